@@ -1,0 +1,1 @@
+export { GoldensError } from "../harness/errors.ts";

@@ -1,0 +1,27 @@
+import { GoldensError } from "../harness/errors.ts";
+import { printable } from "../harness/format.ts";
+import type { JobOptions } from "../harness/job.ts";
+
+/** Runs a library job with its progress on stderr, and stops it on Ctrl-C. */
+export async function runJob<Result>(job: (options: Required<JobOptions>) => Promise<Result>): Promise<Result> {
+  const { stderr } = process;
+  const controller = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
+    process.on(signal, () => {
+      if (controller.signal.aborted) process.exit(2);
+      controller.abort(new GoldensError(`stopped by ${signal}`));
+    });
+  const clearLine = stderr.isTTY ? "\r\x1b[K" : "";
+  try {
+    return await job({
+      signal: controller.signal,
+      onProgress: (status) =>
+        stderr.write(
+          stderr.isTTY ? clearLine + printable(status).slice(0, (stderr.columns || 80) - 1) : `${printable(status)}\n`,
+        ),
+      onNotice: (notice) => stderr.write(`${clearLine}${printable(notice)}\n`),
+    });
+  } finally {
+    stderr.write(clearLine);
+  }
+}

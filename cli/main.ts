@@ -1,0 +1,40 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { GoldensError } from "../harness/errors.ts";
+import { printable } from "../harness/format.ts";
+import { version } from "../harness/package.ts";
+import { redactor } from "../harness/secrets.ts";
+import { addCaptureCommands } from "./commands/capture.ts";
+import { addCompareCommands } from "./commands/compare.ts";
+import { addExportCommands } from "./commands/export.ts";
+import { addNightlyCommands } from "./commands/nightly.ts";
+import { addProfileCommands } from "./commands/profile.ts";
+import { addStoreCommands } from "./commands/store.ts";
+
+const program = new Command("goldens")
+  .description("Capture golden data from vLLM, replay it on a port, and name the block that is wrong.")
+  .version(version)
+  .exitOverride();
+for (const add of [
+  addCaptureCommands,
+  addCompareCommands,
+  addExportCommands,
+  addStoreCommands,
+  addNightlyCommands,
+  addProfileCommands,
+])
+  add(program);
+// Node's own code for a crash is 1, which here means that the port is wrong.
+process.on("uncaughtException", (error) => {
+  report(error);
+  process.exit();
+});
+await program.parseAsync().catch(report);
+
+function report(error: unknown): void {
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
+  if (error instanceof CommanderError) return;
+  const expected = error instanceof GoldensError || (error instanceof Error && "syscall" in error);
+  const text = error instanceof Error ? (expected ? error.message : (error.stack ?? error.message)) : String(error);
+  process.stderr.write(`goldens: ${printable(redactor()(text))}\n`);
+}

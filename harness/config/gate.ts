@@ -1,0 +1,5 @@
+import * as z from "zod";
+
+export const gateSections = {
+  waivers: z.unknown().optional(),
+};

@@ -1,0 +1,20 @@
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { Config } from "./schema.ts";
+
+export interface ConfigOption {
+  /** The path of a config file. By default, the nearest `goldens.yaml` in the working folder or above it. */
+  config?: string;
+}
+
+export async function loadConfig({ config }: ConfigOption = {}): Promise<Config> {
+  const path = config === undefined ? findConfig(process.cwd()) : resolve(config);
+  if (path === undefined) return { folder: process.cwd() };
+  const { readConfig } = await import("./read.ts");
+  return { ...(await readConfig(path)), folder: dirname(path) };
+}
+
+function findConfig(folder: string): string | undefined {
+  const found = ["goldens.yaml", "goldens.yml"].map((name) => join(folder, name)).find(existsSync);
+  return found ?? (dirname(folder) === folder ? undefined : findConfig(dirname(folder)));
+}

@@ -1,0 +1,22 @@
+import * as z from "zod";
+import { gateSections } from "./gate.ts";
+import { nightlySections } from "./nightly.ts";
+import { profileSections } from "./profile.ts";
+import { targetSchema } from "./target.ts";
+
+export const configSchema = targetSchema.extend({
+  targets: z.record(z.string(), targetSchema).optional().describe("Named deployments, chosen with --target"),
+  golden: z.string().optional().describe("The trusted run (default: .goldens/golden)"),
+  candidate: z.string().optional().describe("The run under test (default: .goldens/candidate)"),
+  names: z.record(z.string(), z.string()).optional().describe("Maps a candidate's tensor names to the golden's"),
+  ...gateSections,
+  ...profileSections,
+  ...nightlySections,
+});
+
+export type ConfigFile = z.output<typeof configSchema>;
+
+export interface Config extends ConfigFile {
+  /** The folder that relative paths start from: the one with `goldens.yaml`, or else the working folder. */
+  folder: string;
+}

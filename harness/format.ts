@@ -1,0 +1,34 @@
+/** A fraction as a percentage with two significant digits, or whole digits from 10% up. */
+export function percent(fraction: number): string {
+  const value = fraction * 100;
+  if (!Number.isFinite(value)) return String(value);
+  return `${Math.abs(value) >= 10 ? Math.round(value) : Number(value.toPrecision(2))}%`;
+}
+
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${String(amount).replace(/\B(?=(\d{3})+$)/g, ",")} ${amount === 1 ? noun : plural}`;
+}
+
+export function byteSize(bytes: number): string {
+  const unit = Math.min(4, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return `${Number((bytes / 1000 ** unit).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][unit]}`;
+}
+
+/** Integers in the form that `--layer` takes: `0-2, 6, 10`. */
+export function ranges(values: Iterable<number>): string {
+  const spans: [number, number][] = [];
+  for (const value of [...new Set(values)].sort((a, b) => a - b)) {
+    const last = spans.at(-1);
+    if (last && last[1] === value - 1) last[1] = value;
+    else spans.push([value, value]);
+  }
+  return spans.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`)).join(", ");
+}
+
+/** Spells out control characters, so that text from a prompt, token or file cannot drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(
+    /[^\P{Cc}\n]|\p{Bidi_Control}/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

@@ -1,0 +1,14 @@
+import { readFile } from "node:fs/promises";
+import { GoldensError, messageOf } from "./errors.ts";
+
+/** Reads a file that a user saved, as UTF-8. */
+export async function readText(path: string): Promise<string> {
+  const bytes = await readFile(path).catch((error: unknown) => {
+    throw new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
+  });
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new GoldensError(`${path} is not UTF-8 text. Save it as UTF-8.`);
+  }
+}

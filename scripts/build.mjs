@@ -1,0 +1,37 @@
+// Bundles the command line and the library into dist/. `--release` starts clean and adds the type declarations.
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+import { $ } from "execa";
+
+const release = process.argv.includes("--release");
+const run = $({ preferLocal: true, stdio: "inherit" });
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+// Loading these file by file would double the start-up time of `compare`.
+const bundled = ["commander", "yaml", "zod"];
+
+if (release) rmSync("dist", { recursive: true, force: true });
+if (existsSync("compare/kernel/assembly") && (release || !existsSync("dist/kernel.wasm")))
+  await run`asc --config compare/kernel/assembly/asconfig.json`;
+await build({
+  entryPoints: Object.fromEntries(
+    Object.entries({
+      cli: "cli/main.ts",
+      index: "api/index.ts",
+      vitest: "api/vitest.ts",
+      "kernel-worker": "compare/kernel/worker.ts",
+      "trace-worker": "profile/trace/worker.ts",
+    }).filter(([, path]) => existsSync(path)),
+  ),
+  outdir: "dist",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  external: ["vitest", ...Object.keys(dependencies).filter((name) => !bundled.includes(name))],
+  banner: {
+    js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
+  },
+  logLevel: "warning",
+});
+if (release) await run`tsc --declaration --emitDeclarationOnly --outDir dist/types`;
