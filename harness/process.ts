@@ -3,7 +3,7 @@ import { execa, type Options, type ResultPromise } from "execa";
 import { hasCode } from "./errors.ts";
 
 export interface ProcessGroup<Given extends Options> {
-  process: ResultPromise<Given & { reject: false }>;
+  process: ResultPromise<Given & { detached: true; reject: false }>;
   /** Ends the process and all that it started: TERM, then KILL after `graceMs`. */
   end(graceMs?: number): Promise<void>;
 }
@@ -18,7 +18,7 @@ export function startGroup<const Given extends Options>(
   const kill = () => signalGroup(child.pid, "SIGKILL");
   process.once("exit", kill);
   return {
-    process: child as ProcessGroup<Given>["process"],
+    process: child,
     async end(graceMs = 5000) {
       const deadline = Date.now() + graceMs;
       signalGroup(child.pid, "SIGTERM");
