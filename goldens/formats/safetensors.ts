@@ -1,0 +1,106 @@
+import { printable } from "../../harness/format.ts";
+import { type Dtype, dtypeBytes } from "../tensor/dtype.ts";
+import { byteLength, type Tensor } from "../tensor/tensor.ts";
+import { readChunks } from "../tensor/values.ts";
+import { checkLimit, checkRange, checkShape, type Input, Malformed, parseFile } from "./input.ts";
+import { writeWhole } from "./output.ts";
+
+export interface Safetensors {
+  tensors: Map<string, Tensor>;
+  metadata: Record<string, string>;
+}
+
+/** Room for 100,000 tensors. */
+const largestHeader = 16e6;
+/** The format needs three levels; `JSON.parse` would spend 100 bytes on each further bracket. */
+const mostBrackets = 400_000;
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+const isCounts = (value: unknown): value is number[] =>
+  Array.isArray(value) && value.every((item) => Number.isInteger(item) && item >= 0);
+
+function parseHeader(bytes: Buffer): Record<string, unknown> {
+  let brackets = 0;
+  if (bytes.length > mostBrackets) for (let at = 0; at < bytes.length; at++) if ((bytes[at]! | 32) === 123) brackets++;
+  if (brackets > mostBrackets) throw new Malformed("its header holds more than 100,000 tensors, or nests too deeply");
+  try {
+    const header: unknown = JSON.parse(bytes.toString());
+    if (isRecord(header)) return header;
+  } catch {}
+  throw new Malformed("its safetensors header is not a JSON object");
+}
+
+// Checked by hand: on a header of thousands of tensors a schema costs several times the parse.
+function parseEntry(name: string, entry: unknown): { dtype: Dtype; shape: number[]; start: number; end: number } {
+  const refuse = (problem: string) => new Malformed(`tensor "${printable(name)}" ${problem}`);
+  const { dtype, shape, data_offsets: offsets } = isRecord(entry) ? entry : ({} as Record<string, unknown>);
+  if (typeof dtype !== "string" || !isCounts(shape) || !isCounts(offsets) || offsets.length !== 2)
+    throw refuse("lacks a valid dtype, shape or data_offsets");
+  if (!Object.hasOwn(dtypeBytes, dtype)) throw refuse(`has the unsupported dtype ${printable(dtype)}`);
+  const [start, end] = offsets as [number, number];
+  const needed = checkShape(dtype as Dtype, shape);
+  if (end - start !== needed) throw refuse(`has ${end - start} bytes where its shape needs ${needed}`);
+  return { dtype: dtype as Dtype, shape, start, end };
+}
+
+export function parseSafetensors(input: Input): Safetensors {
+  const length = Number(input.read(0, 8).readBigUInt64LE());
+  checkLimit("its safetensors header", length, largestHeader);
+  const header = parseHeader(input.read(8, length));
+  const metadata = header.__metadata__ ?? {};
+  if (!isRecord(metadata) || !Object.values(metadata).every((value) => typeof value === "string"))
+    throw new Malformed("its __metadata__ is not a map of strings");
+
+  const entries = Object.keys(header)
+    .filter((name) => name !== "__metadata__")
+    .map((name) => [name, parseEntry(name, header[name])] as const);
+  let used = 0;
+  for (const [name, { start, end }] of entries.toSorted(([, a], [, b]) => a.start - b.start || a.end - b.end)) {
+    if (start !== used) throw new Malformed(`tensor "${printable(name)}" overlaps another or follows a gap`);
+    used = end;
+  }
+  checkRange(input, 8 + length, used);
+  if (8 + length + used < input.size) throw new Malformed("it has bytes after its last tensor");
+
+  const tensors = new Map<string, Tensor>();
+  for (const [name, { dtype, shape, start }] of entries)
+    tensors.set(name, { dtype, shape, source: { path: input.path, offset: 8 + length + start } });
+  return { tensors, metadata: metadata as Record<string, string> };
+}
+
+export async function readSafetensors(path: string): Promise<Safetensors> {
+  return parseFile(path, parseSafetensors);
+}
+
+/** The file's bytes. Wider types go first, so that every tensor is aligned. */
+export async function* encodeSafetensors(
+  tensors: Map<string, Tensor>,
+  metadata?: Record<string, string>,
+): AsyncGenerator<Uint8Array> {
+  const laidOut = [...tensors].sort(([, a], [, b]) => dtypeBytes[b.dtype] - dtypeBytes[a.dtype]);
+  const offsets = new Map<string, number[]>();
+  let used = 0;
+  for (const [name, tensor] of laidOut) {
+    offsets.set(name, [used, used + byteLength(tensor)]);
+    used += byteLength(tensor);
+  }
+  const entries = [...tensors].map(([name, { dtype, shape }]) => [
+    name,
+    { dtype, shape, data_offsets: offsets.get(name) },
+  ]);
+  const json = Buffer.from(JSON.stringify({ __metadata__: metadata, ...Object.fromEntries(entries) }));
+  const header = Buffer.alloc(8 + Math.ceil(json.length / 8) * 8, " ");
+  header.writeBigUInt64LE(BigInt(header.length - 8));
+  json.copy(header, 8);
+  yield header;
+  for (const [, tensor] of laidOut) yield* readChunks(tensor);
+}
+
+export function writeSafetensors(
+  path: string,
+  tensors: Map<string, Tensor>,
+  metadata?: Record<string, string>,
+): Promise<void> {
+  return writeWhole(path, encodeSafetensors(tensors, metadata));
+}

@@ -1,0 +1,32 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { GoldensError, messageOf } from "../../harness/errors.ts";
+
+const largestRead = 2 ** 30;
+
+/** Lends a descriptor. Calls are synchronous: on small files a trip through the thread pool costs more than the read. */
+export function withDescriptor<Result>(path: string, use: (descriptor: number) => Result): Result {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, "r");
+    return use(descriptor);
+  } catch (error) {
+    throw error instanceof GoldensError ? error : new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+/** Exactly `length` bytes from `offset`, at the start of a buffer of their own. */
+export function readExactly(descriptor: number, offset: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafeSlow(length);
+  for (let done = 0; done < length; ) {
+    const read = readSync(descriptor, bytes, done, Math.min(length - done, largestRead), offset + done);
+    if (read === 0) throw new Error(`it is cut short: it ends before byte ${offset + length}`);
+    done += read;
+  }
+  return bytes;
+}
+
+export function readRange(path: string, offset: number, length: number): Buffer {
+  return withDescriptor(path, (descriptor) => readExactly(descriptor, offset, length));
+}

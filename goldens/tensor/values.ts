@@ -1,0 +1,50 @@
+import { decodeValues } from "./decode.ts";
+import type { Dtype } from "./dtype.ts";
+import { readRange } from "./file.ts";
+import { byteLength, type Tensor, tensorFromBytes } from "./tensor.ts";
+
+export { decodeValues };
+
+const chunkBytes = 2 ** 22;
+
+/** All of a tensor's bytes, or a range of them. They may be shared with the source, so leave them unchanged. */
+export async function readBytes(tensor: Tensor, start = 0, end = byteLength(tensor)): Promise<Uint8Array> {
+  const { source } = tensor;
+  return typeof source === "function" ? source(start, end) : readRange(source.path, source.offset + start, end - start);
+}
+
+/** A tensor's bytes in pieces of a few megabytes, each a whole number of values. */
+export async function* readChunks(tensor: Tensor): AsyncGenerator<Uint8Array> {
+  const length = byteLength(tensor);
+  for (let start = 0; start < length; start += chunkBytes)
+    yield await readBytes(tensor, start, Math.min(length, start + chunkBytes));
+}
+
+export async function readValues(tensor: Tensor): Promise<Float64Array> {
+  return decodeValues(tensor.dtype, await readBytes(tensor));
+}
+
+export async function readInts(tensor: Tensor): Promise<Int32Array> {
+  return new Int32Array(await readValues(tensor));
+}
+
+const arrayTypes = [
+  [Float64Array, "F64"],
+  [Float32Array, "F32"],
+  [BigInt64Array, "I64"],
+  [Int32Array, "I32"],
+  [Int16Array, "I16"],
+  [Int8Array, "I8"],
+  [BigUint64Array, "U64"],
+  [Uint32Array, "U32"],
+  [Uint16Array, "U16"],
+  [Uint8Array, "U8"],
+] as const satisfies [unknown, Dtype][];
+
+export type NumberArray = (typeof arrayTypes)[number][0]["prototype"];
+
+/** A tensor that shares the array's memory. */
+export function tensorFromArray(array: NumberArray, shape: readonly number[] = [array.length]): Tensor {
+  const [, dtype] = arrayTypes.find(([type]) => array instanceof type)!;
+  return tensorFromBytes(dtype, shape, new Uint8Array(array.buffer, array.byteOffset, array.byteLength));
+}
