@@ -18,7 +18,7 @@ export function startGroup<const Given extends Options>(
   const kill = () => signalGroup(child.pid, "SIGKILL");
   process.once("exit", kill);
   return {
-    process: child,
+    process: child as unknown as ProcessGroup<Given>["process"],
     async end(graceMs = 5000) {
       const deadline = Date.now() + graceMs;
       signalGroup(child.pid, "SIGTERM");

@@ -1,7 +1,9 @@
 import type { Generation } from "../logprobs/generation.ts";
+import type { BlockFacts, Manifest } from "../stored/manifest.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 
-export type Site = "attn" | "moe" | "mlp";
+/** `head` is the final norm and the logits. Its layer is the model's number of layers. */
+export type Site = "attn" | "moe" | "mlp" | "head";
 
 export interface BlockId {
   layer: number;
@@ -24,12 +26,31 @@ export interface Rows {
 }
 
 /** What a block's rows can be. `docs/format.md` describes each. */
-export type Role = "input" | "output" | "expertIds" | "expertWeights" | "routerLogits" | "selection";
+export const roles = [
+  "input",
+  "output",
+  "outputSketch",
+  "arrival",
+  "arrivalSketch",
+  "expertIds",
+  "expertWeights",
+  "routerLogits",
+  "routingMargin",
+  "selection",
+  "choiceDigest",
+  "bankInput",
+  "bankOutput",
+  "bankExpertIds",
+] as const;
+
+export type Role = (typeof roles)[number];
 
 export interface Block extends BlockId {
   rows: Partial<Record<Role, Rows[]>>;
   /** Tensors in another tool's dump that play no known role, by the dump's own keys. */
   others?: Record<string, Rows[]>;
+  /** Only in a capture of ours. */
+  facts?: BlockFacts;
 }
 
 /** A capture of ours, or another tool's files read as one. */
@@ -39,6 +60,8 @@ export interface Run {
   kind: string;
   cases: Case[];
   generations: Generation[];
+  /** From the token pass in production mode: compiled, with graphs and batching. */
+  production?: Generation[];
   /** Text by token id, where known. */
   tokenText?: Record<number, string>;
   blocks: BlockId[];
@@ -48,4 +71,6 @@ export interface Run {
   tensors?: Map<string, Tensor>;
   /** What a report should say about how the run was read. */
   notes: string[];
+  /** Only in a capture of ours. */
+  manifest?: Manifest;
 }

@@ -1,0 +1,100 @@
+import * as z from "zod";
+import { tokenNoiseSchema } from "../logprobs/noise.ts";
+
+export const formatVersion = 1;
+export const manifestName = "manifest.json";
+
+const index = z.int().nonnegative();
+const blockId = { layer: index, site: z.enum(["attn", "moe", "mlp", "head"]) };
+
+/** How one prompt is run. Its token ids are in `tokens.safetensors`. */
+const caseSchema = z.object({
+  name: z.string(),
+  promptLength: index,
+  steps: index,
+  /** Cases with the same group are in the engine together. */
+  group: z.string().optional(),
+  /** The first half of the prompt is run first, so that the prefix cache holds it. */
+  warm: z.boolean().optional(),
+  /** In the pinned pass, every MoE row is the same, which crowds its experts. */
+  crowd: z.boolean().optional(),
+  text: z.string().optional(),
+  /** What the engine did with it: rows per prefill step, rows taken from the prefix cache, and the batches that it met. */
+  schedule: z
+    .object({ chunks: z.array(index), cached: index, batchRows: z.array(index), mixed: z.boolean() })
+    .optional(),
+});
+
+export const blockFactsSchema = z.object({
+  ...blockId,
+  /** Two runs with the same value fed this block the same rows at the same positions. */
+  bank: z.string().optional(),
+  bankRows: index.optional(),
+  experts: index.optional(),
+  routing: z.enum(["kernel", "recomputed"]).optional(),
+  /** The layer whose indexer selects this attention block's tokens. */
+  indexerLayer: index.optional(),
+  /** Why this block's rows may be wrong even in a golden. */
+  suspect: z.string().optional(),
+  /** The largest relative difference between tensor-parallel ranks that should hold the same row. */
+  rankSpread: z.object({ arrival: z.number(), output: z.number() }).optional(),
+});
+
+/** Relative errors of a healthy replay: the typical row, and the worst one. */
+const levelSchema = z.object({ typical: z.number(), worst: z.number() });
+
+const noiseSchema = z.object({
+  /** The setting that was changed. */
+  name: z.string(),
+  blocks: z.array(
+    z.object({
+      ...blockId,
+      arrival: levelSchema.optional(),
+      output: levelSchema.optional(),
+      /** The share of expert or token picks that differed. */
+      choices: z.number().optional(),
+    }),
+  ),
+  tokens: tokenNoiseSchema.optional(),
+});
+
+const precisionSchema = z.enum(["float32", "float16", "bfloat16", "8-bit", "4-bit"]);
+
+export const manifestSchema = z.object({
+  format: z.literal(formatVersion),
+  kind: z.enum(["golden", "replay"]),
+  createdAt: z.string(),
+  model: z.string(),
+  /** The engine arguments that the user gave. A replay inherits those that change numerics. */
+  engine: z.record(z.string(), z.unknown()),
+  provenance: z.record(z.string(), z.string()),
+  precision: z.object({ activations: precisionSchema, weights: precisionSchema, kvCache: precisionSchema }).optional(),
+  cases: z.array(caseSchema),
+  blocks: z.array(blockFactsSchema),
+  tokenText: z.record(z.string(), z.string()),
+  /** How far each block moves when its input moves by one rounding step. */
+  rounding: noiseSchema.optional(),
+  controls: z.array(noiseSchema),
+  /** Set where only these layers or cases were asked for. */
+  scope: z.object({ layers: z.array(index).optional(), cases: z.array(z.string()).optional() }).optional(),
+  /** Set where the engine crashed. */
+  partial: z.object({ case: z.string(), block: z.string().optional(), reason: z.string() }).optional(),
+  notes: z.array(z.string()),
+  files: z.record(
+    z.string().regex(/^\w[\w.-]*$/),
+    z.object({
+      size: index,
+      sha256: z.string(),
+      layer: index.optional(),
+      /** The SHA-256 of each tensor's bytes. */
+      tensors: z.record(z.string(), z.string()),
+    }),
+  ),
+});
+
+export type Manifest = z.output<typeof manifestSchema>;
+export type CaseFacts = z.output<typeof caseSchema>;
+export type BlockFacts = z.output<typeof blockFactsSchema>;
+export type Noise = z.output<typeof noiseSchema>;
+export type NoiseLevel = z.output<typeof levelSchema>;
+export type Precision = z.output<typeof precisionSchema>;

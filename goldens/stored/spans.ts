@@ -1,0 +1,30 @@
+import { GoldensError } from "../../harness/errors.ts";
+import type { Rows } from "../run/run.ts";
+import { sliceRows, type Tensor } from "../tensor/tensor.ts";
+
+/** The keys of a stored tensor's rows, as flat triples of case, first position and count. */
+export function toSpans(parts: readonly Rows[]): Int32Array {
+  const spans: number[] = [];
+  for (const { case: caseIndex, positions } of parts)
+    positions.forEach((position, row) => {
+      if (row > 0 && positions[row - 1] === position - 1) spans[spans.length - 1]! += 1;
+      else spans.push(caseIndex, position, 1);
+    });
+  return Int32Array.from(spans);
+}
+
+/** Cuts a stored tensor into its cases. */
+export function fromSpans(spans: Int32Array, tensor: Tensor, source: string): Rows[] {
+  const counts = spans.filter((_, at) => at % 3 === 2);
+  if (spans.some((value) => value < 0) || counts.reduce((sum, count) => sum + count, 0) !== tensor.shape[0])
+    throw new GoldensError(`${source} does not match its row keys. Run \`goldens verify\` on the run.`);
+  const positions = new Int32Array(tensor.shape[0]);
+  const parts: Rows[] = [];
+  for (let at = 0, row = 0, from = 0; at < spans.length; at += 3) {
+    for (let step = 0; step < spans[at + 2]!; step++) positions[row++] = spans[at + 1]! + step;
+    if (spans[at + 3] === spans[at]) continue;
+    parts.push({ case: spans[at]!, positions: positions.subarray(from, row), tensor: sliceRows(tensor, from, row) });
+    from = row;
+  }
+  return parts;
+}

@@ -1,0 +1,29 @@
+import { withoutSecrets } from "./secrets.ts";
+
+/** What could change the numbers, under dotted names such as `vllm.version` or `engine.dtype`. */
+export type Provenance = Record<string, string>;
+
+export interface ProvenanceChange {
+  key: string;
+  before: string | null;
+  after: string | null;
+}
+
+/** Flattens nested facts, leaving out empty values and hiding secrets. */
+export function toProvenance(facts: object): Provenance {
+  return Object.fromEntries(flatten(withoutSecrets(facts), ""));
+}
+
+export function provenanceChanges(before: Provenance, after: Provenance): ProvenanceChange[] {
+  return [...new Set([...Object.keys(before), ...Object.keys(after)])]
+    .filter((key) => before[key] !== after[key])
+    .map((key) => ({ key, before: before[key] ?? null, after: after[key] ?? null }));
+}
+
+function flatten(facts: object, prefix: string): [string, string][] {
+  return Object.entries(facts).flatMap(([name, value]): [string, string][] => {
+    if (value === null || value === "") return [];
+    if (typeof value === "object" && !Array.isArray(value)) return flatten(value, `${prefix}${name}.`);
+    return [[prefix + name, typeof value === "string" ? value : JSON.stringify(value)]];
+  });
+}
