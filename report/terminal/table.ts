@@ -1,0 +1,40 @@
+import { stripVTControlCharacters, styleText } from "node:util";
+import { printable } from "../../harness/format.ts";
+
+export type Style = Parameters<typeof styleText>[0];
+export type Cell = string | number | { text: string; style: Style };
+
+export interface TableOptions {
+  header?: string[];
+  /** The indices of the columns that are set flush right. */
+  numeric?: number[];
+  indent?: string;
+}
+
+/** Colours text where stdout is a terminal that takes colour. */
+export function paint(style: Style, text: string): string {
+  return styleText(style, text, { stream: process.stdout });
+}
+
+/** Aligns rows into lines. Cells are made printable here, so colour goes in a cell's `style`, not in its text. */
+export function table(rows: Cell[][], { header, numeric = [], indent = "" }: TableOptions = {}): string[] {
+  const heading = header ? [header.map((text): Cell => ({ text, style: "dim" }))] : [];
+  const cells = [...heading, ...rows].map((row) => row.map(show));
+  const widths: number[] = [];
+  for (const row of cells)
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
+  const pad = (cell: string, column: number) => {
+    const space = " ".repeat(widths[column]! - widthOf(cell));
+    return numeric.includes(column) ? space + cell : cell + space;
+  };
+  return cells.map((row) => (indent + row.map(pad).join("  ")).trimEnd());
+}
+
+function show(cell: Cell): string {
+  const text = printable(typeof cell === "object" ? cell.text : String(cell)).replaceAll("\n", "\\n");
+  return typeof cell === "object" && text ? paint(cell.style, text) : text;
+}
+
+function widthOf(cell: string): number {
+  return [...stripVTControlCharacters(cell)].length;
+}
