@@ -18,6 +18,8 @@ const caseSchema = z.object({
   warm: z.boolean().optional(),
   /** In the pinned pass, every MoE row is the same, which crowds its experts. */
   crowd: z.boolean().optional(),
+  /** Only where a server gave no ids for it. */
+  prompt: z.string().optional(),
   text: z.string().optional(),
   /** What the engine did with it: rows per prefill step, rows taken from the prefix cache, and the batches that it met. */
   schedule: z

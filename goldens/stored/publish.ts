@@ -17,7 +17,8 @@ export async function makeDraftFolder(target: string): Promise<string> {
 export async function occupant(target: string): Promise<"golden" | "replay" | undefined> {
   const names = existsSync(target) ? await readdir(target) : [];
   if (names.length === 0) return undefined;
-  if (!names.includes(manifestName)) throw new GoldensError(`${target} holds files that are not a run. Choose an empty or new folder.`);
+  if (!names.includes(manifestName))
+    throw new GoldensError(`${target} holds files that are not a run. Choose an empty or new folder.`);
   return (await readManifest(target)).kind;
 }
 

@@ -17,6 +17,8 @@ export function parseManifest(text: string, source: string): Manifest {
     throw new GoldensError(`${source} is damaged (${messageOf(error)}). Capture or pull the run again.`);
   }
   if (typeof value?.format === "number" && value.format > formatVersion)
-    throw new GoldensError(`${source} is in format ${value.format}, and this release reads ${formatVersion}. Upgrade goldens.`);
+    throw new GoldensError(
+      `${source} is in format ${value.format}, and this release reads ${formatVersion}. Upgrade goldens.`,
+    );
   return parseWith(manifestSchema, value, source);
 }

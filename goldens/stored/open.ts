@@ -1,0 +1,72 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { GoldensError } from "../../harness/errors.ts";
+import { readSafetensors } from "../formats/safetensors.ts";
+import { blockName, sameBlock } from "../run/block-id.ts";
+import { type Block, type BlockId, type Role, type Run, roles } from "../run/run.ts";
+import type { Tensor } from "../tensor/tensor.ts";
+import { readInts } from "../tensor/values.ts";
+import { blockFile, keysSuffix, tokensFile } from "./layout.ts";
+import type { Manifest } from "./manifest.ts";
+import { readManifest } from "./read-manifest.ts";
+import { fromSpans } from "./spans.ts";
+import { decodeGeneration, type TokenPass } from "./tokens.ts";
+
+export async function openStoredRun(folder: string): Promise<Run & { manifest: Manifest }> {
+  const manifest = await readManifest(folder);
+  const tokens = await openFile(folder, manifest, tokensFile);
+  const cases = await Promise.all(
+    manifest.cases.map(async (facts, index) => {
+      const prompt = tokens.get(`${index}/prompt`);
+      return { ...facts, promptIds: prompt && Array.from(await readInts(prompt)) };
+    }),
+  );
+  const readPass = async (pass: TokenPass) => {
+    const read = cases.map((facts, index) => decodeGeneration(`${index}/${pass}`, tokens, facts, manifest.tokenText));
+    return (await Promise.all(read)).filter((generation) => generation !== undefined);
+  };
+  const production = await readPass("production");
+  return {
+    location: folder,
+    kind: manifest.kind,
+    manifest,
+    cases,
+    generations: await readPass("decode"),
+    production: production.length > 0 ? production : undefined,
+    tokenText: manifest.tokenText,
+    blocks: manifest.blocks.map(({ layer, site }) => ({ layer, site })),
+    readBlock: (id) => readBlock(folder, manifest, id),
+    notes: manifest.notes,
+  };
+}
+
+async function readBlock(folder: string, manifest: Manifest, { layer, site }: BlockId): Promise<Block> {
+  const block: Block = {
+    layer,
+    site,
+    rows: {},
+    facts: manifest.blocks.find((facts) => sameBlock(facts, { layer, site })),
+  };
+  const tensors = await openFile(folder, manifest, blockFile(block));
+  for (const [name, tensor] of tensors) {
+    const keys = tensors.get(name + keysSuffix);
+    if (!keys || !name.startsWith(`${site}/`)) continue;
+    const role = name.slice(site.length + 1);
+    const rows = fromSpans(await readInts(keys), tensor, `${role} of ${blockName(block)} in ${folder}`);
+    if (roles.includes(role as Role)) block.rows[role as Role] = rows;
+    else block.others = { ...block.others, [role]: rows };
+  }
+  return block;
+}
+
+/** Sizes are checked on every open. Checksums wait for `verify`, or until a tensor is blamed. */
+async function openFile(folder: string, manifest: Manifest, name: string): Promise<Map<string, Tensor>> {
+  const path = join(folder, name);
+  const [size, expected] = [statSync(path, { throwIfNoEntry: false })?.size, manifest.files[name]?.size];
+  if (size === undefined) throw new GoldensError(`${path} is missing. Copy, pull or capture the run again.`);
+  if (size !== expected)
+    throw new GoldensError(
+      `${path} has ${size} bytes where its manifest says ${expected ?? 0}. Copy, pull or capture the run again.`,
+    );
+  return (await readSafetensors(path)).tensors;
+}

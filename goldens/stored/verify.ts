@@ -1,0 +1,30 @@
+import { createReadStream } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../../harness/errors.ts";
+import { readSafetensors } from "../formats/safetensors.ts";
+import { readChunks } from "../tensor/values.ts";
+import { sha256 } from "./checksum.ts";
+import type { Manifest } from "./manifest.ts";
+
+/** Says what is damaged among a run's files: nothing, if all match their checksums. */
+export async function verifyFolder(folder: string, files: Manifest["files"]): Promise<string[]> {
+  const problems: string[] = [];
+  for (const [name, expected] of Object.entries(files)) {
+    const path = join(folder, name);
+    try {
+      if ((await sha256(createReadStream(path, { highWaterMark: 2 ** 20 }))) === expected.sha256) continue;
+      const damaged = await damagedTensors(path, expected.tensors);
+      problems.push(`${path} does not match its checksum, in ${damaged.join(", ") || "its header"}`);
+    } catch (error) {
+      problems.push(messageOf(error));
+    }
+  }
+  return problems;
+}
+
+async function damagedTensors(path: string, sums: Record<string, string>): Promise<string[]> {
+  const damaged: string[] = [];
+  for (const [name, tensor] of (await readSafetensors(path)).tensors)
+    if ((await sha256(readChunks(tensor))) !== sums[name]) damaged.push(name);
+  return damaged;
+}

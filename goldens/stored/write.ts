@@ -1,0 +1,118 @@
+import { createReadStream } from "node:fs";
+import { appendFile, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { writeSafetensors } from "../formats/safetensors.ts";
+import type { Generation } from "../logprobs/generation.ts";
+import type { BlockId, Rows } from "../run/run.ts";
+import { concatRows } from "../tensor/concat.ts";
+import { byteLength, type Tensor } from "../tensor/tensor.ts";
+import { readChunks, tensorFromArray } from "../tensor/values.ts";
+import { sha256 } from "./checksum.ts";
+import { blockFile, keysSuffix, tokensFile } from "./layout.ts";
+import { type CaseFacts, formatVersion, type Manifest, manifestName } from "./manifest.ts";
+import { toSpans } from "./spans.ts";
+import { encodeGeneration, type TokenPass, tokenNumbering } from "./tokens.ts";
+
+export interface RunDescription extends Omit<Manifest, "format" | "createdAt" | "files" | "cases"> {
+  cases: (CaseFacts & { promptIds?: number[] })[];
+}
+
+type CaseRows = Map<string, Omit<Rows, "case">>;
+
+/** Gathers rows as they arrive, case by case, and lays them out layer by layer. */
+export class RunWriter {
+  readonly folder: string;
+  readonly #spool: string;
+  #spooled = 0;
+  readonly #files = new Map<string, { layer: number; tensors: Map<string, CaseRows> }>();
+  readonly #generations = { decode: new Map<string, Generation>(), production: new Map<string, Generation>() };
+
+  constructor(folder: string) {
+    this.folder = folder;
+    this.#spool = join(folder, "spool");
+  }
+
+  /** Calls must not overlap. */
+  async addRows(block: BlockId, role: string, caseName: string, positions: Int32Array, tensor: Tensor): Promise<void> {
+    const source = { path: this.#spool, offset: this.#spooled };
+    for await (const chunk of readChunks(tensor)) await appendFile(this.#spool, chunk);
+    this.#spooled += byteLength(tensor);
+    const file = this.#files.get(blockFile(block)) ?? { layer: block.layer, tensors: new Map() };
+    const name = `${block.site}/${role}`;
+    file.tensors.set(
+      name,
+      (file.tensors.get(name) ?? new Map()).set(caseName, { positions, tensor: { ...tensor, source } }),
+    );
+    this.#files.set(blockFile(block), file);
+  }
+
+  addGeneration(pass: TokenPass, generation: Generation): void {
+    this.#generations[pass].set(generation.name, generation);
+  }
+
+  /** Writes the run, manifest last. Whatever belongs to a case that `description` lacks is left out. */
+  async finish(description: RunDescription): Promise<Manifest> {
+    const { cases } = description;
+    const tokenText = { ...description.tokenText };
+    const files: Manifest["files"] = {
+      [tokensFile]: await this.#write(tokensFile, this.#tokenTensors(cases, tokenText)),
+    };
+    for (const [name, { layer, tensors }] of this.#files)
+      files[name] = {
+        layer,
+        ...(await this.#write(
+          name,
+          [...tensors].flatMap(([role, rows]) => joinCases(role, rows, cases)),
+        )),
+      };
+    await rm(this.#spool, { force: true });
+    return writeManifest(this.folder, {
+      format: formatVersion,
+      createdAt: new Date().toISOString(),
+      ...description,
+      cases: cases.map(({ promptIds: _, ...facts }) => facts),
+      tokenText,
+      files,
+    });
+  }
+
+  #tokenTensors(cases: RunDescription["cases"], tokenText: Record<string, string>): [string, Tensor][] {
+    const numberOf = tokenNumbering(tokenText);
+    return cases.flatMap(({ name, promptIds }, index) => {
+      const tensors = Object.entries(this.#generations).flatMap(([pass, generations]) =>
+        generations.has(name) ? encodeGeneration(`${index}/${pass}`, generations.get(name)!, numberOf) : [],
+      );
+      if (promptIds) tensors.push([`${index}/prompt`, tensorFromArray(Int32Array.from(promptIds))]);
+      return tensors;
+    });
+  }
+
+  async #write(name: string, tensors: [string, Tensor][]): Promise<Manifest["files"][string]> {
+    const path = join(this.folder, name);
+    await writeSafetensors(path, new Map(tensors));
+    const sums: Record<string, string> = {};
+    for (const [key, tensor] of tensors) sums[key] = await sha256(readChunks(tensor));
+    return {
+      size: (await stat(path)).size,
+      sha256: await sha256(createReadStream(path, { highWaterMark: 2 ** 20 })),
+      tensors: sums,
+    };
+  }
+}
+
+export async function writeManifest(folder: string, manifest: Manifest): Promise<Manifest> {
+  await writeFile(join(folder, manifestName), `${JSON.stringify(manifest, null, 1)}\n`, { flush: true });
+  return manifest;
+}
+
+function joinCases(name: string, byCase: CaseRows, cases: CaseFacts[]): [string, Tensor][] {
+  const parts = cases.flatMap((facts, index) =>
+    byCase.has(facts.name) ? [{ case: index, ...byCase.get(facts.name)! }] : [],
+  );
+  if (parts.length === 0) return [];
+  const spans = toSpans(parts);
+  return [
+    [name, concatRows(parts.map(({ tensor }) => tensor))],
+    [name + keysSuffix, tensorFromArray(spans, [spans.length / 3, 3])],
+  ];
+}
