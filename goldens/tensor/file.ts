@@ -3,6 +3,10 @@ import { GoldensError, messageOf } from "../../harness/errors.ts";
 
 const largestRead = 2 ** 30;
 
+export function cannotRead(path: string, error: unknown): GoldensError {
+  return error instanceof GoldensError ? error : new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
+}
+
 /** Lends a descriptor. Calls are synchronous: on small files a trip through the thread pool costs more than the read. */
 export function withDescriptor<Result>(path: string, use: (descriptor: number) => Result): Result {
   let descriptor: number | undefined;
@@ -10,20 +14,25 @@ export function withDescriptor<Result>(path: string, use: (descriptor: number) =
     descriptor = openSync(path, "r");
     return use(descriptor);
   } catch (error) {
-    throw error instanceof GoldensError ? error : new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
+    throw cannotRead(path, error);
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+export function readInto(descriptor: number, bytes: Uint8Array, offset: number): void {
+  const { length } = bytes;
+  for (let done = 0; done < length; ) {
+    const read = readSync(descriptor, bytes, done, Math.min(length - done, largestRead), offset + done);
+    if (read === 0) throw new Error(`it is cut short: it ends before byte ${offset + length}`);
+    done += read;
   }
 }
 
 /** Exactly `length` bytes from `offset`, at the start of a buffer of their own. */
 export function readExactly(descriptor: number, offset: number, length: number): Buffer {
   const bytes = Buffer.allocUnsafeSlow(length);
-  for (let done = 0; done < length; ) {
-    const read = readSync(descriptor, bytes, done, Math.min(length - done, largestRead), offset + done);
-    if (read === 0) throw new Error(`it is cut short: it ends before byte ${offset + length}`);
-    done += read;
-  }
+  readInto(descriptor, bytes, offset);
   return bytes;
 }
 

@@ -1,0 +1,27 @@
+import { rowWidth } from "../../goldens/tensor/tensor.ts";
+import { planTasks, rowCount, type TensorPair } from "./plan.ts";
+import { schedule } from "./schedule.ts";
+import { addSums, nonFiniteFlags, type RowSums, zeroSums } from "./sums.ts";
+
+export { nonFiniteFlags, type RowSums, type TensorPair };
+
+/**
+ * Measures the rows of all pairs, in order; they share one width. `columnRows` marks the rows that are also summed by
+ * column. Any number of calls may run at once: they share one queue, and only a few megabytes are in memory.
+ */
+export async function measureRows(
+  pairs: TensorPair[],
+  { columnRows }: { columnRows?: Uint8Array } = {},
+): Promise<RowSums> {
+  const width = pairs[0] ? rowWidth(pairs[0].golden) : 0;
+  const rows = pairs.reduce((count, { golden }) => count + rowCount(golden), 0);
+  const total = zeroSums(rows, columnRows && width);
+  // Parts are added in the plan's order, so that no bit of the result depends on which thread was first.
+  let added = Promise.resolve();
+  for (const task of planTasks(pairs, width, columnRows))
+    added = Promise.all([schedule(task), added]).then(([part]) =>
+      addSums(total, part, task.firstRow, task.firstColumn),
+    );
+  await added;
+  return total;
+}
