@@ -12,6 +12,8 @@ export interface Generation {
   name: string;
   promptIds?: number[];
   prompt?: string;
+  /** In tokens, where a file gives the prompt's length but not its ids. */
+  promptLength?: number;
   text?: string;
   /** The token that came out at each step. */
   tokens: TokenKey[];

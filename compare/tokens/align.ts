@@ -1,0 +1,56 @@
+import type { Generation } from "../../goldens/logprobs/generation.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { count } from "../../harness/format.ts";
+import { pairPrompts } from "./pair-prompts.ts";
+import { sharedVocabulary, type Vocabulary } from "./vocabulary.ts";
+
+export interface AlignedPrompt {
+  golden: Generation;
+  candidate: Generation | undefined;
+  /** How many steps, from the first, had the same context on both sides. */
+  steps: number;
+  forkStep: number | null;
+}
+
+export interface Alignment {
+  prompts: AlignedPrompt[];
+  /** How many of the candidate's prompts the golden lacks. */
+  extraPrompts: number;
+  vocabulary: Vocabulary;
+}
+
+export function alignTokens(
+  golden: Generation[],
+  candidate: Generation[],
+  tokenText: Record<number, string>,
+): Alignment {
+  const partners = pairPrompts(golden, candidate);
+  const paired = partners.filter(Boolean).length;
+  if (paired === 0) {
+    throw new GoldensError(
+      `the runs share no prompt: the golden has ${namesOf(golden)} and the candidate ${namesOf(candidate)}. ` +
+        "Prompts pair by token ids, else by text, else by name. Record both with the same prompts and tokenizer.",
+    );
+  }
+  const vocabulary = sharedVocabulary([...golden, ...candidate], tokenText);
+  const prompts = golden.map((generation, index) => alignPrompt(generation, partners[index], vocabulary));
+  return { prompts, extraPrompts: candidate.length - paired, vocabulary };
+}
+
+function alignPrompt(golden: Generation, candidate: Generation | undefined, vocabulary: Vocabulary): AlignedPrompt {
+  if (!candidate) return { golden, candidate, steps: 0, forkStep: null };
+  const { slotOf, ambiguous } = vocabulary;
+  const length = Math.min(golden.tokens.length, candidate.tokens.length);
+  let step = 0;
+  while (step < length && slotOf(golden.tokens[step]!) === slotOf(candidate.tokens[step]!)) step++;
+  if (step === length) return { golden, candidate, steps: length, forkStep: null };
+  // A fork inside a character shows in the text only at the character's last token.
+  while (step > 0 && ambiguous[slotOf(golden.tokens[step - 1]!)]) step--;
+  return { golden, candidate, steps: step + 1, forkStep: step };
+}
+
+function namesOf(generations: Generation[]): string {
+  const names = generations.slice(0, 3).map(({ name }) => name);
+  if (generations.length > names.length) names.push("...");
+  return count(generations.length, "prompt") + (names.length > 0 ? ` (${names.join(", ")})` : "");
+}

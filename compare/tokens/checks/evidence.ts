@@ -1,0 +1,86 @@
+import type { Generation } from "../../../goldens/logprobs/generation.ts";
+import { count } from "../../../harness/format.ts";
+import type { Limits } from "../limits.ts";
+import { fewestSteps, type MeasuredPrompt, type Measures } from "../measure.ts";
+import type { TokenFinding } from "../result.ts";
+import { sum } from "../statistics.ts";
+import { figure, quoted } from "./sentence.ts";
+
+function about(
+  { prompts }: Measures,
+  applies: (prompt: MeasuredPrompt) => boolean,
+  finding: Pick<TokenFinding, "kind" | "verdict">,
+  say: (amount: string, name: string, first: MeasuredPrompt) => string,
+): TokenFinding[] {
+  const indices = prompts.flatMap((prompt, index) => (applies(prompt) ? index : []));
+  const first = prompts[indices[0] ?? -1];
+  if (!first) return [];
+  const message = say(`${indices.length} of ${count(prompts.length, "prompt")}`, quoted(first.golden.name), first);
+  return [{ ...finding, message, value: indices.length, prompts: indices }];
+}
+
+export function nanFindings(measures: Measures): TokenFinding[] {
+  return [
+    ...about(
+      measures,
+      ({ nan }) => nan.candidate !== undefined,
+      { kind: "nan", verdict: "fail" },
+      (amount, name, { nan }) =>
+        `the candidate has NaN logprobs in ${amount}, first at step ${nan.candidate} of prompt ${name}`,
+    ),
+    ...about(
+      measures,
+      ({ nan }) => nan.golden !== undefined,
+      { kind: "nan", verdict: "inconclusive" },
+      (amount, name, { nan }) =>
+        `the golden itself has NaN logprobs in ${amount}, first at step ${nan.golden} of prompt ${name}`,
+    ),
+  ];
+}
+
+export function coverageFindings(measures: Measures, extraPrompts: number): TokenFinding[] {
+  const gap = { kind: "coverage", verdict: "inconclusive" } as const;
+  const findings = [
+    ...about(
+      measures,
+      ({ candidate }) => !candidate,
+      gap,
+      (amount, name) => `the candidate lacks ${amount}, first ${name}`,
+    ),
+    ...about(
+      measures,
+      ({ golden, candidate, forkStep, steps }) => !!candidate && forkStep === null && steps < golden.tokens.length,
+      gap,
+      (amount, name, { golden, steps }) =>
+        `the candidate stops early in ${amount}, first in ${name} after ${steps} of ${count(golden.tokens.length, "step")}`,
+    ),
+  ];
+  const { prompts, steps } = measures;
+  const goldenSteps = sum(prompts.map(({ golden }) => golden.tokens.length));
+  if (steps === 0) findings.push({ ...gap, message: "no step holds logprobs that can be compared", value: 0 });
+  else if (steps < Math.min(fewestSteps, goldenSteps) && prompts.some(({ forkStep }) => forkStep !== null)) {
+    const message = `only ${steps} of ${count(goldenSteps, "step")} can be compared before the tokens fork, and ${fewestSteps} are needed: add prompts, or replay with forced tokens`;
+    findings.push({ ...gap, message, value: steps, limit: fewestSteps });
+  } else if (prompts.every(({ golden }) => isAllZero(golden))) {
+    findings.push({ ...gap, message: "every logprob of the golden is 0, so it says nothing about the logits" });
+  }
+  if (extraPrompts > 0) {
+    const message = `the golden lacks ${count(extraPrompts, "prompt")} of the candidate`;
+    findings.push({ kind: "coverage", verdict: "pass", message, value: extraPrompts });
+  }
+  return findings;
+}
+
+/** Besides zeros, logprobs taken after greedy sampling hold only the floor. */
+function isAllZero({ logprobs, top = [] }: Generation): boolean {
+  const empty = (values: ArrayLike<number>) => Array.from(values).every((value) => value === 0 || value <= -9999);
+  return empty(logprobs) && top.every((list) => empty(list.logprobs));
+}
+
+export function controlFindings({ rejected }: Limits): TokenFinding[] {
+  return rejected.map(({ index, name, value, limit }) => {
+    const figures = name ? ` (${name === "kl" ? "KL" : "logit error"} ${figure(value)}, limit ${figure(limit)})` : "";
+    const message = `control ${index + 1} is further from the golden than the formats explain${figures}, so it widens no limit: suspect the golden's engine`;
+    return { kind: "control", verdict: "pass", message, ...(name && { value, limit }) };
+  });
+}

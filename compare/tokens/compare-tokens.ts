@@ -1,0 +1,68 @@
+import type { Generation } from "../../goldens/logprobs/generation.ts";
+import { alignTokens } from "./align.ts";
+import { isIdentical } from "./checks/explicit.ts";
+import { judgeTokens, type TokenRules, worstVerdict } from "./judge.ts";
+import { type Measures, measureTokens } from "./measure.ts";
+import type { TokenResult } from "./result.ts";
+import { sum } from "./statistics.ts";
+import { flipOf, largestDifferences, promptResults } from "./views.ts";
+
+export interface CompareTokensOptions extends TokenRules {
+  golden: Generation[];
+  candidate: Generation[];
+  /** Text by token id: for reports, and to join a run that has ids with one that has only text. */
+  tokenText?: Record<number, string>;
+}
+
+/** Judges a candidate's tokens and logprobs against a golden's. Throws where the runs share no prompt. */
+export function compareTokens({ golden, candidate, tokenText = {}, ...rules }: CompareTokensOptions): TokenResult {
+  const alignment = alignTokens(golden, candidate, tokenText);
+  const measures = measureTokens(alignment);
+  const judgement = judgeTokens(alignment, measures, rules);
+
+  const { kl, error, gain, shift } = judgement.judged;
+  const scored = measures.prompts.flatMap((prompt) => prompt.scored);
+  const flips = scored.filter(({ lead }) => lead !== null);
+  const real = flips.filter((step) => flipOf(step, judgement.nearTie) === "real").length;
+  const nan = firstNaN(measures);
+  const byDefault = !rules.exact && rules.tolerance === undefined;
+  return {
+    verdict: worstVerdict(judgement.findings),
+    findings: judgement.findings,
+    stepsCompared: measures.steps,
+    goldenSteps: sum(golden.map(({ tokens }) => tokens.length)),
+    identical: measures.steps > 0 && !nan && measures.prompts.every(isIdentical),
+    agreement: measures.steps > 0 ? 1 - flips.length / measures.steps : null,
+    flips: { nearTie: flips.length - real, real },
+    kl: kl && { ...kl, max: scored.reduce((max, step) => Math.max(max, step.kl), 0) },
+    error,
+    gain: gain && { ...gain, value: Math.exp(gain.value), margin: Math.exp(gain.value) * gain.margin },
+    shift,
+    // The run's own gain can hide a fault in the other direction.
+    smallestGainCaught:
+      gain && byDefault
+        ? Math.expm1(gain.limit + gain.margin + Math.min(Math.abs(gain.value), gain.limit + gain.margin))
+        : null,
+    largestDifferences: largestDifferences(measures, alignment.vocabulary),
+    firstNaN: nan,
+    prompts: promptResults(measures, judgement, alignment.vocabulary),
+    noise: {
+      steps: measures.steps,
+      error: error?.value ?? 0,
+      kl: kl?.value ?? 0,
+      gain: Math.abs(gain?.value ?? 0),
+      shift: Math.abs(shift?.value ?? 0),
+      faulty: judgement.faulty,
+    },
+  };
+}
+
+function firstNaN({ prompts }: Measures): TokenResult["firstNaN"] {
+  for (const side of ["candidate", "golden"] as const) {
+    for (const { golden, nan } of prompts) {
+      const step = nan[side];
+      if (step !== undefined) return { prompt: golden.name, step, side };
+    }
+  }
+  return null;
+}

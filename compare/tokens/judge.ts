@@ -1,0 +1,64 @@
+import type { TokenNoise } from "../../goldens/logprobs/noise.ts";
+import type { Alignment } from "./align.ts";
+import { controlFindings, coverageFindings, nanFindings } from "./checks/evidence.ts";
+import { exactFindings, toleranceFindings } from "./checks/explicit.ts";
+import { localFindings } from "./checks/local.ts";
+import { stepShiftFindings } from "./checks/step-shift.ts";
+import { type Judged, systematicFindings, withLimits } from "./checks/systematic.ts";
+import { type Limits, tokenLimits } from "./limits.ts";
+import type { Measures } from "./measure.ts";
+import type { TokenFinding, TokenVerdict } from "./result.ts";
+
+export interface TokenRules {
+  /** The `noise` of healthy replays of the same golden. */
+  controls?: TokenNoise[];
+  /** The unit roundoff of the coarsest format that either side computes in: 2^-8 for bf16. */
+  formatRoundoff?: number;
+  exact?: boolean;
+  /** The largest logprob difference allowed, in nats. It replaces the default limits. */
+  tolerance?: number;
+}
+
+export interface Judgement {
+  findings: TokenFinding[];
+  judged: Judged;
+  /** The largest lead that the run's own noise can overturn. */
+  nearTie: number;
+  /** Whether formats alone fail to explain the run, whatever rules were given. */
+  faulty: boolean;
+}
+
+const severity: TokenVerdict[] = ["fail", "inconclusive", "pass"];
+
+export function worstVerdict(findings: TokenFinding[]): TokenVerdict {
+  return severity.find((verdict) => findings.some((finding) => finding.verdict === verdict)) ?? "pass";
+}
+
+export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: Measures, rules: TokenRules): Judgement {
+  const { controls = [], formatRoundoff, exact, tolerance } = rules;
+  function findingsUnder(limits: Limits): TokenFinding[] {
+    const shifted = stepShiftFindings(measures, vocabulary, limits);
+    if (shifted.length > 0) return shifted;
+    const whole = systematicFindings(withLimits(measures, limits), measures.steps, limits);
+    const local = localFindings(measures, limits);
+    // A fault in one place also raises the run's mean, without making it certain.
+    return worstVerdict(local) === "fail" && worstVerdict(whole) !== "fail" ? local : [...whole, ...local];
+  }
+
+  const limits = tokenLimits(formatRoundoff, measures.spacing, controls);
+  const nan = nanFindings(measures);
+  const byFormats = findingsUnder(tokenLimits(formatRoundoff, measures.spacing, []));
+  function differences(): TokenFinding[] {
+    if (exact) return exactFindings(measures, vocabulary);
+    if (tolerance !== undefined) return toleranceFindings(measures, vocabulary, tolerance);
+    return controls.length > 0 ? [...findingsUnder(limits), ...controlFindings(limits)] : byFormats;
+  }
+
+  const findings = [...nan, ...differences(), ...coverageFindings(measures, extraPrompts)];
+  return {
+    findings: findings.sort((a, b) => severity.indexOf(a.verdict) - severity.indexOf(b.verdict)),
+    judged: withLimits(measures, limits),
+    nearTie: measures.spacing + 3 * Math.min(measures.error?.value ?? 0, limits.error.value) + 1e-4,
+    faulty: worstVerdict([...nan, ...byFormats]) === "fail",
+  };
+}

@@ -1,0 +1,41 @@
+import type { Generation } from "../../goldens/logprobs/generation.ts";
+
+type Identity = (generation: Generation) => string | undefined;
+
+/** From the surest sign of one prompt to the weakest. */
+const identities: Identity[] = [({ promptIds }) => promptIds?.join(), ({ prompt }) => prompt, ({ name }) => name];
+
+/** The candidate's generation for each of the golden's. Repeats of a prompt pair by name, or else in order. */
+export function pairPrompts(golden: Generation[], candidate: Generation[]): (Generation | undefined)[] {
+  const partners: (Generation | undefined)[] = golden.map(() => undefined);
+  const free = new Set(candidate);
+
+  function pairBy(identity: Identity, surer: Identity[]): void {
+    const waiting = new Map<string | undefined, Generation[]>();
+    for (const generation of [...free].reverse()) {
+      const key = identity(generation);
+      if (key !== undefined && !waiting.get(key)?.push(generation)) waiting.set(key, [generation]);
+    }
+    golden.forEach((generation, index) => {
+      const queue = partners[index] ? undefined : waiting.get(identity(generation));
+      const next = queue?.at(-1);
+      if (!next || contradict(generation, next, surer)) return;
+      partners[index] = queue?.pop();
+      free.delete(next);
+    });
+  }
+
+  identities.forEach((identity, rank) => {
+    const surer = identities.slice(0, rank);
+    pairBy((generation) => identity(generation)?.concat("\0", generation.name), surer);
+    pairBy(identity, surer);
+  });
+  return partners;
+}
+
+/** Two runs that both hold a surer sign and did not pair by it had other prompts, whatever their names. */
+function contradict(golden: Generation, candidate: Generation, surer: Identity[]): boolean {
+  const [a, b] = [golden, candidate].map(({ promptIds, promptLength }) => promptIds?.length ?? promptLength);
+  if (a !== undefined && b !== undefined && a !== b) return true;
+  return surer.some((identity) => identity(golden) !== undefined && identity(candidate) !== undefined);
+}
