@@ -37,16 +37,25 @@ export function checkShape(dtype: Dtype, shape: readonly number[]): number {
   return shape.includes(0) ? 0 : span;
 }
 
+export function inputFromBytes(path: string, bytes: Buffer): Input {
+  const read = (offset: number, length: number) => {
+    checkRange({ size: bytes.length }, offset, length);
+    return bytes.subarray(offset, offset + length);
+  };
+  return { path, size: bytes.length, read };
+}
+
 export function parseFile<Result>(path: string, parse: (input: Input) => Result): Result {
   return withDescriptor(path, (descriptor) => {
     const { size } = fstatSync(descriptor);
+    if (size <= 4 * windowBytes) return parse(inputFromBytes(path, readExactly(descriptor, 0, size)));
     const windows: { start: number; bytes: Buffer }[] = [];
     const read = (offset: number, length: number) => {
       checkRange({ size }, offset, length);
       let window = windows.find(({ start, bytes }) => start <= offset && offset + length <= start + bytes.length);
       if (!window) {
         const start = Math.max(0, Math.min(offset, size - windowBytes));
-        window = { start, bytes: readExactly(descriptor, start, Math.min(size, Math.max(length, windowBytes))) };
+        window = { start, bytes: readExactly(descriptor, start, Math.max(length, windowBytes)) };
         if (windows.unshift(window) > 3) windows.pop();
       }
       return window.bytes.subarray(offset - window.start, offset - window.start + length);

@@ -4,6 +4,7 @@ import { byteLength, type Tensor } from "../tensor/tensor.ts";
 import { readChunks } from "../tensor/values.ts";
 import { checkLimit, checkRange, checkShape, type Input, Malformed, parseFile } from "./input.ts";
 import { writeWhole } from "./output.ts";
+import { type RareFloat, rareFloats, widenRareFloat } from "./rare-floats.ts";
 
 export interface Safetensors {
   tensors: Map<string, Tensor>;
@@ -32,16 +33,18 @@ function parseHeader(bytes: Buffer): Record<string, unknown> {
 }
 
 // Checked by hand: on a header of thousands of tensors a schema costs several times the parse.
-function parseEntry(name: string, entry: unknown): { dtype: Dtype; shape: number[]; start: number; end: number } {
+function parseEntry(name: string, entry: unknown) {
   const refuse = (problem: string) => new Malformed(`tensor "${printable(name)}" ${problem}`);
   const { dtype, shape, data_offsets: offsets } = isRecord(entry) ? entry : ({} as Record<string, unknown>);
   if (typeof dtype !== "string" || !isCounts(shape) || !isCounts(offsets) || offsets.length !== 2)
     throw refuse("lacks a valid dtype, shape or data_offsets");
-  if (!Object.hasOwn(dtypeBytes, dtype)) throw refuse(`has the unsupported dtype ${printable(dtype)}`);
+  const rare = Object.hasOwn(rareFloats, dtype) ? (dtype as RareFloat) : undefined;
+  if (!rare && !Object.hasOwn(dtypeBytes, dtype)) throw refuse(`has the unsupported dtype ${printable(dtype)}`);
   const [start, end] = offsets as [number, number];
-  const needed = checkShape(dtype as Dtype, shape);
+  const stored = rare ? "U8" : (dtype as Dtype);
+  const needed = checkShape(stored, shape);
   if (end - start !== needed) throw refuse(`has ${end - start} bytes where its shape needs ${needed}`);
-  return { dtype: dtype as Dtype, shape, start, end };
+  return { dtype: stored, rare, shape, start, end };
 }
 
 export function parseSafetensors(input: Input): Safetensors {
@@ -64,8 +67,10 @@ export function parseSafetensors(input: Input): Safetensors {
   if (8 + length + used < input.size) throw new Malformed("it has bytes after its last tensor");
 
   const tensors = new Map<string, Tensor>();
-  for (const [name, { dtype, shape, start }] of entries)
-    tensors.set(name, { dtype, shape, source: { path: input.path, offset: 8 + length + start } });
+  for (const [name, { dtype, rare, shape, start }] of entries) {
+    const tensor = { dtype, shape, source: { path: input.path, offset: 8 + length + start } };
+    tensors.set(name, rare ? widenRareFloat(rare, tensor) : tensor);
+  }
   return { tensors, metadata: metadata as Record<string, string> };
 }
 
