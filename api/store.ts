@@ -1,0 +1,41 @@
+import { join } from "node:path";
+import { fetchRun } from "../goldens/stores/fetch.ts";
+import { isRemote, resolveLocation } from "../goldens/stores/location.ts";
+import { pullRun } from "../goldens/stores/pull.ts";
+import { pushRun } from "../goldens/stores/push.ts";
+import type { Transfer, TransferOptions } from "../goldens/stores/transfer.ts";
+import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
+import { GoldensError } from "../harness/errors.ts";
+
+export interface CopyOptions extends TransferOptions, ConfigOption {
+  /** A folder, `s3://…` or `hf://…`. */
+  from?: string;
+  to?: string;
+}
+
+/** Copies a run to a store: by default from `.goldens/golden` to the config's `golden`. */
+export async function push(options: CopyOptions = {}): Promise<Transfer> {
+  return copy(options.from ?? (await localGolden(options)), options.to ?? (await sharedGolden(options)), options);
+}
+
+/** Copies a run from a store: by default from the config's `golden` to `.goldens/golden`. */
+export async function pull(options: CopyOptions = {}): Promise<Transfer> {
+  return copy(options.from ?? (await sharedGolden(options)), options.to ?? (await localGolden(options)), options);
+}
+
+async function copy(from: string, to: string, options: TransferOptions): Promise<Transfer> {
+  return isRemote(to) ? pushRun(await fetchRun(from, options), to, options) : pullRun(from, to, options);
+}
+
+async function localGolden(options: ConfigOption): Promise<string> {
+  return join((await loadConfig(options)).folder, ".goldens", "golden");
+}
+
+async function sharedGolden(options: ConfigOption): Promise<string> {
+  const { folder, golden } = await loadConfig(options);
+  if (golden === undefined)
+    throw new GoldensError(
+      "name the store, as in s3://BUCKET/PATH or hf://datasets/OWNER/NAME, or set `golden` in goldens.yaml",
+    );
+  return resolveLocation(folder, golden);
+}

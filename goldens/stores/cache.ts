@@ -1,0 +1,68 @@
+import { existsSync, statSync } from "node:fs";
+import { mkdir, rm } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import pMap from "p-map";
+import { GoldensError } from "../../harness/errors.ts";
+import { byteSize } from "../../harness/format.ts";
+import type { JobOptions } from "../../harness/job.ts";
+import { manifestName } from "../stored/manifest.ts";
+import { verifyFolder } from "../stored/verify.ts";
+import { download } from "./download.ts";
+import { folderStore } from "./folder.ts";
+import { transferProgress } from "./progress.ts";
+import { openRemoteRun, type RemoteRun, runId } from "./remote-run.ts";
+import { ifAbsent, transfers } from "./store.ts";
+
+export interface FetchOptions extends JobOptions {
+  /** By default, all. With none, the folder holds only what opening the run needs. */
+  layers?: number[];
+  /** Checks the checksums of files that are in the cache already, and not only their sizes. */
+  recheck?: boolean;
+}
+
+export async function cacheRun(location: string, options: FetchOptions): Promise<string> {
+  const { layers, recheck, signal } = options;
+  const run = await openRemoteRun(location, { signal });
+  const folder = join(cacheFolder(), runId(run.manifestBytes));
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const needed = Object.entries(run.manifest.files).filter(
+    ([, { layer }]) => layer === undefined || (layers?.includes(layer) ?? true),
+  );
+  const absent: typeof needed = [];
+  for (const [name, file] of needed) {
+    const hasSize = statSync(join(folder, name), { throwIfNoEntry: false })?.size === file.size;
+    if (!hasSize || (recheck && (await verifyFolder(folder, { [name]: file })).length > 0)) absent.push([name, file]);
+  }
+  const bytes = absent.reduce((sum, [, { size }]) => sum + size, 0);
+  const advance = transferProgress(`fetching ${byteSize(bytes)} from ${location}`, bytes, options);
+  await pMap(absent, ([name, { size }]) => fetchFile(run, name, folder).then(() => advance(size)), {
+    concurrency: transfers,
+  });
+  if (recheck || !existsSync(join(folder, manifestName))) {
+    const marker = { key: manifestName, content: run.manifestBytes };
+    await folderStore(folder).write({ files: [], marker, exclusive: false });
+  }
+  return folder;
+}
+
+function cacheFolder(): string {
+  const { GOLDENS_CACHE, XDG_CACHE_HOME } = process.env;
+  return GOLDENS_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "goldens", "runs");
+}
+
+async function fetchFile({ store, manifest, keysOf }: RemoteRun, name: string, folder: string): Promise<void> {
+  const path = join(folder, name);
+  const attempt = (key: string) => download(store, key, path, manifest.files[name]!);
+  const damaged = (problem: string) =>
+    new GoldensError(`the run in ${store.location} is damaged: ${name} ${problem}. Push it again with --replace.`);
+  for (const key of keysOf(name)) {
+    const matches = await attempt(key).catch(ifAbsent);
+    if (matches === undefined) continue;
+    // The fault may lie in an old part, or on the way here. The second try starts from nothing.
+    if (matches || (await attempt(key))) return;
+    await rm(path, { force: true });
+    throw damaged("does not match its checksum");
+  }
+  throw damaged("is missing");
+}

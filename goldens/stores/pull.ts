@@ -1,0 +1,43 @@
+import { constants } from "node:fs";
+import { copyFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import pMap from "p-map";
+import { manifestName } from "../stored/manifest.ts";
+import { makeDraftFolder, occupant, publishFolder } from "../stored/publish.ts";
+import { verifyFolder } from "../stored/verify.ts";
+import { fetchRun, isRemote } from "./fetch.ts";
+import { openRemoteRun } from "./remote-run.ts";
+import { transfers } from "./store.ts";
+import {
+  describeTransfer,
+  occupied,
+  readLocalRun,
+  requireWhole,
+  type Transfer,
+  type TransferOptions,
+} from "./transfer.ts";
+
+/** Copies a run from anywhere to a folder, which appears only when the run in it is whole. */
+export async function pullRun(location: string, target: string, options: TransferOptions = {}): Promise<Transfer> {
+  const { signal } = options;
+  if (await occupant(target)) {
+    const present = await readLocalRun(target);
+    const wanted = await (isRemote(location) ? openRemoteRun(location, { signal }) : readLocalRun(location));
+    const isSame = present.manifestBytes.equals(wanted.manifestBytes);
+    if (!isSame && !options.replace) throw occupied(target);
+    if (isSame && (await verifyFolder(target, present.manifest.files)).length === 0)
+      return describeTransfer(target, present.manifest, true);
+  }
+  const source = await fetchRun(location, { ...options, recheck: true });
+  const { manifest, manifestBytes } = await readLocalRun(source);
+  if (!isRemote(location)) await requireWhole(source, manifest);
+  const draft = await makeDraftFolder(target);
+  try {
+    const copy = (name: string) => copyFile(join(source, name), join(draft, name), constants.COPYFILE_FICLONE);
+    await pMap(Object.keys(manifest.files), copy, { concurrency: transfers, signal });
+    await writeFile(join(draft, manifestName), manifestBytes, { flush: true });
+    return { ...describeTransfer(target, manifest, false), previous: await publishFolder(draft, target) };
+  } finally {
+    await rm(draft, { recursive: true, force: true, maxRetries: 3 });
+  }
+}

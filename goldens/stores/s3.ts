@@ -1,0 +1,113 @@
+import { createReadStream } from "node:fs";
+import type { Readable } from "node:stream";
+import { GetObjectCommand, paginateListObjectsV2, S3Client, S3ServiceException } from "@aws-sdk/client-s3";
+import { Upload as MultipartUpload } from "@aws-sdk/lib-storage";
+import pMap from "p-map";
+import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { joinKey } from "./location.ts";
+import { problemOf, type Store, StoreError, type StoreOptions, transfers, type Upload } from "./store.ts";
+
+export function s3Store(location: string, { signal, public: isPublic }: StoreOptions): Store {
+  const [, Bucket, prefix = ""] = /^s3:\/\/([\w.-]+)(?:\/(.*))?$/i.exec(location) ?? [];
+  if (!Bucket) throw new GoldensError(`${location} is not of the form s3://BUCKET/PATH`);
+  const client = makeClient();
+  const failing = (key: string) => (error: unknown) => {
+    signal?.throwIfAborted();
+    throw storeError(error, joinKey(location, key));
+  };
+  // A file that is already up is not sent again when a later one fails and the write is repeated.
+  const sent = new WeakSet<Upload>();
+
+  async function put(upload: Upload, exclusive: boolean): Promise<void> {
+    const { key, content, type, encoding } = upload;
+    signal?.throwIfAborted();
+    const transfer = new MultipartUpload({
+      client,
+      partSize: 16 << 20,
+      queueSize: 2,
+      params: {
+        Bucket,
+        Key: joinKey(prefix, key),
+        Body: "path" in content ? createReadStream(content.path, { highWaterMark: 1 << 20 }) : content,
+        ContentType: type,
+        ContentEncoding: encoding,
+        ACL: isPublic ? "public-read" : undefined,
+        IfNoneMatch: exclusive ? "*" : undefined,
+      },
+    });
+    const abort = () => transfer.abort();
+    signal?.addEventListener("abort", abort);
+    await transfer.done().finally(() => signal?.removeEventListener("abort", abort));
+    sent.add(upload);
+    upload.onDone?.();
+  }
+
+  return {
+    async read(key, start = 0) {
+      const get = new GetObjectCommand({
+        Bucket,
+        Key: joinKey(prefix, key),
+        Range: start ? `bytes=${start}-` : undefined,
+      });
+      const { Body } = await client.send(get, { abortSignal: signal }).catch(failing(key));
+      return (async function* () {
+        try {
+          yield* Body as Readable;
+        } catch (error) {
+          failing(key)(error);
+        }
+      })();
+    },
+    async list(folder) {
+      const Prefix = `${joinKey(prefix, folder)}/`;
+      const names: string[] = [];
+      try {
+        for await (const page of paginateListObjectsV2(
+          { client },
+          { Bucket, Prefix, Delimiter: "/" },
+          { abortSignal: signal },
+        ))
+          names.push(...(page.Contents ?? []).map(({ Key }) => Key!.slice(Prefix.length)));
+      } catch (error) {
+        failing(folder)(error);
+      }
+      return names.filter(Boolean);
+    },
+    async write({ files, marker, exclusive }) {
+      const unsent = files.filter((file) => !sent.has(file));
+      await pMap(unsent, (file) => put(file, false).catch(failing(file.key)), { concurrency: transfers });
+      return put(marker, exclusive).then(
+        () => true,
+        (error: unknown) => (statusOf(error) === 412 ? false : failing(marker.key)(error)),
+      );
+    },
+  };
+}
+
+function makeClient(): S3Client {
+  const { env } = process;
+  env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+  return new S3Client({
+    region: env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1",
+    followRegionRedirects: true,
+    // Servers other than Amazon's seldom have a host name for each bucket.
+    forcePathStyle: Boolean(env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL),
+    requestHandler: { connectionTimeout: 10_000, socketTimeout: 60_000 },
+  });
+}
+
+function statusOf(error: unknown): number | undefined {
+  return (error as Partial<S3ServiceException>).$metadata?.httpStatusCode;
+}
+
+function storeError(error: unknown, location: string): unknown {
+  if (!(error instanceof Error) || ("path" in error && "syscall" in error)) return error;
+  if (error.name === "NoSuchKey") return new StoreError("not found", location, "there is no such key");
+  const credentials = "check AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
+  if (error.name === "CredentialsProviderError")
+    return new StoreError("forbidden", location, `${error.message}; ${credentials}`);
+  const problem = error.name === "RequestTimeout" ? "unreachable" : problemOf(statusOf(error));
+  const detail = error instanceof S3ServiceException ? `${error.name}: ${error.message}` : messageOf(error);
+  const advice = `; ${credentials}. Without the right to list a bucket, a missing key gets this answer too`;
+  return new StoreError(problem, location, problem === "forbidden" ? detail + advice : detail);
+}

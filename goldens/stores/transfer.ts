@@ -1,0 +1,50 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { GoldensError, hasCode } from "../../harness/errors.ts";
+import type { JobOptions } from "../../harness/job.ts";
+import { type Manifest, manifestName } from "../stored/manifest.ts";
+import { parseManifest } from "../stored/read-manifest.ts";
+import { verifyFolder } from "../stored/verify.ts";
+
+export interface TransferOptions extends JobOptions {
+  /** Allows another run to be at the destination. It is kept, and the result says where. */
+  replace?: boolean;
+  /** Lets anyone read the upload. */
+  public?: boolean;
+}
+
+export interface Transfer {
+  location: string;
+  files: number;
+  bytes: number;
+  /** The destination held this very run already. */
+  unchanged: boolean;
+  /** Where the replaced run can now be read. */
+  previous?: string;
+}
+
+export async function readLocalRun(folder: string): Promise<{ manifest: Manifest; manifestBytes: Buffer }> {
+  const path = join(folder, manifestName);
+  const manifestBytes = await readFile(path).catch((error: unknown) => {
+    if (!hasCode(error, "ENOENT", "ENOTDIR")) throw error;
+    throw new GoldensError(`${folder} is not a captured run: it has no ${manifestName}`);
+  });
+  return { manifestBytes, manifest: parseManifest(new TextDecoder().decode(manifestBytes), path) };
+}
+
+export async function requireWhole(folder: string, { files }: Manifest): Promise<void> {
+  const problems = await verifyFolder(folder, files);
+  if (problems.length > 0)
+    throw new GoldensError(["the run is damaged, so nothing was copied:", ...problems.slice(0, 10)].join("\n  "));
+}
+
+export function describeTransfer(location: string, { files }: Manifest, unchanged: boolean): Transfer {
+  const sizes = Object.values(files).map(({ size }) => size);
+  return { location, files: sizes.length, bytes: sizes.reduce((sum, size) => sum + size, 0), unchanged };
+}
+
+export function occupied(location: string): GoldensError {
+  return new GoldensError(
+    `${location} holds another run. Choose a new place, or pass --replace, which keeps the old run.`,
+  );
+}
