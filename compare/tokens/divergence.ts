@@ -36,7 +36,7 @@ export function divergence(golden: Distribution, candidate: Distribution): Diver
       qShared += q;
       sum += p * (a - b);
     }
-    const difference = (p > q ? p : q) * Math.abs(a - b);
+    const difference = Math.max(p, q) * Math.abs(a - b);
     if (difference > weighted) {
       weighted = difference;
       weightedSlot = slot;
@@ -67,7 +67,7 @@ export function divergence(golden: Distribution, candidate: Distribution): Diver
 
 /** Keeps sums of probabilities finite and above zero, whatever a file holds. */
 function massOf(logprob: number): number {
-  return Math.exp(logprob < -300 ? -300 : logprob > 300 ? 300 : logprob);
+  return Math.exp(Math.max(-300, Math.min(logprob, 300)));
 }
 
 function term(p: number, q: number): number {
