@@ -12,6 +12,7 @@ const bundled = ["commander", "yaml", "zod"];
 if (release) rmSync("dist", { recursive: true, force: true });
 if (existsSync("compare/kernel/assembly") && (release || !existsSync("dist/kernel.wasm")))
   await run`asc --config compare/kernel/assembly/asconfig.json`;
+if (release || !existsSync("dist/trace.wasm")) await run`asc --config profile/trace/assembly/asconfig.json`;
 await build({
   entryPoints: Object.fromEntries(
     Object.entries({

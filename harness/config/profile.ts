@@ -1,6 +1,28 @@
 import * as z from "zod";
 
+const kernelGroup = z.enum(["communication", "attention", "GEMM", "routing", "pointwise", "memory", "other"]);
+const part = z.string().min(1);
+
+const category = z.strictObject({
+  name: part,
+  contains: z
+    .union([part.transform((one) => [one]), z.array(part).min(1)])
+    .describe("A kernel belongs here if its name holds any of these, in any letter case"),
+  group: kernelGroup.optional().describe("What `trace A B` counts it as (default: its built-in group)"),
+});
+
+// Every command parses this file, and few need a benchmark's settings: `bench` checks them, together with its rules.
+const benchmark = z.record(z.string(), z.unknown());
+
 export const profileSections = {
-  trace: z.unknown().optional(),
-  bench: z.unknown().optional(),
+  trace: z.strictObject({ categories: z.array(category).optional() }).optional(),
+  bench: z
+    .strictObject({
+      serve: benchmark.optional().describe("The job of `bench serve`: see docs/bench.md"),
+      allreduce: benchmark.optional().describe("The settings of `bench allreduce`: see docs/bench.md"),
+    })
+    .optional(),
 };
+
+export type KernelGroup = z.output<typeof kernelGroup>;
+export type UserCategory = z.output<typeof category>;

@@ -1,0 +1,75 @@
+// Times `goldens trace` on a 62 MB trace against Python's json.load, on copies of it up to 1 GB, and on several ranks.
+import {
+  copyFileSync,
+  createWriteStream,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { gunzipSync } from "node:zlib";
+import { packageFile } from "../harness/package.ts";
+import { python } from "../scripts/environment.mjs";
+import { measure, printRatios } from "./measure.ts";
+
+const gzipped = packageFile("../shared/corpus/traces/xdit-sd35-mi300x.trace.json.gz");
+const goldens = (name: string, ...args: string[]) => ({
+  name,
+  command: ["node", packageFile("dist/cli.js"), "trace", ...args],
+});
+const load = (name: string, opener: string, path: string) => ({
+  name,
+  command: [python, "-I", "-S", "-c", `import gzip, json, sys; json.load(${opener}(sys.argv[1], "rb"))`, path],
+});
+
+/** The trace played `copies` times in a row, with new times, correlation ids and object addresses each time. */
+function* repeated(events: { ts?: number; name?: string; args?: { correlation?: number } }[], copies: number) {
+  for (let copy = 0; copy < copies; copy++) {
+    const moved = events.map(({ ts = 0, name, args, ...event }) => ({
+      ...event,
+      name: name?.replace(" at 0x", ` at 0x${copy}`),
+      ts: ts + copy * 1_400_000,
+      args: args?.correlation ? { ...args, correlation: args.correlation + copy * 1e7 } : args,
+    }));
+    yield `${copy === 0 ? '{"traceEvents":[' : ","}${JSON.stringify(moved).slice(1, -1)}`;
+  }
+  yield "]}";
+}
+
+async function run(folder: string): Promise<void> {
+  const plain = join(folder, "plain.json");
+  writeFileSync(plain, gunzipSync(readFileSync(gzipped)));
+  const contenders = [
+    load("json.load, plain", "open", plain),
+    goldens("goldens trace, plain", plain),
+    load("json.load, gzipped", "gzip.open", gzipped),
+    goldens("goldens trace, gzipped", gzipped),
+    { name: "gzip -t", command: ["gzip", "-t", gzipped] },
+  ];
+  printRatios("A 62 MB trace", await measure(contenders));
+
+  const ranks = join(folder, "ranks");
+  mkdirSync(ranks);
+  for (let rank = 0; rank < 8; rank++) copyFileSync(plain, join(ranks, `TP-${rank}.trace.json`));
+  printRatios("Eight ranks of 62 MB", await measure([goldens("one", ranks), goldens("all", ranks, "--all-ranks")], 3));
+  rmSync(ranks, { recursive: true });
+
+  const { traceEvents } = JSON.parse(readFileSync(plain, "utf8"));
+  const sizes = [];
+  for (const copies of [5, 10, 20]) {
+    const path = join(folder, `${copies}.json`);
+    await pipeline(repeated(traceEvents, copies), createWriteStream(path));
+    sizes.push(goldens(`${copies} copies`, path));
+  }
+  printRatios("Growth up to 1.1 GB", await measure(sizes, 3));
+}
+
+if (existsSync(gzipped)) {
+  const folder = mkdtempSync(join(tmpdir(), "goldens-bench-"));
+  await run(folder).finally(() => rmSync(folder, { recursive: true }));
+} else console.log("\nSkipped the trace benchmark: the trace corpus is not beside the checkout.");

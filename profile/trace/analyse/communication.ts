@@ -1,0 +1,35 @@
+import type { Trace } from "../read/trace.ts";
+import { sum } from "../units.ts";
+import { categoryOf } from "./categories.ts";
+import type { KernelTime } from "./kernels.ts";
+import { coverage, type Work } from "./work.ts";
+
+export interface Communication {
+  /** NCCL and RCCL; DeepEP; and the rest, such as custom and fused all-reduces. */
+  ncclUs: number;
+  deepEpUs: number;
+  otherUs: number;
+  /** The part of all kernel time that those three take. */
+  share: number;
+  /** The time in which the GPU does nothing else. */
+  exposedUs: number;
+  /** Gloo runs on the CPU, so it is in none of the figures above. */
+  glooUs: number;
+}
+
+export function findCommunication(trace: Trace, work: Work, kernels: KernelTime[], busyUs: number): Communication {
+  const collectives = kernels.filter(({ group }) => group === "communication");
+  const libraryUs = (test: (library: string) => boolean) =>
+    sum(collectives, ({ name, totalUs }) => (test(categoryOf(name).name.split(" ")[0]!) ? totalUs : 0));
+  const computing = work.order.filter((index) => work.routine[index]!.category.group !== "communication");
+  return {
+    ncclUs: libraryUs((library) => library === "NCCL"),
+    deepEpUs: libraryUs((library) => library === "DeepEP"),
+    otherUs: libraryUs((library) => library !== "NCCL" && library !== "DeepEP"),
+    share: sum(collectives, ({ share }) => share),
+    exposedUs: busyUs - coverage(work.events, computing).busyUs,
+    glooUs: sum([trace.annotations, trace.operators], (events) =>
+      events.totalUs(events.outermost(events.named(trace.text, (name) => /gloo/i.test(name)))),
+    ),
+  };
+}

@@ -1,0 +1,56 @@
+import type { Trace } from "../read/trace.ts";
+import { type Blame, blame, type Hole } from "./blame.ts";
+import { type Coverage, coverage, type Work } from "./work.ts";
+
+export interface Gap extends Blame {
+  atUs: number;
+  durationUs: number;
+  /** The GPU event that ends the gap. */
+  next: string;
+  /** Its launch call had returned before the gap began, so the GPU was not waiting for the CPU. */
+  queued: boolean;
+}
+
+export interface Idle {
+  count: number;
+  /** The idle time during which the next GPU event had yet to be launched. */
+  awaitingLaunchUs: number;
+  longest: Gap[];
+  /** How busy the GPU is in each equal slice of the span, from 0 to 1. */
+  activity: number[];
+}
+
+const keptGaps = 15;
+/** Shorter holes are counted, but are only the edges between kernels. */
+const shortestListedUs = 1;
+const slices = 280;
+
+export function findIdle(trace: Trace, work: Work, { start, spanUs }: Coverage): Idle {
+  const { events, launch } = work;
+  const sliceUs = spanUs / slices;
+  const idleUs = new Float64Array(spanUs > 0 ? slices : 0);
+  const holes: (Hole & { next: number; launched: number })[] = [];
+  const lengthOf = ({ from, to }: Hole) => to - from;
+  let [count, awaitingLaunchUs] = [0, 0];
+  coverage(events, work.order, (from, next) => {
+    const [to, call] = [events.start[next]!, launch[next]!];
+    const launched = call < 0 ? -Infinity : trace.calls.end(call);
+    count++;
+    awaitingLaunchUs += Math.max(0, Math.min(to, launched) - from);
+    for (let slice = Math.floor((from - start) / sliceUs); slice < slices && start + slice * sliceUs < to; slice++)
+      idleUs[slice]! += Math.min(to, start + (slice + 1) * sliceUs) - Math.max(from, start + slice * sliceUs);
+    if (to - from < shortestListedUs || (holes.length === keptGaps && to - from <= lengthOf(holes.at(-1)!))) return;
+    holes.push({ from, to, call, next, launched });
+    holes.sort((a, b) => lengthOf(b) - lengthOf(a)).splice(keptGaps);
+  });
+  const blames = blame(trace, holes);
+  const longest = holes.map(({ from, to, call, next, launched }, index) => ({
+    atUs: from - start,
+    durationUs: to - from,
+    ...blames[index]!,
+    next: work.routine[next]!.name,
+    queued: call >= 0 && launched <= from,
+  }));
+  const activity = [...idleUs].map((us) => Math.max(0, Math.round(100 * (1 - us / sliceUs)) / 100));
+  return { count, awaitingLaunchUs, longest, activity };
+}

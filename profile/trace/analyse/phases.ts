@@ -1,0 +1,55 @@
+import { median, ratio, sum } from "../units.ts";
+import { costByGroup, type GroupCost } from "./kernels.ts";
+import type { Phase } from "./step-names.ts";
+import type { Step, Steps } from "./steps.ts";
+import { splitBy, type Work } from "./work.ts";
+
+/** The mean step of one phase. */
+export interface PhaseSummary {
+  phase: Phase;
+  steps: number;
+  /** Steps are timed by their GPU work, or by their annotations where no step has any. */
+  clock: "gpu" | "cpu";
+  tokens: number | null;
+  spanUs: number;
+  busyUs: number;
+  /** The median time from a step's end to the next one's start; null without a next step. */
+  betweenUs: number | null;
+  stepsPerSecond: number;
+  /** Of this rank's batch, which the ranks of a tensor-parallel group share. */
+  tokensPerSecond: number | null;
+  groups: GroupCost[];
+}
+
+export function summarisePhases({ list, work: stepWork }: Steps, work: Work): PhaseSummary[] {
+  const clock = list.some(({ gpu }) => gpu) ? "gpu" : "cpu";
+  const timeOf = (step: Step) => step.gpu ?? { atUs: step.atUs, spanUs: step.cpuUs, busyUs: 0 };
+  const isTimed = (step?: Step) =>
+    step !== undefined && step.phase !== "empty" && (clock === "cpu" || step.gpu !== null);
+  const timed = [...list.keys()].filter((index) => isTimed(list[index]));
+  const phases = [...splitBy(timed, (index) => list[index]!.phase)].map(([phase, members]): PhaseSummary => {
+    const mean = (value: (step: Step) => number) => sum(members, (index) => value(list[index]!)) / members.length;
+    // A median, because a server that waits for requests leaves a few long pauses that say nothing of its speed.
+    const pauses = members
+      .filter((index) => isTimed(list[index + 1]))
+      .map((index) => timeOf(list[index + 1]!).atUs - timeOf(list[index]!).atUs - timeOf(list[index]!).spanUs);
+    const betweenUs = pauses.length > 0 ? median(pauses) : null;
+    const spanUs = mean((step) => timeOf(step).spanUs);
+    const tokens = members.every((index) => list[index]!.tokens !== null) ? mean((step) => step.tokens!) : null;
+    const stepsPerSecond = ratio(1e6, spanUs + (betweenUs ?? 0));
+    const events = members.flatMap((index) => stepWork[index]!);
+    return {
+      phase,
+      steps: members.length,
+      clock,
+      tokens,
+      spanUs,
+      busyUs: mean((step) => timeOf(step).busyUs),
+      betweenUs,
+      stepsPerSecond,
+      tokensPerSecond: tokens === null ? null : tokens * stepsPerSecond,
+      groups: costByGroup(work, events, members.length),
+    };
+  });
+  return phases.sort((a, b) => b.steps * b.spanUs - a.steps * a.spanUs);
+}

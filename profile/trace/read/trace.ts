@@ -1,0 +1,120 @@
+import { GoldensError, hasCode, messageOf } from "../../../harness/errors.ts";
+import { traceBytes } from "./bytes.ts";
+import { Events } from "./events.ts";
+import { largestItemBytes, rowBytes, Scanner, type ScanProblem } from "./scanner.ts";
+
+const kindOfCategory = new Map<string, Kind>([
+  ["kernel", "gpu"],
+  ["gpu_memcpy", "gpu"],
+  ["gpu_memset", "gpu"],
+  ["memcpy", "gpu"],
+  ["memset", "gpu"],
+  ["cuda_runtime", "calls"],
+  ["cuda_driver", "calls"],
+  ["runtime", "calls"],
+  ["cpu_op", "operators"],
+  ["operator", "operators"],
+  ["user_annotation", "annotations"],
+  ["python_function", "frames"],
+]);
+const headerKeys = ["deviceProperties", "distributedInfo", "cuda_runtime_version", "hip_runtime_version"];
+
+export type Kind = "gpu" | "calls" | "operators" | "annotations" | "frames";
+
+export interface Trace extends Record<Kind, Events> {
+  header: Record<string, unknown>;
+  /** All events, complete or not. */
+  events: number;
+  /** Complete events that were left out for want of a time or a duration. */
+  untimed: number;
+  /** First start to last end of all complete events. */
+  wallUs: number;
+  /** How many complete events each category has that is of no kind above. */
+  otherCategories: Map<string, number>;
+  text(id: number): string;
+}
+
+export async function readTrace(path: string, signal?: AbortSignal): Promise<Trace> {
+  try {
+    return await scanTrace(traceBytes(path), path, signal);
+  } catch (error) {
+    if (hasCode(error, "Z_BUF_ERROR")) throw explain({ kind: "cut" }, path);
+    if (hasCode(error, "Z_DATA_ERROR"))
+      throw new GoldensError(`${path} is a damaged gzip file (${messageOf(error)}). Copy it again.`);
+    if (error instanceof Error && "syscall" in error) throw new GoldensError(`cannot read ${path}: ${error.message}`);
+    throw error;
+  }
+}
+
+export async function scanTrace(chunks: AsyncIterable<Uint8Array>, path: string, signal?: AbortSignal): Promise<Trace> {
+  const tables = Object.fromEntries([...kindOfCategory.values()].map((kind) => [kind, new Events()]));
+  const tableOf: (Events | null)[] = [];
+  const others = new Map<number, number>();
+  const header: Trace["header"] = {};
+  const seen = { first: Infinity, last: -Infinity, untimed: 0 };
+  const scanner = new Scanner({
+    onField(key, json) {
+      try {
+        if (headerKeys.includes(key)) header[key] = JSON.parse(json());
+      } catch (error) {
+        throw new GoldensError(`${path}: its "${key}" is not valid JSON (${messageOf(error)})`);
+      }
+    },
+    onRows(doubles, words, count) {
+      for (let row = 0; row < count; row++) {
+        const double = row * (rowBytes / 8);
+        const word = row * (rowBytes / 4) + 6;
+        const start = doubles[double]!;
+        const duration = doubles[double + 1]!;
+        if (!(duration >= 0 && Number.isFinite(start + duration))) {
+          seen.untimed++;
+          continue;
+        }
+        seen.first = Math.min(seen.first, start);
+        seen.last = Math.max(seen.last, start + duration);
+        const category = words[word + 1]!;
+        if (tableOf[category] === undefined)
+          tableOf[category] = tables[kindOfCategory.get(scanner.text(category).toLowerCase()) ?? ""] ?? null;
+        const table = tableOf[category];
+        if (table) table.add(start, duration, doubles[double + 2]!, words, word);
+        else others.set(category, (others.get(category) ?? 0) + 1);
+      }
+    },
+  });
+  for await (const chunk of chunks) {
+    signal?.throwIfAborted();
+    const problem = scanner.write(chunk);
+    if (problem) throw explain(problem, path);
+  }
+  const problem = scanner.end();
+  if (problem) throw explain(problem, path);
+  return {
+    ...(tables as Record<Kind, Events>),
+    header,
+    events: scanner.events,
+    untimed: seen.untimed,
+    wallUs: Math.max(0, seen.last - seen.first),
+    otherCategories: new Map([...others].map(([category, count]) => [scanner.text(category), count])),
+    text: scanner.text,
+  };
+}
+
+function explain(problem: ScanProblem, path: string): GoldensError {
+  const expected = "Give a PyTorch profiler trace: UTF-8 JSON, plain or gzipped.";
+  const rewrite = "The profiler can take minutes to write a trace: let it finish, then copy the file again.";
+  const reason = (): string => {
+    switch (problem.kind) {
+      case "empty":
+        return `is empty. ${rewrite}`;
+      case "cut":
+        return `is cut short: it ends before its JSON does. ${rewrite}`;
+      case "no events":
+        return `has no "traceEvents" list. ${expected}`;
+      case "syntax":
+        return `is not a trace, or is damaged: unexpected text at byte ${problem.offset} of its JSON. ${expected}`;
+      case "too long":
+        return `has an event or field of over ${largestItemBytes / 2 ** 20} MiB, at byte ${problem.offset}. ${expected}`;
+    }
+  };
+  return new GoldensError(`${path} ${reason()}`);
+}
