@@ -18,6 +18,7 @@ export interface Timing {
   cpu: number;
   /** Peak resident megabytes, the worst of all rounds. */
   peakMb: number;
+  /** Of the quickest round. */
   stdout: string;
 }
 
@@ -49,8 +50,7 @@ export async function measure(contenders: Contender[], rounds = 5): Promise<Timi
   for (let round = 0; round < rounds; round++)
     for (const [index, contender] of contenders.entries()) samples[index]!.push(await timeOnce(contender));
   return samples.map((timings) => ({
-    ...timings.at(-1)!,
-    wall: Math.min(...timings.map(({ wall }) => wall)),
+    ...timings.reduce((best, timing) => (timing.wall < best.wall ? timing : best)),
     cpu: Math.min(...timings.map(({ cpu }) => cpu)),
     peakMb: Math.max(...timings.map(({ peakMb }) => peakMb)),
   }));

@@ -14,11 +14,13 @@ export async function measureRows(
   { columnRows }: { columnRows?: Uint8Array } = {},
 ): Promise<RowSums> {
   const width = pairs[0] ? rowWidth(pairs[0].golden) : 0;
+  const tasks = planTasks(pairs, width, columnRows);
+  if (tasks.length === 1 && !columnRows) return schedule(tasks[0]!);
   const rows = pairs.reduce((count, { golden }) => count + rowCount(golden), 0);
   const total = zeroSums(rows, columnRows && width);
   // Parts are added in the plan's order, so that no bit of the result depends on which thread was first.
   let added = Promise.resolve();
-  for (const task of planTasks(pairs, width, columnRows))
+  for (const task of tasks)
     added = Promise.all([schedule(task), added]).then(([part]) =>
       addSums(total, part, task.firstRow, task.firstColumn),
     );

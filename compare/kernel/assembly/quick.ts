@@ -8,9 +8,17 @@ function total(lanes: v128): f32 {
   return f32x4.extract_lane(halves, 0) + f32x4.extract_lane(halves, 1);
 }
 
-/** `bits` is all the summed values ORed together, which tells true zeros from squares that underflowed. */
-function isSound(sum: f32, bits: v128): bool {
-  return sum >= smallestSum ? sum < Infinity : !v128.any_true(i32x4.shl(bits, 1));
+function isZero(values: usize, bytes: usize): bool {
+  let bits = i32x4.splat(0);
+  for (let at: usize = 0; at < bytes; at += 16) bits = v128.or(bits, v128.load(values + at));
+  return !v128.any_true(bits);
+}
+
+function isSame(golden: usize, candidate: usize, bytes: usize): bool {
+  let bits = i32x4.splat(0);
+  for (let at: usize = 0; at < bytes; at += 16)
+    bits = v128.or(bits, v128.xor(v128.load(golden + at), v128.load(candidate + at)));
+  return !v128.any_true(bits);
 }
 
 function addSquares(sum: v128, first: v128, second: v128): v128 {
@@ -24,37 +32,37 @@ function loadFour<T>(at: usize): v128 {
 
 /** Eight values at a time in f32. Adds nothing, and says so, after a NaN, an infinity, an overflow or an underflow. */
 export function addQuickly<T>(golden: usize, candidate: usize, count: usize, row: usize): bool {
-  const zero = i32x4.splat(0);
-  let goldenLanes = zero;
-  let candidateLanes = zero;
-  let differenceLanes = zero;
-  let goldenBits = zero;
-  let candidateBits = zero;
-  let differenceBits = zero;
-  for (let at: usize = 0; at < count * sizeof<T>(); at += 8 * sizeof<T>()) {
+  const bytes = count * sizeof<T>();
+  const highHalves = i32x4.splat(0xffff0000);
+  let goldenLanes = f32x4.splat(0);
+  let candidateLanes = f32x4.splat(0);
+  let differenceLanes = f32x4.splat(0);
+  let at: usize = 0;
+  // V8 keeps vector constants in registers only in loops that test at the end.
+  do {
     const g = v128.load(golden + at);
     const c = v128.load(candidate + at);
     const isBfloat = sizeof<T>() === 2;
-    const g0 = isBfloat ? v128.shuffle<u16>(zero, g, 0, 8, 1, 9, 2, 10, 3, 11) : g;
-    const c0 = isBfloat ? v128.shuffle<u16>(zero, c, 0, 8, 1, 9, 2, 10, 3, 11) : c;
-    const g1 = isBfloat ? v128.shuffle<u16>(zero, g, 4, 12, 5, 13, 6, 14, 7, 15) : v128.load(golden + at, 16);
-    const c1 = isBfloat ? v128.shuffle<u16>(zero, c, 4, 12, 5, 13, 6, 14, 7, 15) : v128.load(candidate + at, 16);
+    const g0 = isBfloat ? i32x4.shl(g, 16) : g;
+    const c0 = isBfloat ? i32x4.shl(c, 16) : c;
+    const g1 = isBfloat ? v128.and(g, highHalves) : v128.load(golden + at, 16);
+    const c1 = isBfloat ? v128.and(c, highHalves) : v128.load(candidate + at, 16);
     const d0 = f32x4.sub(c0, g0);
     const d1 = f32x4.sub(c1, g1);
     goldenLanes = addSquares(goldenLanes, g0, g1);
     candidateLanes = addSquares(candidateLanes, c0, c1);
     differenceLanes = addSquares(differenceLanes, d0, d1);
-    goldenBits = v128.or(goldenBits, isBfloat ? g : v128.or(g0, g1));
-    candidateBits = v128.or(candidateBits, isBfloat ? c : v128.or(c0, c1));
-    differenceBits = v128.or(differenceBits, v128.or(d0, d1));
-  }
+    at += 8 * sizeof<T>();
+  } while (at < bytes);
   const goldenSum = total(goldenLanes);
   const candidateSum = total(candidateLanes);
   const differenceSum = total(differenceLanes);
-  if (
-    !(isSound(goldenSum, goldenBits) && isSound(candidateSum, candidateBits) && isSound(differenceSum, differenceBits))
-  )
-    return false;
+  const isSound =
+    goldenSum + candidateSum + differenceSum < Infinity &&
+    (goldenSum >= smallestSum || isZero(golden, bytes)) &&
+    (candidateSum >= smallestSum || isZero(candidate, bytes)) &&
+    (differenceSum >= smallestSum || isSame(golden, candidate, bytes));
+  if (!isSound) return false;
   add(goldenSums, row, goldenSum);
   add(candidateSums, row, candidateSum);
   add(differenceSums, row, differenceSum);
