@@ -69,6 +69,8 @@ export interface Run {
   readBlock(id: BlockId): Promise<Block>;
   /** Named tensors that belong to no block: the content of a loose tensor file. */
   tensors?: Map<string, Tensor>;
+  /** The engine's settings as another tool's dump states them, such as `kv_cache_dtype`. */
+  settings?: Record<string, string>;
   /** What a report should say about how the run was read. */
   notes: string[];
   /** Only in a capture of ours. */

@@ -1,0 +1,28 @@
+import type { BlockId } from "../run/run.ts";
+import type { Tensor } from "../tensor/tensor.ts";
+
+/** What one block saved during one forward call. */
+export interface CallFile {
+  call: number;
+  tensors: Map<string, Tensor>;
+  /** Values that are not tensors. */
+  values: Map<string, unknown>;
+}
+
+/** A block of another tool's dump, before any of its files is opened. */
+export interface DumpedBlock extends BlockId {
+  /** In rising order. */
+  calls: number[];
+  read(call: number): Promise<CallFile>;
+}
+
+/** The user's name for each name in a file. */
+export type Names = Record<string, string>;
+
+export const renamed = (name: string, names: Names) => (Object.hasOwn(names, name) ? names[name]! : name);
+
+/** The first few of a list, for a note. */
+export function someOf(names: Iterable<string>): string {
+  const all = [...new Set(names)];
+  return all.slice(0, 5).join(", ") + (all.length > 5 ? ` and ${all.length - 5} more` : "");
+}

@@ -1,0 +1,63 @@
+import { join, sep } from "node:path";
+import { GoldensError } from "../../harness/errors.ts";
+import { readTensorFile, tensorExtensions } from "../formats/read.ts";
+import type { BlockId, Run, Site } from "../run/run.ts";
+import { tensorFromArray } from "../tensor/values.ts";
+import { type CallFile, type DumpedBlock, type Names, renamed, someOf } from "./dump.ts";
+import type { Listing } from "./listing.ts";
+import { runFromDump } from "./run.ts";
+
+const layerFile = /^(attn|moe|mlp)_layer(\d{1,6})_call(\d{1,9})\.(?:pt|pth|safetensors|npz|npy)$/;
+const e2eFile = /^e2e_goldens.*\.pth?$/;
+
+function readCallFile(path: string, call: number, names: Names): CallFile {
+  const leaves = readTensorFile(path);
+  const file: CallFile = { call, tensors: new Map(), values: new Map() };
+  for (const [key, tensor] of leaves.tensors) file.tensors.set(renamed(key, names), tensor);
+  if (file.tensors.size < leaves.tensors.size) throw new GoldensError(`names maps two keys of ${path} to one name`);
+  for (const [key, value] of leaves.values)
+    if (Array.isArray(value) && value.length > 0 && value.every(Number.isInteger))
+      file.tensors.set(renamed(key, names), tensorFromArray(Int32Array.from(value as number[])));
+    else if (value !== null) file.values.set(renamed(key, names), value);
+  return file;
+}
+
+function findBlocks({ folder, names: files }: Listing, names: Names): DumpedBlock[] {
+  const blocks = new Map<string, BlockId & { files: Map<number, string> }>();
+  for (const file of files) {
+    const match = layerFile.exec(file);
+    if (!match) continue;
+    const [site, layer, call] = [match[1] as Site, Number(match[2]), Number(match[3])];
+    const block = blocks.get(site + layer) ?? { layer, site, files: new Map() };
+    if (block.files.has(call))
+      throw new GoldensError(`${folder} holds both ${block.files.get(call)} and ${file}. Remove one of them.`);
+    blocks.set(site + layer, block);
+    block.files.set(call, file);
+  }
+  // Some scripts count every file that they write, and not forward calls. Then only a block's own order tells.
+  const numbers = [...blocks.values()].flatMap(({ files }) => [...files.keys()]);
+  const countsFiles = blocks.size > 1 && new Set(numbers).size === numbers.length;
+  const prefix = join(folder, sep);
+  return [...blocks.values()].map(({ layer, site, files }) => {
+    const saved = [...files.keys()].sort((a, b) => a - b);
+    const read = async (call: number) =>
+      readCallFile(prefix + files.get(countsFiles ? saved[call]! : call), call, names);
+    return { layer, site, calls: countsFiles ? [...saved.keys()] : saved, read };
+  });
+}
+
+/** `attn_layer{L}_call{N}.pt`, its `moe_` and `mlp_` kin and `e2e_goldens.pt`: a folder of any of them, or one alone. */
+export async function openDumpFolder(listing: Listing, names: Names): Promise<Run | undefined> {
+  const blocks = findBlocks(listing, names);
+  const e2eFiles = listing.names.filter((name) => e2eFile.test(name)).sort((a, b) => a.length - b.length);
+  if (blocks.length === 0 && e2eFiles.length === 0) return undefined;
+  const e2e = e2eFiles[0] ? await (await import("./e2e.ts")).readE2e(join(listing.folder, e2eFiles[0])) : undefined;
+  const strays = listing.names.filter(
+    (name) => tensorExtensions.test(name) && !layerFile.test(name) && name !== e2eFiles[0],
+  );
+  const notes =
+    strays.length > 0 ? [`files that are not part of the dump's layout were not read: ${someOf(strays)}`] : [];
+  const kind = listing.isFolder ? "dump folder" : "dump file";
+  const run = await runFromDump({ location: listing.path, kind, blocks, generations: e2e?.generations, notes });
+  return { ...run, settings: e2e?.settings };
+}

@@ -1,0 +1,75 @@
+/** Consecutive rows of one call that belong to one prompt. Prompts are numbered in the order in which they begin. */
+export interface Segment {
+  prompt: number;
+  /** The first of the rows. */
+  from: number;
+  positions: Int32Array;
+}
+
+interface Prompt {
+  next: number;
+  /** The index of the last call that it was in. */
+  lastCall: number;
+}
+
+/** Rows that pad a call lie at its end. They hold -1, or 0, or what an earlier call left in the buffer. */
+function realRows(positions: Int32Array, buffer: number[], continues: boolean): number {
+  let rows = positions.length;
+  while (rows > 0 && positions[rows - 1]! <= 0) rows--;
+  if (rows === 0) return Number(positions[0] === 0 && positions[1] !== 0);
+  if (!continues) return rows;
+  let fresh = rows;
+  while (fresh > 0 && positions[fresh - 1] === buffer[fresh - 1]) fresh--;
+  const stale = fresh > 0 && positions[fresh]! > 0 && positions[fresh]! <= positions[fresh - 1]!;
+  return stale ? fresh : rows;
+}
+
+/** Splits each call's rows among the prompts, following each prompt from call to call by its next position. */
+export function trackPrompts(calls: Int32Array[]): Segment[][] {
+  const prompts: Prompt[] = [];
+  /** Prompt numbers, those of the latest call first. Old ones drop out, which keeps the search short. */
+  let recent: number[] = [];
+  const buffer: number[] = [];
+
+  return calls.map((positions, call) => {
+    const waiting = (test: (prompt: Prompt) => boolean) =>
+      recent.find((number) => prompts[number]!.lastCall < call && test(prompts[number]!));
+    const rows = realRows(positions, buffer, waiting(({ next }) => next === positions[0]) !== undefined);
+    const starts: { prompt: number; from: number }[] = [];
+
+    const ownerOf = (row: number, position: number): number | undefined => {
+      const current = starts.at(-1);
+      const next = current ? prompts[current.prompt]!.next : Number.NaN;
+      // In a batch of decode rows, two prompts at neighbouring positions look like one.
+      const afterDecodeRow = current?.from === row - 1 && position > 1;
+      if (position === next)
+        return (
+          (afterDecodeRow ? waiting((p) => p.next === next && p.lastCall === call - 1) : undefined) ?? current!.prompt
+        );
+      if (position === 0) return undefined;
+      // Some calls or rows may not have been dumped, so a prompt can skip ahead.
+      const skipping = position > next ? current!.prompt : undefined;
+      const latest = recent[0] === undefined ? -1 : prompts[recent[0]]!.lastCall;
+      return (
+        waiting((p) => p.next === position) ??
+        skipping ??
+        waiting((p) => p.next < position && p.lastCall >= Math.min(latest, call - 1))
+      );
+    };
+
+    for (let row = 0; row < rows; row++) {
+      const position = positions[row]!;
+      const prompt = ownerOf(row, position) ?? prompts.push({ next: 0, lastCall: call }) - 1;
+      if (starts.at(-1)?.prompt !== prompt) starts.push({ prompt, from: row });
+      prompts[prompt]!.next = position + 1;
+      prompts[prompt]!.lastCall = call;
+      buffer[row] = position;
+    }
+    recent = [...new Set([...starts.map(({ prompt }) => prompt), ...recent])].slice(0, 1024);
+    return starts.map(({ prompt, from }, index) => ({
+      prompt,
+      from,
+      positions: positions.subarray(from, starts[index + 1]?.from ?? rows),
+    }));
+  });
+}

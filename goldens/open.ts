@@ -1,0 +1,37 @@
+import { dirname } from "node:path";
+import { GoldensError } from "../harness/errors.ts";
+import { type Names, someOf } from "./dumps/dump.ts";
+import { type Listing, listPath } from "./dumps/listing.ts";
+import type { Run } from "./run/run.ts";
+
+export interface OpenOptions {
+  /** Renames tensors and the keys of layer files as they are read: each name in a file, and the name to use. */
+  names?: Names;
+}
+
+async function openOurs({ path, isFolder, names }: Listing): Promise<Run | undefined> {
+  if (!names.includes("manifest.json")) return undefined;
+  return (await import("./stored/open.ts")).openStoredRun(isFolder ? path : dirname(path));
+}
+
+/** Each reader is asked in turn, and loads only then. It answers `undefined` to what is not its kind. */
+const readers: ((listing: Listing, names: Names) => Promise<Run | undefined>)[] = [
+  openOurs,
+  async (listing, names) => (await import("./dumps/folder.ts")).openDumpFolder(listing, names),
+  async ({ path }) => (await import("./logprobs/open.ts")).openLogprobs(path),
+  async (listing, names) => (await import("./dumps/loose.ts")).openLooseTensors(listing, names),
+];
+
+/** Opens a capture of ours or another tool's files, whichever the path holds. Tensors are read when they are used. */
+export async function openRun(path: string, { names = {} }: OpenOptions = {}): Promise<Run> {
+  const listing = listPath(path);
+  if (listing.names.length === 0) throw new GoldensError(`${path} is an empty folder`);
+  for (const read of readers) {
+    const run = await read(listing, names);
+    if (run) return run;
+  }
+  const found = listing.isFolder ? ` It holds ${someOf(listing.names)}.` : "";
+  throw new GoldensError(
+    `${path} is not a capture, a dump folder, a logprob file (.json, .jsonl) or a tensor file (.pt, .safetensors, .npy, .npz).${found}`,
+  );
+}
