@@ -18,6 +18,7 @@ async function openOurs({ path, isFolder, names }: Listing): Promise<Run | undef
 const readers: ((listing: Listing, names: Names) => Promise<Run | undefined>)[] = [
   openOurs,
   async (listing, names) => (await import("./dumps/folder.ts")).openDumpFolder(listing, names),
+  async (listing, names) => (await import("./dumps/sglang/open.ts")).openSglangDump(listing, names),
   async ({ path }) => (await import("./logprobs/open.ts")).openLogprobs(path),
   async (listing, names) => (await import("./dumps/loose.ts")).openLooseTensors(listing, names),
 ];

@@ -106,7 +106,9 @@ export async function assignRoles(site: Site, files: CallFile[], { namesOnly = f
     if (column.length > 0 && !column.includes(undefined)) columns.set(key, column as Column);
   }
 
-  const keys = namesOnly ? named : await byEvidence(site, columns, named);
-  const inferred = siteRoles[site].filter((role) => keys[role] !== named[role]);
+  const keys = namesOnly ? { ...named } : await byEvidence(site, columns, named);
+  // Scripts call both ends `hidden_states`. Alone, it is what there is to judge.
+  if (!keys.output && /hidden(_states?)?$/.test(keys.input ?? "")) [keys.input, keys.output] = [undefined, keys.input];
+  const inferred = siteRoles[site].filter((role) => keys[role] && keys[role] !== named[role]);
   return { keys, inferred, rowCounts, perRow: new Set(columns.keys()) };
 }
