@@ -3,7 +3,7 @@ import { alignTokens } from "./align.ts";
 import { isIdentical } from "./checks/explicit.ts";
 import { judgeTokens, type TokenRules, worstVerdict } from "./judge.ts";
 import { type Measures, measureTokens } from "./measure.ts";
-import type { TokenResult } from "./result.ts";
+import type { JudgedMeasure, TokenResult } from "./result.ts";
 import { sum } from "./statistics.ts";
 import { flipOf, largestDifferences, promptResults } from "./views.ts";
 
@@ -22,8 +22,10 @@ export function compareTokens({ golden, candidate, tokenText = {}, ...rules }: C
 
   const { kl, error, gain, shift } = judgement.judged;
   const scored = measures.prompts.flatMap((prompt) => prompt.scored);
-  const flips = scored.filter(({ lead }) => lead !== null);
-  const real = flips.filter((step) => flipOf(step, judgement.nearTie) === "real").length;
+  const flips = measures.prompts.flatMap((prompt, index) =>
+    prompt.scored.filter(({ lead }) => lead !== null).map((step) => flipOf(step, judgement.nearTies[index]!)),
+  );
+  const real = flips.filter((flip) => flip === "real").length;
   const nan = firstNaN(measures);
   const byDefault = !rules.exact && rules.tolerance === undefined;
   return {
@@ -50,11 +52,16 @@ export function compareTokens({ golden, candidate, tokenText = {}, ...rules }: C
       steps: measures.steps,
       error: error?.value ?? 0,
       kl: kl?.value ?? 0,
-      gain: Math.abs(gain?.value ?? 0),
-      shift: Math.abs(shift?.value ?? 0),
+      gain: certainSize(gain),
+      shift: certainSize(shift),
       faulty: judgement.faulty,
     },
   };
+}
+
+/** Sampling error is left out, since each later comparison allows for its own. */
+function certainSize(measure: JudgedMeasure | null): number {
+  return measure ? Math.max(0, Math.abs(measure.value) - measure.margin) : 0;
 }
 
 function firstNaN({ prompts }: Measures): TokenResult["firstNaN"] {

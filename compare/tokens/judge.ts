@@ -6,8 +6,9 @@ import { localFindings } from "./checks/local.ts";
 import { stepShiftFindings } from "./checks/step-shift.ts";
 import { type Judged, systematicFindings, withLimits } from "./checks/systematic.ts";
 import { type Limits, tokenLimits } from "./limits.ts";
-import type { Measures } from "./measure.ts";
+import { fewestSteps, type Measures } from "./measure.ts";
 import type { TokenFinding, TokenVerdict } from "./result.ts";
+import { median } from "./statistics.ts";
 
 export interface TokenRules {
   /** The `noise` of healthy replays of the same golden. */
@@ -22,8 +23,8 @@ export interface TokenRules {
 export interface Judgement {
   findings: TokenFinding[];
   judged: Judged;
-  /** The largest lead that the run's own noise can overturn. */
-  nearTie: number;
+  /** Per prompt, the largest lead that its own noise can overturn. */
+  nearTies: number[];
   /** Whether formats alone fail to explain the run, whatever rules were given. */
   faulty: boolean;
 }
@@ -41,8 +42,16 @@ export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: M
     if (shifted.length > 0) return shifted;
     const whole = systematicFindings(withLimits(measures, limits), measures.steps, limits);
     const local = localFindings(measures, limits);
+    if (worstVerdict(whole) === "fail") {
+      return [
+        ...whole,
+        ...local.filter(
+          ({ verdict, prompts = [] }) => verdict === "fail" && 2 * prompts.length <= measures.prompts.length,
+        ),
+      ];
+    }
     // A fault in one place also raises the run's mean, without making it certain.
-    return worstVerdict(local) === "fail" && worstVerdict(whole) !== "fail" ? local : [...whole, ...local];
+    return worstVerdict(local) === "fail" ? local : [...whole, ...local];
   }
 
   const limits = tokenLimits(formatRoundoff, measures.spacing, controls);
@@ -58,7 +67,10 @@ export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: M
   return {
     findings: findings.sort((a, b) => severity.indexOf(a.verdict) - severity.indexOf(b.verdict)),
     judged: withLimits(measures, limits),
-    nearTie: measures.spacing + 3 * Math.min(measures.error?.value ?? 0, limits.error.value) + 1e-4,
+    nearTies: measures.prompts.map(({ scored }) => {
+      const own = scored.length < fewestSteps ? 0 : median(scored.map(({ error }) => error));
+      return measures.spacing + 3 * Math.min(Math.max(own, measures.error?.value ?? 0), limits.error.value) + 1e-4;
+    }),
     faulty: worstVerdict([...nan, ...byFormats]) === "fail",
   };
 }

@@ -49,7 +49,7 @@ export function tokenLimits(roundoff: number | undefined, spacing: number, contr
 
   const rejected: Limits["rejected"] = [];
   const sound = controls.filter((control, index) => {
-    // A control's gain and shift include sampling error, which its own comparison has allowed for.
+    // Gain and shift are allowed a bias that depends on the run, so only the control's own comparison can judge them.
     const name = (["error", "kl"] as const).find((measure) => control[measure] > floor[measure]);
     if (name || control.faulty)
       rejected.push({ index, name, value: control[name ?? "error"], limit: floor[name ?? "error"] });

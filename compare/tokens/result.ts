@@ -12,7 +12,7 @@ export interface TokenFinding {
     | "kl"
     | "prompt"
     | "stretch"
-    | "unrelated"
+    | "wild-steps"
     | "tolerance"
     | "exact"
     | "coverage"

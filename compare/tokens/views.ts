@@ -31,7 +31,7 @@ export function promptResults({ prompts }: Measures, judgement: Judgement, vocab
   );
   const interest = (index: number) => (results[index]!.verdict === "fail" ? 1e6 : 0) + (results[index]!.meanKl ?? 0);
   for (const index of largest([...prompts.keys()], interest, most.streams)) {
-    results[index]!.stream = streamOf(prompts[index]!, judgement.nearTie, vocabulary);
+    results[index]!.stream = streamOf(prompts[index]!, judgement.nearTies[index]!, vocabulary);
   }
   return results;
 }

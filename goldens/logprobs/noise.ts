@@ -9,9 +9,9 @@ export const tokenNoiseSchema = z.object({
   error: size,
   /** Mean KL divergence per step. */
   kl: size,
-  /** The size of the logarithm of the logit gain. */
+  /** The size of the logarithm of the logit gain, less its sampling error. */
   gain: size,
-  /** The size of the offset that all logprobs share, in nats. */
+  /** The size of the offset that all logprobs share, less its sampling error, in nats. */
   shift: size,
   /** Whether the run is further off than its own formats explain. */
   faulty: z.boolean(),

@@ -1,20 +1,22 @@
 import { readdir, stat } from "node:fs/promises";
 import { join, parse } from "node:path";
-import { GoldensError, messageOf } from "../../harness/errors.ts";
-import { byteSize, count } from "../../harness/format.ts";
-import { readText } from "../../harness/text.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { count } from "../../harness/format.ts";
 import type { Run } from "../run/run.ts";
+import { cannotRead } from "../tensor/file.ts";
 import type { Generation } from "./generation.ts";
 import { type JsonContent, readJsonFile } from "./json-file.ts";
+import { opensLikeJson, readJsonText } from "./json-text.ts";
 import { readTensorLogprobs } from "./tensor-file.ts";
 
 const jsonName = /\.(jsonl?|ndjson)$/i;
-/** Just under the longest string that Node can hold. */
-const mostBytes = 500e6;
 
 /** Opens a file or folder of logprobs that another tool wrote. Undefined where it is something else. */
 export async function openLogprobs(path: string): Promise<Run | undefined> {
-  const isFolder = (await statOf(path)).isDirectory();
+  const stats = await stat(path).catch((error: unknown) => {
+    throw cannotRead(path, error);
+  });
+  const isFolder = stats.isDirectory();
   if (!isFolder && path.endsWith(".safetensors")) {
     const generations = await readTensorLogprobs(path);
     return generations && runOf(path, "logprob tensors", generations);
@@ -23,8 +25,9 @@ export async function openLogprobs(path: string): Promise<Run | undefined> {
   const files = isFolder ? (await readdir(path)).filter((name) => !name.startsWith(".")).sort() : [path];
   const tokenText: Record<number, string> = {};
   const contents: { stem: string; content: JsonContent }[] = [];
-  for (const file of files.filter((name) => jsonName.test(name))) {
-    const content = await readContent(isFolder ? join(path, file) : file, tokenText);
+  for (const file of files.filter((name) => jsonName.test(name) || (!isFolder && opensLikeJson(name)))) {
+    const full = isFolder ? join(path, file) : file;
+    const content = readJsonFile(await readJsonText(full), full, tokenText);
     // Two files compare whatever they are called, so a lone file's name must not name its prompts.
     contents.push({ stem: isFolder ? parse(file).name : "response", content });
   }
@@ -40,22 +43,6 @@ export async function openLogprobs(path: string): Promise<Run | undefined> {
   const notes =
     empty.length > 0 ? [`left out ${count(empty.length, "response")} with no logprobs, first ${empty[0]}`] : [];
   return { ...runOf(path, isFolder ? "logprob folder" : "logprob file", generations), tokenText, notes };
-}
-
-function statOf(path: string) {
-  return stat(path).catch((error: unknown) => {
-    throw new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
-  });
-}
-
-async function readContent(path: string, tokenText: Record<number, string>): Promise<JsonContent> {
-  const { size } = await statOf(path);
-  if (size > mostBytes) {
-    throw new GoldensError(
-      `${path} takes ${byteSize(size)}, over the limit of ${byteSize(mostBytes)}. Split it into a folder of files.`,
-    );
-  }
-  return readJsonFile(await readText(path), path, tokenText);
 }
 
 /** Numbers the generations that would otherwise share a name. */
