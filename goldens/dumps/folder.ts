@@ -58,6 +58,6 @@ export async function openDumpFolder(listing: Listing, names: Names): Promise<Ru
   const notes =
     strays.length > 0 ? [`files that are not part of the dump's layout were not read: ${someOf(strays)}`] : [];
   const kind = listing.isFolder ? "dump folder" : "dump file";
-  const run = await runFromDump({ location: listing.path, kind, blocks, generations: e2e?.generations, notes });
+  const run = await runFromDump({ location: listing.path, kind, blocks, generations: e2e?.generations ?? [], notes });
   return { ...run, settings: e2e?.settings };
 }

@@ -1,3 +1,4 @@
+import type { DumpCalls } from "../dumps/share.ts";
 import type { Generation } from "../logprobs/generation.ts";
 import type { BlockFacts, Manifest } from "../stored/manifest.ts";
 import type { Tensor } from "../tensor/tensor.ts";
@@ -71,6 +72,8 @@ export interface Run {
   tensors?: Map<string, Tensor>;
   /** The engine's settings as another tool's dump states them, such as `kv_cache_dtype`. */
   settings?: Record<string, string>;
+  /** Only in dumps made call by call; see `shareCallLayout`. */
+  dumpCalls?: DumpCalls;
   /** What a report should say about how the run was read. */
   notes: string[];
   /** Only in a capture of ours. */

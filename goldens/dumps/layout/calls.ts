@@ -43,10 +43,13 @@ export function layOut(calls: CallRows[], promptLengths: number[]): Map<number, 
   return new Map(calls.map(({ call }, index) => [call, { positions: all[index]!, segments: segments[index]! }]));
 }
 
+export function realRows({ segments }: CallLayout): number {
+  return segments.reduce((rows, { positions }) => rows + positions.length, 0);
+}
+
 /** Where a block's rows lie in a call's layout, if they agree with it. Rows past the layout's own are padding. */
 export function placeRows({ rows, positions }: CallRows, layout: CallLayout): Segment[] | undefined {
-  const last = layout.segments.at(-1);
-  const real = last ? last.from + last.positions.length : 0;
+  const real = realRows(layout);
   const same = (position: number, row: number) => row >= real || position === layout.positions[row];
   if (rows >= real && (positions?.every(same) ?? true)) return layout.segments;
   if (rows === 0) return [];

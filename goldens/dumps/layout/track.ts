@@ -13,7 +13,7 @@ interface Prompt {
 }
 
 /** Rows that pad a call lie at its end. They hold -1, or 0, or what an earlier call left in the buffer. */
-function realRows(positions: Int32Array, buffer: number[], continues: boolean): number {
+function unpaddedLength(positions: Int32Array, buffer: number[], continues: boolean): number {
   let rows = positions.length;
   while (rows > 0 && positions[rows - 1]! <= 0) rows--;
   if (rows === 0) return Number(positions[0] === 0 && positions[1] !== 0);
@@ -34,7 +34,7 @@ export function trackPrompts(calls: Int32Array[]): Segment[][] {
   return calls.map((positions, call) => {
     const waiting = (test: (prompt: Prompt) => boolean) =>
       recent.find((number) => prompts[number]!.lastCall < call && test(prompts[number]!));
-    const rows = realRows(positions, buffer, waiting(({ next }) => next === positions[0]) !== undefined);
+    const rows = unpaddedLength(positions, buffer, waiting(({ next }) => next === positions[0]) !== undefined);
     const starts: { prompt: number; from: number }[] = [];
 
     const ownerOf = (row: number, position: number): number | undefined => {

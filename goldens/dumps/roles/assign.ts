@@ -10,6 +10,8 @@ export type RoleKeys = Partial<Record<DumpRole, string>>;
 
 /** What the keys of one block's files mean. */
 export interface Meanings {
+  /** Each key's first tensor. */
+  samples: Map<string, Tensor>;
   keys: RoleKeys;
   /** The roles that no name gave away. */
   inferred: DumpRole[];
@@ -110,5 +112,5 @@ export async function assignRoles(site: Site, files: CallFile[], { namesOnly = f
   // Scripts call both ends `hidden_states`. Alone, it is what there is to judge.
   if (!keys.output && /hidden(_states?)?$/.test(keys.input ?? "")) [keys.input, keys.output] = [undefined, keys.input];
   const inferred = siteRoles[site].filter((role) => keys[role] && keys[role] !== named[role]);
-  return { keys, inferred, rowCounts, perRow: new Set(columns.keys()) };
+  return { samples, keys, inferred, rowCounts, perRow: new Set(columns.keys()) };
 }

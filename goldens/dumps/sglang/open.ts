@@ -103,6 +103,13 @@ export async function openSglangDump(listing: Listing, names: Names): Promise<Ru
   );
   const ranks = new Set(found.map(({ rank }) => rank)).size;
   const notes = ranks > 1 ? [`${count(ranks, "rank")} were put together; shards that fit no known way stay apart`] : [];
-  const run = await runFromDump({ location: listing.path, kind: "SGLang dump", blocks, namesOnly: true, notes });
+  const run = await runFromDump({
+    location: listing.path,
+    kind: "SGLang dump",
+    blocks,
+    generations: [],
+    namesOnly: true,
+    notes,
+  });
   return { ...run, tensors };
 }

@@ -1,6 +1,7 @@
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { shareCallLayout } from "../../../goldens/dumps/share.ts";
 import { writePt } from "../../../goldens/formats/torch/write.ts";
 import { openRun } from "../../../goldens/open.ts";
 import { scratch } from "../../support/folders.ts";
@@ -82,6 +83,25 @@ test("a prompt that the e2e file does not list shifts no other", async () => {
   const run = await open({ rows: [range(0, 3), ...calls] });
   expect(run.cases.map(({ name }) => name)).toEqual(["prompt-0", "prompt-1", "unlisted-0"]);
   expect((await contentOf(run))["0 attn output"]).toMatchObject(plain["0 attn output"]);
+});
+
+test("a dump that cannot place its rows takes their places from the other, whichever side it is", async () => {
+  const rows = [
+    [0, 1, 2, 0, 1],
+    [3, 2],
+    [4, 3, 0, 1, 15, 16],
+  ];
+  const [full, bare] = [await open({ rows, e2e: false }), await open({ rows, e2e: false, edit: unplaced })];
+  expect(await contentOf(bare)).not.toEqual(await contentOf(full));
+  expect(await contentOf(shareCallLayout(full, bare)[1])).toEqual(await contentOf(full));
+  expect(shareCallLayout(bare, full)[0].notes.at(-1)).toMatch(/by call number and shape/);
+  expect(shareCallLayout(await open(), bare)[1]).toBe(bare);
+});
+
+test("one call's file finds its prompt in the other dump", async () => {
+  const folder = await writeDump();
+  const [, lone] = shareCallLayout(await openRun(folder), await openRun(join(folder, "moe_layer1_call5.pt")));
+  expect((await contentOf(lone))["1 moe output"]).toEqual({ "1:21": plain["1 moe output"]["1:21"] });
 });
 
 test("cache pages are one row a call, and their addresses are set aside with a note", async () => {

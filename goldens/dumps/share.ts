@@ -1,0 +1,43 @@
+import type { Run } from "../run/run.ts";
+import { type CallRows, placeRows, realRows } from "./layout/calls.ts";
+import type { Layout } from "./layout/survey.ts";
+
+/** How a dump's rows were placed, and the means to place them otherwise. */
+export interface DumpCalls {
+  found: CallRows[];
+  layout: Layout;
+  laidOutBy(layout: Layout): Pick<Run, "cases" | "readBlock" | "notes">;
+}
+
+/** Stated positions tell the most, then a list of prompts, then more calls. */
+function knowledge({ found }: DumpCalls, { generations }: Run): number {
+  return (
+    2 * Number(found.every(({ positions }) => positions)) + Number(generations.length > 0) + 1 - 1 / (1 + found.length)
+  );
+}
+
+function fits(found: CallRows, { calls }: Layout): boolean {
+  const call = calls.get(found.call);
+  if (!call) return false;
+  return found.positions
+    ? placeRows(found, call) !== undefined
+    : [realRows(call), call.positions.length].includes(found.rows);
+}
+
+function borrow(run: Run, lender: Run): Run {
+  const [own, lent] = [run.dumpCalls, lender.dumpCalls];
+  if (!own?.found.length || !lent || knowledge(own, run) >= knowledge(lent, lender)) return run;
+  const prompts = ({ generations }: Run) => generations.map(({ promptIds }) => promptIds).join(";");
+  if (run.generations.length > 0 && prompts(run) !== prompts(lender)) return run;
+  if (!own.found.every((found) => fits(found, lent.layout))) return run;
+  const notes = [`rows were aligned with those of ${lender.location} by call number and shape`];
+  return { ...run, ...own.laidOutBy({ ...lent.layout, notes }) };
+}
+
+/**
+ * Lets a dump that has no positions, no list of prompts or only some calls take its layout from the other dump,
+ * where each of its calls has the same rows there. Other runs come back as they are.
+ */
+export function shareCallLayout(golden: Run, candidate: Run): [Run, Run] {
+  return [borrow(golden, candidate), borrow(candidate, golden)];
+}
