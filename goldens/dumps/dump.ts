@@ -3,6 +3,8 @@ import type { Tensor } from "../tensor/tensor.ts";
 
 /** What one block saved during one forward call. */
 export interface CallFile {
+  /** For messages. */
+  path: string;
   call: number;
   tensors: Map<string, Tensor>;
   /** Values that are not tensors. */

@@ -12,7 +12,7 @@ const e2eFile = /^e2e_goldens.*\.pth?$/;
 
 function readCallFile(path: string, call: number, names: Names): CallFile {
   const leaves = readTensorFile(path);
-  const file: CallFile = { call, tensors: new Map(), values: new Map() };
+  const file: CallFile = { path, call, tensors: new Map(), values: new Map() };
   for (const [key, tensor] of leaves.tensors) file.tensors.set(renamed(key, names), tensor);
   if (file.tensors.size < leaves.tensors.size) throw new GoldensError(`names maps two keys of ${path} to one name`);
   for (const [key, value] of leaves.values)

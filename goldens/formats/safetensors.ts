@@ -11,20 +11,30 @@ export interface Safetensors {
   metadata: Record<string, string>;
 }
 
-/** Room for 100,000 tensors. */
 const largestHeader = 16e6;
-/** The format needs three levels; `JSON.parse` would spend 100 bytes on each further bracket. */
-const mostBrackets = 400_000;
+/** A tensor takes about 12 brackets, colons and commas, and `JSON.parse` spends up to 100 bytes on each. */
+const mostMarks = 600_000;
 
 const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 const isCounts = (value: unknown): value is number[] =>
   Array.isArray(value) && value.every((item) => Number.isInteger(item) && item >= 0);
 
+function countMarks(json: Buffer): number {
+  const [quote, backslash, brace, bracket, colon, comma] = Buffer.from('"\\{[:,');
+  let [marks, quoted] = [0, false];
+  for (let at = 0; at < json.length; at++) {
+    const byte = json[at];
+    if (byte === quote) quoted = !quoted;
+    else if (byte === backslash) at++;
+    else if (!quoted && (byte === brace || byte === bracket || byte === colon || byte === comma)) marks++;
+  }
+  return marks;
+}
+
 function parseHeader(bytes: Buffer): Record<string, unknown> {
-  let brackets = 0;
-  if (bytes.length > mostBrackets) for (let at = 0; at < bytes.length; at++) if ((bytes[at]! | 32) === 123) brackets++;
-  if (brackets > mostBrackets) throw new Malformed("its header holds more than 100,000 tensors, or nests too deeply");
+  if (bytes.length > mostMarks && countMarks(bytes) > mostMarks)
+    throw new Malformed("its header is over the limit of 50,000 tensors, or nests too deeply");
   try {
     const header: unknown = JSON.parse(bytes.toString());
     if (isRecord(header)) return header;

@@ -1,3 +1,4 @@
+import { GoldensError } from "../../../harness/errors.ts";
 import type { Site } from "../../run/run.ts";
 import { isFloat } from "../../tensor/dtype.ts";
 import { elementCount, rowWidth, type Tensor } from "../../tensor/tensor.ts";
@@ -20,6 +21,8 @@ export interface Meanings {
   /** The keys that have one entry a row in every call. */
   perRow: Set<string>;
 }
+
+const mostRows = 2e6;
 
 const siteRoles: Record<Site, DumpRole[]> = {
   attn: ["positions", "output", "input", "selection"],
@@ -100,6 +103,8 @@ export async function assignRoles(site: Site, files: CallFile[], { namesOnly = f
   const stated = files.map(({ tensors }) => tensors.get(named.positions ?? ""));
   const counted = stated.includes(undefined) ? countRows(files, [named.input ?? [], named.output ?? []].flat()) : [];
   const rowCounts = stated.map((positions, index) => (positions ? elementCount(positions.shape) : counted[index]!));
+  const tooLong = files.find((_, index) => rowCounts[index]! > mostRows);
+  if (tooLong) throw new GoldensError(`${tooLong.path} has more than the limit of 2 million rows in one call`);
   const columns = new Map<string, Column>();
   for (const key of samples.keys()) {
     const column = files.flatMap(({ tensors }, index) =>

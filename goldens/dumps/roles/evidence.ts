@@ -1,5 +1,6 @@
+import { readValueRange } from "../../tensor/convert.ts";
 import { rowWidth, sliceRows, type Tensor } from "../../tensor/tensor.ts";
-import { readInts, readValues } from "../../tensor/values.ts";
+import { readInts } from "../../tensor/values.ts";
 
 /** One key's rows in each call that has it. */
 export type Column = Tensor[];
@@ -30,22 +31,18 @@ export async function findPositions(candidates: [string, Column][]): Promise<str
   return counting.sort((a, b) => a.lowest - b.lowest || b.share - a.share)[0]?.key;
 }
 
-const sampledRows = 32;
+const [sampledRows, sampledColumns] = [32, 16_384];
 
 /** The standard deviation of the logarithm of the rows' lengths. */
 async function lengthSpread(column: Column): Promise<number> {
   const logs: number[] = [];
-  let wanted = sampledRows;
-  for (const tensor of column) {
-    const [rows, width] = [Math.min(wanted, tensor.shape[0]!), rowWidth(tensor)];
-    const values = await readValues(sliceRows(tensor, 0, rows));
-    for (let row = 0; row < rows; row++) {
-      let squares = 0;
-      for (let at = row * width; at < (row + 1) * width; at++) squares += values[at]! ** 2;
-      if (squares > 0 && Number.isFinite(squares)) logs.push(Math.log(squares) / 2);
-    }
-    wanted -= rows;
-    if (wanted === 0) break;
+  const rows = column.flatMap((tensor) =>
+    Array.from({ length: Math.min(sampledRows, tensor.shape[0]!) }, (_, row) => sliceRows(tensor, row, row + 1)),
+  );
+  for (const row of rows.slice(0, sampledRows)) {
+    const values = await readValueRange(row, 0, Math.min(sampledColumns, rowWidth(row)));
+    const squares = values.reduce((sum, value) => sum + value * value, 0);
+    if (squares > 0 && Number.isFinite(squares)) logs.push(Math.log(squares) / 2);
   }
   if (logs.length < 8) return Number.POSITIVE_INFINITY;
   const mean = logs.reduce((sum, log) => sum + log, 0) / logs.length;

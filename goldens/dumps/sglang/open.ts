@@ -56,7 +56,12 @@ async function gather(dumped: Dumped[]): Promise<Map<string, Tensor>> {
   return whole;
 }
 
-function layerBlocks(layer: number, dumped: Dumped[], batches: Map<number, Map<string, Tensor>>): DumpedBlock[] {
+function layerBlocks(
+  path: string,
+  layer: number,
+  dumped: Dumped[],
+  batches: Map<number, Map<string, Tensor>>,
+): DumpedBlock[] {
   const feedForward: Site = dumped.some(({ name }) => /moe|expert|router|mlp\.(gate|topk)\b/.test(name))
     ? "moe"
     : "mlp";
@@ -66,7 +71,7 @@ function layerBlocks(layer: number, dumped: Dumped[], batches: Map<number, Map<s
       const tensors = new Map<string, Tensor>();
       for (const [name, tensor] of await gather(steps.get(call)!)) tensors.set(blockKey(name, tensors), tensor);
       const positions = batches.get(call)?.get("positions");
-      return { call, tensors: positions ? tensors.set("positions", positions) : tensors, values: new Map() };
+      return { path, call, tensors: positions ? tensors.set("positions", positions) : tensors, values: new Map() };
     };
     return { layer, site, calls: [...steps.keys()].sort((a, b) => a - b), read };
   });
@@ -99,7 +104,7 @@ export async function openSglangDump(listing: Listing, names: Names): Promise<Ru
       if (!addresses.test(name) && !batchFacts.test(name)) tensors.set(`pass ${pass}/${name}`, tensor);
   }
   const blocks = [...layers].flatMap(([layer, dumped]) =>
-    layer === undefined ? [] : layerBlocks(layer, dumped, batches),
+    layer === undefined ? [] : layerBlocks(listing.path, layer, dumped, batches),
   );
   const ranks = new Set(found.map(({ rank }) => rank)).size;
   const notes = ranks > 1 ? [`${count(ranks, "rank")} were put together; shards that fit no known way stay apart`] : [];

@@ -1,7 +1,7 @@
 import { type Input, Malformed } from "../input.ts";
 
 /** About 150 MB of objects: a number costs 1, a dict 12, and text 1 for every 16 bytes. */
-const budget = 6e6;
+const budget = 4e6;
 
 /** A place in a pickle, which slides a window along it and counts what the reading costs. */
 export class Cursor {
@@ -23,7 +23,7 @@ export class Cursor {
   spend(cost: number): void {
     this.spent += cost;
     if (this.spent > budget)
-      throw new Malformed("its pickle is over the limit of 6 million values. Save large arrays as torch tensors");
+      throw new Malformed("its pickle is over the limit of 4 million values. Save large arrays as torch tensors");
   }
 
   /** Moves past `length` bytes, and returns where they begin in `bytes`. */

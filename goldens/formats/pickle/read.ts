@@ -6,6 +6,8 @@ import type { Cursor } from "./cursor.ts";
 export interface Global {
   name: string;
   call?(args: unknown[]): unknown;
+  /** What its result weighs, in plain values, where that is much more than a dict does. */
+  cost?: number;
 }
 
 export interface PickleRules {
@@ -82,7 +84,7 @@ export function readPickle(cursor: Cursor, rules: PickleRules): unknown {
     if (Array.isArray(args))
       for (const arg of args)
         cursor.spend(Array.isArray(arg) ? arg.length : typeof arg === "string" ? arg.length / 16 : 1);
-    cursor.spend(12);
+    cursor.spend((top() as Global | null)?.cost ?? 12);
     return callGlobal(pop(), args);
   };
 

@@ -72,10 +72,12 @@ function typeOf(global: unknown): TorchType {
   return type;
 }
 
+const cost = 40;
+
 const rebuilders: Global[] = [
-  { name: "torch._utils._rebuild_tensor", call: (args) => rebuildTensor(args, null) },
-  { name: "torch._utils._rebuild_tensor_v2", call: (args) => rebuildTensor(args, args[6]) },
-  { name: "torch._utils._rebuild_tensor_v3", call: (args) => rebuildTensor(args, args[7], typeOf(args[6])) },
+  { name: "torch._utils._rebuild_tensor", cost, call: (args) => rebuildTensor(args, null) },
+  { name: "torch._utils._rebuild_tensor_v2", cost, call: (args) => rebuildTensor(args, args[6]) },
+  { name: "torch._utils._rebuild_tensor_v3", cost, call: (args) => rebuildTensor(args, args[7], typeOf(args[6])) },
 ];
 
 function rebuildWithAttributes([rebuild, , args]: unknown[]): unknown {
@@ -93,7 +95,7 @@ const globals = new Map(
     typeGlobal("torch.storage.UntypedStorage", { name: "uint8", dtype: "U8" }),
     { name: "torch._utils._rebuild_parameter", call: ([data = null]: unknown[]) => data },
     { name: "torch._utils._rebuild_parameter_with_state", call: ([data = null]: unknown[]) => data },
-    { name: "torch._tensor._rebuild_from_type_v2", call: rebuildWithAttributes },
+    { name: "torch._tensor._rebuild_from_type_v2", cost, call: rebuildWithAttributes },
     { name: "torch.Tensor" },
     { name: "torch.nn.parameter.Parameter" },
     { name: "torch.device", call: (parts: unknown[]) => parts },

@@ -21,7 +21,7 @@ export const signatures = {
 /** A 32-bit field with this value is given in 64 bits elsewhere. */
 export const overflow = 0xffffffff;
 
-const mostEntries = 100_000;
+const mostEntries = 50_000;
 const largestDirectory = 32e6;
 /** Deflate reaches 1,000 to 1 on zeros. Real tensors stay far below 200 to 1 unless they are small. */
 const inflationLimit = (fileSize: number) => Math.max(256e6, 200 * fileSize);
@@ -64,7 +64,7 @@ function widenFields(entry: ZipEntry, extra: Buffer): void {
 // A general zip library spends 100 times as long on each file as its reads take, and dumps are thousands of files.
 export function readDirectory(input: Input): ZipEntry[] {
   const { count, length, offset } = findDirectory(input);
-  if (count > mostEntries) throw new Malformed(`it has ${count} zip entries, over the limit of 100,000`);
+  if (count > mostEntries) throw new Malformed(`it has ${count} zip entries, over the limit of 50,000`);
   checkLimit("its zip directory", length, largestDirectory);
   const bytes = input.read(offset, length);
   const fields = new DataView(bytes.buffer, bytes.byteOffset, length);

@@ -11,6 +11,8 @@ import { checkRange, type Input, Malformed } from "../input.ts";
 import { dataOffset, type ZipEntry } from "./directory.ts";
 
 const largestInMemory = 2 ** 23;
+/** The most that parsing inflates: more than the largest pickle that it accepts. */
+const largestHead = 2 ** 25;
 const wrongContent = "its size or checksum is wrong";
 
 const damage = (entry: ZipEntry, error: unknown) =>
@@ -29,7 +31,7 @@ export function entryInput(input: Input, entry: ZipEntry): Input {
       if (taken === storedSize) throw new Malformed(damage(entry, wrongContent));
       taken = Math.min(storedSize, Math.max(512, 2 * taken));
       try {
-        const maxOutputLength = Math.min(size, 2 ** 26);
+        const maxOutputLength = Math.min(size, largestHead);
         head = inflateRawSync(input.read(start, taken), { finishFlush: constants.Z_SYNC_FLUSH, maxOutputLength });
       } catch (error) {
         throw new Malformed(damage(entry, error));

@@ -76,8 +76,8 @@ export const badFiles = [
   ["doubling.pt", () => pt(`]q\0${doubling}`), /250,000 named values/],
   ["far-memo.pt", () => pt("Nr\xff\xff\xff\x7f"), /memo skips ahead/],
   ["long-text.pt", () => pt("X\xff\xff\xff\x7fabc"), /over the limit/],
-  ["many-dicts.pt", () => pt("}".repeat(2e6), true), /over the limit of 6 million/],
-  ["many-marks.pt", () => pt("(".repeat(7e6), true), /over the limit of 6 million/],
+  ["many-dicts.pt", () => pt("}".repeat(2e6), true), /over the limit of 4 million/],
+  ["many-marks.pt", () => pt("(".repeat(7e6), true), /over the limit of 4 million/],
   ["many-keys.pt", () => pt(`}(${manyKeys(500_001)}u`), /500,000 keys/],
   [
     "copied-text.pt",
@@ -102,6 +102,7 @@ export const badFiles = [
   ["long-header.npy", () => bytes("\x93NUMPY\x02\0\xff\xff\xff\xff{}"), /header takes 4.29 GB/],
   ["long-header.safetensors", () => safetensors('{"a":1}', 2 ** 60), /over the limit of 16 MB/],
   ["deep.safetensors", () => safetensors(`{"a":${"[".repeat(15e6)}`), /nests too deeply/],
+  ["many-axes.safetensors", () => safetensors(`{"a":{"shape":[${"1,".repeat(1e6)}1]}}`), /limit of 50,000 tensors/],
   ["cut.safetensors", () => safetensors(`{"a":${entry([5], [0, 20])}}`), /cut short/],
   ["wrong-size.safetensors", () => safetensors(`{"a":${entry([5], [0, 16])}}`), /16 bytes where its shape needs 20/],
   ["overlap.safetensors", () => safetensors(`{"a":${entry([4], [0, 16])},"b":${entry([1], [4, 8])}}`), /overlaps/],
