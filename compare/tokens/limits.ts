@@ -32,8 +32,8 @@ const controlMultiple = 3;
 function floors(roundoff: number, spacing: number): Record<LimitName, number> {
   const systematic = Math.min(Math.max(2 * roundoff, 1e-4), 0.02);
   return {
-    error: 4 * Math.sqrt(roundoff) + spacing / 2,
-    kl: Math.min(16 * Math.max(roundoff, bf16), 0.1) + spacing ** 2 / 12,
+    error: Math.min(8 * Math.sqrt(roundoff), 1) + spacing / 2,
+    kl: 0.2 + spacing ** 2 / 12,
     gain: systematic,
     shift: systematic,
   };
@@ -66,7 +66,7 @@ export function tokenLimits(roundoff: number | undefined, spacing: number, contr
   const informative = roundoff === undefined && sound.some(({ error }) => error > 0);
   return {
     error: limit("error", floor.error),
-    kl: limit("kl", floor.kl),
+    kl: limit("kl", floor.kl, "what flipped routes explain"),
     gain: limit("gain", floor.gain),
     shift: limit("shift", floor.shift),
     local: limit("error", floors(Math.max(assumed, bf16), spacing).error),

@@ -1,5 +1,6 @@
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { printable } from "../../harness/format.ts";
+import { flattenMaps } from "./flatten-maps.ts";
 
 const stringOrLiteral = /"[^"\\]*(?:\\.[^"\\]*)*"?|NaN|Infinity/g;
 const replacements: Record<string, string> = { NaN: "null", Infinity: "1e999" };
@@ -17,23 +18,23 @@ export function parsePythonJson(text: string, source: string): unknown {
   }
 }
 
-/** The one document of a JSON file, or each line's of a JSON Lines file. */
+/** The one document of a JSON file, or each line's of a JSON Lines file, with top-k maps as flat lists. */
 export function* jsonDocuments(text: string, source: string): Generator<{ value: unknown; source: string }> {
   const whole = text.trim();
   const firstLine = whole.slice(0, Math.max(0, whole.indexOf("\n")));
   if (!isDocument(firstLine)) {
-    yield { value: parsePythonJson(whole, source), source };
+    yield { value: parsePythonJson(flattenMaps(whole), source), source };
     return;
   }
   for (const [index, line] of text.split("\n").entries()) {
     const place = `${source} line ${index + 1}`;
-    if (line.trim()) yield { value: parsePythonJson(line.trim(), place), source: place };
+    if (line.trim()) yield { value: parsePythonJson(flattenMaps(line.trim()), place), source: place };
   }
 }
 
 function isDocument(line: string): boolean {
   try {
-    parsePythonJson(line.trim(), "");
+    parsePythonJson(flattenMaps(line.trim()), "");
     return true;
   } catch {
     return false;

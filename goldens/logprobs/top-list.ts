@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { TokenKey, TopLogprobs } from "./generation.ts";
 
 /** `z.number()` refuses infinities. Null is how JSON writers put NaN. */
-export function toLogprob(value: unknown): number | undefined {
+function toLogprob(value: unknown): number | undefined {
   if (typeof value === "number") return value;
   return value === null ? Number.NaN : undefined;
 }
@@ -26,19 +26,27 @@ export const topListSchema = z.unknown().transform((given, context): TopLogprobs
 });
 
 function readList(given: unknown): TopLogprobs | undefined {
-  const keys: TokenKey[] = [];
-  const logprobs: number[] = [];
-  const add = (token: unknown, value: unknown) => {
-    const logprob = toLogprob(value);
-    if (typeof token !== "string" || logprob === undefined) return false;
-    keys.push(toKey(token));
-    logprobs.push(logprob);
-    return true;
-  };
-  const sound = Array.isArray(given)
-    ? given.every((entry) => isRecord(entry) && add(entry.token, entry.logprob))
-    : isRecord(given)
-      ? Object.keys(given).every((token) => add(token, given[token]))
-      : given === null || given === undefined;
-  return sound ? { keys, logprobs } : undefined;
+  if (given === null || given === undefined) return { keys: [], logprobs: [] };
+  if (isRecord(given)) return readPairs(Object.entries(given).flat());
+  if (!Array.isArray(given)) return undefined;
+  if (!isRecord(given[0])) return readPairs(given);
+  const pairs: unknown[] = [];
+  for (const entry of given) pairs.push(entry?.token, entry?.logprob);
+  return readPairs(pairs);
+}
+
+/** Tokens and logprobs in turn, as `flattenMaps` leaves them. */
+function readPairs(pairs: unknown[]): TopLogprobs | undefined {
+  const length = Math.ceil(pairs.length / 2);
+  const [keys, logprobs] = [new Array<TokenKey>(length), new Array<number>(length)];
+  for (let at = 0; at < length; at++) {
+    const token = pairs[2 * at];
+    const logprob = toLogprob(pairs[2 * at + 1]);
+    if (logprob === undefined) return undefined;
+    if (typeof token === "string") keys[at] = toKey(token);
+    else if (typeof token === "number" && token === (token | 0)) keys[at] = token | 0;
+    else return undefined;
+    logprobs[at] = logprob;
+  }
+  return { keys, logprobs };
 }

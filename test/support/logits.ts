@@ -40,7 +40,7 @@ export function simulate(settings: Simulation = {}): Generation[] {
       const logits = Array.from({ length: 200 }, () => 4 * model() + noise * error());
       const all = logSoftmax(edit?.(logits, prompt, step) ?? logits);
       const ranked = [...all.keys()].sort((a, b) => all[b]! - all[a]!);
-      const token = (along?.[prompt]!.tokens[step] as number) ?? ranked[0]!;
+      const token = (along?.[prompt]?.tokens[step] as number) ?? ranked[0]!;
       const keys = [...new Set([token, ...ranked.slice(0, k)])];
       return { token, choice: ranked[0]!, logprob: all[token]!, top: { keys, logprobs: keys.map((id) => all[id]!) } };
     });

@@ -8,7 +8,7 @@ const kinds = [
   {
     says: ["step predicts something else altogether", "steps predict something else altogether"],
     // Where neither side is sure of anything, KL stays moderate, but the lists have little in common.
-    applies: ({ kl, listed, shared }: StepMeasure) => kl > 6 || (kl > 1 && listed >= 5 && shared <= listed / 4),
+    applies: ({ kl, listed, shared }: StepMeasure) => kl > 6 || (kl > 1 && shared <= (listed - 5) / 4),
     free: 0,
     every: 1000,
   },
@@ -16,7 +16,7 @@ const kinds = [
     says: ["step has a KL above 2", "steps have a KL above 2"],
     applies: ({ kl }: StepMeasure) => kl > 2,
     free: 1,
-    every: 200,
+    every: 50,
   },
 ] as const;
 

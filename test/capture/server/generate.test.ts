@@ -1,11 +1,11 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type Server } from "node:http";
 import { text } from "node:stream/consumers";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { generateFromServer } from "../../../capture/server/generate.ts";
 
 // These stand-ins cover what a real vLLM never does; vllm.test.ts covers the rest.
-let server;
+let server: Server;
 async function serve(answer) {
   server = createServer(async (request, response) => {
     const reply = answer(request, JSON.parse((await text(request)) || "{}"));

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { generateFromServer } from "../../../capture/server/generate.ts";
+import { generateFromServer, type ServerCapture } from "../../../capture/server/generate.ts";
 import { compareTokens } from "../../../compare/tokens/compare-tokens.ts";
 import { readResponse } from "../../../goldens/logprobs/response.ts";
 import { startGroup } from "../../../harness/process.ts";
@@ -25,9 +25,9 @@ async function freePort() {
 }
 
 describe.skipIf(!hasShared)("a real vLLM server", () => {
-  let server;
-  let url;
-  let golden;
+  let server: ReturnType<typeof startGroup>;
+  let url: string;
+  let golden: ServerCapture;
   const notices = [];
 
   beforeAll(async () => {

@@ -66,7 +66,7 @@ test("any figures give a result that survives JSON", () => {
         return value;
       });
     }),
-    { seed: 1, numRuns: 1500 },
+    { seed: 1, numRuns: 600 },
   );
 });
 

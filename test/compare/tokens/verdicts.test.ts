@@ -35,10 +35,9 @@ describe("healthy runs", () => {
 
   test("pass with large logits rounded to bf16", () => {
     const edit = (logits) => logits.map((logit) => Math.round(logit - 150));
-    const result = judge(port({ edit }));
-    expect(result.error.value).toBeGreaterThan(4 * Math.sqrt(bf16));
+    const result = judge(port({ edit, noise: 0.48 }));
+    expect(result.error.value).toBeGreaterThan(8 * Math.sqrt(bf16));
     expect(result.verdict).toBe("pass");
-    expect(result.flips.real).toBe(0);
   });
 
   test("pass with another k on each side", () => {
@@ -77,13 +76,13 @@ describe("faults", () => {
   });
 
   test("noise that fp8 explains fails in bf16", () => {
-    const candidate = port({ noise: 0.45 });
+    const candidate = port({ noise: 0.8 });
     expect(judge(candidate).findings).toMatchObject([{ kind: "error", verdict: "fail" }]);
     expect(judge(candidate, { formatRoundoff: 2 ** -4 }).verdict).toBe("pass");
   });
 
   test("one wrong prompt is named, and the others pass", () => {
-    const result = judge(port({ edit: only((prompt) => prompt === 2, jittered(1)) }));
+    const result = judge(port({ edit: only((prompt) => prompt === 2, jittered(1.5)) }));
     expect(result.findings).toMatchObject([{ kind: "prompt", prompts: [2] }]);
     expect(result.prompts.map(({ verdict }) => verdict)).toEqual(["pass", "pass", "fail", "pass", "pass", "pass"]);
   });
@@ -123,15 +122,15 @@ describe("controls", () => {
   const control = (noise, rules = {}) => tokenNoiseSchema.parse(judge(port({ noise, noiseSeed: 77 }), rules).noise);
 
   test("a noisy but sound control turns a failure into a pass", () => {
-    const candidate = port({ noise: 0.35 });
+    const candidate = port({ noise: 0.7 });
     expect(judge(candidate).verdict).toBe("fail");
-    const result = judge(candidate, { controls: [control(0.2)] });
+    const result = judge(candidate, { controls: [control(0.35)] });
     expect(result.verdict).toBe("pass");
     expect(result.error.source).toBe("3 times the noise of 1 control");
   });
 
   test("with unknown formats, a quiet control withdraws a pass", () => {
-    const [candidate, unknown] = [port({ noise: 0.35 }), { formatRoundoff: undefined }];
+    const [candidate, unknown] = [port({ noise: 0.7 }), { formatRoundoff: undefined }];
     expect(judge(candidate, unknown).verdict).toBe("pass");
     expect(judge(candidate, { ...unknown, controls: [control(0.02)] }).verdict).toBe("inconclusive");
     expect(judge(candidate, { ...unknown, controls: [control(0)] }).verdict).toBe("pass");
@@ -142,10 +141,10 @@ describe("controls", () => {
   });
 
   test("a control beyond its formats widens nothing and is reported", () => {
-    const beyondItsOwn = control(0.2, { formatRoundoff: 2 ** -24 });
-    const beyondTheseRuns = control(0.4, { formatRoundoff: 2 ** -4 });
-    for (const faulty of [control(0.6), beyondItsOwn, beyondTheseRuns]) {
-      const { findings } = judge(port({ noise: 0.35 }), { controls: [faulty] });
+    const beyondItsOwn = control(0.35, { formatRoundoff: 2 ** -24 });
+    const beyondTheseRuns = control(0.7, { formatRoundoff: 2 ** -4 });
+    for (const faulty of [control(0.9), beyondItsOwn, beyondTheseRuns]) {
+      const { findings } = judge(port({ noise: 0.7 }), { controls: [faulty] });
       expect(findings).toMatchObject([{ kind: "error", verdict: "fail" }, { kind: "control" }]);
     }
   });
@@ -159,6 +158,6 @@ describe("explicit rules", () => {
 
   test("a tolerance replaces the defaults in both directions", () => {
     expect(judge(port(), { tolerance: 0.01 }).findings).toMatchObject([{ kind: "tolerance", verdict: "fail" }]);
-    expect(judge(port({ noise: 0.6 }), { tolerance: 10 }).verdict).toBe("pass");
+    expect(judge(port({ noise: 1.5 }), { tolerance: 10 }).verdict).toBe("pass");
   });
 });

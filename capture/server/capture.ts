@@ -1,0 +1,88 @@
+import { rm } from "node:fs/promises";
+import { openRun } from "../../goldens/open.ts";
+import type { Run } from "../../goldens/run/run.ts";
+import { makeDraftFolder, publishFolder } from "../../goldens/stored/publish.ts";
+import { RunWriter } from "../../goldens/stored/write.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { version as ownVersion } from "../../harness/package.ts";
+import { toProvenance } from "../../harness/provenance.ts";
+import { checkRequest } from "../check-request.ts";
+import { topK } from "../passes/run-pass.ts";
+import type { Captured, CaptureRunOptions } from "../request.ts";
+import { defaultSteps } from "../suites/cases.ts";
+import { resolveSuite } from "../suites/resolve.ts";
+import { variedText } from "../suites/text.ts";
+import { generateFromServer, type ServerPrompt } from "./generate.ts";
+
+/** A server does not say what it can hold, so built-in suites assume little. */
+const assumedEdges = { longest: 512, chunk: 256, indexTopk: undefined };
+
+/** Records tokens and logprobs from a running server. It has no blocks to tap. */
+export async function captureServer(url: string, options: CaptureRunOptions): Promise<Captured> {
+  const { config, out, replay, model, signal, onProgress, onNotice } = options;
+  if (options.layers || options.controls || options.production)
+    throw new GoldensError(
+      "a server gives only tokens and logprobs, so --layer, --controls and --production do not apply",
+    );
+  await checkRequest(options);
+  const all = replay === undefined ? await suitePrompts(options) : goldenPrompts(await openRun(replay, config));
+  const prompts = all.filter(({ name }) => options.cases?.includes(name) ?? true);
+  if (prompts.length === 0) throw new GoldensError(`${replay} holds no such prompts to replay`);
+  const served = await generateFromServer({ url, model, prompts, topK, signal, onProgress, onNotice });
+
+  const writer = new RunWriter(await makeDraftFolder(out));
+  try {
+    for (const generation of served.generations) writer.addGeneration("decode", generation);
+    const manifest = await writer.finish({
+      kind: replay === undefined ? "golden" : "replay",
+      model: served.model,
+      engine: {},
+      provenance: toProvenance({
+        goldens: ownVersion,
+        backend: "server",
+        model: { name: served.model },
+        server: { version: served.version },
+      }),
+      cases: served.generations.map(({ name, promptIds, prompt, text, tokens }) => ({
+        name,
+        promptIds,
+        prompt,
+        text,
+        promptLength: promptIds?.length ?? 0,
+        steps: tokens.length,
+      })),
+      blocks: [],
+      tokenText: served.tokenText,
+      controls: [],
+      notes: [],
+    });
+    await publishFolder(writer.folder, out);
+    return { path: out, manifest };
+  } finally {
+    await rm(writer.folder, { recursive: true, force: true });
+  }
+}
+
+async function suitePrompts({ config, suite, steps: asked }: CaptureRunOptions): Promise<ServerPrompt[]> {
+  const specs = (await resolveSuite(config, suite))(assumedEdges);
+  return specs.map(({ name, prompt, ids, tokens, steps = asked ?? config.steps ?? defaultSteps }) => {
+    const given = ids ?? prompt ?? (tokens && variedText(tokens, tokens).slice(0, tokens));
+    if (!given)
+      throw new GoldensError(`case "${name}" is a chat, which --server cannot send. Give it as text or token ids.`);
+    return { name, prompt: given, steps };
+  });
+}
+
+function goldenPrompts({ generations, location }: Run): ServerPrompt[] {
+  return generations.map(({ name, promptIds, prompt, tokens }) => {
+    const given = promptIds ?? prompt;
+    if (given === undefined)
+      throw new GoldensError(`${location} does not hold the prompt of "${name}", so it cannot be replayed`);
+    return {
+      name,
+      prompt: given,
+      steps: tokens.length,
+      forced: promptIds && tokens.every((token) => typeof token === "number") ? tokens : undefined,
+    };
+  });
+}
