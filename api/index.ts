@@ -1,4 +1,16 @@
+export type * from "../compare/result.ts";
+export type { TokenResult } from "../compare/tokens/result.ts";
 export { GoldensError } from "../harness/errors.ts";
+export type { Bisection, BisectOptions } from "../nightly/bisect/bisect.ts";
+export type { Drift } from "../nightly/drift/drift.ts";
+export type { NightlyResult } from "../nightly/ledger/result.ts";
+export type { Nightly, NightlyOptions } from "../nightly/nightly.ts";
+export { renderComparison } from "../report/terminal/compare.ts";
+export { type CaptureOptions, capture } from "./capture.ts";
+export { type CompareOptions, compare } from "./compare.ts";
+export { type DriftOptions, drift } from "./drift.ts";
+export { type InspectOptions, inspect } from "./inspect.ts";
+export { bisect, nightly } from "./nightly.ts";
 export {
   type CompareTracesOptions,
   compareTraces,
@@ -8,3 +20,4 @@ export {
   trace,
 } from "./profile.ts";
 export { type CopyOptions, pull, push } from "./store.ts";
+export { type VerifyOptions, verify } from "./verify.ts";

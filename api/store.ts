@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import { fetchRun } from "../goldens/stores/fetch.ts";
-import { isRemote, resolveLocation } from "../goldens/stores/location.ts";
+import { isRemote } from "../goldens/stores/location.ts";
 import { pullRun } from "../goldens/stores/pull.ts";
 import { pushRun } from "../goldens/stores/push.ts";
 import type { Transfer, TransferOptions } from "../goldens/stores/transfer.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import { GoldensError } from "../harness/errors.ts";
+import { defaultLocation } from "./runs.ts";
 
 export interface CopyOptions extends TransferOptions, ConfigOption {
   /** A folder, `s3://…` or `hf://…`. */
@@ -32,10 +33,10 @@ async function localGolden(options: ConfigOption): Promise<string> {
 }
 
 async function sharedGolden(options: ConfigOption): Promise<string> {
-  const { folder, golden } = await loadConfig(options);
-  if (golden === undefined)
+  const config = await loadConfig(options);
+  if (config.golden === undefined)
     throw new GoldensError(
       "name the store, as in s3://BUCKET/PATH or hf://datasets/OWNER/NAME, or set `golden` in goldens.yaml",
     );
-  return resolveLocation(folder, golden);
+  return defaultLocation(config, "golden");
 }

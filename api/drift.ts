@@ -1,0 +1,17 @@
+import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
+import type { JobOptions } from "../harness/job.ts";
+import { analyseDrift } from "../nightly/drift/analyse.ts";
+import type { Drift } from "../nightly/drift/drift.ts";
+import { readHistory } from "../nightly/ledger/history.ts";
+import { type HistoryOptions, resolveSettings } from "../nightly/settings.ts";
+
+export interface DriftOptions extends HistoryOptions, JobOptions, ConfigOption {
+  /** Looks only at so many of the newest results. */
+  last?: number;
+}
+
+/** Finds the steps and the creep in the stored nightly results. */
+export async function drift(options: DriftOptions = {}): Promise<Drift> {
+  const history = await readHistory(resolveSettings(await loadConfig(options), options), options);
+  return analyseDrift(history.slice(-(options.last ?? history.length)));
+}

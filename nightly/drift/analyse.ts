@@ -1,0 +1,49 @@
+import { count } from "../../harness/format.ts";
+import { type NightlyResult, shortSha } from "../ledger/result.ts";
+import type { Drift } from "./drift.ts";
+import { findEvents, isHarmful } from "./events.ts";
+import { toSeries } from "./series.ts";
+
+const fewest = 4;
+
+/** Finds what changed in a history, which holds at least one result and is in the order of its commits. */
+export function analyseDrift(results: NightlyResult[]): Drift {
+  const { golden, repository, branch, device } = results.reduce((a, b) => (a.finishedAt > b.finishedAt ? a : b));
+  const series = toSeries(results, golden);
+  const events = findEvents(results, series);
+  const comparable = results.filter((result) => result.golden === golden);
+  const measured = comparable.filter(({ errors }) => errors.length > 0).length;
+  const newest = results.at(-1)!;
+  const unmeasured = results.filter(({ status }) => status.endsWith("failed"));
+  const notes = [
+    comparable.length < results.length &&
+      `errors of ${count(results.length - comparable.length, "result")} against another golden are left out`,
+    unmeasured.length > 0 &&
+      `${count(unmeasured.length, "commit")} did not build or run, the newest being ${shortSha(unmeasured.at(-1)!.commit.sha)}`,
+    ...newest.problems.map((problem) => `in the newest result, ${problem}`),
+  ].filter((note) => note !== false);
+
+  function conclude(): Pick<Drift, "verdict" | "summary"> {
+    const harmful = events.filter(isHarmful);
+    const [event] = harmful;
+    const fails = event?.moves[0]!.effect === "fails";
+    if (event && (fails || newest.status !== "fail")) {
+      const [from, to] = [event.from, event.to].map((at) => shortSha(results[at]!.commit.sha));
+      const how = fails ? "began to fail" : event.kind === "step" ? "became worse" : "has crept worse";
+      const where = event.commits === 1 ? `at ${to}` : `in ${from}..${to}`;
+      const others = harmful.length > 1 ? `; ${count(harmful.length - 1, "other change")} for the worse` : "";
+      return { verdict: "fail", summary: `${series[event.moves[0]!.series]!.name} ${how} ${where}${others}` };
+    }
+    if (newest.status !== "pass")
+      return {
+        verdict: newest.status === "fail" ? "fail" : "inconclusive",
+        summary: `the newest commit, ${shortSha(newest.commit.sha)}, did not pass: ${newest.summary}`,
+      };
+    if (measured < fewest)
+      return { verdict: "inconclusive", summary: `drift needs ${fewest} results to go by, and has ${measured}` };
+    return { verdict: "pass", summary: `nothing has stayed worse in ${count(measured, "result")}` };
+  }
+
+  const points = results.map(({ commit, status, summary }) => ({ ...commit, status, summary }));
+  return { ...conclude(), repository, branch, device, points, series, events, notes };
+}

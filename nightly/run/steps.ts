@@ -1,0 +1,95 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
+import { messageOf } from "../../harness/errors.ts";
+import { redactor } from "../../harness/secrets.ts";
+import { runBenchmarks } from "../../profile/metrics.ts";
+import type { Runner } from "../runner.ts";
+import { recipes } from "../source/recipes.ts";
+import { type Measurement, readMeasurements } from "./benchmark-files.ts";
+import { type Judgement, judgeReplay } from "./replay.ts";
+import { runShell } from "./shell.ts";
+
+export interface Findings extends Judgement {
+  measurements: Measurement[];
+  problems: string[];
+}
+
+/** Builds, replays and benchmarks the commit that is checked out. Logs go to `folder`. A failed step is a finding. */
+export async function runSteps(runner: Runner, sha: string, golden: string, folder: string): Promise<Findings> {
+  const { config, settings, checkout, work, onProgress, onNotice } = runner;
+  const target = builtTarget(runner, sha);
+  const env = {
+    ...target.env,
+    GOLDENS_COMMIT: sha,
+    GOLDENS_WORK: work,
+    GOLDENS_PYTHON: target.python,
+    GOLDENS_BASE_PYTHON: runner.target.python,
+  };
+  const shell = (script: string, log: string, signal: AbortSignal, more = {}) =>
+    runShell(script, { cwd: checkout.folder, env: { ...env, ...more }, log: join(folder, log), signal });
+  const unjudged = (status: Judgement["status"], summary: string): Findings => ({
+    ...{ status, summary, origin: null, failed: [], errors: [], provenance: {} },
+    ...{ measurements: [], problems: [] },
+  });
+
+  const built = await step(runner, "the build", (signal) =>
+    shell(recipes.get(runner.build) ?? runner.build, "build.log", signal),
+  );
+  if ("problem" in built) return unjudged("build failed", built.problem);
+  const judged = await step(runner, "the replay", (signal) => judgeReplay(runner, golden, target, folder, signal));
+  if ("problem" in judged) return unjudged("run failed", judged.problem);
+
+  const benchmarks = [
+    await step(runner, "bench", (signal) =>
+      runBenchmarks({ config, target, out: join(folder, "bench"), signal, onProgress, onNotice }),
+    ),
+  ];
+  for (const [name, script] of Object.entries(settings.benchmarks ?? {})) {
+    const results = join(folder, `benchmark-${name}`);
+    await mkdir(results);
+    benchmarks.push(
+      await step(runner, `benchmark ${name}`, async (signal) => {
+        await shell(script, `benchmark-${name}.log`, signal, {
+          GOLDENS_RESULTS: results,
+          SAVE_TO_PYTORCH_BENCHMARK_FORMAT: "1",
+        });
+        return readMeasurements(name, results);
+      }),
+    );
+  }
+  return {
+    ...judged.value,
+    measurements: benchmarks.flatMap((outcome) => ("value" in outcome ? outcome.value : [])),
+    problems: benchmarks.flatMap((outcome) => ("problem" in outcome ? outcome.problem : [])),
+  };
+}
+
+/** The target, pointed at this commit's build. */
+function builtTarget({ target, checkout, build, work }: Runner, sha: string): ResolvedTarget {
+  const fill = (text: string) =>
+    text.replace(/\{(checkout|commit)\}/g, (_, name) => (name === "commit" ? sha : checkout.folder));
+  return {
+    ...target,
+    python: recipes.has(build) ? join(work, "venv", "bin", "python") : fill(target.python),
+    launch: target.launch.map(fill),
+    env: Object.fromEntries(Object.entries(target.env).map(([name, value]) => [name, fill(value)])),
+  };
+}
+
+async function step<Value>(
+  { signal, settings: { timeoutMinutes = 240 }, target, onProgress }: Runner,
+  name: string,
+  run: (signal: AbortSignal) => Promise<Value>,
+): Promise<{ value: Value } | { problem: string }> {
+  onProgress?.(`running ${name}`);
+  const deadline = AbortSignal.timeout(Math.ceil(timeoutMinutes * 60_000));
+  try {
+    return { value: await run(AbortSignal.any(signal ? [signal, deadline] : [deadline])) };
+  } catch (error) {
+    // A runner that is stopped has learnt nothing about the commit.
+    signal?.throwIfAborted();
+    const [cause = ""] = redactor(target.env, target.engine)(messageOf(error)).split("\n");
+    return { problem: deadline.aborted ? `${name} took over ${timeoutMinutes} minutes` : `${name} failed: ${cause}` };
+  }
+}

@@ -1,0 +1,31 @@
+import { joinKey } from "../../goldens/stores/location.ts";
+import { count, printable } from "../../harness/format.ts";
+import type { Bisection } from "../../nightly/bisect/bisect.ts";
+import { type NightlyResult, shortSha } from "../../nightly/ledger/result.ts";
+import type { Nightly } from "../../nightly/nightly.ts";
+import { type Cell, table } from "../terminal/table.ts";
+import { statusStyle } from "./status.ts";
+
+export function renderNightly({ store, outcomes }: Nightly): string {
+  const rows = outcomes.map((outcome): Cell[] =>
+    outcome.action === "left"
+      ? [shortSha(outcome.sha), "", `left to the runner on ${outcome.heldBy}`]
+      : [...resultRow(outcome.result), outcome.action === "reused" ? "(stored earlier)" : ""],
+  );
+  const last = outcomes.at(-1)?.result;
+  const details = last ? [last.summary, ...last.problems, `summary and logs: ${joinKey(store, last.files)}`] : [];
+  return `${[...table(rows), ...details.map(printable)].join("\n")}\n`;
+}
+
+export function renderBisection({ criterion, firstBad, unjudged, built }: Bisection): string {
+  const headline =
+    unjudged.length === 0
+      ? `${firstBad.commit.sha} is the first commit at which ${criterion}`
+      : `the first commit at which ${criterion} is one of these, of which only the last could be judged`;
+  const rows = table([...unjudged, firstBad].map(resultRow), { indent: "  " });
+  return `${[printable(headline), ...rows, `  ${printable(firstBad.summary)}`, `built ${count(built, "commit")}`].join("\n")}\n`;
+}
+
+function resultRow({ commit, status }: NightlyResult): Cell[] {
+  return [shortSha(commit.sha), { text: status, style: statusStyle(status) }, commit.subject.slice(0, 72)];
+}

@@ -1,0 +1,81 @@
+import { expect, test } from "vitest";
+import { drift } from "../../../api/drift.ts";
+import { analyseDrift } from "../../../nightly/drift/analyse.ts";
+import { scratch } from "../../support/folders.ts";
+import { buildFailed, eventfulHistory, makeHistory, shaOf, storeHistory } from "./history.ts";
+
+const brief = ({ events, series }) =>
+  events.map(
+    ({ kind, moves }) => `${kind}: ${moves.map((move) => `${series[move.series].name} ${move.effect}`).join(", ")}`,
+  );
+
+test("names each change, its commits and its provenance, and passes over the spike", () => {
+  const found = analyseDrift(eventfulHistory(100, 4));
+  expect(brief(found)).toEqual([
+    "step: layer 2 moe fails",
+    "creep: layer 3 attn worse",
+    "step: serve/throughput better",
+    "step: serve/throughput worse, since undone",
+  ]);
+  expect(found.events[0]).toMatchObject({
+    from: 79,
+    to: 80,
+    commits: 20,
+    provenance: [{ key: "torch.version", before: "2.13.0", after: "2.14.0" }],
+  });
+  expect(found.summary).toContain(`layer 2 moe began to fail in ${shaOf(79).slice(0, 10)}..${shaOf(80).slice(0, 10)}`);
+});
+
+test("a quiet year of 156 blocks passes", () => {
+  expect(analyseDrift(makeHistory({ nights: 365, layers: 78 }))).toMatchObject({ verdict: "pass", events: [] });
+});
+
+test("blocks that change together are one event, and a failed build widens its range", () => {
+  const shape = (name, night) => (night >= 30 && /^layer \d moe/.test(name) ? 1.5 : 1);
+  const { events, verdict } = analyseDrift(makeHistory({ shape, edit: (night) => (night === 30 ? buildFailed : {}) }));
+  expect(verdict).toBe("fail");
+  expect(events).toMatchObject([{ from: 29, to: 31, commits: 40, moves: { length: 4 } }]);
+});
+
+test("a fault that leaves the median error alone is dated by its verdicts", () => {
+  const fault = { status: "fail", origin: "layer 1 moe", failed: ["layer 1 moe"] };
+  const found = analyseDrift(makeHistory({ edit: (night) => (night >= 40 ? fault : {}) }));
+  expect(brief(found)).toEqual(["step: layer 1 moe fails"]);
+  expect(found.events).toMatchObject([{ from: 39, to: 40 }]);
+});
+
+test("an error that stops being finite is a step", () => {
+  const history = makeHistory();
+  for (const { errors } of history.slice(50)) errors[1].error = null;
+  expect(analyseDrift(history).events).toMatchObject([{ to: 50, moves: [{ after: Infinity, effect: "worse" }] }]);
+});
+
+test("a new golden is not a change", () => {
+  const shape = (name, night) => (night >= 30 && name.includes("layer") ? 2 : 1);
+  const found = analyseDrift(makeHistory({ shape, edit: (night) => (night >= 30 ? { golden: "second" } : {}) }));
+  expect(found).toMatchObject({
+    verdict: "pass",
+    events: [],
+    notes: [expect.stringContaining("30 results against another golden")],
+  });
+});
+
+test("too few results, or a newest one that did not pass, is never a pass", () => {
+  expect(analyseDrift(makeHistory({ nights: 3 })).verdict).toBe("inconclusive");
+  expect(analyseDrift(makeHistory({ edit: (night) => (night === 59 ? buildFailed : {}) })).verdict).toBe(
+    "inconclusive",
+  );
+  expect(analyseDrift(makeHistory({ shape: (_, night) => (night === 59 ? 9 : 1) }))).toMatchObject({
+    verdict: "fail",
+    events: [],
+  });
+});
+
+test("a store is read in the order of its commits, for one device", async () => {
+  const store = storeHistory(scratch(), eventfulHistory(50, 4));
+  expect((await drift({ store, last: 5 })).points.map(({ sha }) => sha)).toEqual([45, 46, 47, 48, 49].map(shaOf));
+  storeHistory(store, makeHistory({ edit: () => ({ device: "H100_NVL" }) }));
+  await expect(drift({ store })).rejects.toThrow("Choose one with --device");
+  expect((await drift({ store, device: "H100 NVL" })).verdict).toBe("pass");
+  await expect(drift({ store, branch: "typo" })).rejects.toThrow("holds no results");
+});
