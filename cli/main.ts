@@ -7,6 +7,7 @@ import { redactor } from "../harness/secrets.ts";
 import { addCaptureCommands } from "./commands/capture.ts";
 import { addCompareCommands } from "./commands/compare.ts";
 import { addExportCommands } from "./commands/export.ts";
+import { addInspectCommands } from "./commands/inspect.ts";
 import { addNightlyCommands } from "./commands/nightly.ts";
 import { addProfileCommands } from "./commands/profile.ts";
 import { addStoreCommands } from "./commands/store.ts";
@@ -18,6 +19,7 @@ const program = new Command("goldens")
 for (const add of [
   addCaptureCommands,
   addCompareCommands,
+  addInspectCommands,
   addExportCommands,
   addStoreCommands,
   addNightlyCommands,

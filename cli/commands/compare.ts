@@ -1,3 +1,37 @@
 import type { Command } from "commander";
+import { amount, layerList, repeated, verdictCodes } from "../arguments.ts";
+import { runJob } from "../job.ts";
+import { writeReports } from "../output.ts";
 
-export function addCompareCommands(_program: Command): void {}
+export function addCompareCommands(program: Command): void {
+  program
+    .command("compare")
+    .description("judge a candidate against its golden: exits 0 pass, 1 fail, 2 cannot compare, 3 inconclusive")
+    .argument("[golden]", "a run, a dump folder, or a tensor or logprob file (default: .goldens/golden)")
+    .argument("[candidate]", "likewise (default: .goldens/candidate)")
+    .option("--layer <layers>", "only these layers, in detail: 12, 10-14 or 3,12", layerList)
+    .option("--control <run>", "a healthy replay that sets the limits (repeatable)", repeated)
+    .option("--exact", "fail on any difference")
+    .option("--tolerance <error>", "the largest relative error of any row, such as 0.02 or 2%", amount)
+    .option("--logprob-tolerance <nats>", "the largest difference of any logprob", amount)
+    .option("--verbose", "show every block and prompt")
+    .option("--json <file>", "write the result as JSON (- for stdout)")
+    .option("--config <file>", "a config other than the nearest goldens.yaml")
+    .action(async (golden: string | undefined, candidate: string | undefined, options) => {
+      const { layer: layers, control: controls, exact, config } = options;
+      const tolerances = { error: options.tolerance, logprob: options.logprobTolerance };
+      const [{ compare }, { renderComparison }] = await Promise.all([
+        import("../../api/compare.ts"),
+        import("../../report/terminal/compare.ts"),
+      ]);
+      const result = await runJob((job) =>
+        compare({ ...job, golden, candidate, layers, controls, exact, tolerances, config }),
+      );
+      const detail = Boolean(layers || options.verbose || result.tensors);
+      await writeReports(
+        () => renderComparison(result, { detail }),
+        [[options.json, async () => (await import("../../report/json.ts")).renderJson(result)]],
+      );
+      process.exitCode = verdictCodes[result.verdict];
+    });
+}

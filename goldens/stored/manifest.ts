@@ -23,7 +23,13 @@ const caseSchema = z.object({
   text: z.string().optional(),
   /** What the engine did with it: rows per prefill step, rows taken from the prefix cache, and the batches that it met. */
   schedule: z
-    .object({ chunks: z.array(index), cached: index, batchRows: z.array(index), mixed: z.boolean() })
+    .object({
+      chunks: z.array(index),
+      cached: index,
+      recycledPages: index,
+      batchRows: z.array(index),
+      mixed: z.boolean(),
+    })
     .optional(),
 });
 
@@ -55,6 +61,8 @@ const noiseSchema = z.object({
       output: levelSchema.optional(),
       /** The share of expert or token picks that differed. */
       choices: z.number().optional(),
+      /** Set where the difference is more than the formats explain. */
+      faulty: z.boolean().optional(),
     }),
   ),
   tokens: tokenNoiseSchema.optional(),

@@ -1,7 +1,8 @@
 import { createReadStream } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../harness/errors.ts";
+import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { readSafetensors } from "../formats/safetensors.ts";
+import type { Run } from "../run/run.ts";
 import { readChunks } from "../tensor/values.ts";
 import { sha256 } from "./checksum.ts";
 import type { Manifest } from "./manifest.ts";
@@ -20,6 +21,15 @@ export async function verifyFolder(folder: string, files: Manifest["files"]): Pr
     }
   }
   return problems;
+}
+
+/** Refuses a run whose tokens, or whose rows of these layers, are damaged. Other tools' files have no checksums. */
+export async function verifyLayers({ location, manifest }: Run, layers: number[]): Promise<void> {
+  const files = Object.entries(manifest?.files ?? {}).filter(
+    ([, { layer }]) => layer === undefined || layers.includes(layer),
+  );
+  const [problem] = await verifyFolder(location, Object.fromEntries(files));
+  if (problem) throw new GoldensError(`${problem}. Copy, pull or capture the run again.`);
 }
 
 async function damagedTensors(path: string, sums: Record<string, string>): Promise<string[]> {

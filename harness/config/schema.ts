@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { captureSections } from "./capture.ts";
 import { gateSections } from "./gate.ts";
 import { nightlySections } from "./nightly.ts";
 import { profileSections } from "./profile.ts";
@@ -9,6 +10,7 @@ export const configSchema = targetSchema.extend({
   golden: z.string().optional().describe("The trusted run (default: .goldens/golden)"),
   candidate: z.string().optional().describe("The run under test (default: .goldens/candidate)"),
   names: z.record(z.string(), z.string()).optional().describe("Maps a candidate's tensor names to the golden's"),
+  ...captureSections,
   ...gateSections,
   ...profileSections,
   ...nightlySections,

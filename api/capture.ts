@@ -1,0 +1,49 @@
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { captureRun } from "../capture/capture.ts";
+import type { Captured, CaptureSettings } from "../capture/request.ts";
+import { captureServer } from "../capture/server/capture.ts";
+import { fetchRun } from "../goldens/stores/fetch.ts";
+import { isRemote } from "../goldens/stores/location.ts";
+import { checkPushable, pushRun } from "../goldens/stores/push.ts";
+import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
+import { defaultLocation, existingLocation } from "./runs.ts";
+
+export interface CaptureOptions extends CaptureSettings, ConfigOption {
+  /** A folder, `s3://…` or `hf://…`. By default `.goldens/golden`, or `.goldens/candidate` for a replay. */
+  out?: string;
+  /** The golden to replay, or `true` for the default one. */
+  replay?: string | true;
+  /** An OpenAI-compatible server to record tokens and logprobs from, in place of starting an engine. */
+  server?: string;
+  /** Gives up after this long, keeping the finished cases as a partial run. */
+  timeoutSeconds?: number;
+}
+
+/** Records a golden, or a replay of one. */
+export async function capture(options: CaptureOptions = {}): Promise<Captured> {
+  const { server, timeoutSeconds, onProgress, onNotice } = options;
+  const config = await loadConfig(options);
+  const golden = options.replay === true ? existingLocation(config, "golden") : options.replay;
+  const out = options.out ?? defaultLocation(config, golden === undefined ? "golden" : "candidate");
+  const limit = timeoutSeconds === undefined ? [] : [AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000))];
+  const job = {
+    signal: AbortSignal.any([...(options.signal ? [options.signal] : []), ...limit]),
+    onProgress,
+    onNotice,
+  };
+  const transfer = { ...job, signal: options.signal, replace: golden !== undefined };
+
+  if (isRemote(out)) await checkPushable(out, transfer);
+  // A run bound for a store waits on disk, where it outlives a failed upload.
+  const staging = join(config.folder, ".goldens");
+  if (isRemote(out)) await mkdir(staging, { recursive: true });
+  const folder = isRemote(out) ? await mkdtemp(join(staging, "upload-")) : out;
+  const request = { ...options, ...job, config, out: folder, replay: golden && (await fetchRun(golden, job)) };
+  const captured = await (server === undefined ? captureRun(request) : captureServer(server, request));
+  if (!isRemote(out)) return captured;
+  onNotice?.(`uploading ${folder}`);
+  await pushRun(folder, out, transfer);
+  await rm(folder, { recursive: true });
+  return { ...captured, path: out };
+}

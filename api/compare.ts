@@ -1,0 +1,47 @@
+import { compareRuns } from "../compare/compare-runs.ts";
+import type { Comparison } from "../compare/result.ts";
+import type { Tolerances } from "../harness/config/capture.ts";
+import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
+import type { JobOptions } from "../harness/job.ts";
+import { existingLocation, openLocation } from "./runs.ts";
+
+export interface CompareOptions extends ConfigOption, JobOptions {
+  /** A folder, a file, `s3://…` or `hf://…`. By default the config's, or `.goldens/golden`. */
+  golden?: string;
+  /** Likewise; by default `.goldens/candidate`. */
+  candidate?: string;
+  /** Judges only these layers' blocks, and no tokens. */
+  layers?: number[];
+  /** Healthy replays of the golden, which show how large harmless differences are. */
+  controls?: string[];
+  /** Fails on any difference at all. */
+  exact?: boolean;
+  /** Fixed limits in place of the derived ones. */
+  tolerances?: Tolerances;
+}
+
+/** Judges a candidate against its golden. A fault is a verdict; it throws only where the runs cannot be compared. */
+export async function compare(options: CompareOptions = {}): Promise<Comparison> {
+  const { layers, exact, signal, onProgress } = options;
+  const config = await loadConfig(options);
+  const locations = {
+    golden: options.golden ?? existingLocation(config, "golden"),
+    candidate: options.candidate ?? existingLocation(config, "candidate"),
+  };
+  const open = (location: string) => openLocation(location, config, { signal, onProgress }, layers);
+  const [golden, candidate, controls] = await Promise.all([
+    open(locations.golden),
+    open(locations.candidate),
+    Promise.all((options.controls ?? []).map(open)),
+  ]);
+  const tolerances = {
+    error: options.tolerances?.error ?? config.tolerances?.error,
+    logprob: options.tolerances?.logprob ?? config.tolerances?.logprob,
+  };
+  const comparison = await compareRuns({ golden, candidate, controls, layers, exact, tolerances });
+  return {
+    ...comparison,
+    golden: { ...comparison.golden, location: locations.golden },
+    candidate: { ...comparison.candidate, location: locations.candidate },
+  };
+}

@@ -1,0 +1,40 @@
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
+import { openRun } from "../goldens/open.ts";
+import type { Run } from "../goldens/run/run.ts";
+import { fetchRun } from "../goldens/stores/fetch.ts";
+import { isRemote, resolveLocation } from "../goldens/stores/location.ts";
+import type { Config } from "../harness/config/schema.ts";
+import { GoldensError } from "../harness/errors.ts";
+import type { JobOptions } from "../harness/job.ts";
+
+type Side = "golden" | "candidate";
+
+/** Where a run lies when no path is given. */
+export function defaultLocation(config: Config, side: Side): string {
+  const location = resolveLocation(config.folder, config[side] ?? join(".goldens", side));
+  return isRemote(location) ? location : relative(".", location) || ".";
+}
+
+/** The same, for a run that must be there already. */
+export function existingLocation(config: Config, side: Side): string {
+  const location = defaultLocation(config, side);
+  if (isRemote(location) || existsSync(location)) return location;
+  const command = side === "golden" ? "goldens capture" : "goldens capture --replay";
+  throw new GoldensError(`there is no ${side} in ${location}. Make one with \`${command}\`, or give a path.`);
+}
+
+/** Opens a run wherever it lies. From a store, a layer is fetched only when it is read. */
+export async function openLocation(location: string, config: Config, job: JobOptions, layers?: number[]): Promise<Run> {
+  const run = await openRun(await fetchRun(location, { ...job, layers }), config);
+  if (!isRemote(location) || !layers) return run;
+  const fetches = new Map<number, Promise<unknown>>(layers.map((layer) => [layer, Promise.resolve()]));
+  return {
+    ...run,
+    async readBlock(id) {
+      if (!fetches.has(id.layer)) fetches.set(id.layer, fetchRun(location, { ...job, layers: [id.layer] }));
+      await fetches.get(id.layer);
+      return run.readBlock(id);
+    },
+  };
+}

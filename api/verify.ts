@@ -1,0 +1,35 @@
+import { readManifest } from "../goldens/stored/read-manifest.ts";
+import { verifyFolder } from "../goldens/stored/verify.ts";
+import { fetchRun } from "../goldens/stores/fetch.ts";
+import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
+import { GoldensError } from "../harness/errors.ts";
+import type { JobOptions } from "../harness/job.ts";
+import { existingLocation } from "./runs.ts";
+
+export interface VerifyOptions extends ConfigOption, JobOptions {
+  /** By default the golden. */
+  run?: string;
+}
+
+export interface Verified {
+  location: string;
+  files: number;
+  bytes: number;
+  partial: boolean;
+}
+
+/** Checks every file of a run against its checksum. It throws if any is damaged, naming the tensors. */
+export async function verify(options: VerifyOptions = {}): Promise<Verified> {
+  const location = options.run ?? existingLocation(await loadConfig(options), "golden");
+  const folder = await fetchRun(location, options);
+  const { files, partial } = await readManifest(folder);
+  const problems = await verifyFolder(folder, files);
+  if (problems.length > 0) throw new GoldensError([`${location} is damaged:`, ...problems].join("\n  "));
+  const sizes = Object.values(files).map(({ size }) => size);
+  return {
+    location,
+    files: sizes.length,
+    bytes: sizes.reduce((sum, size) => sum + size, 0),
+    partial: partial !== undefined,
+  };
+}

@@ -1,0 +1,51 @@
+import { mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { unsoundControls } from "../compare/judge/controls.ts";
+import { measureNoise } from "../compare/noise.ts";
+import type { Manifest } from "../goldens/stored/manifest.ts";
+import { openStoredRun } from "../goldens/stored/open.ts";
+import { type RunWriter, writeManifest } from "../goldens/stored/write.ts";
+import type { Control } from "./controls.ts";
+import { EngineFailure, type ProbeOptions, performAll } from "./engine/probe.ts";
+import { Recording } from "./recording.ts";
+import { planReplay, type ReplayOptions, replayExchanges } from "./replay.ts";
+
+interface CalibrateOptions extends ProbeOptions, Pick<ReplayOptions, "taps"> {
+  shaken: RunWriter;
+  controls: Control[];
+}
+
+/** Adds to a finished golden how far healthy runs are from it. Only their figures are kept. */
+export async function calibrate(folder: string, options: CalibrateOptions): Promise<Manifest> {
+  const { shaken, controls, taps, onNotice, onProgress } = options;
+  const golden = await openStoredRun(folder);
+  const { manifest } = golden;
+  const figures = async (name: string, scratch: string) => {
+    const noise = await measureNoise(name, golden, await openStoredRun(scratch));
+    await rm(scratch, { recursive: true });
+    return noise;
+  };
+  await shaken.finish({ ...manifest, cases: manifest.cases.map((facts, at) => ({ ...facts, ...golden.cases[at] })) });
+  manifest.rounding = await figures("inputs shaken by one rounding", shaken.folder);
+
+  for (const { name, target, batched } of controls) {
+    const recording = new Recording(join(folder, "control"), target);
+    await mkdir(recording.writer.folder);
+    const plan = await planReplay({ golden, taps });
+    if (batched) for (const planned of plan.planned) planned.group = "all";
+    try {
+      const labelled = { ...options, onProgress: (status: string) => onProgress?.(`control (${name}): ${status}`) };
+      await performAll(target, labelled, replayExchanges(recording, plan));
+      await recording.finish({ kind: "replay" });
+      manifest.controls.push(await figures(name, recording.writer.folder));
+    } catch (error) {
+      // The golden took too long to make to be lost with a control.
+      if (!(error instanceof EngineFailure)) throw error;
+      await rm(recording.writer.folder, { recursive: true });
+      manifest.notes.push(`the control with ${name} did not run: ${error.reason}`);
+      onNotice?.(manifest.notes.at(-1)!);
+    }
+  }
+  for (const problem of unsoundControls(manifest.controls)) onNotice?.(`this golden is unsound: ${problem}`);
+  return writeManifest(folder, manifest);
+}

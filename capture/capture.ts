@@ -1,0 +1,119 @@
+import { mkdir, rm, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { openRun } from "../goldens/open.ts";
+import type { Run } from "../goldens/run/run.ts";
+import type { Manifest } from "../goldens/stored/manifest.ts";
+import { makeDraftFolder, publishFolder } from "../goldens/stored/publish.ts";
+import { verifyLayers } from "../goldens/stored/verify.ts";
+import { RunWriter } from "../goldens/stored/write.ts";
+import { resolveTarget } from "../harness/config/resolve-target.ts";
+import { GoldensError } from "../harness/errors.ts";
+import { count } from "../harness/format.ts";
+import type { JobOptions } from "../harness/job.ts";
+import { calibrate } from "./calibrate.ts";
+import { checkRequest } from "./check-request.ts";
+import { planControls } from "./controls.ts";
+import { EngineFailure, type ProbeOptions, performAll } from "./engine/probe.ts";
+import { inheritFrom } from "./engine/settings.ts";
+import { recordGolden } from "./golden.ts";
+import { productionPass, productionTarget } from "./passes/production.ts";
+import type { Forced } from "./passes/tokens.ts";
+import { Recording } from "./recording.ts";
+import { planReplay, replayExchanges } from "./replay.ts";
+import type { Captured, CaptureRunOptions, CaptureSettings } from "./request.ts";
+import { defaultSteps } from "./suites/cases.ts";
+import { resolveSuite } from "./suites/resolve.ts";
+
+/** Records a golden, or a replay of one. `out` changes only once the run is whole. */
+export async function captureRun(options: CaptureRunOptions): Promise<Captured> {
+  const { config, out, replay, signal, onProgress, onNotice } = options;
+  await checkRequest(options);
+  const golden = replay === undefined ? undefined : await openRun(replay, config);
+  const { model, ...target } = inheritFrom(golden?.manifest, resolveTarget(config, options));
+  if (model === undefined) throw new GoldensError("no model is named. Pass --model, or set `model` in goldens.yaml.");
+  const draft = await makeDraftFolder(out);
+  const probe = { signal, onProgress, onNotice, log: `${resolve(out)}.log` };
+  const recording = new Recording(draft, { ...target, model }, onNotice);
+  const { layers, cases } = options;
+  const kind = { kind: golden ? "replay" : "golden", scope: layers || cases ? { layers, cases } : undefined } as const;
+  try {
+    await writeFile(probe.log, "");
+    const manifest = await (golden
+      ? captureReplay(recording, golden, kind, options, probe)
+      : captureGolden(recording, options, probe));
+    signal?.throwIfAborted();
+    await publish(draft, out, onNotice);
+    return { path: out, manifest, log: probe.log };
+  } catch (error) {
+    if (!(error instanceof EngineFailure) || recording.running.length === 0) throw error;
+    await rm(join(draft, "shaken"), { recursive: true, force: true });
+    const stoppedIn = recording.running.map(({ name }) => name).join(", ");
+    await recording.finish({ ...kind, partial: { case: stoppedIn, block: error.lastBlock, reason: error.reason } });
+    // A partial replay replaces the last one, whose verdict no longer holds. A partial golden must not be taken for one.
+    const path = golden ? out : `${resolve(out)}.partial`;
+    await publish(draft, path, onNotice);
+    error.message += `\n${count(recording.finished.size, "finished case")} kept as a partial run in ${path}`;
+    throw error;
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
+
+async function captureGolden(recording: Recording, options: CaptureRunOptions, probe: ProbeOptions): Promise<Manifest> {
+  const { config, controls = 0 } = options;
+  const { folder } = recording.writer;
+  const taps = !options.tokensOnly && (config.blocks ?? {});
+  const suite = await resolveSuite(config, options.suite);
+  const shaken = new RunWriter(join(folder, "shaken"));
+  await mkdir(shaken.folder);
+  const forced = await recordGolden(recording, {
+    ...probe,
+    suite,
+    taps,
+    shaken,
+    steps: options.steps ?? config.steps ?? defaultSteps,
+  });
+  await runProduction(recording, forced, options, probe);
+  const manifest = await recording.finish({ kind: "golden" });
+  return calibrate(folder, {
+    ...probe,
+    taps,
+    shaken,
+    controls: planControls(controls, config.controls ?? [], recording.target, manifest),
+  });
+}
+
+async function captureReplay(
+  recording: Recording,
+  golden: Run,
+  kind: Pick<Manifest, "kind" | "scope">,
+  options: CaptureRunOptions,
+  probe: ProbeOptions,
+): Promise<Manifest> {
+  const { config, layers, cases } = options;
+  const plan = await planReplay({ golden, layers, cases, taps: !options.tokensOnly && (config.blocks ?? {}) });
+  await verifyLayers(
+    golden,
+    plan.pins.map(({ layer }) => layer),
+  );
+  await performAll(recording.target, probe, replayExchanges(recording, plan));
+  if (!layers) await runProduction(recording, plan.forced, options, probe);
+  return recording.finish(kind);
+}
+
+/** Blocks can be tapped only in eager mode, so asking for anything else adds this pass. */
+async function runProduction(
+  recording: Recording,
+  forced: Forced,
+  { production }: CaptureSettings,
+  probe: ProbeOptions,
+): Promise<void> {
+  const { target } = recording;
+  if (target.backend === "vllm" && (production || target.engine.enforce_eager === false))
+    await performAll(productionTarget(target), probe, productionPass(recording, forced));
+}
+
+async function publish(draft: string, path: string, onNotice: JobOptions["onNotice"]): Promise<void> {
+  const kept = await publishFolder(draft, path);
+  if (kept) onNotice?.(`what was in ${path} is now in ${kept}`);
+}

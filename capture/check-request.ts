@@ -1,0 +1,27 @@
+import { occupant } from "../goldens/stored/publish.ts";
+import { GoldensError } from "../harness/errors.ts";
+import type { CaptureRunOptions } from "./request.ts";
+
+/** Refuses now what would otherwise fail after the model has loaded. */
+export async function checkRequest({
+  out,
+  replay,
+  suite,
+  steps,
+  controls,
+  layers,
+  cases,
+  tokensOnly,
+}: CaptureRunOptions): Promise<void> {
+  if (replay === undefined && (layers || cases))
+    throw new GoldensError("--layer and --case narrow a replay. Add --replay GOLDEN.");
+  if (replay !== undefined && (suite || steps || controls))
+    throw new GoldensError(
+      "a replay takes its cases and steps from its golden, so --suite, --steps and --controls do not apply",
+    );
+  if (layers && tokensOnly) throw new GoldensError("--layer runs only blocks and --tokens-only runs none. Choose one.");
+  if ((await occupant(out)) === "golden")
+    throw new GoldensError(
+      `${out} holds a golden, which a capture never overwrites. ${replay === undefined ? "Capture with --out NEW, then replace it with `goldens promote NEW`." : "Choose another --out."}`,
+    );
+}

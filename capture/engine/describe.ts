@@ -1,0 +1,44 @@
+import * as z from "zod";
+import { type Exchange, parseReply } from "./exchange.ts";
+
+const size = z.int().positive().optional().catch(undefined);
+
+/** What planning needs to know of a model, under each name that configs use for it. */
+const shapeSchema = z.looseObject({}).transform((config) => {
+  const first = (...names: string[]) => names.map((name) => size.parse(config[name])).find(Boolean);
+  return {
+    layers: first("num_hidden_layers", "n_layer", "num_layers") ?? 1,
+    hidden: first("hidden_size", "n_embd", "d_model") ?? 1,
+    vocabulary: first("vocab_size") ?? 256,
+    maxLength: first("max_position_embeddings", "n_positions", "seq_length") ?? 2048,
+    experts: first("n_routed_experts", "num_experts", "num_local_experts"),
+    expertsPerRow: first("num_experts_per_tok"),
+    indexTopk: first("index_topk"),
+  };
+});
+
+const descriptionSchema = z.object({
+  config: shapeSchema,
+  hashes: z.object({ config: z.string(), tokenizer: z.string().nullable() }),
+  machine: z.looseObject({}),
+});
+
+export type ModelShape = z.output<typeof shapeSchema>;
+export type ModelDescription = z.output<typeof descriptionSchema>;
+
+/** Reads the config and the tokenizer, which takes seconds where the weights take minutes. */
+export function describeModel(model: string, engine: Record<string, unknown>): Exchange<ModelDescription> {
+  return {
+    status: `reading the config of ${model}`,
+    request: { op: "describe", model, arguments: engine },
+    onResult: (result) => parseReply(descriptionSchema, result),
+  };
+}
+
+export function encodePrompts(prompts: (string | object[])[]): Exchange<number[][]> {
+  return {
+    status: "tokenizing the prompts",
+    request: { op: "encode", prompts },
+    onResult: (result) => parseReply(z.array(z.array(z.int())), result),
+  };
+}

@@ -1,0 +1,84 @@
+import * as z from "zod";
+import { type BlockFacts, blockFactsSchema, type Manifest, type Precision } from "../../goldens/stored/manifest.ts";
+import type { Config } from "../../harness/config/schema.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { type Provenance, toProvenance } from "../../harness/provenance.ts";
+import { type Exchange, parseReply } from "./exchange.ts";
+
+const workersSchema = z.array(
+  z.object({
+    stage: z.int(),
+    blocks: z.array(blockFactsSchema.extend({ indexer: z.boolean().optional() })),
+    handsOnSelection: z.boolean(),
+    provenance: z.looseObject({}),
+  }),
+);
+
+export type Worker = z.output<typeof workersSchema>[number];
+
+export interface LoadedModel {
+  blocks: BlockFacts[];
+  provenance: Provenance;
+  precision: NonNullable<Manifest["precision"]>;
+}
+
+/** Starts the engine. Without `taps` only the token pass can run, but the model may be compiled. */
+export function loadModel(
+  model: string,
+  engine: object,
+  taps: false | NonNullable<Config["blocks"]>,
+): Exchange<LoadedModel> {
+  return {
+    status: `loading ${model}`,
+    request: { op: "load", model, arguments: engine, names: taps || {}, taps: Boolean(taps) },
+    onResult: (result) => {
+      const workers = parseReply(workersSchema, result);
+      const [blocks, provenance] = [gatherBlocks(workers), mergeProvenance(workers)];
+      if (taps && blocks.length === 0)
+        throw new GoldensError(
+          `found no attention or MLP block in ${provenance["chosen.model"]}. Name them under \`blocks\` in goldens.yaml.`,
+        );
+      return { blocks, provenance, precision: precisionOf(provenance) };
+    },
+  };
+}
+
+/** Lists the blocks of all pipeline stages, and follows each sparse attention block to its indexer. */
+export function gatherBlocks(workers: Worker[]): BlockFacts[] {
+  const stages = [...new Map(workers.map((worker) => [worker.stage, worker])).values()].sort(
+    (a, b) => a.stage - b.stage,
+  );
+  let source: { layer: number; stage: number } | undefined;
+  return stages.flatMap(({ stage, blocks, handsOnSelection }) =>
+    blocks.map(({ indexer, ...block }): BlockFacts => {
+      if (indexer) source = { layer: block.layer, stage };
+      if (indexer === undefined || !source) return block;
+      const stale = source.stage !== stage && !handsOnSelection;
+      const suspect =
+        "its pipeline stage starts on a layer with no indexer, and this vLLM does not hand the selection on";
+      return { ...block, indexerLayer: source.layer, ...(stale && { suspect }) };
+    }),
+  );
+}
+
+/** Stages can choose different kernels. */
+function mergeProvenance(workers: Worker[]): Provenance {
+  const values = new Map<string, Set<string>>();
+  for (const worker of workers)
+    for (const [key, value] of Object.entries(toProvenance(worker.provenance)))
+      values.set(key, (values.get(key) ?? new Set()).add(value));
+  return Object.fromEntries([...values].map(([key, all]) => [key, [...all].join(", ")]));
+}
+
+export function precisionOf(provenance: Provenance): LoadedModel["precision"] {
+  const dtype = provenance["engine.dtype"];
+  const activations = dtype === "float32" || dtype === "float16" ? dtype : "bfloat16";
+  const quantized = (names: string): Precision =>
+    /fp4|int4|w4|wna16|awq|gptq|bitsandbytes|gguf/i.test(names) ? "4-bit" : "8-bit";
+  const [weights, cache] = [provenance["engine.quantization"], provenance["chosen.kvCache"] ?? ""];
+  return {
+    activations,
+    weights: weights ? quantized(`${weights} ${provenance["chosen.moe"]}`) : activations,
+    kvCache: /fp[48]|int[48]/.test(cache) ? quantized(cache) : cache === "bfloat16" ? cache : activations,
+  };
+}

@@ -1,0 +1,115 @@
+import { appendFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import type { JobOptions } from "../../harness/job.ts";
+import { startGroup } from "../../harness/process.ts";
+import { redactor } from "../../harness/secrets.ts";
+import { bootArguments, bootLine } from "./bootstrap.ts";
+import { type Exchange, readReplies } from "./exchange.ts";
+import { decodeFrames, encodeFrame } from "./frames.ts";
+import { LogWatcher } from "./log.ts";
+
+export type Perform = <Result>(exchange: Exchange<Result>) => Promise<Result>;
+
+export interface ProbeOptions extends JobOptions {
+  /** The file that the engine's output is added to. */
+  log: string;
+}
+
+/** The engine died, hung or refused. */
+export class EngineFailure extends GoldensError {
+  readonly reason: string;
+  readonly lastBlock: string | undefined;
+
+  constructor(status: string, reason: string, lastBlock: string | undefined, log: string) {
+    super(
+      `stopped while ${status}${lastBlock ? `, after entering ${lastBlock}` : ""}: ${reason}\nThe whole log is in ${log}`,
+    );
+    this.reason = reason;
+    this.lastBlock = lastBlock;
+  }
+}
+
+/** Long enough for the supervisor to end its workers, which it does when its stdin closes. */
+const shutdownMs = 6000;
+
+/** Runs `use` beside a probe on the target. However that ends, no process is left. */
+export async function withProbe<Result>(
+  target: ResolvedTarget,
+  { log, signal, onProgress }: ProbeOptions,
+  use: (perform: Perform) => Promise<Result>,
+): Promise<Result> {
+  signal?.throwIfAborted();
+  const group = startGroup([...target.launch, target.python, ...bootArguments], { buffer: false, encoding: "buffer" });
+  const { stdin, stdout, stderr } = group.process;
+  const [watcher, redact] = [new LogWatcher(), redactor(target.env, target.engine)];
+  const interruption = new AbortController();
+  const stopped = AbortSignal.any([interruption.signal, ...(signal ? [signal] : [])]);
+  createInterface({ input: stderr, crlfDelay: Infinity }).on("line", (raw) => {
+    const line = redact(raw);
+    watcher.add(line);
+    try {
+      appendFileSync(log, `${line}\n`);
+    } catch (error) {
+      interruption.abort(error);
+    }
+  });
+  let ending: Promise<string | undefined> | undefined;
+  const end = () => {
+    ending ??= (async () => {
+      stdin.end();
+      const exit = await Promise.race([group.process, sleep(shutdownMs, undefined, { ref: false })]);
+      await group.end(1000);
+      stdout.destroy();
+      return exit?.code === undefined
+        ? undefined
+        : `cannot start ${target.launch[0] ?? target.python} (${exit.code}). Check --python and the launch prefix.`;
+    })();
+    return ending;
+  };
+  stopped.addEventListener("abort", end);
+  // A dead probe shows as the end of its replies.
+  stdin.on("error", () => {});
+  const frames = decodeFrames(stdout.iterator({ destroyOnReturn: false }));
+  const next = () =>
+    frames.next().then(
+      ({ value }) => value,
+      () => undefined,
+    );
+
+  async function fail(status: string, reported?: string): Promise<never> {
+    const notStarted = await end();
+    if (notStarted) throw new GoldensError(notStarted);
+    if (stopped.aborted && stopped.reason?.name !== "TimeoutError") throw stopped.reason;
+    const reason = stopped.aborted ? "the time limit passed" : watcher.explain(reported && redact(reported));
+    throw new EngineFailure(status, reason, watcher.lastBlock, log);
+  }
+
+  try {
+    stdin.write(await bootLine(target.env));
+    // Nothing more may be sent before the greeting, or `input()` would read ahead and keep it.
+    if ((await next()) === undefined) await fail("starting the probe");
+    return await use(async (exchange) => {
+      onProgress?.(exchange.status);
+      stdin.write(encodeFrame({ backend: target.backend, ...exchange.request }));
+      const result = await readReplies(exchange, next, (reported) => fail(exchange.status, reported));
+      watcher.reset();
+      return result;
+    });
+  } finally {
+    stopped.removeEventListener("abort", end);
+    await end();
+  }
+}
+
+export function performAll(
+  target: ResolvedTarget,
+  options: ProbeOptions,
+  exchanges: AsyncIterable<Exchange<unknown>> | Iterable<Exchange<unknown>>,
+): Promise<void> {
+  return withProbe(target, options, async (perform) => {
+    for await (const exchange of exchanges) await perform(exchange);
+  });
+}

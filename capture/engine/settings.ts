@@ -1,0 +1,61 @@
+import type { Manifest } from "../../goldens/stored/manifest.ts";
+import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
+
+type Engine = Record<string, unknown>;
+
+export type EngineTarget = ResolvedTarget & { model: string };
+
+/** Never `trust_remote_code`: a run from elsewhere must not be able to make a replay run code. */
+const numerics = ["quantization", "kv_cache_dtype", "hf_overrides", "seed", "skip_tokenizer_init"];
+
+/** A replay takes the golden's model and numerics settings, but never its topology, memory or choice of kernels. */
+export function inheritFrom(golden: Manifest | undefined, target: ResolvedTarget): ResolvedTarget {
+  if (!golden) return target;
+  const model = target.model ?? golden.model;
+  const names = [
+    ...numerics,
+    // A float32 reference is there to judge the engine's own dtype.
+    ...(golden.provenance.backend === target.backend ? ["dtype"] : []),
+    ...(model === golden.model ? ["revision", "tokenizer", "tokenizer_revision"] : []),
+  ];
+  const inherited = Object.fromEntries(Object.entries(golden.engine).filter(([name]) => names.includes(name)));
+  const engine = { ...inherited, ...target.engine };
+  if (engine.hf_overrides)
+    engine.hf_overrides = { ...(inherited.hf_overrides as object), ...(engine.hf_overrides as object) };
+  return { ...target, model, engine };
+}
+
+export function numberSetting(engine: Engine, name: string): number | undefined {
+  const value = engine[name];
+  return typeof value === "number" && value > 0 ? value : undefined;
+}
+
+/** Rows per prefill step. By default, few enough that a prompt of `longest` tokens takes three. */
+export function chunkSize(engine: Engine, longest: number): number {
+  const third = 2 ** Math.floor(Math.log2(longest / 2.1));
+  return numberSetting(engine, "max_num_batched_tokens") ?? Math.max(256, Math.min(2048, third));
+}
+
+/** The user's arguments, over defaults that fit the engine to cases of up to `longest` positions. */
+export function engineArguments(
+  { engine, backend }: ResolvedTarget,
+  longest: number,
+  mode: "eager" | "production",
+): Engine {
+  const chunk = chunkSize(engine, longest);
+  const chunked = engine.enable_chunked_prefill !== false && { max_num_batched_tokens: chunk };
+  if (backend === "transformers") return { ...chunked, ...engine };
+  const { speculative_config: _, ...given } = engine;
+  return {
+    max_model_len: longest,
+    max_num_seqs: Math.min(64, chunk),
+    ...chunked,
+    ...given,
+    enforce_eager: mode === "eager",
+  };
+}
+
+/** What the settings ask for that a capture cannot give. */
+export function settingsNotes({ engine }: ResolvedTarget): string[] {
+  return engine.speculative_config ? ["speculative decoding was switched off, so the draft model is not covered"] : [];
+}

@@ -1,0 +1,70 @@
+import type { RunWriter } from "../goldens/stored/write.ts";
+import type { Config } from "../harness/config/schema.ts";
+import { byteSize, count } from "../harness/format.ts";
+import { encodePrompts, type ModelDescription } from "./engine/describe.ts";
+import { type Perform, type ProbeOptions, withProbe } from "./engine/probe.ts";
+import { chunkSize, numberSetting } from "./engine/settings.ts";
+import { pinnedPass, sendBanks } from "./passes/pinned.ts";
+import { recordPass } from "./passes/record.ts";
+import type { Forced } from "./passes/tokens.ts";
+import { planBudget } from "./plan/budget.ts";
+import { planGoldenPins } from "./plan/golden-pins.ts";
+import type { Recording } from "./recording.ts";
+import { inGroups, type PlannedCase, type Prompt, tokenizeCases } from "./suites/cases.ts";
+import type { Suite } from "./suites/resolve.ts";
+
+export interface GoldenOptions extends ProbeOptions {
+  suite: Suite;
+  steps: number;
+  taps: false | NonNullable<Config["blocks"]>;
+  /** Takes the rows of the pass that measures rounding noise. */
+  shaken: RunWriter;
+}
+
+/** One rounding of bfloat16, the coarsest format that rows are stored in. */
+const jitter = 2 ** -8;
+
+/** Records real rows, fills banks with them, and runs the pinned pass twice: as it is, and shaken by one rounding. */
+export function recordGolden(recording: Recording, options: GoldenOptions): Promise<Forced> {
+  return withProbe(recording.target, options, async (perform) => {
+    const description = await perform(recording.describe());
+    const { config: shape } = description;
+    const { engine } = recording.target;
+    const cases = await planCases(recording, description, options, perform);
+    recording.cases = cases;
+    const estimate = planBudget(shape, cases, engine.dtype === "float32" ? 4 : 2).bytes;
+    if (options.taps)
+      options.onNotice?.(`${count(cases.length, "case")}; the golden will take about ${byteSize(estimate)}`);
+    await perform(recording.load(options.taps));
+
+    const { forced, banks } = await recordPass(recording, perform);
+    const pins = planGoldenPins(shape, cases, banks);
+    for await (const exchange of sendBanks(pins)) await perform(exchange);
+    for (const group of inGroups(cases)) {
+      for (const shaken of pins.length > 0 ? [undefined, { jitter, writer: options.shaken }] : [])
+        await perform(pinnedPass(recording, { group, forced, pins, wanted: pins, shaken }));
+      for (const planned of group) recording.finished.add(planned);
+    }
+    return forced;
+  });
+}
+
+function planCases(
+  { target }: Recording,
+  { config, hashes }: ModelDescription,
+  { suite, steps }: GoldenOptions,
+  perform: Perform,
+): Promise<PlannedCase[]> {
+  const maxLength = numberSetting(target.engine, "max_model_len") ?? config.maxLength;
+  const specs = suite({
+    longest: Math.max(1, maxLength - steps),
+    chunk: chunkSize(target.engine, maxLength),
+    indexTopk: config.indexTopk,
+  });
+  const asBytes = (prompt: Prompt) => Array.from(Buffer.from(prompt as string), (byte) => byte % config.vocabulary);
+  const encode = async (prompts: Prompt[]) =>
+    hashes.tokenizer === null && prompts.every((prompt) => typeof prompt === "string")
+      ? prompts.map(asBytes)
+      : perform(encodePrompts(prompts));
+  return tokenizeCases(specs, encode, { steps, maxLength, vocabulary: config.vocabulary });
+}

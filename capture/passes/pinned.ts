@@ -1,0 +1,74 @@
+import { blockName } from "../../goldens/run/block-id.ts";
+import type { RunWriter } from "../../goldens/stored/write.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { type Exchange, mapResult, packTensor } from "../engine/exchange.ts";
+import type { BlockPins } from "../plan/pins.ts";
+import type { Recording } from "../recording.ts";
+import { type PlannedCase, rowCount } from "../suites/cases.ts";
+import { runPass } from "./run-pass.ts";
+import { type Forced, groupName } from "./tokens.ts";
+
+export async function* sendBanks(pins: BlockPins[]): AsyncGenerator<Exchange> {
+  for (const { banks, ...id } of pins) {
+    if (!banks) continue;
+    const packed = { input: await packTensor(banks.input), output: await packTensor(banks.output) };
+    yield { status: "sending the banks", request: { op: "bank", block: blockName(id), banks: packed }, onResult() {} };
+  }
+}
+
+export interface PinnedPass {
+  group: PlannedCase[];
+  forced: Forced;
+  pins: BlockPins[];
+  /** The pinned blocks whose rows are wanted. The others only keep the residual stream as the golden had it. */
+  wanted: BlockPins[];
+  /** For the pass that measures rounding noise: how far to shake the banks, and where its rows go. */
+  shaken?: { jitter: number; writer: RunWriter };
+}
+
+export function pinnedPass(recording: Recording, { group, forced, pins, wanted, shaken }: PinnedPass): Exchange {
+  recording.running = group;
+  const byName = new Map(wanted.map((block) => [blockName(block), block]));
+  const rowsSeen = new Map<string, number>();
+  const exchange = runPass({
+    kind: "pin",
+    status: `${shaken ? "measuring rounding noise" : "running pinned blocks"} on ${groupName(group)}`,
+    cases: group,
+    forced,
+    jitter: shaken?.jitter,
+    record: [...byName.keys()],
+    plans: (planned) => pins.map((block) => [blockName(block), block.forCase(planned)]),
+    async onRows(name, planned, roles) {
+      rowsSeen.set(name, (rowsSeen.get(name) ?? 0) + (roles.outputSketch?.positions.length ?? 0));
+      for (const [role, { positions, tensor }] of Object.entries(roles))
+        await (shaken ?? recording).writer.addRows(byName.get(name)!, role, planned.name, positions, tensor);
+    },
+  });
+  return mapResult(exchange, ({ facts, schedules }) => {
+    if (shaken) return;
+    for (const [at, planned] of group.entries()) planned.schedule = schedules[at];
+    for (const [name, { layer, site, banks }] of byName) {
+      if (site === "head") recording.blocks.set(name, { layer, site });
+      const block = recording.blocks.get(name);
+      // A block that this model lacks is for `compare` to report.
+      if (!block) continue;
+      const expected = group.reduce((sum, planned) => sum + (site === "head" ? planned.steps : rowCount(planned)), 0);
+      checkRows(name, rowsSeen.get(name) ?? 0, expected);
+      const [before, now] = [block.rankSpread, facts[name]?.rankSpread];
+      const rankSpread = now && {
+        arrival: Math.max(now.arrival, before?.arrival ?? 0),
+        output: Math.max(now.output, before?.output ?? 0),
+      };
+      Object.assign(block, { rankSpread }, banks?.id && { bank: banks.id, bankRows: banks.input.shape[0] });
+      recording.recorded.add(name);
+    }
+  });
+}
+
+export function checkRows(block: string, seen: number, expected: number): void {
+  if (seen === expected) return;
+  const cause = seen === 0 ? "never fired" : `saw ${seen} of its ${expected} rows`;
+  throw new GoldensError(
+    `the tap on ${block} ${cause}. If the model bypasses that module, name another under \`blocks\` in goldens.yaml.`,
+  );
+}

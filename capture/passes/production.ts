@@ -1,0 +1,22 @@
+import { describeModel } from "../engine/describe.ts";
+import type { Exchange } from "../engine/exchange.ts";
+import { loadModel } from "../engine/load.ts";
+import { type EngineTarget, engineArguments } from "../engine/settings.ts";
+import type { Recording } from "../recording.ts";
+import { inGroups, longestCase } from "../suites/cases.ts";
+import { type Forced, tokenPass } from "./tokens.ts";
+
+export function productionTarget(target: EngineTarget): EngineTarget {
+  return { ...target, env: { ...target.env, TORCH_COMPILE_DISABLE: "0" } };
+}
+
+/** The token pass as a deployment runs it: compiled, with graphs, and all cases batched. It needs a new engine. */
+export function* productionPass(recording: Recording, forced: Forced): Generator<Exchange<unknown>> {
+  const { target, cases } = recording;
+  const engine = engineArguments(target, longestCase(cases), "production");
+  recording.running = cases;
+  yield describeModel(target.model, engine);
+  yield { ...loadModel(target.model, engine, false), status: `loading ${target.model} in production mode` };
+  const status = "running all cases in production mode";
+  yield tokenPass(recording, "production", { kind: "tokens", status, cases: inGroups(cases).flat(), forced });
+}

@@ -1,0 +1,136 @@
+import * as z from "zod";
+import type { Generation } from "../../goldens/logprobs/generation.ts";
+import { type BlockFacts, blockFactsSchema, type CaseFacts } from "../../goldens/stored/manifest.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { type BlockRows, type Exchange, packInts, parseReply } from "../engine/exchange.ts";
+import type { CasePins } from "../plan/pins.ts";
+import type { PlannedCase } from "../suites/cases.ts";
+
+export const topK = 50;
+
+const logprob = z.custom<number>((value) => typeof value === "number");
+const resultSchema = z.object({
+  jobs: z.array(
+    z.object({
+      tokens: z.array(z.int()),
+      text: z.string().nullable(),
+      /** Per step: the first position, the case's rows, the batch's rows, and whether prefill met decode in it. */
+      spans: z.array(z.tuple([z.int(), z.int(), z.int(), z.boolean()])),
+      recycledPages: z.int(),
+      steps: z
+        .object({
+          topIds: z.array(z.array(z.int())),
+          topLogprobs: z.array(z.array(logprob)),
+          choices: z.array(z.int()),
+          logprobs: z.array(logprob),
+        })
+        .nullable(),
+    }),
+  ),
+  facts: z.record(z.string(), blockFactsSchema.pick({ rankSpread: true })),
+  tokenText: z.record(z.string(), z.string()),
+});
+
+export interface Pass {
+  /** `tokens` taps no block, `record` takes real rows from them, and `pin` feeds them from their banks. */
+  kind: "tokens" | "record" | "pin";
+  status: string;
+  cases: PlannedCase[];
+  /** By case name. Without it the engine decodes greedily. */
+  forced?: Map<string, number[]>;
+  /** By block name. */
+  plans?(planned: PlannedCase): [string, CasePins][];
+  /** The blocks of a pinned pass whose rows are wanted. */
+  record?: string[];
+  /** Shakes every pinned value by up to this share of itself. */
+  jitter?: number;
+  onRows?(block: string, planned: PlannedCase, roles: BlockRows["rows"][string]): Promise<void>;
+}
+
+export interface PassResult {
+  generations: Generation[];
+  schedules: NonNullable<CaseFacts["schedule"]>[];
+  facts: Record<string, Pick<BlockFacts, "rankSpread">>;
+  tokenText: Record<string, string>;
+}
+
+/** Sends a group of cases through the engine together. */
+export function runPass({
+  kind,
+  status,
+  cases,
+  forced,
+  plans,
+  record = [],
+  jitter = 0,
+  onRows,
+}: Pass): Exchange<PassResult> {
+  const jobs = cases.map((planned, at) => ({
+    id: String(at),
+    prompt: planned.promptIds,
+    steps: planned.steps,
+    warm: planned.warm ? Math.floor(planned.promptLength / 2) : 0,
+    forced: forced?.get(planned.name),
+    plans: Object.fromEntries((plans?.(planned) ?? []).map(([block, pins]) => [block, packPins(pins)])),
+  }));
+  return {
+    status,
+    request: { op: "run", kind, jobs, record, jitter, top_k: kind === "pin" ? 1 : topK },
+    async onRows({ block, rows }) {
+      for (const [at, roles] of Object.entries(rows)) await onRows?.(block, cases[Number(at)]!, roles);
+    },
+    onResult(reply) {
+      const { jobs: results, facts, tokenText } = parseReply(resultSchema, reply);
+      return {
+        generations: results.map((job, at) => toGeneration(cases[at]!, job, jobs[at]!.forced)),
+        schedules: results.map((job, at) => toSchedule(cases[at]!, job)),
+        facts,
+        tokenText,
+      };
+    },
+  };
+}
+
+type JobResult = z.output<typeof resultSchema>["jobs"][number];
+
+function packPins(pins: CasePins): object {
+  return Object.fromEntries(Object.entries(pins).map(([name, values]) => [name, packInts(values)]));
+}
+
+function toGeneration(
+  { name, promptIds, steps: asked }: PlannedCase,
+  { tokens, text, steps }: JobResult,
+  forced?: number[],
+): Generation {
+  if (tokens.length !== asked || steps?.choices.length !== asked)
+    throw new GoldensError(
+      `case "${name}" gave ${tokens.length} tokens and the logits of ${steps?.choices.length ?? 0}, not ${asked}. The engine must hold the whole case, and call compute_logits (enable_batch_sharded_sampling does not).`,
+    );
+  const strayed = forced?.findIndex((token, step) => token !== tokens[step]) ?? -1;
+  if (strayed >= 0)
+    throw new GoldensError(
+      `case "${name}" was forced to token ${forced?.[strayed]} at step ${strayed}, but the engine's sampler gave ${tokens[strayed]}`,
+    );
+  return {
+    name,
+    promptIds,
+    text: text ?? undefined,
+    tokens,
+    logprobs: steps.logprobs,
+    top: steps.topIds.map((keys, step) => ({ keys, logprobs: steps.topLogprobs[step]! })),
+    choices: forced && steps.choices,
+  };
+}
+
+function toSchedule(
+  { promptLength }: PlannedCase,
+  { spans, recycledPages }: JobResult,
+): PassResult["schedules"][number] {
+  return {
+    chunks: spans.filter(([first]) => first < promptLength).map(([, rows]) => rows),
+    cached: spans[0]?.[0] ?? 0,
+    recycledPages,
+    batchRows: [...new Set(spans.map(([, , rows]) => rows))].sort((a, b) => a - b),
+    mixed: spans.some(([, , , mixed]) => mixed),
+  };
+}

@@ -1,0 +1,43 @@
+import type { ModelShape } from "../engine/describe.ts";
+import { type PlannedCase, rowCount } from "../suites/cases.ts";
+
+/** Real rows in every bank. An MoE bank has more, to reach its experts. */
+export const sampleRows = 24;
+/** Rows at which what arrives at a block, and the logits, are kept whole. */
+export const arrivalRows = 12;
+
+const budgetBytes = 480e6;
+const wholeRowRange = [48, 256] as const;
+/** Both sketches and the digest. */
+const bytesPerPosition = 2 * (8 + 4 + 1);
+
+export interface Budget {
+  /** How many rows of each attention block are kept whole. */
+  wholeRows: number;
+  bytes: number;
+}
+
+/** Spends on whole attention rows what the banks and sketches leave of the budget. */
+export function planBudget(
+  shape: ModelShape,
+  cases: PlannedCase[],
+  valueBytes: number,
+  moeBankRows = guessBankRows(shape),
+): Budget {
+  const { layers, hidden, vocabulary, indexTopk = 0 } = shape;
+  const positions = cases.reduce((sum, planned) => sum + rowCount(planned), 0);
+  const row = hidden * valueBytes;
+  const banks = (3 * sampleRows + moeBankRows) * row;
+  const fixed =
+    layers * (banks + (moeBankRows + 3 * arrivalRows) * row + 2 * positions * bytesPerPosition) +
+    arrivalRows * vocabulary * 4;
+  const perWholeRow = layers * (row + 4 * indexTopk);
+  const affordable = Math.floor((budgetBytes - fixed) / perWholeRow);
+  const wholeRows = Math.min(positions, wholeRowRange[1], Math.max(wholeRowRange[0], affordable));
+  return { wholeRows, bytes: fixed + wholeRows * perWholeRow };
+}
+
+/** Rows share experts, so a cover takes about twice the fewest possible. */
+function guessBankRows({ experts = 0, expertsPerRow = 1 }: ModelShape): number {
+  return sampleRows + Math.ceil((2 * experts) / expertsPerRow);
+}

@@ -1,0 +1,65 @@
+import { bankFill, inputFill } from "../../goldens/run/fill.ts";
+import type { BlockId } from "../../goldens/run/run.ts";
+import { dtypeBytes } from "../../goldens/tensor/dtype.ts";
+import type { ModelShape } from "../engine/describe.ts";
+import { type PlannedCase, rowCount } from "../suites/cases.ts";
+import { arrivalRows, planBudget } from "./budget.ts";
+import { type Banks, type BlockPins, keep } from "./pins.ts";
+import { type Place, wholePlaces } from "./positions.ts";
+
+const pageSizes = [64, 128, 16, 256];
+
+/** Decides, once the banks are known, which rows of each block a golden keeps whole. */
+export function planGoldenPins(shape: ModelShape, cases: PlannedCase[], banks: Map<BlockId, Banks>): BlockPins[] {
+  const feedForward = [...banks].filter(([{ site }]) => site !== "attn").map(([, { input }]) => input);
+  const [first] = banks.values();
+  if (!first) return [];
+  const bankRows = feedForward.reduce((sum, input) => sum + input.shape[0]!, 0) / Math.max(1, feedForward.length);
+  const { wholeRows } = planBudget(shape, cases, dtypeBytes[first.input.dtype], bankRows);
+  const chunk = Math.max(...cases.map(({ schedule }) => schedule?.chunks[0] ?? 1));
+  const edges = [...(shape.indexTopk ? [shape.indexTopk + 1] : []), chunk, 2 * chunk, ...pageSizes];
+  const places = wholePlaces(cases, edges, wholeRows);
+  return [...[...banks].map(([id, own]) => blockPins(id, own, cases, places)), headPins(shape, cases)];
+}
+
+/** Logits exist only where a token is chosen. */
+function headPins({ layers }: ModelShape, cases: PlannedCase[]): BlockPins {
+  const perCase = Math.ceil(arrivalRows / cases.length);
+  return bankPins({ layer: layers, site: "head" }, undefined, (planned) => {
+    const levels = new Int32Array(rowCount(planned));
+    const from = planned.promptLength - 1;
+    return cases.indexOf(planned) < arrivalRows ? levels.fill(keep.output, from, from + perCase) : levels;
+  });
+}
+
+/** Pins that fill every position from a block's banks. */
+export function bankPins(id: BlockId, banks: Banks | undefined, kept: (planned: PlannedCase) => Int32Array): BlockPins {
+  return {
+    layer: id.layer,
+    site: id.site,
+    banks,
+    forCase: (planned) => ({
+      keep: kept(planned),
+      ...(banks && {
+        input: inputFill(planned, id.site, rowCount(planned), banks.input.shape[0]!),
+        output: bankFill(planned, rowCount(planned), banks.output.shape[0]!),
+      }),
+    }),
+  };
+}
+
+/** Attention is kept at `places`. A feed-forward block works row by row, so it is kept once per bank row. */
+function blockPins(id: BlockId, banks: Banks, cases: PlannedCase[], places: Place[]): BlockPins {
+  const kept = new Map(cases.map((planned) => [planned, new Int32Array(rowCount(planned))]));
+  if (id.site === "attn") for (const [planned, position] of places) kept.get(planned)![position] = keep.output;
+  else {
+    const seen = new Set<number>();
+    for (const [planned, levels] of kept)
+      inputFill(planned, id.site, levels.length, banks.input.shape[0]!).forEach((row, position) => {
+        if (!seen.has(row)) levels[position] = keep.output;
+        seen.add(row);
+      });
+  }
+  for (const [planned, position] of places.slice(0, arrivalRows)) kept.get(planned)![position] = keep.outputAndArrival;
+  return bankPins(id, banks, (planned) => kept.get(planned)!);
+}

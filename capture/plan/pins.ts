@@ -1,0 +1,26 @@
+import type { BlockId } from "../../goldens/run/run.ts";
+import type { Tensor } from "../../goldens/tensor/tensor.ts";
+import type { PlannedCase } from "../suites/cases.ts";
+
+/** What the probe keeps whole of a row, besides its sketches. */
+export const keep = { nothing: 0, output: 1, outputAndArrival: 2 } as const;
+
+/** Arrays over a case's positions. `input` and `output` name a bank row, or hold -1 to leave the row as it is. */
+export interface CasePins {
+  input?: Int32Array;
+  output?: Int32Array;
+  keep: Int32Array;
+}
+
+export interface Banks {
+  input: Tensor;
+  output: Tensor;
+  /** A hash of both, where they are the banks of a golden of ours. */
+  id?: string;
+}
+
+/** How one block is pinned. The head has no banks. */
+export interface BlockPins extends BlockId {
+  banks?: Banks;
+  forCase(planned: PlannedCase): CasePins;
+}

@@ -1,0 +1,46 @@
+import { type PlannedCase, rowCount } from "../suites/cases.ts";
+
+export type Place = [planned: PlannedCase, position: number];
+
+/** Spreads fractions evenly over 0 to 1 however many are taken, with no period that a page size could share. */
+const spread = (index: number) => ((index + 1) * 0.6180339887) % 1;
+
+/**
+ * Real rows for the banks: a prefill row from each case in turn, and every sixth from a decode step. The first
+ * positions are avoided, because the huge activations of an attention sink would swamp whatever is pinned beside them.
+ */
+export function samplePlaces(cases: PlannedCase[], amount: number): Place[] {
+  const longestFirst = cases.toSorted((a, b) => b.promptLength - a.promptLength);
+  const ranked = longestFirst.map((planned, rank) =>
+    Array.from({ length: 2 * amount }, (_, round) => {
+      const from = (round + rank) % 6 === 5 ? planned.promptLength : Math.min(4, planned.promptLength - 1);
+      return from + Math.floor(spread(round * 7 + rank) * (rowCount(planned) - from));
+    }),
+  );
+  return inTurns(longestFirst, ranked, amount);
+}
+
+/** Positions whose rows are worth keeping whole, most telling first: ends of phases, edges of kernels, then any. */
+export function wholePlaces(cases: PlannedCase[], edges: number[], amount: number): Place[] {
+  const longestFirst = cases.toSorted((a, b) => b.promptLength - a.promptLength);
+  const ranked = longestFirst.map((planned) => {
+    const [prompt, rows] = [planned.promptLength, rowCount(planned)];
+    const around = edges.filter((edge) => edge < rows).flatMap((edge) => [edge, edge - 1]);
+    const anywhere = Array.from({ length: amount }, (_, at) => Math.floor(spread(at) * rows));
+    return [prompt - 1, prompt, rows - 1, ...around, 0, ...anywhere];
+  });
+  return inTurns(longestFirst, ranked, amount);
+}
+
+/** Takes from each case's ranking in turn. A long case gets more turns, since more can go wrong in it. */
+function inTurns(cases: PlannedCase[], rankings: number[][], amount: number): Place[] {
+  const offers = cases.flatMap((planned, at) =>
+    [...new Set(rankings[at])]
+      .filter((position) => position < rowCount(planned))
+      .map((position, rank) => ({ planned, position, turn: rank / Math.sqrt(rowCount(planned)) })),
+  );
+  return offers
+    .sort((a, b) => a.turn - b.turn)
+    .slice(0, amount)
+    .map(({ planned, position }) => [planned, position]);
+}

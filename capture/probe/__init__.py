@@ -1,0 +1,1 @@
+"""The probe: sent to the engine's interpreter, where it taps and moves tensors."""

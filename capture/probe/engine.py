@@ -1,0 +1,87 @@
+"""The requests that every engine answers. A subclass loads a model and generates."""
+
+import hashlib
+import json
+from typing import Any
+
+from .machine import describe_machine
+from .serve import Send
+from .wire import Packed, ProbeError
+
+
+class BaseEngine:
+    def __init__(self, send: Send) -> None:
+        self.send = send
+        self.tokenizer: Any = None
+
+    def read_model(self, model: str, arguments: dict[str, Any]) -> tuple[Any, Any]:
+        """The config and the tokenizer (or None), without the weights."""
+        raise NotImplementedError
+
+    def start(self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool) -> None:
+        raise NotImplementedError
+
+    def call(self, method: str, **arguments: Any) -> list[Any]:
+        """Calls a method of every worker's recorder."""
+        raise NotImplementedError
+
+    def generate(self, jobs: list[dict[str, Any]]) -> list[list[int]]:
+        raise NotImplementedError
+
+    def describe(self, model: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        config, self.tokenizer = self.read_model(model, arguments)
+        # Paths and versions in a config say where it was read, not what the model is.
+        settings = json.loads(json.dumps(config.get_text_config().to_dict(), default=str))
+        settings = {key: value for key, value in settings.items() if not key.startswith(("_", "transformers_"))}
+        vocabulary = self.tokenizer and self.tokenizer.get_vocab()
+        return {
+            "config": settings,
+            "hashes": {"config": hash_json(settings), "tokenizer": vocabulary and hash_json(vocabulary)},
+            "machine": describe_machine(),
+        }
+
+    def encode(self, prompts: list[str | list[dict[str, Any]]]) -> list[list[int]]:
+        if self.tokenizer is None:
+            raise ProbeError("the model has no tokenizer, so prompts must be token ids")
+        return [
+            self.tokenizer.encode(prompt)
+            if isinstance(prompt, str)
+            else self.tokenizer.apply_chat_template(prompt, add_generation_prompt=True, return_dict=False)
+            for prompt in prompts
+        ]
+
+    def load(self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool) -> list[Any]:
+        self.start(model, arguments, names, taps)
+        return self.call("describe")
+
+    def bank(self, block: str, banks: dict[str, Packed]) -> None:
+        self.call("set_bank", block=block, banks=banks)
+
+    def run(self, jobs: list[dict[str, Any]], **settings: Any) -> dict[str, Any]:
+        self.call("begin", jobs=jobs, **settings)
+        generated = self.generate(jobs)
+        workers = self.call("end")
+        for error in (error for worker in workers for error in worker["errors"]):
+            raise ProbeError(error)
+        for block in (block for worker in workers for block in worker["kept"]):
+            for rows in filter(None, self.call("take", block=block)):
+                self.send({"block": block, "rows": rows})
+        seen = [worker["jobs"] for worker in workers if worker["jobs"]][-1]
+        results = [
+            {"tokens": tokens, "text": self.decode(tokens), **seen[job["id"]]}
+            for job, tokens in zip(jobs, generated, strict=True)
+        ]
+        tops = (top for result in results for top in (result["steps"] or {}).get("topIds", []))
+        ids = sorted({token for tokens in (*generated, *tops) for token in tokens}) if settings["top_k"] > 1 else []
+        return {
+            "jobs": results,
+            "facts": {block: facts for worker in workers for block, facts in worker["facts"].items()},
+            "tokenText": {str(token): text for token in ids if (text := self.decode([token])) is not None},
+        }
+
+    def decode(self, tokens: list[int]) -> str | None:
+        return None if self.tokenizer is None else str(self.tokenizer.decode(tokens))
+
+
+def hash_json(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

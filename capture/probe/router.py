@@ -1,0 +1,63 @@
+"""What an MoE block's router chose, and how nearly it chose otherwise."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import torch
+
+#: Relative changes of the logits, from half a bfloat16 rounding up.
+NUDGES = [2.0**power for power in range(-9, -2)]
+
+
+@dataclass
+class Routed:
+    logits: torch.Tensor
+    ids: torch.Tensor | None = None
+    weights: torch.Tensor | None = None
+
+
+@dataclass
+class Router:
+    experts: int
+    top_k: int
+    scoring: str
+    bias: torch.Tensor | None
+    groups: int
+    top_groups: int
+    #: Starts reporting each call of the router, until the stack closes.
+    listen: Callable[[ExitStack, Callable[[Routed], None]], None]
+    #: For a kernel that hides its routing: weights and ids from the block's input and the logits.
+    recompute: Callable[[torch.Tensor, torch.Tensor], tuple[torch.Tensor, torch.Tensor]] | None = None
+    source: str = "kernel"
+
+    def complete(self, rows: torch.Tensor, routed: Routed) -> tuple[torch.Tensor, torch.Tensor]:
+        """Ids and weights. Kernels may append shared experts to both, which are cut off."""
+        ids, weights = routed.ids, routed.weights
+        if weights is None and self.recompute:
+            weights, again = self.recompute(rows, routed.logits)
+            if ids is not None:
+                weights = ((ids[:, :, None] == again[:, None, :]) * weights[:, None, :]).sum(-1)
+            ids = again if ids is None else ids
+        assert ids is not None and weights is not None
+        return ids[:, : self.top_k].int(), weights[:, : self.top_k].float()
+
+    def margin(self, logits: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
+        """Per row, the largest nudge against the chosen experts that leaves them chosen; 0 at a tie."""
+        logits = logits[:, : self.experts].float()
+        chosen = torch.zeros_like(logits).scatter(1, ids.long().clamp(0, self.experts - 1), 1).bool()
+        against = (logits.abs() + logits.square().mean(1, keepdim=True).sqrt()) * torch.where(chosen, -1, 1)
+        nudges = logits.new_tensor(NUDGES)[:, None]
+        still = chosen.expand(len(NUDGES), -1, -1).gather(2, self.choose(logits + nudges[:, :, None] * against))
+        return (still.all(-1).cumprod(0) * nudges).amax(0)
+
+    def choose(self, logits: torch.Tensor) -> torch.Tensor:
+        scores = logits.sigmoid() if self.scoring == "sigmoid" else logits.softmax(-1)
+        if self.bias is not None:
+            scores = scores + self.bias.float().to(scores.device)[: self.experts]
+        if self.groups > 1:
+            grouped = scores.unflatten(-1, (self.groups, -1))
+            best = grouped.amax(-1) if self.bias is None else grouped.topk(2).values.sum(-1)
+            cut = best.topk(self.top_groups).values[..., -1:]
+            scores = grouped.masked_fill((best < cut)[..., None], -torch.inf).flatten(-2)
+        return scores.topk(self.top_k).indices

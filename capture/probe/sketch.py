@@ -1,0 +1,31 @@
+"""Short stand-ins for the rows that are not kept whole. They are part of the stored format."""
+
+from functools import cache
+
+import numpy as np
+import torch
+
+OUTPUT_WIDTH, ARRIVAL_WIDTH = 8, 4
+
+
+def sketch(rows: torch.Tensor, width: int, scale: float) -> torch.Tensor:
+    """Each row's root mean square, then its projections on fixed random signs, in units of `scale`."""
+    values = rows.float() / (scale * rows.shape[1] ** 0.5)
+    projected = values @ signs(rows.shape[1], rows.device)[:, : width - 1]
+    return torch.cat([values.norm(dim=1, keepdim=True), projected], 1).clamp(-65504, 65504).half()
+
+
+@cache
+def signs(width: int, device: torch.device) -> torch.Tensor:
+    """From SplitMix64, since no library promises the same random numbers in every release."""
+    mixed = np.arange(1, width + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    bits = (mixed[:, None] >> np.arange(32, 31 + OUTPUT_WIDTH, dtype=np.uint64)) & np.uint64(1)
+    return torch.from_numpy(bits.astype(np.float32) * 2 - 1).to(device)
+
+
+def digest(picks: torch.Tensor) -> torch.Tensor:
+    """16 bits that tell whether two rows picked the same set of experts or tokens."""
+    mixed = (picks.long() + 1) * 40503 % 65521
+    return ((mixed * mixed * mixed % 65521).sum(1) % 65521 - 32768).short()

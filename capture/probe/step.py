@@ -1,0 +1,79 @@
+"""Which case and position each row of a forward pass belongs to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from .wire import Ints, Packed, pack, unpack_ints
+
+
+class Job:
+    """One case on its way through the engine, and all that is kept of it."""
+
+    def __init__(self, spec: dict[str, Any]) -> None:
+        self.prompt_length: int = len(spec["prompt"])
+        self.steps: int = spec["steps"]
+        self.forced: list[int] | None = spec.get("forced")
+        #: Per block, arrays over positions: `keep` marks rows to store whole; `input` and `output` index its banks.
+        self.plans = {
+            block: {name: unpack_ints(data) for name, data in plan.items()} for block, plan in spec["plans"].items()
+        }
+        #: The steps of each of its requests. A warm case makes two, and the first only fills the prefix cache.
+        self.spans: dict[str, list[tuple[int, int, int, bool]]] = {}
+        self.recycled_pages = 0
+        self.tops: dict[int, tuple[torch.Tensor, ...]] = {}
+        self.kept: dict[str, dict[str, list[tuple[Ints, torch.Tensor]]]] = {}
+
+    def put(self, block: str, role: str, positions: Ints, rows: torch.Tensor) -> None:
+        self.kept.setdefault(block, {}).setdefault(role, []).append((positions, rows))
+
+    def take(self, block: str) -> dict[str, Packed]:
+        """Each role's rows in order of position. Of a row that was computed twice, the later one counts."""
+        packed = {}
+        for role, pieces in self.kept.pop(block, {}).items():
+            positions = np.concatenate([piece[0] for piece in pieces])
+            unique, from_end = np.unique(positions[::-1], return_index=True)
+            rows = torch.cat([piece[1] for piece in pieces])[torch.from_numpy(len(positions) - 1 - from_end)]
+            packed[role] = {"positions": unique.astype("<i4").tobytes(), "tensor": pack(rows)}
+        return packed
+
+
+@dataclass
+class Step:
+    """One forward pass. Job `i` owns the rows from `starts[i]` up to `starts[i + 1]`."""
+
+    jobs: list[Job]
+    starts: list[int]
+    positions: Ints
+    #: How many rows blocks see, padding included.
+    padded: int
+    #: What the blocks of this step have worked out already and can share.
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> int:
+        return self.starts[-1]
+
+    def planned(self, block: str, name: str) -> Ints:
+        """Looks each row's position up in its job's plan."""
+        return np.concatenate([job.plans[block][name][self.positions[rows]] for job, rows in self.each_job()])
+
+    def each_job(self) -> list[tuple[Job, slice]]:
+        return [(job, slice(*self.starts[index : index + 2])) for index, job in enumerate(self.jobs)]
+
+    def put(self, block: str, role: str, values: torch.Tensor, rows: Ints | None = None) -> None:
+        """Keeps a copy of `values`, which hold the step's `rows` in ascending order, or all of them."""
+        rows = np.arange(self.rows) if rows is None else rows
+        values = values.to("cpu", copy=True)
+        cuts = np.searchsorted(rows, self.starts)
+        for job, start, stop in zip(self.jobs, cuts, cuts[1:], strict=False):
+            if stop > start:
+                job.put(block, role, self.positions[rows[start:stop]], values[start:stop])
+
+    def shared(self, key: Any, make: Callable[[], Any]) -> Any:
+        if key not in self.memo:
+            self.memo[key] = make()
+        return self.memo[key]

@@ -1,0 +1,84 @@
+"""Where vLLM keeps a block's routing and its indexer's selection."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+from torch import nn
+
+from .blocks import Block, find_modules, find_with
+from .patch import replace, watch
+from .router import Routed, Router
+
+
+def find_blocks(model: nn.Module, config: Any, names: dict[str, str]) -> list[Block]:
+    count = config.model_config.hf_text_config.num_hidden_layers
+    return [
+        attention_block(layer, module) if kind == "attn" else feed_forward_block(layer, module, config)
+        for layer, kind, module in find_modules(model, count, names)
+    ]
+
+
+def attention_block(layer: int, module: nn.Module) -> Block:
+    impl: Any = getattr(find_with(module, "impl", "layer_name"), "impl", None)
+    if getattr(impl, "topk_indices_buffer", None) is None:
+        return Block(layer, "attn", module)
+    own = getattr(module, "indexer", None) is not None and not getattr(
+        find_with(module, "skip_topk"), "skip_topk", False
+    )
+    return Block(layer, "attn", module, selection=lambda _: impl.topk_indices_buffer, facts={"indexer": own})
+
+
+def feed_forward_block(layer: int, module: nn.Module, config: Any) -> Block:
+    runner = find_with(module, "router", "routed_experts")
+    if runner is None:
+        return Block(layer, "mlp", module)
+    # To stay within float16, vLLM leaves the routed scaling factor out, and the model shrinks its residual to match.
+    shrunk = config.model_config.dtype == torch.float16 and runner.shared_experts is not None
+    return Block(layer, "mlp", module, find_router(runner), unit=runner.routed_scaling_factor if shrunk else 1.0)
+
+
+def find_router(runner: Any) -> Router:
+    experts = runner.routed_experts
+    kernel: Any = getattr(getattr(experts.quant_method, "moe_kernel", None), "fused_experts", None)
+    reports_ids = hasattr(experts, "routing_sink") and getattr(kernel, "supports_routing_replay_capture", bool)()
+
+    def listen_modular(stack: ExitStack, report: Callable[[Routed], None]) -> None:
+        def selected(result: Any, hidden_states: Any, router_logits: torch.Tensor, *_: Any, **__: Any) -> None:
+            report(Routed(router_logits, logical_ids(runner, result[1]), result[0]))
+
+        watch(stack, runner.router, "select_experts", selected)
+
+    def listen_monolithic(stack: ExitStack, report: Callable[[Routed], None]) -> None:
+        reported: list[torch.Tensor] = []
+
+        def computed(_result: Any, x: torch.Tensor, router_logits: torch.Tensor, *_: Any, **__: Any) -> None:
+            report(Routed(router_logits, reported.pop()[: len(x)].int() if reported else None))
+
+        if reports_ids:
+            from vllm.model_executor.layers.fused_moe.routed_experts_capturer import RoutedExpertsSink
+
+            replace(stack, experts, "routing_sink", RoutedExpertsSink(kernel.moe_config, reported.append))
+        watch(stack, experts, "forward_monolithic", computed)
+
+    return Router(
+        experts=getattr(runner.moe_config, "num_logical_experts", experts.global_num_experts),
+        top_k=experts.top_k,
+        scoring=experts.scoring_func,
+        bias=experts.e_score_correction_bias,
+        groups=experts.num_expert_group or 1,
+        top_groups=experts.topk_group or 1,
+        listen=listen_monolithic if runner.is_monolithic else listen_modular,
+        recompute=runner.router.select_experts,
+        source="recomputed" if runner.is_monolithic and not reports_ids else "kernel",
+    )
+
+
+def logical_ids(runner: Any, ids: torch.Tensor) -> torch.Tensor:
+    """With expert load balancing the router names replicas, which differ from run to run."""
+    replicas = getattr(getattr(runner, "eplb_state", None), "logical_to_physical_map", None)
+    if replicas is None:
+        return ids
+    logical: torch.Tensor = (replicas == ids[:, :, None, None]).any(-1).int().argmax(-1)
+    return logical

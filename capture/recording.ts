@@ -1,0 +1,92 @@
+import { blockName, byDepth } from "../goldens/run/block-id.ts";
+import type { BlockFacts, Manifest } from "../goldens/stored/manifest.ts";
+import { type RunDescription, RunWriter } from "../goldens/stored/write.ts";
+import type { Config } from "../harness/config/schema.ts";
+import { ranges } from "../harness/format.ts";
+import { version } from "../harness/package.ts";
+import { type Provenance, toProvenance } from "../harness/provenance.ts";
+import { withoutSecrets } from "../harness/secrets.ts";
+import { describeModel, type ModelDescription } from "./engine/describe.ts";
+import { type Exchange, mapResult } from "./engine/exchange.ts";
+import { loadModel } from "./engine/load.ts";
+import { type EngineTarget, engineArguments, settingsNotes } from "./engine/settings.ts";
+import { longestCase, type PlannedCase } from "./suites/cases.ts";
+
+/** A run in the making: its rows, and what is known of it so far. */
+export class Recording {
+  readonly writer: RunWriter;
+  readonly target: EngineTarget;
+  /** All cases, in the suite's order. */
+  cases: PlannedCase[] = [];
+  readonly finished = new Set<PlannedCase>();
+  /** The cases in the engine now. */
+  running: PlannedCase[] = [];
+  /** The engine's blocks by name, once it has started. */
+  readonly blocks = new Map<string, BlockFacts>();
+  /** The names of the blocks that have rows. */
+  readonly recorded = new Set<string>();
+  readonly tokenText: Record<string, string> = {};
+  readonly notes: string[] = [];
+  precision: Manifest["precision"];
+  readonly #provenance: Provenance;
+  readonly #onNotice: ((notice: string) => void) | undefined;
+
+  constructor(folder: string, target: EngineTarget, onNotice?: (notice: string) => void) {
+    this.writer = new RunWriter(folder);
+    this.target = target;
+    this.#onNotice = onNotice;
+    this.#provenance = toProvenance({ goldens: version, backend: target.backend, model: { name: target.model } });
+    for (const note of settingsNotes(target)) this.note(note);
+  }
+
+  /** Tells the user now, and the reader of every later report. */
+  note(text: string): void {
+    this.notes.push(text);
+    this.#onNotice?.(text);
+  }
+
+  describe(): Exchange<ModelDescription> {
+    return mapResult(describeModel(this.target.model, this.target.engine), (description) => {
+      Object.assign(this.#provenance, toProvenance({ model: description.hashes, ...description.machine }));
+      return description;
+    });
+  }
+
+  load(taps: false | NonNullable<Config["blocks"]>): Exchange {
+    const engine = engineArguments(this.target, longestCase(this.cases), "eager");
+    return mapResult(loadModel(this.target.model, engine, taps), ({ blocks, provenance, precision }) => {
+      Object.assign(this.#provenance, provenance);
+      this.precision = precision;
+      for (const block of blocks) this.blocks.set(blockName(block), block);
+      if (taps) this.#noteGaps(blocks);
+    });
+  }
+
+  finish(rest: Pick<RunDescription, "kind" | "rounding" | "scope" | "partial">): Promise<Manifest> {
+    return this.writer.finish({
+      ...withoutSecrets({ model: this.target.model, engine: this.target.engine }),
+      provenance: this.#provenance,
+      precision: this.precision,
+      cases: this.cases.filter((planned) => this.finished.has(planned)),
+      blocks: this.finished.size === 0 ? [] : [...this.recorded].map((name) => this.blocks.get(name)!).sort(byDepth),
+      tokenText: this.tokenText,
+      controls: [],
+      notes: this.notes,
+      ...rest,
+    });
+  }
+
+  #noteGaps(blocks: BlockFacts[]): void {
+    const suspects = blocks.filter(({ suspect }) => suspect);
+    if (suspects[0])
+      this.note(
+        `attention in layers ${ranges(suspects.map(({ layer }) => layer))} is suspect: ${suspects[0].suspect}. Choose a VLLM_PP_LAYER_PARTITION whose stages start on layers with an indexer.`,
+      );
+    const layers = Array.from({ length: blocks.at(-1)!.layer + 1 }, (_, layer) => layer);
+    const lacking = layers.filter((layer) => blocks.filter((block) => block.layer === layer).length < 2);
+    if (lacking.length > 0)
+      this.note(
+        `a block was not found in layers ${ranges(lacking)}, and is not covered. Name it under \`blocks\` in goldens.yaml.`,
+      );
+  }
+}

@@ -1,0 +1,99 @@
+import { blockName } from "../goldens/run/block-id.ts";
+import type { Block, Run } from "../goldens/run/run.ts";
+import { selectLayers } from "../goldens/run/select-layers.ts";
+import type { Config } from "../harness/config/schema.ts";
+import { GoldensError } from "../harness/errors.ts";
+import { type Exchange, mapResult } from "./engine/exchange.ts";
+import { pinnedPass, sendBanks } from "./passes/pinned.ts";
+import { type Forced, groupName, tokenPass } from "./passes/tokens.ts";
+import type { BlockPins } from "./plan/pins.ts";
+import { replayPins } from "./plan/replay-pins.ts";
+import type { Recording } from "./recording.ts";
+import { inGroups, type PlannedCase } from "./suites/cases.ts";
+
+export interface ReplayOptions {
+  golden: Run;
+  /** Runs only the pinned pass, and records only these layers. */
+  layers?: number[];
+  cases?: string[];
+  taps: false | NonNullable<Config["blocks"]>;
+}
+
+export interface ReplayPlan extends ReplayOptions {
+  planned: PlannedCase[];
+  forced: Forced;
+  pins: BlockPins[];
+  wanted: BlockPins[];
+  /** Blocks of another tool's dump. The replay keeps their inputs, which shows `compare` that they were pinned. */
+  dumped: Block[];
+}
+
+export async function planReplay(options: ReplayOptions): Promise<ReplayPlan> {
+  const { golden, layers, taps } = options;
+  const { planned, forced } = replayCases(golden, options.cases);
+  const selected = selectLayers(golden, layers);
+  const needed = golden.blocks.filter(({ layer }) => taps && layer <= (selected.at(-1)?.layer ?? -1));
+  const blocks = await Promise.all(needed.map((id) => golden.readBlock(id)));
+  const pins = blocks.flatMap((block) => replayPins(golden, block) ?? []);
+  const wanted = pins.filter(({ layer }) => !layers || layers.includes(layer));
+  return { ...options, planned, forced, pins, wanted, dumped: golden.manifest ? [] : blocks };
+}
+
+function replayCases(golden: Run, names: string[] | undefined): Pick<ReplayPlan, "planned" | "forced"> {
+  const { location, manifest, generations } = golden;
+  if (manifest?.kind === "replay")
+    throw new GoldensError(`${location} is a replay, which has no banks. Replay its golden.`);
+  if (generations.length === 0)
+    throw new GoldensError(`${location} holds no prompts to replay. A dump folder needs its e2e_goldens.pt.`);
+  const unknown = names?.find((name) => !generations.some((generation) => generation.name === name));
+  if (unknown !== undefined)
+    throw new GoldensError(
+      `${location} has no case "${unknown}" (it has ${generations
+        .slice(0, 30)
+        .map(({ name }) => name)
+        .join(", ")})`,
+    );
+  const facts = new Map(manifest?.cases.map((own) => [own.name, own]));
+  const forced: Forced = new Map();
+  const planned = generations
+    .filter(({ name }) => !names || names.includes(name))
+    .map(({ name, promptIds, tokens }): PlannedCase => {
+      if (!promptIds || !tokens.every((token) => typeof token === "number"))
+        throw new GoldensError(
+          `${location} has no token ids for "${name}", so it cannot be replayed. Record it with token ids.`,
+        );
+      forced.set(name, tokens);
+      const { group, warm, crowd } = facts.get(name) ?? {};
+      return { name, promptIds, promptLength: promptIds.length, steps: tokens.length, group, warm, crowd };
+    });
+  return { planned, forced };
+}
+
+/** All that a replay asks of the probe. No request depends on a reply. */
+export async function* replayExchanges(recording: Recording, plan: ReplayPlan): AsyncGenerator<Exchange<unknown>> {
+  const { golden, forced, pins, wanted, layers } = plan;
+  recording.cases = plan.planned;
+  yield mapResult(recording.describe(), ({ config }) => {
+    const beyond = layers?.find(
+      (layer) => layer >= config.layers && wanted.some((block) => block.layer === layer && block.banks),
+    );
+    if (beyond !== undefined)
+      throw new GoldensError(`layer ${beyond} is not in this model (it has 0 to ${config.layers - 1})`);
+  });
+  yield recording.load(pins.length > 0 && plan.taps);
+  yield* sendBanks(pins);
+  for (const group of inGroups(plan.planned)) {
+    if (!layers)
+      yield tokenPass(recording, "decode", {
+        kind: "tokens",
+        status: `forcing the tokens of ${groupName(group)}`,
+        cases: group,
+        forced,
+      });
+    if (pins.length > 0) yield pinnedPass(recording, { group, forced, pins, wanted });
+    for (const planned of group) recording.finished.add(planned);
+  }
+  for (const block of plan.dumped.filter((dumped) => recording.recorded.has(blockName(dumped))))
+    for (const { case: index, positions, tensor } of block.rows.input ?? [])
+      await recording.writer.addRows(block, "input", golden.cases[index]!.name, positions, tensor);
+}

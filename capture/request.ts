@@ -1,0 +1,35 @@
+import type { Manifest } from "../goldens/stored/manifest.ts";
+import type { TargetOptions } from "../harness/config/resolve-target.ts";
+import type { Config } from "../harness/config/schema.ts";
+import type { JobOptions } from "../harness/job.ts";
+
+export interface CaptureSettings extends TargetOptions, JobOptions {
+  /** A built-in suite, one from `goldens.yaml`, or a file or folder of prompts. */
+  suite?: string;
+  /** Greedy steps per case. */
+  steps?: number;
+  /** How many healthy replays to run, whose noise is stored with the golden. */
+  controls?: number;
+  /** With `replay`: runs only the pinned pass, for these layers. */
+  layers?: number[];
+  /** With `replay`: runs only these cases. */
+  cases?: string[];
+  /** Also runs the token pass compiled, with graphs and batching. */
+  production?: boolean;
+  /** Records tokens and logprobs, and no blocks. */
+  tokensOnly?: boolean;
+}
+
+export interface CaptureRunOptions extends CaptureSettings {
+  config: Config;
+  out: string;
+  /** The golden to replay, as a local path. */
+  replay?: string;
+}
+
+export interface Captured {
+  path: string;
+  manifest: Manifest;
+  /** The engine's output, where one was started. */
+  log?: string;
+}

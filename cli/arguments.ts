@@ -1,0 +1,60 @@
+import { InvalidArgumentError } from "commander";
+
+const mostLayers = 10_000;
+
+export const verdictCodes = { pass: 0, fail: 1, inconclusive: 3 } as const;
+
+/** `12`, `10-14` or `3,12`. */
+export function layerList(text: string, earlier: number[] = []): number[] {
+  const layers = text.split(",").flatMap((part) => {
+    const [, from, to = from] = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(part) ?? [];
+    if (!(Number(from) <= Number(to) && Number(to) < mostLayers))
+      throw new InvalidArgumentError("Give layers as 12, 10-14 or 3,12.");
+    return Array.from({ length: Number(to) - Number(from) + 1 }, (_, at) => Number(from) + at);
+  });
+  return [...new Set([...earlier, ...layers])];
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function assignment(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf("=");
+  if (at < 1) throw new InvalidArgumentError("Give it as KEY=VALUE.");
+  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+}
+
+/** A value is JSON or one of Python's constants, or else text. A dotted key sets one field of an argument. */
+export function engineAssignment(text: string, earlier: Record<string, unknown> = {}): Record<string, unknown> {
+  const [key, value] = Object.entries(assignment(text))[0]!;
+  const set = (within: unknown, [name, ...rest]: string[]): unknown =>
+    name === undefined ? engineValue(key, value) : { ...(within as object), [name]: set(Object(within)[name], rest) };
+  const [argument = "", ...fields] = key.split(".");
+  return set(earlier, [argument.replace(/^--/, "").replaceAll("-", "_"), ...fields]) as Record<string, unknown>;
+}
+
+function engineValue(key: string, text: string): unknown {
+  // A commit hash can look like a number.
+  if (key.endsWith("revision")) return text;
+  try {
+    return JSON.parse(text.replace(/^(True|False)$/, (word) => word.toLowerCase()).replace(/^None$/, "null"));
+  } catch {
+    if (/^\s*[[{]/.test(text))
+      throw new InvalidArgumentError("It is not valid JSON. Quote it for the shell, with double quotes inside.");
+    return text;
+  }
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
+  return Number(text);
+}
+
+/** Also takes a percentage. */
+export function amount(text: string): number {
+  const value = text.endsWith("%") ? Number(text.slice(0, -1)) / 100 : Number(text);
+  if (text.trim() === "" || !(value >= 0 && value < Infinity))
+    throw new InvalidArgumentError("Give a number that is not negative.");
+  return value;
+}

@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import { byteSize, count, printable } from "../../harness/format.ts";
+import { layerList } from "../arguments.ts";
+import { runJob } from "../job.ts";
+import { writeReports } from "../output.ts";
+
+export function addInspectCommands(program: Command): void {
+  program
+    .command("inspect")
+    .description("show what a run or a file holds")
+    .argument("[run]", "(default: the golden)")
+    .option("--layer <layers>", "list these layers' tensors", layerList)
+    .option("--json <file>", "write it as JSON (- for stdout)")
+    .option("--config <file>", "a config other than the nearest goldens.yaml")
+    .action(async (run: string | undefined, { layer: layers, json, config }) => {
+      const { inspect } = await import("../../api/inspect.ts");
+      const result = await runJob((job) => inspect({ ...job, run, layers, config }));
+      await writeReports(
+        async () => (await import("../../report/terminal/inspect.ts")).renderInspection(result),
+        [[json, async () => (await import("../../report/json.ts")).renderJson(result)]],
+      );
+    });
+
+  program
+    .command("verify")
+    .description("check a run's files against their checksums")
+    .argument("[run]", "(default: the golden)")
+    .option("--config <file>", "a config other than the nearest goldens.yaml")
+    .action(async (run: string | undefined, { config }) => {
+      const { verify } = await import("../../api/verify.ts");
+      const { location, files, bytes, partial } = await runJob((job) => verify({ ...job, run, config }));
+      const caveat = partial ? ", but the run is partial" : "";
+      process.stdout.write(
+        `${printable(location)}: ${count(files, "file")} (${byteSize(bytes)}) match their checksums${caveat}\n`,
+      );
+    });
+}

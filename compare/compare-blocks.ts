@@ -1,0 +1,110 @@
+import pMap from "p-map";
+import { blockName, sameBlock } from "../goldens/run/block-id.ts";
+import type { BlockId, Run } from "../goldens/run/run.ts";
+import { selectLayers } from "../goldens/run/select-layers.ts";
+import type { Noise } from "../goldens/stored/manifest.ts";
+import { type CasePair, pairCases } from "./align/cases.ts";
+import { judgeBlock } from "./judge/block.ts";
+import { foldInherited } from "./judge/inherit.ts";
+import { deriveLimits, type Overrides } from "./judge/limits.ts";
+import { makeCase, peersOf, type SampledBlock, sampleBlock } from "./judge/yardsticks.ts";
+import { measureBlock } from "./measure/block.ts";
+import type { BlockResult, Comparison, Finding } from "./result.ts";
+import { errorByExpert, errorByPosition } from "./views.ts";
+
+export interface BlockOptions extends Overrides {
+  golden: Run;
+  candidate: Run;
+  layers?: number[];
+  /** The figures of sound controls. */
+  noise?: Noise[];
+}
+
+export interface BlockComparison extends Pick<Comparison, "blocks" | "findings" | "cases"> {
+  pairs: CasePair[];
+  sampled: SampledBlock[];
+}
+
+/** Enough to keep the kernel's threads busy. */
+const blocksAtOnce = 8;
+
+/** Aligns, measures and judges the golden's blocks. */
+export async function compareBlocks(options: BlockOptions): Promise<BlockComparison> {
+  const { golden, candidate, layers, noise = [] } = options;
+  const wanted = selectLayers(golden, layers);
+  const held = new Set(candidate.blocks.map(blockName));
+  const shared = golden.blocks.filter((id) => held.has(blockName(id)));
+  const pairs = shared.length > 0 ? pairCases(golden, candidate) : [];
+  const sameBanks = (candidate.manifest?.blocks ?? []).every(
+    (own) => own.bank === golden.manifest?.blocks.find((other) => sameBlock(own, other))?.bank,
+  );
+
+  const samples = new Map<string, SampledBlock>();
+  const sampleAll = (ids: BlockId[]) =>
+    pMap(
+      ids.filter((id) => !samples.has(blockName(id))),
+      async (id) => {
+        const [ours, theirs] = await Promise.all([golden.readBlock(id), candidate.readBlock(id)]);
+        samples.set(
+          blockName(id),
+          sampleBlock(await measureBlock(ours, theirs, pairs, sameBanks), pairs, options.exact ?? false),
+        );
+      },
+      { concurrency: blocksAtOnce },
+    );
+  const present = wanted.filter((id) => held.has(blockName(id)));
+  await sampleAll(present);
+  const sampled = present.map((id) => samples.get(blockName(id))!);
+
+  const calibration = { runs: [golden, candidate], rounding: golden.manifest?.rounding, controls: noise };
+  const judged = [];
+  for (const block of sampled) {
+    const peers = peersOf(block.measure, shared);
+    // Other layers are read only where they could change the verdict, so that one layer is judged as the whole run is.
+    if (needsPeers(makeCase(block, [], calibration), options)) await sampleAll(peers);
+    judged.push(
+      await judgeBlock(
+        makeCase(
+          block,
+          peers.flatMap((id) => samples.get(blockName(id)) ?? []),
+          calibration,
+        ),
+        options,
+      ),
+    );
+  }
+
+  const lengths = caseLengths(sampled, pairs);
+  const results = new Map(
+    foldInherited(judged).map(({ result, findings }, at): [string, { result: BlockResult; findings: Finding[] }] => {
+      const { output, measure } = sampled[at]!;
+      const views = {
+        byPosition: errorByPosition(output, lengths),
+        byExpert: errorByExpert(output, measure.facts.golden?.experts),
+      };
+      return [blockName(result), { result: { ...result, ...views }, findings }];
+    }),
+  );
+  return {
+    blocks: wanted.map((id) => results.get(blockName(id))?.result ?? { ...id, status: "missing", pinned: false }),
+    findings: [...results.values()].flatMap(({ findings }) => findings),
+    cases: pairs.map(({ name }, at) => ({ name, positions: lengths[at]! })),
+    pairs,
+    sampled,
+  };
+}
+
+function needsPeers({ output: { yardsticks }, measure }: ReturnType<typeof makeCase>, overrides: Overrides): boolean {
+  const { formats, own } = yardsticks;
+  const { safe, fixed } = deriveLimits(yardsticks, overrides);
+  const manySwaps = !formats.known && (measure.choices?.share.some((share) => share > 0) ?? false);
+  return !fixed && formats.kernels !== formats.rows && (own.worst > safe || manySwaps);
+}
+
+function caseLengths(sampled: SampledBlock[], pairs: CasePair[]): number[] {
+  const lengths = pairs.map(() => 0);
+  for (const { output } of sampled)
+    for (let row = 0; row < output.case.length; row++)
+      lengths[output.case[row]!] = Math.max(lengths[output.case[row]!]!, output.position[row]! + 1);
+  return lengths;
+}

@@ -1,0 +1,89 @@
+import type { Run } from "../goldens/run/run.ts";
+import { selectLayers } from "../goldens/run/select-layers.ts";
+import { verifyLayers } from "../goldens/stored/verify.ts";
+import { GoldensError } from "../harness/errors.ts";
+import { provenanceChanges } from "../harness/provenance.ts";
+import { compareBlocks } from "./compare-blocks.ts";
+import { compareGenerations } from "./compare-generations.ts";
+import { compareTensors } from "./compare-tensors.ts";
+import { conclude } from "./conclude.ts";
+import { coverageOf, shortfalls } from "./coverage.ts";
+import { isSound, unsoundControls } from "./judge/controls.ts";
+import type { Overrides } from "./judge/limits.ts";
+import { measureNoise } from "./noise.ts";
+import type { Comparison, Finding, RunSummary } from "./result.ts";
+
+export interface CompareRunsOptions extends Overrides {
+  golden: Run;
+  candidate: Run;
+  /** Judges only the blocks of these layers, and no tokens. */
+  layers?: number[];
+  /** Healthy replays of the golden, besides those whose figures it holds. */
+  controls?: Run[];
+}
+
+export async function compareRuns(options: CompareRunsOptions): Promise<Comparison> {
+  const { golden, candidate, layers, controls = [] } = options;
+  if (!candidate.manifest?.partial) selectLayers(candidate, layers);
+  const stored = golden.manifest?.controls ?? [];
+  const given = await Promise.all(
+    controls.map((control) => measureNoise(`the control ${control.location}`, golden, control, layers)),
+  );
+  const noise = [...stored, ...given].filter(isSound);
+
+  const blocks = await compareBlocks({ ...options, noise });
+  const loose = golden.tensors && candidate.tensors ? await compareTensors(golden, candidate, options) : undefined;
+  const passes = layers
+    ? {}
+    : compareTokenPasses(
+        options,
+        noise.flatMap(({ tokens }) => tokens ?? []),
+      );
+  if (blocks.sampled.length === 0 && !loose && !passes.tokens && !candidate.manifest?.partial)
+    throw new GoldensError(
+      `${golden.location} (${golden.kind}) and ${candidate.location} (${candidate.kind}) hold nothing that can be compared`,
+    );
+  // A damaged file must not be taken for a faulty kernel.
+  const blamed = blocks.findings.flatMap(({ verdict, block }) => (verdict === "fail" && block ? [block.layer] : []));
+  if (blamed.length > 0 || passes.tokens?.verdict === "fail")
+    await Promise.all([golden, candidate].map((run) => verifyLayers(run, blamed)));
+
+  const compared = { ...blocks, ...passes, golden, candidate, layers };
+  const unsound = unsoundControls(stored).map(
+    (message): Finding => ({ verdict: "inconclusive", place: "the golden is unsound", message, patterns: [] }),
+  );
+  const found = [...unsound, ...shortfalls(compared), ...blocks.findings, ...(loose?.findings ?? [])];
+  const findings = [
+    ...found.filter(({ verdict }) => verdict === "fail"),
+    ...found.filter(({ verdict }) => verdict !== "fail"),
+  ];
+  const evidence = { findings, blocks: blocks.blocks, tensors: loose?.tensors, ...passes };
+  const [ours, theirs] = [summarize(golden), summarize(candidate)];
+  return {
+    ...conclude(evidence, golden, candidate),
+    ...evidence,
+    cases: blocks.cases,
+    coverage: coverageOf(compared),
+    notes: [...new Set([...unsoundControls(given), ...golden.notes, ...candidate.notes])],
+    golden: ours,
+    candidate: theirs,
+    provenance: golden.manifest && candidate.manifest ? provenanceChanges(ours.provenance, theirs.provenance) : [],
+  };
+}
+
+function compareTokenPasses(
+  options: CompareRunsOptions,
+  controls: NonNullable<Comparison["tokens"]>["noise"][],
+): Pick<Comparison, "tokens" | "production"> {
+  const { golden, candidate } = options;
+  // The golden's own production pass shows what compiling and batching do to a healthy model.
+  const compiled = compareGenerations({ golden, candidate: golden }, golden.production)?.noise;
+  return {
+    tokens: compareGenerations(options, candidate.generations, controls),
+    production: compareGenerations(options, candidate.production, compiled ? [...controls, compiled] : controls),
+  };
+}
+
+function summarize({ location, kind, manifest }: Run): RunSummary {
+  return { location, kind, provenance: manifest?.provenance ?? {} };
+}

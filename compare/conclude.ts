@@ -1,0 +1,92 @@
+import { blockName } from "../goldens/run/block-id.ts";
+import type { Run } from "../goldens/run/run.ts";
+import { count, percent, ranges } from "../harness/format.ts";
+import { shellWord } from "../harness/shell.ts";
+import type { Comparison, Finding } from "./result.ts";
+
+type Evidence = Pick<Comparison, "findings" | "blocks" | "tokens" | "production" | "tensors">;
+type Conclusion = Pick<Comparison, "verdict" | "summary" | "origin" | "next">;
+
+/** The verdict on a whole comparison, its one line, and what to do next. */
+export function conclude(evidence: Evidence, golden: Run, candidate: Run): Conclusion {
+  const { findings, blocks, tokens, production } = evidence;
+  const first = findings.find(({ verdict }) => verdict === "fail");
+  const replay = `goldens capture --replay ${shellWord(golden.location)}`;
+  const conclusion = (verdict: Conclusion["verdict"], summary: string, ...next: string[]) => ({
+    verdict,
+    summary,
+    origin: null,
+    next,
+  });
+  if (first) return blame(first);
+  const unpinned = blocks.filter(({ status, pinned }) => status === "inherits" && !pinned);
+  const checked = blocks.some(({ output }) => output);
+  if (tokens?.verdict === "fail")
+    return checked && unpinned.length === 0
+      ? conclusion("fail", "the logprobs differ, although no block does")
+      : conclusion(
+          "fail",
+          "the logprobs differ; a pinned replay is needed to say where",
+          ...(golden.blocks.length > 0 ? [replay] : []),
+        );
+  if (production?.verdict === "fail")
+    return conclusion(
+      "fail",
+      "it fails only in production mode (compiled, graphs, batched): eager blocks and tokens pass",
+    );
+
+  if (unpinned[0]) {
+    const input = `the input of ${blockName(unpinned[0])} was already ${percent(unpinned[0].inputError ?? 0)} off`;
+    return conclusion("inconclusive", `a pinned replay is needed: these runs ran freely, and ${input}`, replay);
+  }
+  const layers = candidate.manifest?.scope?.layers;
+  if (findings[0])
+    return conclusion(
+      "inconclusive",
+      `${findings[0].place}: ${findings[0].message}`,
+      ...(layers
+        ? [`goldens compare --layer ${ranges(layers).replaceAll(" ", "")}`]
+        : findings[0].evidence
+          ? ["goldens compare --control HEALTHY_RUN"]
+          : []),
+    );
+  const unsure = [tokens, production].find((result) => result?.verdict === "inconclusive");
+  if (unsure) return conclusion("inconclusive", unsure.findings[0]?.message ?? "the logprobs give too little evidence");
+  return conclusion("pass", passed(evidence));
+}
+
+function blame({ block, place }: Finding): Conclusion {
+  if (!block) return { verdict: "fail", summary: `${place} differs`, origin: null, next: [] };
+  if (block.site === "head")
+    return {
+      verdict: "fail",
+      summary: "the head (final norm and logits) is wrong, and no block before it is",
+      origin: null,
+      next: [],
+    };
+  const { layer, site, part } = block;
+  if (part === "input")
+    return {
+      verdict: "fail",
+      summary: `${place} was already wrong: look at the norm, embedding or hand-off before that block`,
+      origin: block,
+      next: [],
+    };
+  const next = [`goldens export --layer ${layer} --site ${site} --out repro.safetensors`];
+  return {
+    verdict: "fail",
+    summary: `${blockName(block)} is the first block that is wrong by itself`,
+    origin: block,
+    next,
+  };
+}
+
+function passed({ blocks, tokens, tensors }: Evidence): string {
+  const checked = blocks.filter(({ site, output }) => output && site !== "head").length;
+  const parts = [
+    tensors && count(Object.keys(tensors).length, "tensor"),
+    checked > 0 && count(checked, "block"),
+    tokens && count(tokens.stepsCompared, "step"),
+  ];
+  return `${parts.filter(Boolean).join(" and ")} within limits`;
+}

@@ -1,0 +1,88 @@
+import type { Run } from "../goldens/run/run.ts";
+import { count, ranges } from "../harness/format.ts";
+import type { BlockComparison } from "./compare-blocks.ts";
+import { listBlocks } from "./list-blocks.ts";
+import type { Comparison, Coverage, Finding } from "./result.ts";
+
+interface Compared extends BlockComparison, Pick<Comparison, "tokens" | "production"> {
+  golden: Run;
+  candidate: Run;
+  layers?: number[];
+}
+
+export function coverageOf(compared: Compared): Coverage {
+  const { golden, pairs, blocks, tokens, sampled } = compared;
+  const inLayers = blocks.filter(({ site }) => site !== "head");
+  const experts = blocks.flatMap(({ byExpert }) => byExpert ?? []);
+  const gains = blocks.flatMap(({ pinned, output }) => (pinned && output ? [output.gainLimit] : []));
+  const prompts = tokens?.prompts.filter(({ candidateSteps }) => candidateSteps !== null).length;
+  return {
+    blocks: { checked: inLayers.filter(({ output }) => output?.rows).length, total: inLayers.length },
+    experts:
+      experts.length > 0
+        ? { checked: experts.filter((error) => error !== null).length, total: experts.length }
+        : undefined,
+    cases: { checked: sampled.length > 0 ? pairs.length : (prompts ?? 0), total: golden.cases.length },
+    smallestGain: gains.length > 0 ? Math.max(...gains) : undefined,
+    gaps: gapsOf(compared),
+  };
+}
+
+function gapsOf({ golden, candidate, layers, sampled, tokens, production }: Compared): string[] {
+  const measures = sampled.map(({ measure }) => measure);
+  const keys = (list: "unmatched" | "unequal") =>
+    [...new Set(measures.flatMap((measure) => measure[list]))].map((key) => `"${key}"`).join(", ");
+  const schedules = candidate.manifest?.cases.flatMap(({ schedule }) => schedule ?? []) ?? [];
+  const reached = (test: (schedule: (typeof schedules)[number]) => unknown) =>
+    schedules.length === 0 || schedules.some(test);
+  const selections = measures.flatMap(({ choices }) => (choices?.kind === "selection" ? [choices] : []));
+  const gaps = {
+    "blocks (only tokens were compared)": sampled.length === 0 && tokens,
+    "tokens and logprobs": sampled.length > 0 && !tokens,
+    "what lies between blocks (norms, embedding, hand-offs)":
+      sampled.length > 0 && measures.every(({ arrival }) => !arrival),
+    "rows that the candidate lacks": measures.some(({ overlap }) => overlap.shared < overlap.golden),
+    "the indexer's ranking (no case is longer than its top-k)":
+      selections.length > 0 && selections.every(({ share }) => share.every(Number.isNaN)),
+    "chunked prefill": !reached(({ chunks }) => chunks.length > 1),
+    "a warm prefix cache": !reached(({ cached }) => cached),
+    "mixed batches": !reached(({ mixed }) => mixed),
+    "production mode": !layers && !production && candidate.manifest?.provenance.backend === "vllm",
+    [`${keys("unmatched")}, which the candidate lacks or shapes otherwise`]: keys("unmatched"),
+    [`${keys("unequal")}, whose integers differ, as slots and tables may`]: keys("unequal"),
+    [`${listBlocks(golden.manifest?.blocks.filter(({ suspect }) => suspect) ?? [])}, where the golden is suspect`]:
+      measures.some(({ facts }) => facts.golden?.suspect),
+  };
+  return Object.keys(gaps).filter((gap) => gaps[gap]);
+}
+
+/** What keeps a comparison from passing although nothing failed. */
+export function shortfalls({ golden, candidate, layers, blocks, pairs, sampled, tokens }: Compared): Finding[] {
+  const findings: Finding[] = [];
+  const doubt = (place: string, message: string) =>
+    findings.push({ verdict: "inconclusive", place, message, patterns: [] });
+  for (const [place, { manifest }] of [
+    ["the golden", golden],
+    ["the candidate", candidate],
+  ] as const) {
+    const { partial } = manifest ?? {};
+    if (partial)
+      doubt(
+        place,
+        `it is partial: its engine stopped in case "${partial.case}"${partial.block ? `, after entering ${partial.block}` : ""} (${partial.reason})`,
+      );
+  }
+  const missing = blocks.filter(({ status }) => status === "missing");
+  const { scope } = candidate.manifest ?? {};
+  // A dump folder with no layer files is more often hooks that did not fire than a choice.
+  const tokensByDesign = candidate.blocks.length === 0 && tokens && !/dump/.test(candidate.kind);
+  if (missing.length > 0 && !tokensByDesign)
+    doubt(
+      "the candidate",
+      scope?.layers ? `it holds only layers ${ranges(scope.layers)}` : `it lacks ${listBlocks(missing)}`,
+    );
+  const lacking = golden.cases.length - pairs.length;
+  if (sampled.length > 0 && lacking > 0 && !(layers && scope?.cases))
+    doubt("the candidate", `it lacks ${count(lacking, "case")} of the golden's ${golden.cases.length}`);
+  return findings;
+}

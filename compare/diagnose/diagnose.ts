@@ -1,0 +1,64 @@
+import { matchRows } from "../align/rows.ts";
+import type { JudgedChoices } from "../judge/choices.ts";
+import type { Limits } from "../judge/limits.ts";
+import type { Sample } from "../judge/sample.ts";
+import type { Alarm } from "../judge/tensor.ts";
+import { pick } from "../measure/statistics.ts";
+import type { Finding } from "../result.ts";
+import { type Split, splitRows } from "./split.ts";
+import { what } from "./what.ts";
+import { type Clause, firstPlace, where } from "./where.ts";
+
+export type Diagnosis = Pick<Finding, "message" | "patterns">;
+
+/** One sentence on what the error looks like, and which rows have it. */
+export async function diagnose(sample: Sample, alarm: Alarm, limits: Limits): Promise<Diagnosis> {
+  const split = splitRows(sample, alarm, limits);
+  const rows = where(split);
+  if (alarm.test === "non-finite") {
+    const first = rows.pattern === "one-row" || rows.pattern === "scattered" ? "" : `, first at ${firstPlace(split)}`;
+    return { message: `NaN or infinity in ${rows.text}${first}`, patterns: ["nan", rows.pattern] };
+  }
+  const [shape, repeat] = [await what(split), unrepeatable(split, limits)];
+  return {
+    message: `${shape?.text ?? "an error"} in ${rows.text}${repeat ? `; ${repeat.text}` : ""}`,
+    patterns: [shape, rows, repeat].flatMap((clause) => clause?.pattern ?? []),
+  };
+}
+
+export function diagnoseChoices(sample: Sample, { result: { kind }, moved, open }: JudgedChoices): Diagnosis {
+  if (moved.length === 0) return { message: `the ${kind} differs, though the output does not`, patterns: [kind] };
+  const rows = where({ sample, all: open, bad: moved });
+  const first = pick(sample.position, moved).reduce((a, b) => Math.min(a, b));
+  // Only rows past the top-k have a selection to make.
+  const place: Clause =
+    kind === "selection" && rows.pattern === "every-row"
+      ? { pattern: "onset", text: `rows from position ${first} on` }
+      : rows;
+  return {
+    message: `${kind === "routing" ? "routing" : "the top-k selection"} differs in ${place.text}`,
+    patterns: [kind, place.pattern],
+  };
+}
+
+/** Repeats of one case hold the same rows, so their errors must be the same too. */
+function unrepeatable({ sample, all, bad }: Split, limits: Limits): Clause | undefined {
+  const { cases, error, gain, position } = sample;
+  const firstOf = cases.map(({ repeatKey }, index) =>
+    repeatKey ? cases.findIndex((other) => other.repeatKey === repeatKey) : index,
+  );
+  const twin = matchRows({ case: sample.case.map((index) => firstOf[index]!), position }, sample);
+  const isBad = new Set(bad);
+  const compared = all.filter(
+    (row) => twin[row]! >= 0 && twin[row] !== row && (isBad.has(row) || isBad.has(twin[row]!)),
+  );
+  // A whole row's error and a sketch's estimate of it can differ. Their gains cannot.
+  const apart = (row: number, other: number) =>
+    row < sample.wholeRows === other < sample.wholeRows
+      ? Math.abs(error[row]! - error[other]!)
+      : Math.abs(gain[row]! - gain[other]!);
+  const unlike = compared.filter((row) => apart(row, twin[row]!) > limits.typical.value / 2);
+  return unlike.length > 0.1 * compared.length
+    ? { pattern: "not-repeatable", text: "it is not repeatable: runs of one prompt differ from each other" }
+    : undefined;
+}

@@ -1,0 +1,102 @@
+import { sliceRows } from "../../goldens/tensor/tensor.ts";
+import { readValues } from "../../goldens/tensor/values.ts";
+import { count, percent, ranges } from "../../harness/format.ts";
+import { columnErrors } from "../judge/tensor.ts";
+import { median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
+import type { Split } from "./split.ts";
+import type { Clause } from "./where.ts";
+
+/** The wrong rows, and the values of one of them. */
+interface Symptoms extends Split {
+  values?: { golden: Float64Array; candidate: Float64Array };
+}
+
+/** The first that recognises the error names it. */
+const recognisers: ((symptoms: Symptoms) => Clause | undefined)[] = [zero, gain, permuted, columns, lostPrecision];
+
+/** Says what the error within the wrong rows looks like, where the data shows it. */
+export async function what(split: Split): Promise<Clause | undefined> {
+  const symptoms = { ...split, values: await readWrongRow(split) };
+  return recognisers.map((recognise) => recognise(symptoms)).find(Boolean);
+}
+
+/** More values of one row would tell no more. */
+const widestRow = 2 ** 20;
+
+async function readWrongRow({ sample, bad }: Split): Promise<Symptoms["values"]> {
+  const whole = bad.filter((row) => row < sample.wholeRows);
+  let row = whole[whole.length >> 1] ?? Infinity;
+  for (const { golden, candidate } of sample.pairs) {
+    if (golden.shape.slice(1).some((size) => size > widestRow)) break;
+    if (row < golden.shape[0]!)
+      return {
+        golden: await readValues(sliceRows(golden, row, row + 1)),
+        candidate: await readValues(sliceRows(candidate, row, row + 1)),
+      };
+    row -= golden.shape[0]!;
+  }
+  return undefined;
+}
+
+function zero({ values }: Symptoms): Clause | undefined {
+  return values?.candidate.every((value) => value === 0) ? { pattern: "zero", text: "zeros" } : undefined;
+}
+
+/** A gain where most of the error lies along the golden row, and the rows still point the same way. */
+function gain({ sample, bad }: Symptoms): Clause | undefined {
+  const whole = bad.filter((row) => row < sample.wholeRows);
+  const rows = whole.length > 0 ? whole : bad;
+  const [errors, lengths] = [pick(sample.error, rows), pick(sample.gain, rows).map((change) => 1 + change)];
+  const slopes = lengths.map((length, at) => (length ** 2 + 1 - errors[at]! ** 2) / 2);
+  const slope = median(slopes);
+  const along = median(slopes.map((own, at) => Math.abs(own - 1) / errors[at]!));
+  const sameWay = median(slopes.map((own, at) => Math.abs(own) / lengths[at]!)) > 0.9;
+  const [low, high] = [quantile(slopes, 0.1), quantile(slopes, 0.9)];
+  const oneSided = low > 1 || high < 1;
+  if (!sameWay || !oneSided || along < 0.5) return undefined;
+  const digits = Math.abs(slope - 1) < 0.1 ? 3 : 2;
+  const steady = high - low < Math.abs(slope - 1) / 2;
+  return {
+    pattern: "gain",
+    text: `a gain of ${steady ? "" : "about "}${slope.toFixed(digits)}${steady ? "" : ` (${low.toFixed(digits)} to ${high.toFixed(digits)})`}`,
+  };
+}
+
+function permuted({ values }: Symptoms): Clause | undefined {
+  if (!values) return undefined;
+  const apart = (a: Float64Array, b: Float64Array) =>
+    Math.sqrt(a.reduce((sum, value, at) => sum + (value - b[at]!) ** 2, 0));
+  const { golden, candidate } = values;
+  const [error, sorted] = [apart(golden, candidate), apart(golden.toSorted(), candidate.toSorted())];
+  const length = apart(golden, new Float64Array(golden.length));
+  // Sorting brings any two wide rows of like values close, but not as close as rounding.
+  return error > 0.1 * length && sorted < Math.min(0.02, 0.5 / Math.sqrt(golden.length)) * length
+    ? { pattern: "permuted-columns", text: "the right values in permuted columns" }
+    : undefined;
+}
+
+function columns({ sample }: Symptoms): Clause | undefined {
+  const errors = columnErrors(sample);
+  const cut = Math.max(6 * quantile(errors, 0.25), errors.reduce((most, error) => Math.max(most, error), 0) / 20);
+  const wrong = rowsWhere(errors.length, (column) => errors[column]! > cut);
+  const squares = (values: ArrayLike<number>) => Array.from(values).reduce((sum, value) => sum + value ** 2, 0);
+  if (wrong.length === 0 || squares(pick(errors, wrong)) < 0.8 * squares(errors)) return undefined;
+  const list = ranges(wrong);
+  const text =
+    list.length < 40
+      ? `${wrong.length > 1 ? "columns" : "column"} ${list}`
+      : `${count(wrong.length, "column")} (${percent(wrong.length / errors.length)})`;
+  return { pattern: "columns", text: `an error in ${text}` };
+}
+
+/** Coarser rounding leaves fewer different magnitudes in a row, whatever scale it was rounded at. */
+function lostPrecision({ values }: Symptoms): Clause | undefined {
+  if (!values) return undefined;
+  const [ours, theirs] = [values.golden, values.candidate].map((row) => new Set(row.map(Math.abs)).size) as [
+    number,
+    number,
+  ];
+  return theirs < 0.6 * ours
+    ? { pattern: "lost-precision", text: `lost precision (a row holds ${theirs} different magnitudes, not ${ours})` }
+    : undefined;
+}

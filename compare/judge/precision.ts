@@ -1,0 +1,48 @@
+import type { Run, Site } from "../../goldens/run/run.ts";
+import type { Precision } from "../../goldens/stored/manifest.ts";
+
+/** The largest relative error of one rounding. */
+export const roundoff: Record<Precision, number> = {
+  float32: 2 ** -24,
+  float16: 2 ** -11,
+  bfloat16: 2 ** -8,
+  "8-bit": 2 ** -4,
+  "4-bit": 2 ** -2,
+};
+
+/** The typical error that a block's few roundings, on two sides, can add up to. */
+export const formatLimit: Record<Precision, number> = {
+  // TF32 matrix products, and the float16 of sketches, are far coarser than float32 itself.
+  float32: 2 * roundoff.float16,
+  float16: 8 * roundoff.float16,
+  bfloat16: 3 * roundoff.bfloat16,
+  "8-bit": 2 * roundoff["8-bit"],
+  "4-bit": 1.25 * roundoff["4-bit"],
+};
+
+/** A row whose routing a smaller nudge of its logits can change is a near-tie. */
+export const nearTieMargin = 2 * roundoff.bfloat16;
+
+export interface Formats {
+  /** What rows are held in between kernels. */
+  rows: Precision;
+  /** The coarsest format that a kernel computes in, or may, where that is not known. */
+  kernels: Precision;
+  known: boolean;
+}
+
+function coarsest(formats: Precision[]): Precision {
+  return formats.reduce((a, b) => (roundoff[b] > roundoff[a] ? b : a));
+}
+
+/** `site` is absent for what lies between blocks. A dump's float32 is often widened bfloat16, so it proves nothing. */
+export function formatsOf(runs: Run[], site?: Site): Formats {
+  const precisions = runs.map(
+    ({ manifest }) => manifest?.precision ?? ({ activations: "bfloat16", weights: "8-bit", kvCache: "8-bit" } as const),
+  );
+  const rows = coarsest(precisions.map(({ activations }) => activations));
+  const inside = precisions.flatMap(({ weights, kvCache }) =>
+    site === "attn" ? [weights, kvCache] : site ? [weights] : [],
+  );
+  return { rows, kernels: coarsest([rows, ...inside]), known: runs.every(({ manifest }) => manifest?.precision) };
+}

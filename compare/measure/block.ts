@@ -1,0 +1,90 @@
+import { blockName } from "../../goldens/run/block-id.ts";
+import { inputFill } from "../../goldens/run/fill.ts";
+import type { Block, BlockId, Role } from "../../goldens/run/run.ts";
+import type { BlockFacts } from "../../goldens/stored/manifest.ts";
+import type { CasePair } from "../align/cases.ts";
+import { alignRows, matchRows } from "../align/rows.ts";
+import { type Choices, measureChoices } from "./choices.ts";
+import { measureOthers, type Others } from "./others.ts";
+import { measureErrors, type RowErrors } from "./row-errors.ts";
+
+export interface BlockMeasure extends BlockId, Others {
+  /** Whether both runs fed it the same input. */
+  pinned: boolean;
+  output: RowErrors;
+  /** How many output rows the golden holds for these cases, and how many of them the candidate has too. */
+  overlap: { golden: number; shared: number };
+  /** Per output row: equal for rows with the same input and so, in a healthy run, the same error. */
+  units?: Int32Array;
+  /** What arrived before it was pinned. */
+  arrival?: RowErrors;
+  /** Where it is not pinned, and both runs hold its input. */
+  input?: RowErrors;
+  choices?: Choices;
+  facts: { golden?: BlockFacts; candidate?: BlockFacts };
+}
+
+/** `sameBanks` says whether the runs were pinned alike, which the head, having no bank, cannot tell. */
+export async function measureBlock(
+  golden: Block,
+  candidate: Block,
+  cases: CasePair[],
+  sameBanks: boolean,
+): Promise<BlockMeasure> {
+  const { layer, site } = golden;
+  const name = blockName(golden);
+  const banked =
+    site === "head" ? sameBanks : golden.facts?.bank !== undefined && golden.facts.bank === candidate.facts?.bank;
+  // Rows pinned from other banks say nothing about each other. The real rows in the banks do.
+  const roleIn = ({ rows }: Block, role: Role): Role | undefined =>
+    banked || !rows.bankInput ? role : realRoles[role];
+  const align = (role: Role, candidateRole = role) => {
+    const [ours, theirs] = [roleIn(golden, role), roleIn(candidate, candidateRole)];
+    const unrelated =
+      !banked && (site === "head" || [golden, candidate].some(({ facts, rows }) => facts?.bank && !rows.bankInput));
+    return alignRows(ours && golden.rows[ours], theirs && !unrelated ? candidate.rows[theirs] : [], cases);
+  };
+
+  const inputs = align("input");
+  const input = inputs.pairs.length > 0 ? await measureErrors(`the input of ${name}`, inputs) : undefined;
+  const pinned = banked || (input?.error.every((error, row) => error === 0 && !input.nonFinite[row]) ?? false);
+  const choiceRole = site === "attn" ? "selection" : roleIn(golden, "expertIds");
+  const choices =
+    banked || !golden.rows.bankInput || site === "moe"
+      ? await measureChoices(golden, candidate, cases, choiceRole as "selection")
+      : undefined;
+
+  const outputs = align("output");
+  const choiceOf = choices && matchRows(outputs, choices);
+  const moved = (row: number) => (choices?.share[choiceOf![row]!] ?? 0) > 0;
+  const arrivals = pinned ? align(golden.rows.arrival ? "arrival" : "input", "arrival") : undefined;
+  const [output, arrival, others] = await Promise.all([
+    measureErrors(`the output of ${name}`, outputs, align("outputSketch"), moved),
+    arrivals?.pairs.length ? measureErrors(`the input of ${name}`, arrivals, align("arrivalSketch")) : undefined,
+    measureOthers(golden, candidate, cases),
+  ]);
+  return {
+    layer,
+    site,
+    pinned,
+    output,
+    overlap: { golden: outputs.goldenRows, shared: outputs.case.length },
+    units: banked && site !== "attn" && site !== "head" ? bankRows(golden, output, cases) : undefined,
+    arrival,
+    input: pinned ? undefined : input,
+    choices,
+    ...others,
+    facts: { golden: golden.facts, candidate: candidate.facts },
+  };
+}
+
+const realRoles: Partial<Record<Role, Role>> = { input: "bankInput", output: "bankOutput", expertIds: "bankExpertIds" };
+
+function bankRows({ site, facts }: Block, rows: RowErrors, cases: CasePair[]): Int32Array {
+  const lengths = new Int32Array(cases.length);
+  rows.case.forEach((index, row) => {
+    lengths[index] = Math.max(lengths[index]!, rows.position[row]! + 1);
+  });
+  const fills = cases.map((pair, index) => inputFill(pair, site, lengths[index]!, facts?.bankRows || 1));
+  return rows.case.map((index, row) => fills[index]![rows.position[row]!]!);
+}

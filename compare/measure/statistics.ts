@@ -1,0 +1,40 @@
+const sampleSize = 2048;
+
+/** Of the finite values, or 0 without any. Long arrays are sampled at a step that no page size divides. */
+export function quantile(values: ArrayLike<number>, share: number): number {
+  const step = values.length > sampleSize ? Math.ceil(values.length / sampleSize) | 1 : 1;
+  const sample = new Float64Array(Math.ceil(values.length / step));
+  let count = 0;
+  for (let at = 0; at < values.length; at += step) if (Number.isFinite(values[at])) sample[count++] = values[at]!;
+  return count === 0 ? 0 : sample.subarray(0, count).sort()[Math.round((count - 1) * share)]!;
+}
+
+export function median(values: ArrayLike<number>): number {
+  return quantile(values, 0.5);
+}
+
+export function mean(values: ArrayLike<number>): number {
+  let sum = 0;
+  for (let at = 0; at < values.length; at++) sum += values[at]!;
+  return sum / Math.max(1, values.length);
+}
+
+/** Of the values that are not NaN, and at least 0. */
+export function largest(values: ArrayLike<number>): number {
+  let most = 0;
+  for (let at = 0; at < values.length; at++) if (values[at]! > most) most = values[at]!;
+  return most;
+}
+
+export function rowsWhere(count: number, test: (row: number) => unknown): Int32Array {
+  const rows = new Int32Array(count);
+  let found = 0;
+  for (let row = 0; row < count; row++) if (test(row)) rows[found++] = row;
+  return rows.subarray(0, found);
+}
+
+export function pick(values: ArrayLike<number>, rows: Int32Array): Float32Array {
+  const picked = new Float32Array(rows.length);
+  for (let at = 0; at < rows.length; at++) picked[at] = values[rows[at]!]!;
+  return picked;
+}

@@ -1,0 +1,18 @@
+import type { Run } from "../goldens/run/run.ts";
+import type { Noise } from "../goldens/stored/manifest.ts";
+import { compareBlocks } from "./compare-blocks.ts";
+import { compareGenerations } from "./compare-generations.ts";
+
+/** How far a run that should be healthy is from its golden, and where it fails the limits that need no control. */
+export async function measureNoise(name: string, golden: Run, candidate: Run, layers?: number[]): Promise<Noise> {
+  const { sampled, findings } = await compareBlocks({ golden, candidate, layers });
+  const failed = findings.filter(({ verdict }) => verdict === "fail").map(({ block }) => block);
+  return {
+    name,
+    blocks: sampled.map(({ levels }) => ({
+      ...levels,
+      faulty: failed.some((block) => block?.layer === levels.layer && block.site === levels.site) || undefined,
+    })),
+    tokens: layers ? undefined : compareGenerations({ golden, candidate }, candidate.generations)?.noise,
+  };
+}

@@ -1,0 +1,138 @@
+import type { BlockId, Site } from "../goldens/run/run.ts";
+import type { ProvenanceChange } from "../harness/provenance.ts";
+import type { TokenResult } from "./tokens/result.ts";
+
+export type Verdict = "pass" | "fail" | "inconclusive";
+
+/** `inherits`: it differs, but only as its input does. `missing`: the candidate lacks it. */
+export type Status = Verdict | "inherits" | "missing";
+
+/** `input` is what arrived at a block: the work of the norm before it, the embedding or a pipeline hand-off. */
+export type Part = "input" | "output";
+
+export type Pattern =
+  | "nan"
+  | "zero"
+  | "gain"
+  | "columns"
+  | "permuted-columns"
+  | "lost-precision"
+  | "not-repeatable"
+  | "ranks"
+  | "routing"
+  | "selection"
+  | "every-row"
+  | "one-row"
+  | "experts"
+  | "onset"
+  | "range"
+  | "period"
+  | "phase"
+  | "cases"
+  | "scattered";
+
+export interface Limit {
+  value: number;
+  /** Where it came from, in words. */
+  source: string;
+}
+
+/** What is wrong with one block, or one loose tensor. */
+export interface Finding {
+  verdict: Exclude<Verdict, "pass">;
+  /** Such as "layer 12 moe". */
+  place: string;
+  block?: BlockId & { part: Part };
+  /** What the error looks like, in one sentence. */
+  message: string;
+  patterns: Pattern[];
+  /** The measure that passed its limit. All are fractions. */
+  evidence?: { measure: string; value: number; limit: Limit };
+}
+
+/** A row's error is the length of its difference over its length in the golden. */
+export interface TensorResult {
+  status: Status;
+  rows: number;
+  /** Rows with different inputs. Only these count as separate evidence. */
+  distinctRows: number;
+  /** Rows left out of the arithmetic because a near-tie sent them to other experts. */
+  setAside: number;
+  /** The median row's error. */
+  error: number;
+  limit: Limit;
+  worst: { error: number; case: string; position: number } | null;
+  rowLimit: number;
+  /** The candidate's size over the golden's. */
+  gain: number;
+  /** How far from 1 the gain of all rows may be. */
+  gainLimit: number;
+}
+
+export interface ChoiceResult {
+  kind: "routing" | "selection";
+  /** For routing, the share of distinct rows with other experts. For selection, the mean share of other tokens. */
+  differing: number;
+  limit: number;
+  /** Whether either side's expert ids were recomputed from the gate, because its kernel hides them. */
+  recomputed?: boolean;
+}
+
+export interface BlockResult extends BlockId {
+  status: Status;
+  /** Whether both runs fed it the same input. */
+  pinned: boolean;
+  /** Where it is not pinned: the median error of its input. */
+  inputError?: number;
+  arrival?: TensorResult;
+  output?: TensorResult;
+  /** A dump's other floating-point tensors, by key. */
+  others?: Record<string, TensorResult>;
+  choices?: ChoiceResult;
+  /** The worst output error in equal stretches of all cases' positions, laid end to end. Null where no row is. */
+  byPosition?: (number | null)[];
+  /** The mean output error of the rows routed to each expert. Null where none is. */
+  byExpert?: (number | null)[];
+}
+
+export interface Coverage {
+  blocks: { checked: number; total: number };
+  /** Over all MoE blocks: experts that some compared row reached. */
+  experts?: { checked: number; total: number };
+  cases: { checked: number; total: number };
+  /** The smallest gain error in any one block that would have failed, as a fraction. */
+  smallestGain?: number;
+  /** What this comparison says nothing about. */
+  gaps: string[];
+}
+
+export interface RunSummary {
+  location: string;
+  kind: string;
+  provenance: Record<string, string>;
+}
+
+export interface Comparison {
+  verdict: Verdict;
+  /** One line. */
+  summary: string;
+  /** The first block that is wrong by itself; null where no block is to blame. */
+  origin: { layer: number; site: Site; part: Part } | null;
+  /** Failures in the order of a forward pass, then what is inconclusive. */
+  findings: Finding[];
+  blocks: BlockResult[];
+  /** Where two loose tensor files were compared. */
+  tensors?: Record<string, TensorResult>;
+  tokens?: TokenResult;
+  /** The candidate's token pass in production mode. */
+  production?: TokenResult;
+  /** The cases that `byPosition` runs over. */
+  cases: { name: string; positions: number }[];
+  coverage: Coverage;
+  notes: string[];
+  /** Commands that take the work further. */
+  next: string[];
+  golden: RunSummary;
+  candidate: RunSummary;
+  provenance: ProvenanceChange[];
+}

@@ -1,0 +1,68 @@
+import { listBlocks } from "../compare/list-blocks.ts";
+import type { Comparison, Finding } from "../compare/result.ts";
+import { count, percent } from "../harness/format.ts";
+
+/** The sentences that every format of the report shares. They hold users' text, which each format must escape. */
+
+export function evidenceSentence({ evidence }: Finding): string | undefined {
+  return (
+    evidence &&
+    `${evidence.measure} ${percent(evidence.value)}, limit ${percent(evidence.limit.value)} (${evidence.limit.source})`
+  );
+}
+
+/** Names every block that is wrong by itself, where there are several. */
+export function wrongBlocksSentence({ findings, blocks }: Comparison): string | undefined {
+  const wrong = findings.flatMap(({ verdict, block }) => (verdict === "fail" && block ? [block] : []));
+  if (wrong.length < 2) return undefined;
+  const [inputs, outputs] = [
+    wrong.filter(({ part }) => part === "input"),
+    wrong.filter(({ part }) => part === "output"),
+  ];
+  const whole = (site: string) => blocks.filter((block) => block.site === site).length;
+  const [site] = new Set(outputs.map((block) => block.site));
+  const every =
+    site && outputs.length > 2 && outputs.every((block) => block.site === site) && outputs.length === whole(site);
+  const named = [
+    outputs.length > 0 &&
+      (every ? `every ${site === "attn" ? "attention" : site} block (${listBlocks(outputs)})` : listBlocks(outputs)),
+    inputs.length > 0 && `the input of ${listBlocks(inputs)}`,
+  ];
+  const rest = blocks.every(({ status }) => status === "fail" || status === "pass") ? ", and nothing else" : "";
+  return `wrong by themselves: ${named.filter(Boolean).join("; ")}${rest}`;
+}
+
+export function inheritedSentence({ blocks }: Comparison): string | undefined {
+  const inherited = blocks.filter(({ status }) => status === "inherits");
+  return inherited.length > 0
+    ? `${count(inherited.length, "block")} may only inherit an error: ${listBlocks(inherited)}`
+    : undefined;
+}
+
+export function coverageSentence({
+  coverage: { blocks, experts, cases, smallestGain },
+  verdict,
+}: Comparison): string | undefined {
+  if (blocks.checked === 0) return undefined;
+  const share = ({ checked, total }: typeof blocks, noun: string) =>
+    checked === total ? count(total, noun) : `${checked} of ${count(total, noun)}`;
+  const parts = [
+    share(blocks, "block"),
+    experts && `${experts.checked} of ${count(experts.total, "expert")}`,
+    share(cases, "case"),
+  ];
+  const reach =
+    smallestGain && verdict !== "fail" ? `; a gain error of ${percent(smallestGain)} in any block would fail` : "";
+  return `checked ${parts.filter(Boolean).join(", ")}${reach}`;
+}
+
+/** The block that came nearest to its limit, which shows how much room a pass has. */
+export function closestSentence({ blocks }: Comparison): string | undefined {
+  const outputs = blocks.flatMap((block) =>
+    block.output && block.status === "pass" && block.pinned ? [{ block, ...block.output }] : [],
+  );
+  const [closest] = outputs.sort((a, b) => b.error / b.limit.value - a.error / a.limit.value || 0);
+  if (!closest) return undefined;
+  if (outputs.every(({ worst }) => worst?.error === 0)) return "every compared row is identical";
+  return `nearest to its limit: ${listBlocks([closest.block])}, error ${percent(closest.error)}, limit ${percent(closest.limit.value)} (${closest.limit.source})`;
+}

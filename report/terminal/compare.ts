@@ -1,0 +1,97 @@
+import type { Comparison, Finding } from "../../compare/result.ts";
+import { count, printable } from "../../harness/format.ts";
+import {
+  closestSentence,
+  coverageSentence,
+  evidenceSentence,
+  inheritedSentence,
+  wrongBlocksSentence,
+} from "../sentences.ts";
+import { detailLines } from "./detail.ts";
+import { paint } from "./table.ts";
+import { tokenLines } from "./tokens.ts";
+
+const colours = { pass: "green", fail: "red", inconclusive: "yellow" } as const;
+const mostFindings = 5;
+const mostChanges = 12;
+
+/** Leads with the verdict and the origin. `detail` adds every block's and prompt's figures. */
+export function renderComparison(comparison: Comparison, { detail = false } = {}): string {
+  const { verdict, summary, findings, tokens, production, coverage, notes, next, provenance } = comparison;
+  const failed = verdict === "fail";
+  // Behind a wrong block, wrong logprobs are no news.
+  const blamed = findings[0]?.verdict === "fail";
+  const tokenDetail = (result: Comparison["tokens"]) =>
+    !result
+      ? []
+      : blamed && !detail
+        ? tokenLines({ ...result, verdict: "pass", findings: result.findings.slice(0, 1) }, { detail })
+        : tokenLines(result, { detail });
+  const changes = provenance.map(({ key, before, after }) => `${key}: ${shorten(before)} -> ${shorten(after)}`);
+  const body = [
+    ...findingLines(comparison),
+    inheritedSentence(comparison),
+    failed ? undefined : closestSentence(comparison),
+    coverageSentence(comparison),
+  ];
+  const sections = [
+    [
+      paint([colours[verdict], "bold"], verdict.toUpperCase().padEnd(4)) + printable(`  ${summary}`),
+      ...labelled("", body),
+    ],
+    detail ? detailLines(comparison) : [],
+    [...labelled("tokens", tokenDetail(tokens)), ...labelled("prod", tokenDetail(production))],
+    [
+      ...labelled(
+        "differ",
+        detail || changes.length <= mostChanges
+          ? changes
+          : [...changes.slice(0, mostChanges), `and ${changes.length - mostChanges} more (--verbose)`],
+      ),
+      ...labelled("note", notes),
+      ...labelled("note", !failed && coverage.gaps.length > 0 ? [`not covered: ${coverage.gaps.join("; ")}`] : []),
+    ],
+    labelled("next", next),
+  ];
+  return `${sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join("\n"))
+    .join("\n\n")}\n`;
+}
+
+function findingLines(comparison: Comparison): (string | undefined)[] {
+  const { findings, summary } = comparison;
+  const [first, ...rest] = findings;
+  if (!first) return [];
+  const named = ({ place, message }: Finding) => `${place}: ${message}`;
+  const lead = summary.includes(first.message) ? undefined : first.verdict === "fail" ? first.message : named(first);
+  const news = rest.filter(({ verdict, block }) => !block || verdict === first.verdict);
+  // Doubts about whole runs are few, and each matters.
+  const shown = news.filter(
+    ({ block, message }, at) =>
+      !block || (at < mostFindings && (first.verdict === "fail" || message !== first.message)),
+  );
+  return [
+    lead,
+    evidenceSentence(first),
+    wrongBlocksSentence(comparison),
+    ...shown.map(
+      (finding) =>
+        `  ${named(finding)}${finding.evidence ? `; ${evidenceSentence(finding)?.replace(/ \(.*/, "")}` : ""}`,
+    ),
+    news.length > shown.length
+      ? `  and ${count(news.length - shown.length, "more finding")} (--verbose, --json)`
+      : undefined,
+  ];
+}
+
+function labelled(label: string, lines: (string | undefined)[]): string[] {
+  const width = Math.max(6, label.length + 1);
+  return lines
+    .filter((line) => line !== undefined)
+    .map((line, at) => paint("dim", (at === 0 ? label : "").padEnd(width)) + printable(line).replaceAll("\n", "\\n"));
+}
+
+function shorten(value: string | null): string {
+  return value === null ? "unset" : value.length > 60 ? `${value.slice(0, 20)}…${value.slice(-38)}` : value;
+}

@@ -1,0 +1,142 @@
+"""A vLLM plugin that plants the faults listed in PLANT, a JSON array. The harness knows nothing of it."""
+
+import json
+import os
+import signal
+import time
+
+import torch
+
+#: The positions of the rows in the step that is running.
+now = {}
+
+
+def register():
+    from vllm.model_executor.model_loader.base_loader import BaseModelLoader
+
+    load = BaseModelLoader.load_model
+    if not hasattr(load, "planted"):
+
+        def load_and_plant(self, vllm_config, *args, **kwargs):
+            return plant(load(self, vllm_config, *args, **kwargs), vllm_config.model_config.enforce_eager)
+
+        load_and_plant.planted = True
+        BaseModelLoader.load_model = load_and_plant
+
+
+def plant(model, eager=True):
+    layers = next(module for name, module in model.named_modules() if name.endswith((".layers", ".h")))
+    if eager:
+        model.register_forward_pre_hook(note_positions, with_kwargs=True)
+    for fault in json.loads(os.environ.get("PLANT", "[]")):
+        if fault.get("compiledOnly") and eager:
+            continue
+        if fault["kind"] == "cuda-conventions":
+            from conventions import adopt
+
+            adopt(layers, fault["rows"])
+        elif next(layers[fault["layer"]].children(), None) is not None and on_this_rank(fault):
+            FAULTS.get(fault["kind"], edit_rows)(layers[fault["layer"]].get_submodule(fault["module"]), fault)
+    return model
+
+
+def on_this_rank(fault):
+    return "rank" not in fault or fault["rank"] == torch.distributed.get_rank()
+
+
+def note_positions(_model, args, kwargs):
+    if "positions" in kwargs:
+        now["positions"] = kwargs["positions"]
+    else:
+        now["positions"] = torch.arange(args[0].shape[1]) + kwargs["past_key_values"].get_seq_length()
+
+
+EDITS = {
+    "gain": lambda rows, by: rows.float() * by,
+    "nan": lambda rows, _: rows * torch.nan,
+    "roll": lambda rows, by: rows.roll(by, -1),
+    "zero-columns": lambda rows, by: rows.index_fill(-1, torch.arange(*by), 0),
+    "noise": lambda rows, by: rows + by * rows.float().std(-1, keepdim=True) * torch.randn(rows.shape),
+    "fp8": lambda rows, _: rows.to(torch.float8_e5m2),
+    # Each tile of 32 keeps only the exponent of its scale.
+    "tile-exponents": lambda rows, _: (
+        (tiles := rows.float().unflatten(-1, (-1, 32))) / 2 ** (tiles.abs().amax(-1, keepdim=True).log2() % 1)
+    ).flatten(-2),
+}
+
+
+def edit_rows(module, fault):
+    """`where` is a Python expression over `at`, the rows' positions, and `rows`, how many the step has."""
+
+    def hook(_module, _args, result):
+        out = result[0] if isinstance(result, tuple) else result
+        at = now["positions"]
+        wanted = torch.as_tensor(eval(fault.get("where", "True"), {"at": at, "rows": len(at)})).reshape(-1, 1)
+        edited = torch.where(wanted, EDITS[fault["kind"]](out, fault.get("by")).to(out.dtype), out)
+        return (edited, *result[1:]) if isinstance(result, tuple) else edited
+
+    module.register_forward_hook(hook)
+
+
+def scale_weight(module, fault):
+    module.weight.data *= fault["by"]
+
+
+def stop(module, fault):
+    def hook(*_):
+        if now["positions"].max() == fault["position"] and now["positions"].min() == 0:
+            print("planted: stopping", flush=True)
+            time.sleep(600) if fault["kind"] == "hang" else os.kill(os.getpid(), signal.SIGKILL)
+
+    module.register_forward_hook(hook)
+
+
+def skip_hooks(module, _fault):
+    """As when a fused layer calls `forward` itself."""
+    module.__class__ = type("Bypassed", (type(module),), {"__call__": lambda self, *a, **k: self.forward(*a, **k)})
+
+
+def copy_page(module, _fault):
+    """vLLM: the page that a prompt's first row lies in is overwritten with the next, as under a wrong block table."""
+    inner = next(part for part in module.modules() if hasattr(part, "impl") and hasattr(part, "kv_cache"))
+
+    def hook(*_):
+        from vllm.forward_context import get_forward_context
+
+        metadata = get_forward_context().attn_metadata
+        if metadata and now["positions"].min() == 0 and len(now["positions"]) > 40:
+            slots = metadata[inner.layer_name].slot_mapping
+            pages = inner.kv_cache.flatten(0, 1)
+            pages[slots[:16]] = pages[slots[16:32]]
+
+    module.register_forward_hook(hook)
+
+
+def swap_pages(module, _fault):
+    """Transformers: two 16-row pages of the cache change places once both are full."""
+
+    def hook(_module, _args, kwargs, _result):
+        at, cache = now["positions"], kwargs["past_key_values"].layers[module.layer_idx]
+        if at.min() <= 63 <= at.max():
+            for held in (cache.keys, cache.values):
+                held[..., 16:32, :], held[..., 48:64, :] = held[..., 48:64, :].clone(), held[..., 16:32, :].clone()
+
+    module.register_forward_hook(hook, with_kwargs=True)
+
+
+def stale_picks(indexer, _fault):
+    def hook(_module, _args, picks):
+        picks[0, now["positions"] >= picks.shape[-1]] = torch.arange(picks.shape[-1], dtype=picks.dtype)
+
+    indexer.register_forward_hook(hook)
+
+
+FAULTS = {
+    "weight": scale_weight,
+    "crash": stop,
+    "hang": stop,
+    "skip-hooks": skip_hooks,
+    "copy-page": copy_page,
+    "swap-pages": swap_pages,
+    "stale-picks": stale_picks,
+}

@@ -1,0 +1,35 @@
+import { join } from "node:path";
+import { packageFile } from "../../harness/package.ts";
+import { cpuEngine, cpuEnv, mlaEngine, python } from "../../scripts/environment.mjs";
+
+export { newestVllmEnv, runnerV2Env } from "../../scripts/environment.mjs";
+
+/** Trained models beside the checkout: dense MLA with MoE for vLLM, and sparse MLA for transformers. */
+export const mlaModel = packageFile("../shared/zoo/model-dense");
+export const sparseModel = packageFile("../shared/zoo/model");
+
+/** Settings for `capture` on this CPU. `plant` lists faults for the plugin in ./plugin. */
+export function cpuTarget({ engine = {}, env = {}, plant = undefined, ...rest } = {}) {
+  const paths = [plant && join(import.meta.dirname, "plugin"), env.PYTHONPATH].filter(Boolean).join(":");
+  const planting = plant && { PLANT: JSON.stringify(plant), PLANT_IN: rest.backend ?? "vllm", PYTHONPATH: paths };
+  return {
+    python,
+    engine: { ...cpuEngine, ...engine },
+    env: { ...cpuEnv, TORCH_COMPILE_DISABLE: "1", ...env, ...planting },
+    ...rest,
+  };
+}
+
+export const mlaTarget = ({ engine = {}, ...rest } = {}) =>
+  cpuTarget({ model: mlaModel, engine: { ...mlaEngine, ...engine }, ...rest });
+
+export const sparseTarget = (settings = {}) => cpuTarget({ model: sparseModel, backend: "transformers", ...settings });
+
+/** The same settings as command-line flags. */
+export function flagsOf({ engine, env, ...rest }) {
+  return [
+    ...Object.entries(rest).flatMap(([name, value]) => [`--${name}`, String(value)]),
+    ...Object.entries(engine).flatMap(([name, value]) => ["--engine", `${name}=${JSON.stringify(value)}`]),
+    ...Object.entries(env).flatMap(([name, value]) => ["--env", `${name}=${value}`]),
+  ];
+}
