@@ -3,10 +3,13 @@ import { parseWith } from "../../harness/parse.ts";
 import type { Unnamed } from "./response.ts";
 import { logprobSchema } from "./top-list.ts";
 
-const entry = z.union([
-  z.object({ logprob: logprobSchema, decoded_token: z.string().nullish() }),
-  logprobSchema.transform((logprob) => ({ logprob, decoded_token: null })),
-]);
+const entry = z.union(
+  [
+    z.object({ logprob: logprobSchema, decoded_token: z.string().nullish() }),
+    logprobSchema.transform((logprob) => ({ logprob, decoded_token: null })),
+  ],
+  "expected a logprob, or an object that has one",
+);
 const fixtureSchema = z
   .tuple([z.array(z.int()), z.string(), z.array(z.record(z.string().regex(/^\d+$/), entry))], z.unknown())
   .refine(([tokens, , steps]) => tokens.length === steps.length, "each token needs one step of logprobs");
