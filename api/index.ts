@@ -6,6 +6,17 @@ export type { Drift } from "../nightly/drift/drift.ts";
 export type { NightlyResult } from "../nightly/ledger/result.ts";
 export type { Nightly, NightlyOptions } from "../nightly/nightly.ts";
 export { renderComparison } from "../report/terminal/compare.ts";
+export {
+  type AllReduceResult,
+  type BenchAllReduceOptions,
+  type BenchServeOptions,
+  benchAllReduce,
+  benchServe,
+  type Plan,
+  planBenchServe,
+  type ServeResult,
+  submitBenchServe,
+} from "./bench.ts";
 export { type CaptureOptions, capture } from "./capture.ts";
 export { type CompareOptions, compare } from "./compare.ts";
 export { type DriftOptions, drift } from "./drift.ts";

@@ -1,12 +1,9 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { renderJson } from "../../report/json.ts";
+import { wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
-
-function wholeNumber(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
-  return Number(text);
-}
+import { addBenchCommands } from "./bench.ts";
 
 export function addProfileCommands(program: Command): void {
   program
@@ -19,7 +16,7 @@ export function addProfileCommands(program: Command): void {
     .option("--top-n <n>", "how many kernels to list", wholeNumber, 20)
     .option("--json <file>", "write JSON; - is stdout")
     .option("--html <file>", "write a self-contained page; - is stdout")
-    .option("--config <file>", "the config file (default: the nearest goldens.yaml)")
+    .option("--config <file>", "a config other than the nearest goldens.yaml")
     .action(async (path: string, port: string | undefined, { json, html, ...options }, command: Command) => {
       if (port !== undefined && options.allRanks) command.error("error: two traces are compared one --rank at a time");
       const { compareTraces, trace } = await import("../../api/profile.ts");
@@ -44,4 +41,5 @@ export function addProfileCommands(program: Command): void {
         ],
       );
     });
+  addBenchCommands(program);
 }

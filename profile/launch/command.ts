@@ -1,0 +1,48 @@
+import { isSecretName, redactor } from "../../harness/secrets.ts";
+import { shellLine } from "../../harness/shell.ts";
+
+/** A process to start, as data: what `--dry-run` prints is what runs. */
+export interface Command {
+  name: string;
+  argv: string[];
+  env: Record<string, string>;
+  /** Python source for `runSource`. It travels in the environment, and is not shown. */
+  source?: string;
+}
+
+export const sourceVariable = "GOLDENS_SOURCE";
+/** Arguments that make an interpreter run a command's source, so that its machine needs none of our files. */
+export const runSource = ["-c", `import os; exec(os.environ.pop("${sourceVariable}"))`];
+
+/** Splits a line of words into arguments. A value is one argument, or a list of them, whatever it holds. */
+export function words(
+  parts: TemplateStringsArray,
+  ...values: (string | number | false | undefined | string[])[]
+): string[] {
+  return parts.flatMap((part, index) => {
+    const value = values[index];
+    const given = value === undefined || value === false ? [] : Array.isArray(value) ? value : [String(value)];
+    return [...(part.match(/\S+/g) ?? []), ...given];
+  });
+}
+
+export function assignments(env: Record<string, string>): string[] {
+  return Object.entries(env).map(([name, value]) => `${name}=${value}`);
+}
+
+/** Secrets go to a process by inheritance alone: arguments show in `ps`, and in Slurm's records. */
+export function splitSecrets(env: Record<string, string>): Record<"open" | "secret", Record<string, string>> {
+  const redact = redactor();
+  const part = (secret: boolean) =>
+    Object.fromEntries(
+      Object.entries(env).filter(([name, value]) => (isSecretName(name) || redact(value) !== value) === secret),
+    );
+  return { open: part(false), secret: part(true) };
+}
+
+/** The command as a line of shell. Its secrets are named, but their values are left out. */
+export function describeCommand({ argv, env }: Command): string {
+  const { open, secret } = splitSecrets(env);
+  const settings = [...assignments(open), ...Object.keys(secret).map((name) => `${name}=[hidden]`)];
+  return redactor(env)(shellLine(settings.length > 0 ? ["env", ...settings, ...argv] : argv));
+}

@@ -1,0 +1,36 @@
+import type { Command } from "./command.ts";
+import { type StartOptions, start } from "./start.ts";
+
+export interface FinishOptions extends StartOptions {
+  limitSeconds: number;
+  signal?: AbortSignal;
+}
+
+/** Marks a line of a Python script's output as a result, among whatever its libraries print. */
+const resultMark = "GOLDENS_RESULT ";
+
+/** Runs a command to a clean end within a time limit, and returns the results that it printed. */
+export async function finish(
+  command: Command,
+  { limitSeconds, signal, onLine, ...options }: FinishOptions,
+): Promise<unknown[]> {
+  signal?.throwIfAborted();
+  const results: string[] = [];
+  const process = start(command, {
+    ...options,
+    onLine: (line) => (line.startsWith(resultMark) ? results.push(line.slice(resultMark.length)) : onLine?.(line)),
+  });
+  let [timer, stop]: [NodeJS.Timeout | undefined, () => void] = [undefined, () => {}];
+  const stopped = new Promise<string>((resolve) => {
+    stop = () => resolve(`ran past its limit of ${limitSeconds} s`);
+    timer = setTimeout(stop, limitSeconds * 1000);
+  });
+  signal?.addEventListener("abort", stop);
+  const problem = await Promise.race([process.exited, stopped]);
+  clearTimeout(timer);
+  signal?.removeEventListener("abort", stop);
+  await process.end();
+  signal?.throwIfAborted();
+  if (problem) throw await process.failure(problem);
+  return results.map((json) => JSON.parse(json));
+}

@@ -1,0 +1,94 @@
+import { appendFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { GoldensError } from "../../harness/errors.ts";
+import { startGroup } from "../../harness/process.ts";
+import { redactor } from "../../harness/secrets.ts";
+import { shellLine } from "../../harness/shell.ts";
+import { assignments, type Command, sourceVariable } from "./command.ts";
+
+export interface StartOptions {
+  /** The target's launch prefix. */
+  launch: string[];
+  /** The file that both output streams are appended to. */
+  log: string;
+  /** How long the process has between TERM and KILL. */
+  graceSeconds: number;
+  onLine?: (line: string) => void;
+}
+
+export interface Started {
+  /** Resolves when the process ends: with nothing if its exit code was 0, else with how it ended. */
+  exited: Promise<string | undefined>;
+  /** An error that says what happened, and quotes the end of the log. */
+  failure(what: string): Promise<GoldensError>;
+  /** With `asked`, something else has already sent TERM. */
+  end(asked?: boolean): Promise<void>;
+}
+
+const tailLines = 25;
+
+export function start(command: Command, { launch, log, graceSeconds, onLine }: StartOptions): Started {
+  const env = { ...command.env, ...(command.source && { [sourceVariable]: command.source }) };
+  const remote = launch.length > 0;
+  const group = startGroup(remote ? [...launch, "sh", "-s"] : command.argv, {
+    env: remote ? {} : env,
+    stdin: "pipe",
+    buffer: false,
+  });
+  const child = group.process;
+  if (remote) child.stdin.write(tethered(command.argv, env, graceSeconds));
+  else child.stdin.end();
+  const redact = redactor(command.env);
+  for (const input of [child.stdout, child.stderr])
+    createInterface({ input, crlfDelay: Infinity }).on("line", (line) => {
+      appendFileSync(log, `${redact(line)}\n`);
+      onLine?.(redact(line));
+    });
+  // A dead server's children keep its pipes open, so the wait for the rest of its output is short.
+  const gone = new Promise((resolve) => child.once("exit", resolve)).then(() => sleep(1000, undefined, { ref: false }));
+  const exited = Promise.race([child, gone]).then((result) => {
+    if (child.pid === undefined) return `could not start (${redact(result?.originalMessage ?? "")})`;
+    if (child.signalCode) return `was ended by ${child.signalCode}`;
+    return child.exitCode === 0 ? undefined : `exited with code ${child.exitCode}`;
+  });
+  return {
+    exited,
+    async failure(what) {
+      const lines = (await readFile(log, "utf8").catch(() => "")).split("\n").filter(Boolean);
+      const tail = lines.slice(-tailLines).map((line) => `\n  ${redact(line).slice(0, 400)}`);
+      return new GoldensError(
+        `${command.name} ${what}.${tail.length > 0 ? ` The end of ${log}:` : ""}${tail.join("")}`,
+      );
+    },
+    async end(asked = false) {
+      child.stdin.end();
+      const waits = asked || remote;
+      if (waits) await Promise.race([exited, sleep((graceSeconds + 2) * 1000, undefined, { ref: false })]);
+      await group.end(waits ? undefined : graceSeconds * 1000);
+    },
+  };
+}
+
+/**
+ * A script for the far side of `ssh` or `docker exec`, which pass on neither variables nor signals, and of which `ssh`
+ * splits arguments again. The command's process group ends when it does, or when the script's stdin closes.
+ */
+function tethered(argv: string[], env: Record<string, string>, graceSeconds: number): string {
+  return `{
+${assignments(env)
+  .map((setting) => `export ${shellLine([setting])}`)
+  .join("\n")}
+exec 3<&0
+setsid ${shellLine(argv)} </dev/null 3<&- &
+leader=$!
+{ cat <&3; kill -s TERM -- -$leader; sleep ${graceSeconds}; kill -s KILL -- -$leader; } >/dev/null 2>&1 &
+watcher=$!
+wait $leader
+code=$?
+kill -s KILL -- -$leader $watcher 2>/dev/null
+exit $code
+}
+`;
+}

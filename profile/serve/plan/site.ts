@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import type { ResolvedTarget } from "../../../harness/config/resolve-target.ts";
+import { assignments, type Command, splitSecrets, words } from "../../launch/command.ts";
+import type { Job } from "../job/schema.ts";
+import { nodeCount } from "../job/shape.ts";
+
+export interface Node {
+  name: string;
+  address: string;
+}
+
+export interface Allocation {
+  jobId: string;
+  nodes: Node[];
+}
+
+export interface Placement {
+  nodes: Node[];
+  /** Starts this many MPI tasks across the nodes. */
+  tasks?: number;
+  /** Where Slurm writes the output, which otherwise comes back through `srun`. */
+  log?: string;
+}
+
+/** Where a job runs: on one machine, or in a Slurm allocation. */
+export interface Site {
+  allocation?: Allocation;
+  nodes: Node[];
+  /** The address that servers listen on. */
+  bind: string;
+  /** The output folder and the model, as the processes see them. */
+  out: string;
+  model: string;
+  place(command: Command, placement: Placement): Command;
+}
+
+export function logPath(out: string, name: string): string {
+  return join(out, "logs", `${name}.log`);
+}
+
+/** Slurm reads `%` in a file name as the start of a pattern. */
+export const slurmPath = (path: string) => path.replaceAll("%", "%%");
+
+export function siteOf(job: Job, target: ResolvedTarget, out: string, allocation?: Allocation): Site {
+  const model = (job.model.path ?? target.model)!;
+  if (!allocation) {
+    const nodes = Array.from({ length: nodeCount(job) }, () => ({ name: "local", address: job.host }));
+    return { nodes, bind: job.host, out, model, place: (command) => command };
+  }
+  const { container } = job.model;
+  const mountsModel = container !== undefined && isAbsolute(model) && existsSync(model);
+  const mounts = [`${out}:/logs`, ...(mountsModel ? [`${model}:/model`] : []), ...(job.slurm?.mounts ?? [])];
+  const inContainer =
+    container !== undefined &&
+    words`--container-image ${container} --no-container-entrypoint --no-container-mount-home --container-mounts ${mounts.join(",")}`;
+  // On one node, nothing has to be reachable from the network.
+  const alone = allocation.nodes.length === 1;
+  return {
+    allocation,
+    nodes: allocation.nodes.map((node) => (alone ? { ...node, address: job.host } : node)),
+    bind: alone ? job.host : "0.0.0.0",
+    out: container ? "/logs" : out,
+    model: mountsModel ? "/model" : model,
+    place(command, { nodes, tasks, log }) {
+      const { open, secret } = splitSecrets(command.env);
+      const argv = words`srun --jobid ${allocation.jobId} --overlap --nodes ${nodes.length} --ntasks ${tasks ?? 1}
+        --nodelist ${nodes.map(({ name }) => name).join(",")}
+        ${log !== undefined && words`--output ${slurmPath(logPath(out, log))} --open-mode append`}
+        ${tasks !== undefined && words`--ntasks-per-node ${tasks / nodes.length} --mpi pmix --oversubscribe --kill-on-bad-exit`}
+        ${inContainer}`;
+      // Slurm and container images both overwrite inherited variables, such as CUDA_VISIBLE_DEVICES.
+      return { ...command, argv: [...argv, "env", ...assignments(open), ...command.argv], env: secret };
+    },
+  };
+}
