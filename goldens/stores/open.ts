@@ -1,4 +1,4 @@
-import { buffer } from "node:stream/consumers";
+import { Readable } from "node:stream";
 import pRetry from "p-retry";
 import { GoldensError } from "../../harness/errors.ts";
 import { folderStore } from "./folder.ts";
@@ -39,7 +39,8 @@ function withRetries(store: Store, location: string, options: StoreOptions): Ope
       signal: options.signal,
       shouldRetry: ({ error }) => hasProblem(error, "unreachable"),
     });
-  const readWhole = (key: string) => retry(async () => buffer(await store.read(key))).catch(ifAbsent);
+  const readWhole = (key: string) =>
+    retry(async () => Buffer.concat(await Readable.from(await store.read(key)).toArray())).catch(ifAbsent);
   const { snapshot } = store;
   return {
     location,

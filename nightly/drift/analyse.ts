@@ -26,7 +26,7 @@ export function analyseDrift(results: NightlyResult[]): Drift {
   function conclude(): Pick<Drift, "verdict" | "summary"> {
     const harmful = events.filter(isHarmful);
     const [event] = harmful;
-    const fails = event?.moves[0]!.effect === "fails";
+    const fails = event?.moves[0]?.effect === "fails";
     if (event && (fails || newest.status !== "fail")) {
       const [from, to] = [event.from, event.to].map((at) => shortSha(results[at]!.commit.sha));
       const how = fails ? "began to fail" : event.kind === "step" ? "became worse" : "has crept worse";

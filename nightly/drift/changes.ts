@@ -1,15 +1,7 @@
+import { type Change, joinMoves } from "./moves.ts";
 import { lastingVariance, spreadOf } from "./noise.ts";
 import { fitSegments, type Segment } from "./segments.ts";
 import { withoutSpikes } from "./spikes.ts";
-
-/** A lasting move between two points, given by index. Those of a step are neighbours, but for spikes between them. */
-export interface Change {
-  kind: "step" | "creep";
-  from: number;
-  to: number;
-  before: number;
-  after: number;
-}
 
 export interface Sensitivity {
   /** The smallest relative change that is worth a report. */
@@ -29,18 +21,21 @@ export function findChanges(
   const unit = Math.max(negligible, 10 * spreadOf(values), 1e-30);
   const scaled = Float64Array.from(values, (value) => Math.asinh(value / unit));
   const floor = smallest / 5;
-  const kept = withoutSpikes(scaled, 4 * Math.max(floor, spreadOf(scaled)));
+  const tolerance = 4 * Math.max(floor, spreadOf(scaled));
+  const kept = withoutSpikes(scaled, tolerance);
   if (kept.length < 4) return [];
   const steady = Float64Array.from(kept, (at) => scaled[at]!);
 
   const { segments, variance } = fit(steady, floor, 11 + 2 * Math.log(family));
-  return joinMoves(segments, smallest, Math.sqrt(variance)).map(({ kind, from, to, before, after }) => ({
-    kind,
-    from: kept[from]!,
-    to: kept[to]!,
-    before: unit * Math.sinh(before),
-    after: unit * Math.sinh(after),
-  }));
+  return joinMoves(steady, segments, smallest, Math.sqrt(variance)).map(({ kind, before, after, ...range }) => {
+    let [from, to] = [kept[range.from]!, kept[range.to]!];
+    // At the edge of a step, a sound point can be taken for a spike, which would widen the range of commits.
+    const isNear = (at: number, level: number, other: number) =>
+      Math.abs(scaled[at]! - level) < Math.min(tolerance, Math.abs(scaled[at]! - other));
+    while (kind === "step" && from + 1 < to && isNear(from + 1, before, after)) from++;
+    while (kind === "step" && from + 1 < to && isNear(to - 1, after, before)) to--;
+    return { kind, from, to, before: unit * Math.sinh(before), after: unit * Math.sinh(after) };
+  });
 }
 
 /** `evidence` is the squared error, in units of the noise, that a slope must explain. A step has many places to hide in. */
@@ -59,32 +54,4 @@ function fit(values: Float64Array, floor: number, evidence: number): { segments:
     segments = fitWith(variance);
   }
   return { segments, variance };
-}
-
-/** Slopes, and jumps that are too small to count alone, add up to creep for as long as they keep their direction. */
-function joinMoves(segments: Segment[], smallest: number, noise: number): Change[] {
-  const changes: Change[] = [];
-  const add = (move: Change) => {
-    const open = changes.at(-1);
-    const continues = open?.kind === "creep" && move.kind === "creep";
-    const isJump = move.to === move.from + 1;
-    const agrees = continues && Math.sign(open.after - open.before) === Math.sign(move.after - move.before);
-    if (continues && (agrees || (isJump && open.to === move.from)))
-      Object.assign(open, { to: move.to, after: move.after });
-    else changes.push(move);
-  };
-  for (const [index, segment] of segments.entries()) {
-    const { from, to, first, last } = segment;
-    const previous = segments[index - 1];
-    if (previous) {
-      const areLevel = previous.first === previous.last && first === last;
-      // Two lines that meet at a bend miss each other by a little.
-      const doubt = areLevel ? 0 : 4 * noise * Math.sqrt(4 / (previous.to - previous.from) + 4 / (to - from));
-      const isStep = Math.abs(first - previous.last) >= Math.max(smallest, Math.min(doubt, 3 * noise));
-      if (isStep || areLevel)
-        add({ kind: isStep ? "step" : "creep", from: from - 1, to: from, before: previous.last, after: first });
-    }
-    if (first !== last) add({ kind: "creep", from, to: to - 1, before: first, after: last });
-  }
-  return changes.filter(({ before, after }) => Math.abs(after - before) >= smallest);
 }

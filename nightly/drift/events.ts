@@ -1,7 +1,8 @@
 import { provenanceChanges } from "../../harness/provenance.ts";
 import type { NightlyResult } from "../ledger/result.ts";
-import { type Change, findChanges } from "./changes.ts";
+import { findChanges } from "./changes.ts";
 import type { DriftEvent, Move, Series } from "./drift.ts";
+import type { Change } from "./moves.ts";
 
 /** Reordering a sum moves a rounding error by a percent or two, and nobody needs to hear of that. */
 const smallest = { error: 0.03, benchmark: 0.01 };

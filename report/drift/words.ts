@@ -1,4 +1,5 @@
 import { count, percent } from "../../harness/format.ts";
+import { shellWord } from "../../harness/shell.ts";
 import type { Drift, DriftEvent, Move, Series } from "../../nightly/drift/drift.ts";
 import { isHarmful } from "../../nightly/drift/events.ts";
 import { shortSha } from "../../nightly/ledger/result.ts";
@@ -71,8 +72,7 @@ export function nextCommand({ points, series }: Drift, event: DriftEvent): strin
   if (kind !== "step" || !isHarmful(event) || commits <= to - from) return undefined;
   const command = `goldens bisect ${shortSha(points[from]!.sha)} ${shortSha(points[to]!.sha)}`;
   if (moves[0]!.effect === "fails") return command;
-  const name = series[moves[0]!.series]!.name.replaceAll("'", "'\\''");
-  return `${command} --series '${name}'`;
+  return `${command} --series ${shellWord(series[moves[0]!.series]!.name)}`;
 }
 
 export function remarks({ events, notes }: Drift): string[] {

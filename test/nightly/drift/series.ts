@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Change, findChanges } from "../../../nightly/drift/changes.ts";
+import { findChanges } from "../../../nightly/drift/changes.ts";
+import type { Change } from "../../../nightly/drift/moves.ts";
 
 /** Seeded uniform and normal numbers. */
 export function random(seed: number) {
