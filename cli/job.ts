@@ -12,13 +12,17 @@ export async function runJob<Result>(job: (options: Required<JobOptions>) => Pro
       controller.abort(new GoldensError(`stopped by ${signal}`));
     });
   const clearLine = stderr.isTTY ? "\r\x1b[K" : "";
+  let shown = "";
   try {
     return await job({
       signal: controller.signal,
-      onProgress: (status) =>
+      onProgress: (status) => {
+        if (status === shown) return;
+        shown = status;
         stderr.write(
           stderr.isTTY ? clearLine + printable(status).slice(0, (stderr.columns || 80) - 1) : `${printable(status)}\n`,
-        ),
+        );
+      },
       onNotice: (notice) => stderr.write(`${clearLine}${printable(notice)}\n`),
     });
   } finally {

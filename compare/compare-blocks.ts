@@ -61,7 +61,8 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
   for (const block of sampled) {
     const peers = peersOf(block.measure, shared);
     // Other layers are read only where they could change the verdict, so that one layer is judged as the whole run is.
-    if (needsPeers(makeCase(block, [], calibration), options)) await sampleAll(peers);
+    if (needsPeers(makeCase(block, [], calibration), options))
+      await Promise.allSettled(peers.map((id) => sampleAll([id])));
     judged.push(
       await judgeBlock(
         makeCase(

@@ -5,8 +5,8 @@ import { GoldensError } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
 import { examine } from "./judge/block.ts";
 import type { Overrides } from "./judge/limits.ts";
-import { formatsOf } from "./judge/precision.ts";
-import { levelOf, toSample } from "./judge/sample.ts";
+import { toSample } from "./judge/sample.ts";
+import { uncalibrated } from "./judge/yardsticks.ts";
 import { measureErrors } from "./measure/row-errors.ts";
 import type { Finding, TensorResult } from "./result.ts";
 
@@ -23,15 +23,8 @@ export async function compareTensors(
   const [tensors, findings]: [[string, TensorResult][], Finding[]] = [[], []];
   const measured = await Promise.all(pairs.map(([name, ours, theirs]) => measureTensor(name, ours, theirs)));
   for (const [at, [name, ours]] of pairs.entries()) {
-    const sample = measured[at]!;
-    const yardsticks = {
-      formats: formatsOf([golden, candidate], "attn"),
-      controls: [],
-      peers: [],
-      own: levelOf(sample),
-    };
     const { result, problem } = await examine(
-      { sample, yardsticks },
+      uncalibrated(measured[at]!, [golden, candidate]),
       isFloat(ours.dtype) ? overrides : { exact: true },
     );
     tensors.push([name, result]);

@@ -13,13 +13,13 @@ export type Diagnosis = Pick<Finding, "message" | "patterns">;
 
 /** One sentence on what the error looks like, and which rows have it. */
 export async function diagnose(sample: Sample, alarm: Alarm, limits: Limits): Promise<Diagnosis> {
-  const split = splitRows(sample, alarm, limits);
-  const rows = where(split);
+  const readings = splitRows(sample, alarm, limits).map((split) => ({ split, rows: where(split) }));
+  const { split, rows } = readings.reduce((a, b) => (b.rows.fit > a.rows.fit ? b : a));
   if (alarm.test === "non-finite") {
     const first = rows.pattern === "one-row" || rows.pattern === "scattered" ? "" : `, first at ${firstPlace(split)}`;
     return { message: `NaN or infinity in ${rows.text}${first}`, patterns: ["nan", rows.pattern] };
   }
-  const [shape, repeat] = [await what(split), unrepeatable(split, limits)];
+  const [shape, repeat] = [await what(split, limits), unrepeatable(split, limits)];
   return {
     message: `${shape?.text ?? "an error"} in ${rows.text}${repeat ? `; ${repeat.text}` : ""}`,
     patterns: [shape, rows, repeat].flatMap((clause) => clause?.pattern ?? []),

@@ -1,7 +1,7 @@
 import type { Limits } from "../judge/limits.ts";
 import type { Sample } from "../judge/sample.ts";
 import { type Alarm, brokenRows } from "../judge/tensor.ts";
-import { mean, pick, rowsWhere } from "../measure/statistics.ts";
+import { mean, median, pick, rowsWhere } from "../measure/statistics.ts";
 
 /** The rows that are wrong, among those that could have been. */
 export interface Split {
@@ -10,21 +10,29 @@ export interface Split {
   bad: Int32Array;
 }
 
-/** Cuts the rows in two where their errors fall apart most clearly, unless even the better ones are not healthy. */
-export function splitRows(sample: Sample, alarm: Alarm, limits: Limits): Split {
+/**
+ * Ways to cut the rows in two, the likeliest first: where their errors fall apart most clearly, and just below the
+ * failing level, which a long tail of healthy errors does not reach.
+ */
+export function splitRows(sample: Sample, alarm: Alarm, limits: Limits): Split[] {
   if (alarm.test === "non-finite")
-    return { sample, all: rowsWhere(sample.error.length, () => true), bad: brokenRows(sample) };
+    return [{ sample, all: rowsWhere(sample.error.length, () => true), bad: brokenRows(sample) }];
   const all = sample.judged;
-  if (alarm.test === "columns") return { sample, all, bad: all };
-  if (limits.fixed) return { sample, all, bad: all.filter((row) => sample.error[row]! > limits.row.value) };
+  if (alarm.test === "columns") return [{ sample, all, bad: all }];
+  if (limits.fixed) return [{ sample, all, bad: all.filter((row) => sample.error[row]! > limits.row.value) }];
+  const wild = all.filter((row) => sample.aloneExcess[row]! > limits.row.value);
+  if (alarm.test === "row") return [{ sample, all, bad: wild }];
   const [signal, limit] =
     alarm.test === "gain" ? [sample.excessGain.map(Math.abs), limits.gain] : [sample.excess, limits.typical.value];
-  // A few wild rows hardly show in the variance.
-  const cut = alarm.test === "row" ? Math.sqrt(alarm.evidence!.value * limit) : clearestCut(pick(signal, all), limit);
-  const [bad, good] = [all.filter((row) => signal[row]! > cut), all.filter((row) => signal[row]! <= cut)];
-  if (bad.length === 0) return { sample, all, bad: all.filter((row) => sample.aloneExcess[row]! > limits.row.value) };
-  const [low, high] = [mean(pick(signal, good)), mean(pick(signal, bad))];
-  return { sample, all, bad: low > limit || high < 2.5 * low ? all : bad };
+  const level = alarm.evidence!.value;
+  // Where a row's allowance is as large as the fault, the row could hide it, and says nothing.
+  const seen = all.filter((row) => sample.error[row]! - sample.excess[row]! < level / 2);
+  const open = seen.length > all.length / 2 ? seen : all;
+  return [clearestCut(pick(signal, open), limit), level / 3, level / 1.5].map((cut) => {
+    const [bad, good] = [open.filter((row) => signal[row]! > cut), open.filter((row) => signal[row]! <= cut)];
+    const [low, high] = [median(pick(signal, good)), median(pick(signal, bad))];
+    return { sample, all: open, bad: low > limit || high < 2.5 * low || bad.length === 0 ? open : bad };
+  });
 }
 
 /** Otsu's threshold on a logarithmic scale that is flat well below the limit and far above it. */

@@ -1,6 +1,7 @@
 import { sliceRows } from "../../goldens/tensor/tensor.ts";
 import { readValues } from "../../goldens/tensor/values.ts";
 import { count, percent, ranges } from "../../harness/format.ts";
+import type { Limits } from "../judge/limits.ts";
 import { columnErrors } from "../judge/tensor.ts";
 import { median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
 import type { Split } from "./split.ts";
@@ -8,6 +9,8 @@ import type { Clause } from "./where.ts";
 
 /** The wrong rows, and the values of one of them. */
 interface Symptoms extends Split {
+  /** The error that rounding explains. */
+  noise: number;
   values?: { golden: Float64Array; candidate: Float64Array };
 }
 
@@ -15,8 +18,8 @@ interface Symptoms extends Split {
 const recognisers: ((symptoms: Symptoms) => Clause | undefined)[] = [zero, gain, permuted, columns, lostPrecision];
 
 /** Says what the error within the wrong rows looks like, where the data shows it. */
-export async function what(split: Split): Promise<Clause | undefined> {
-  const symptoms = { ...split, values: await readWrongRow(split) };
+export async function what(split: Split, limits: Limits): Promise<Clause | undefined> {
+  const symptoms = { ...split, noise: limits.typical.value, values: await readWrongRow(split) };
   return recognisers.map((recognise) => recognise(symptoms)).find(Boolean);
 }
 
@@ -43,7 +46,7 @@ function zero({ values }: Symptoms): Clause | undefined {
 }
 
 /** A gain where most of the error lies along the golden row, and the rows still point the same way. */
-function gain({ sample, bad }: Symptoms): Clause | undefined {
+function gain({ sample, bad, noise }: Symptoms): Clause | undefined {
   const whole = bad.filter((row) => row < sample.wholeRows);
   const rows = whole.length > 0 ? whole : bad;
   const [errors, lengths] = [pick(sample.error, rows), pick(sample.gain, rows).map((change) => 1 + change)];
@@ -53,7 +56,8 @@ function gain({ sample, bad }: Symptoms): Clause | undefined {
   const sameWay = median(slopes.map((own, at) => Math.abs(own) / lengths[at]!)) > 0.9;
   const [low, high] = [quantile(slopes, 0.1), quantile(slopes, 0.9)];
   const oneSided = low > 1 || high < 1;
-  if (!sameWay || !oneSided || along < 0.5) return undefined;
+  const rest = median(errors) * Math.sqrt(Math.max(0, 1 - along ** 2));
+  if (!sameWay || !oneSided || along < (rest <= noise ? 0.4 : 0.9)) return undefined;
   const digits = Math.abs(slope - 1) < 0.1 ? 3 : 2;
   const steady = high - low < Math.abs(slope - 1) / 2;
   return {

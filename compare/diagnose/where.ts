@@ -1,7 +1,7 @@
 import { count, percent, ranges } from "../../harness/format.ts";
 import { expertCount } from "../judge/groups.ts";
 import { distinctRows, isDecode } from "../judge/sample.ts";
-import { pick, quantile } from "../measure/statistics.ts";
+import { largest, pick } from "../measure/statistics.ts";
 import type { Pattern } from "../result.ts";
 import type { Split } from "./split.ts";
 
@@ -19,10 +19,11 @@ interface Rule extends Clause {
 const proposers: ((split: Split) => Rule[])[] = [phase, experts, period, onset, cases, range];
 
 /** Names the wrong rows by the rule that fits them best, or only counts them if none fits. */
-export function where(split: Split): Clause {
+export function where(split: Split): Clause & { fit: number } {
   const { sample, all, bad } = split;
-  if (bad.length === 1) return { pattern: "one-row", text: `one row (${placeOf(split, bad[0]!)})` };
-  if (bad.length >= 0.95 * all.length) return { pattern: "every-row", text: "every row" };
+  if (bad.length === 1 && all.length > 1)
+    return { pattern: "one-row", text: `one row (${placeOf(split, bad[0]!)})`, fit: 0.9 };
+  if (bad.length >= 0.95 * all.length) return { pattern: "every-row", text: "every row", fit: 0.9 };
   const isBad = new Set(bad);
   const scored = proposers
     .flatMap((propose) => propose(split))
@@ -38,11 +39,12 @@ export function where(split: Split): Clause {
   const everywhere = (2 * bad.length) / (all.length + bad.length);
   // A rule is news only if it leaves much less unexplained than "all rows" does.
   if (1 - best.fit < (1 - everywhere) / 3)
-    return { pattern: best.rule.pattern, text: `${best.rule.text} (${count(bad.length, "row")})` };
-  if (bad.length >= 0.8 * all.length) return { pattern: "every-row", text: "nearly every row" };
+    return { pattern: best.rule.pattern, text: `${best.rule.text} (${count(bad.length, "row")})`, fit: best.fit };
+  if (bad.length >= 0.8 * all.length) return { pattern: "every-row", text: "nearly every row", fit: 0.5 };
   const inputs = sample.units ? ` with ${count(distinctRows(sample, bad), "distinct input")}` : "";
   return {
     pattern: "scattered",
+    fit: 0,
     text: `${count(bad.length, "row")}${inputs}, ${percent(bad.length / all.length)} of all (the first is ${firstPlace(split)})`,
   };
 }
@@ -109,18 +111,17 @@ function period({ sample: { position }, all, bad }: Split): Rule[] {
   });
 }
 
-function onset({ sample: { position }, bad }: Split): Rule[] {
-  const positions = pick(position, bad);
-  const starts = new Set([
-    positions.reduce((a, b) => Math.min(a, b)),
-    quantile(positions, 0.01),
-    quantile(positions, 0.05),
-  ]);
-  return [...starts].map((start) => ({
-    pattern: "onset",
-    text: `rows from position ${start} on`,
-    holds: (row) => position[row]! >= start,
-  }));
+/** The start from which wrong rows most outnumber right ones. */
+function onset({ sample: { position }, all, bad }: Split): Rule[] {
+  const balance = new Int32Array(largest(position) + 1);
+  for (const row of all) balance[position[row]!]!--;
+  for (const row of bad) balance[position[row]!]! += 2;
+  let [start, best] = [0, 0];
+  for (let at = balance.length - 1, sum = 0; at >= 0; at--) {
+    sum += balance[at]!;
+    if (sum > best) [start, best] = [at, sum];
+  }
+  return [{ pattern: "onset", text: `rows from position ${start} on`, holds: (row) => position[row]! >= start }];
 }
 
 function range({ sample: { position }, bad }: Split): Rule[] {

@@ -6,7 +6,7 @@ import { formatLimit, nearTieMargin } from "./precision.ts";
 import type { Allowances } from "./sample.ts";
 
 /** How much a healthy block can magnify an error in its input: in many rows together, and in one. */
-const magnification = { shared: 3, alone: 6, gain: 1 };
+const magnification = { shared: 3, alone: 16, gain: 1 };
 
 /** Says which of a block's output differences are not the fault of its arithmetic. */
 export function outputAllowances(measure: BlockMeasure): Allowances {
@@ -17,7 +17,10 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
   const digestOf = choices.digests && matchRows(output, choices.digests);
   const moved = (row: number) =>
     choiceOf[row]! >= 0 ? choices.share[choiceOf[row]!]! > 0 : choices.digests?.differ[digestOf![row]!] === 1;
-  if (choices.kind === "selection") return { slack: withSwaps(slack ?? noSlack(output), choices, moved) };
+  if (choices.kind === "selection") {
+    const weak = new Uint8Array(output.error.length).map((_, row) => Number(moved(row)));
+    return weak.includes(1) ? { weak, slack: withSwaps(slack ?? noSlack(output), choices, moved) } : { slack };
+  }
 
   // A sketched row has the experts of the whole row with the same input.
   const ofUnit = new Map<number, number>();
@@ -51,7 +54,7 @@ function withSwaps(
     if (!moved(row)) continue;
     slack.shared[row]! += shared;
     slack.gain[row]! += shared / 4;
-    slack.alone[row]! += 16 / Math.sqrt(picks);
+    slack.alone[row]! += 32 / Math.sqrt(picks);
   }
   return slack;
 }

@@ -16,6 +16,7 @@ export interface Tally {
   means: number[];
 }
 
+const weakWeight = 1 / 16;
 const periods = [2, 4, 8, 16, 32, 64, 128, 256];
 
 function groupings(sample: Sample): Grouping[] {
@@ -37,7 +38,7 @@ export function expertCount({ experts = [], wholeRows }: Sample): number {
 
 /** Goes through every group of judged rows: all of them, a phase, a case, an onset, a page, a period, an expert. */
 export function* tallies(sample: Sample, series: Float32Array[]): Generator<Tally> {
-  const { units, position } = sample;
+  const { units, position, weak } = sample;
   // With equal inputs side by side and the last position first, one look back tells whether a group has met an input.
   const rows = units
     ? sample.judged.toSorted((a, b) => units[a]! - units[b]! || position[b]! - position[a]!)
@@ -45,7 +46,7 @@ export function* tallies(sample: Sample, series: Float32Array[]): Generator<Tall
   for (const { groups, of, cumulative } of groupings(sample)) {
     const [counts, distinct, lastUnit] = [
       new Int32Array(groups),
-      new Int32Array(groups),
+      new Float64Array(groups),
       new Int32Array(groups).fill(-1),
     ];
     const sums = series.map(() => new Float64Array(groups));
@@ -53,14 +54,14 @@ export function* tallies(sample: Sample, series: Float32Array[]): Generator<Tall
       for (const group of of(row)) {
         const [unit, memory] = [units ? units[row]! : row, cumulative ? 0 : group];
         counts[group]!++;
-        distinct[group]! += Number(lastUnit[memory] !== unit);
+        if (lastUnit[memory] !== unit) distinct[group]! += weak?.[row] ? weakWeight : 1;
         lastUnit[memory] = unit;
         for (let at = 0; at < series.length; at++) sums[at]![group]! += series[at]![row]!;
       }
     for (let group = groups - 1; group >= 0; group--) {
       if (cumulative && group + 1 < groups)
         for (const totals of [counts, distinct, ...sums]) totals[group]! += totals[group + 1]!;
-      if (distinct[group]! > 1)
+      if (distinct[group]! >= 2)
         yield { distinct: distinct[group]!, means: sums.map((totals) => totals[group]! / counts[group]!) };
     }
   }

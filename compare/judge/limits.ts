@@ -3,16 +3,22 @@ import type { Tolerances } from "../../harness/config/capture.ts";
 import { count, percent } from "../../harness/format.ts";
 import { median } from "../measure/statistics.ts";
 import type { Limit } from "../result.ts";
-import { type Formats, formatLimit, roundoff } from "./precision.ts";
+import { type Formats, formatLimit } from "./precision.ts";
 
 /** Everything that says how large a healthy difference of one tensor is. */
 export interface Yardsticks {
   formats: Formats;
   /** From the golden's pass with inputs shaken by one bfloat16 rounding. */
   rounding?: NoiseLevel;
+  /** The same for the blocks of nearby layers. */
+  nearbyRounding: NoiseLevel[];
+  /** How many times more roundings than a block's lie behind this tensor. */
+  depth: number;
+  /** Attention's softmax turns a rounding into a large error in a few rows. */
+  longTail: boolean;
   controls: NoiseLevel[];
-  /** The same tensor in nearby layers of this comparison, each with its own `rounding`. */
-  peers: (NoiseLevel & { rounding?: NoiseLevel })[];
+  /** The same tensor in nearby layers of this comparison. */
+  peers: NoiseLevel[];
   /** The tensor's own level, which stands in for peers when one part of it is held against the rest. */
   own: NoiseLevel;
 }
@@ -36,9 +42,9 @@ export interface Limits {
 }
 
 /** Healthy levels differ by up to this factor between layers, and between one healthy port and another. */
-const headroom = 2.5;
-/** One row's error scatters this much more than a group's. */
-export const rowFactor = 2.5;
+const headroom = { typical: 3, worst: 4 };
+/** The least factor by which one row's error scatters more than a group's, and that factor under a long tail. */
+const rowFactor = { least: 2.5, longTail: 16 };
 /** Fewer cannot outvote a faulty one. */
 const fewestPeers = 3;
 
@@ -51,47 +57,52 @@ export function deriveLimits(yardsticks: Yardsticks, { exact, tolerances }: Over
       : { value: tolerances!.error!, source: "the tolerance given" };
     return { typical: limit, row: limit, gain: Infinity, safe: Infinity, fixed: true };
   }
-  const typical = limitFor("typical", 1, yardsticks);
-  const row = limitFor("worst", rowFactor, yardsticks).limit;
+  const [safe, safeRow] = [safeLimit("typical", yardsticks), safeLimit("worst", yardsticks)];
+  const typical = highest([safe, coarseLimit("typical", yardsticks)]);
   return {
-    typical: typical.limit,
-    row: highest([{ ...typical.limit, value: rowFactor * typical.limit.value }, row]),
-    gain: (formatLimit[yardsticks.formats.rows] * 2) / 3,
-    safe: typical.safe,
+    typical,
+    row: highest([{ ...typical, value: rowFactor.least * typical.value }, safeRow, coarseLimit("worst", yardsticks)]),
+    gain: formatLimit[yardsticks.formats.rows] / 2,
+    safe: safe.value,
     fixed: false,
   };
 }
 
-/**
- * The rows' format, the block's response to rounding, and the controls each give a limit that is safe. Kernels in a
- * coarser format allow more, but only as much as the block's peers show that they need.
- */
-function limitFor(
-  level: keyof NoiseLevel,
-  factor: number,
-  { formats, rounding, controls, peers, own }: Yardsticks,
-): { limit: Limit; safe: number } {
-  const scaled = (healthy: number, source: string) => ({
-    value: headroom * healthy,
-    source: `${headroom} × ${percent(healthy)}, ${source}`,
-  });
-  const finer = formatLimit[formats.rows] / formatLimit.bfloat16;
-  const safe = highest([
-    { value: factor * formatLimit[formats.rows], source: `what ${formats.rows} explains` },
-    rounding && scaled(rounding[level] * finer, "its response to one rounding"),
-    scaled(Math.max(0, ...controls.map((control) => control[level])), `from ${count(controls.length, "control")}`),
-  ]);
-  if (roundoff[formats.kernels] <= roundoff[formats.rows]) return { limit: safe, safe: safe.value };
+function multiple(level: keyof NoiseLevel, healthy: number, source: string): Limit {
+  return { value: headroom[level] * healthy, source: `${headroom[level]} × ${percent(healthy)}, ${source}` };
+}
 
-  const peersRounding = median(peers.map((peer) => peer.rounding?.typical ?? Number.NaN));
-  const sensitivity = Math.max(1, (rounding?.typical ?? 0) / peersRounding || 1);
+/** The rows' format, the block's response to rounding, and the controls each give a limit that needs no excuse. */
+function safeLimit(level: keyof NoiseLevel, { formats, rounding, nearbyRounding, controls, depth }: Yardsticks): Limit {
+  const finer = formatLimit[formats.rows] / formatLimit.bfloat16;
+  // One worst row is a poor estimate of a tail, so the neighbours' count too.
+  const shaken = Math.max(
+    rounding?.[level] ?? 0,
+    level === "worst" ? median(nearbyRounding.map(({ worst }) => worst)) : 0,
+  );
+  return highest([
+    { value: formatLimit[formats.rows] * Math.sqrt(depth), source: `what ${formats.rows} explains` },
+    multiple(level, shaken * finer, "its response to one rounding"),
+    multiple(
+      level,
+      Math.max(0, ...controls.map((control) => control[level])),
+      `from ${count(controls.length, "control")}`,
+    ),
+  ]);
+}
+
+/** Kernels in a coarser format allow more, but only as much as the block's peers show that they need. */
+function coarseLimit(level: keyof NoiseLevel, yardsticks: Yardsticks): Limit | undefined {
+  const { formats, rounding, nearbyRounding, peers, own, longTail } = yardsticks;
+  if (formats.kernels === formats.rows) return undefined;
+  const factor = level === "typical" ? 1 : rowFactor.least;
   const ceiling = { value: factor * formatLimit[formats.kernels], source: `what ${formats.kernels} kernels explain` };
+  const usualRounding = median(nearbyRounding.map(({ typical }) => typical));
+  const sensitivity = rounding && usualRounding > 0 ? Math.max(1, rounding.typical / usualRounding) : 1;
+  const ownLevel = own.typical * (level === "worst" && longTail ? rowFactor.longTail / headroom.worst : 1);
   const needed =
     peers.length >= fewestPeers
-      ? scaled(
-          median(peers.map((peer) => peer[level])) * (Number.isFinite(sensitivity) ? sensitivity : 1),
-          "as in nearby layers",
-        )
-      : scaled(own.typical * factor, `its own median, which ${formats.kernels} kernels would explain`);
-  return { limit: highest([safe, needed.value < ceiling.value ? needed : ceiling]), safe: safe.value };
+      ? multiple(level, median(peers.map((peer) => peer[level])) * sensitivity, "as in nearby layers")
+      : multiple(level, ownLevel, `its own level, which ${formats.kernels} kernels would explain`);
+  return needed.value < ceiling.value ? needed : ceiling;
 }

@@ -15,7 +15,7 @@ export const formatLimit: Record<Precision, number> = {
   // TF32 matrix products, and the float16 of sketches, are far coarser than float32 itself.
   float32: 2 * roundoff.float16,
   float16: 8 * roundoff.float16,
-  bfloat16: 3 * roundoff.bfloat16,
+  bfloat16: 4 * roundoff.bfloat16,
   "8-bit": 2 * roundoff["8-bit"],
   "4-bit": 1.25 * roundoff["4-bit"],
 };

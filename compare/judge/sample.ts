@@ -10,6 +10,8 @@ export interface Sample extends RowErrors {
   units?: Int32Array;
   /** Each row's experts in the golden. */
   experts?: (Int32Array | undefined)[];
+  /** Marks rows whose allowance is only a rough guess, so that it takes many of them to make a case. */
+  weak?: Uint8Array;
   /** The rows that count: finite, and not sent elsewhere by a near-tie. */
   judged: Int32Array;
   /** Each row's error, less what a different input or selection accounts for. */
@@ -22,21 +24,22 @@ export interface Sample extends RowErrors {
   inheritsNonFinite?(row: number): boolean;
 }
 
-export interface Allowances extends Pick<Sample, "units" | "experts"> {
+export interface Allowances extends Pick<Sample, "units" | "experts" | "weak"> {
   setAside?(row: number): boolean;
   /** The error that is accounted for, in a group and alone. */
   slack?: { shared: Float32Array; alone: Float32Array; gain: Float32Array };
 }
 
 export function toSample(errors: RowErrors, cases: CasePair[], { setAside, slack, ...known }: Allowances = {}): Sample {
-  const { error, gain, nonFinite, wholeRows, projections } = errors;
+  const { error, gain, size, nonFinite, wholeRows, projections } = errors;
   // Among a million sketched rows, some estimate is far above the truth.
   const sketchFactor = 1 + 4 / projections;
   const [excess, excessGain] = slack ? [error.slice(), gain.slice()] : [error, gain];
   const aloneExcess = new Float32Array(error.length);
   for (let row = 0; row < error.length; row++) {
     const alone = row < wholeRows ? error[row]! : Math.max(error[row]! / sketchFactor, Math.abs(gain[row]!));
-    aloneExcess[row] = slack ? Math.max(0, alone - slack.alone[row]!) : alone;
+    // A row that mostly cancels keeps the rounding error of a usual one.
+    aloneExcess[row] = size[row]! * (slack ? Math.max(0, alone - slack.alone[row]!) : alone);
     if (!slack) continue;
     excess[row] = Math.max(0, error[row]! - slack.shared[row]!);
     excessGain[row] = Math.sign(gain[row]!) * Math.max(0, Math.abs(gain[row]!) - slack.gain[row]!);

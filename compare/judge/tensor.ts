@@ -1,8 +1,8 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
-import { mean, median, pick, rowsWhere } from "../measure/statistics.ts";
-import type { Finding, TensorResult } from "../result.ts";
+import { mean, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
+import type { Finding, Limit, TensorResult } from "../result.ts";
 import { tallies } from "./groups.ts";
-import { type Limits, rowFactor } from "./limits.ts";
+import type { Limits } from "./limits.ts";
 import { distinctRows, type Sample } from "./sample.ts";
 
 /** The test that a tensor failed. */
@@ -19,11 +19,12 @@ export interface Judged {
 export function judgeTensor(sample: Sample, limits: Limits): Judged {
   const { judged, error, gain, nonFinite } = sample;
   const distinct = distinctRows(sample, judged);
-  const gainLimit = gainLimiter(sample, limits);
+  const gainLimit = { value: sharedGainLimit(sample, limits), source: "what rounding explains" };
   const alarm =
     nonFiniteAlarm(sample) ??
-    (limits.fixed ? undefined : groupAlarm(sample, limits, gainLimit)) ??
+    groupAlarm(sample, limits, gainLimit) ??
     rowAlarm(sample, limits) ??
+    tailAlarm(sample, limits) ??
     columnAlarm(sample, limits);
   const worst = judged.reduce((most, row) => (error[row]! > error[most]! ? row : most), judged[0] ?? -1);
   return {
@@ -41,28 +42,25 @@ export function judgeTensor(sample: Sample, limits: Limits): Judged {
           : { error: error[worst]!, case: sample.cases[sample.case[worst]!]!.name, position: sample.position[worst]! },
       rowLimit: limits.row.value,
       gain: 1 + median(pick(gain, judged)),
-      gainLimit: Math.min(gainLimit(distinct), limits.typical.value * groupFactor(distinct)),
+      gainLimit: groupLimit(Math.min(gainLimit.value, limits.typical.value), limits, distinct),
     },
   };
 }
 
-/** Falls from a single row's factor towards 1, as more rows agree. */
-function groupFactor(distinct: number): number {
-  return 1 + (rowFactor - 1) / Math.sqrt(distinct || 1);
+/**
+ * Falls from one row's limit to `shared` as more rows agree. Errors are roughly log-normal, so a group's mean is then
+ * as many standard deviations below its limit as a single row is below its own, and a small group is no likelier to
+ * raise a false alarm than a large one.
+ */
+function groupLimit(shared: number, { row }: Limits, distinct: number): number {
+  return shared && shared * Math.max(1, row.value / shared) ** (1 / Math.sqrt(distinct || 1));
 }
 
-/**
- * A gain shows far below the noise, since noise hardly changes a row's length. The multiple of its scatter is high
- * enough for the million groups of a large run together, so that no block is one more chance of a false alarm.
- */
-function gainLimiter({ judged, error, gain }: Sample, limits: Limits): (distinct: number) => number {
-  const gains = pick(gain, judged);
-  const middle = median(gains);
-  const scatter = 1.48 * median(gains.map((value) => Math.abs(value - middle)));
-  const noise = Math.sqrt(Math.max(0, median(pick(error, judged)) ** 2 - middle ** 2));
+/** A gain shows far below the noise, since noise hardly changes a row's length. */
+function sharedGainLimit({ judged, error, gain }: Sample, limits: Limits): number {
+  const noise = Math.sqrt(Math.max(0, median(pick(error, judged)) ** 2 - median(pick(gain, judged)) ** 2));
   // Rounded weights are the same for every row, so a part of the noise does not average out.
-  return (distinct) =>
-    limits.gain * groupFactor(distinct) + 0.1 * noise + noise ** 2 + (6 * scatter) / Math.sqrt(distinct || 1);
+  return limits.gain + 0.1 * noise + noise ** 2;
 }
 
 export function brokenRows({ nonFinite }: Sample): Int32Array {
@@ -74,60 +72,48 @@ function nonFiniteAlarm(sample: Sample): Alarm | undefined {
   return brokenRows(sample).some((row) => !sample.inheritsNonFinite?.(row)) ? { test: "non-finite" } : undefined;
 }
 
-function groupAlarm(
-  sample: Sample,
-  { typical, row }: Limits,
-  gainLimit: (distinct: number) => number,
-): Alarm | undefined {
+function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Alarm | undefined {
   const { judged, excess, excessGain } = sample;
-  const leastGain = gainLimit(Infinity);
-  if (judged.every((at) => excess[at]! <= typical.value && Math.abs(excessGain[at]!) <= leastGain)) return undefined;
+  const { typical, row, fixed } = limits;
+  if (fixed || judged.every((at) => excess[at]! <= typical.value && Math.abs(excessGain[at]!) <= gainLimit.value))
+    return undefined;
   // Clipped, so that no one row can carry a group over its limit.
-  const [errorCap, gainCap] = [rowFactor * typical.value, gainLimit(1)];
+  const clip = (value: number, low: number, high: number) => Math.max(low, Math.min(value, high));
   const series = [
-    excess.map((value) => Math.min(value, errorCap)),
-    excessGain.map((value) => Math.max(-gainCap, Math.min(value, gainCap))),
+    excess.map((value) => Math.log(clip(value, typical.value / 4, row.value))),
+    excessGain.map((value) => clip(value, -row.value / 2, row.value / 2)),
     sample.error,
     sample.gain,
   ];
-  // A block with a long tail of healthy errors has small groups in that tail.
-  const tail = row.value - errorCap;
-  let worst: (Alarm & { ratio: number }) | undefined;
-  const consider = (
-    test: Alarm["test"],
-    clipped: number,
-    value: number,
-    limit: number,
-    source: string,
-    distinct: number,
-  ) => {
-    const ratio = (clipped / limit - 1) * Math.sqrt(distinct) * (test === "error" ? 1000 : 1);
-    if (ratio > (worst?.ratio ?? 0))
-      worst = {
-        test,
-        ratio,
-        evidence: { measure: test === "gain" ? "gain error" : "error", value, limit: { value: limit, source } },
-      };
-  };
+  const worst: Partial<Record<"error" | "gain", Alarm & { strength: number }>> = {};
   for (const { distinct, means } of tallies(sample, series)) {
-    consider(
-      "error",
-      means[0]!,
-      means[2]!,
-      typical.value * groupFactor(distinct) + tail / distinct,
-      typical.source,
-      distinct,
-    );
-    consider(
-      "gain",
-      Math.abs(means[1]!),
-      Math.abs(means[3]!),
-      gainLimit(distinct),
-      "what rounding and this block's scatter explain",
-      distinct,
-    );
+    const [logError = 0, clippedGain = 0, error = 0, gain = 0] = means;
+    for (const [test, level, value, shared] of [
+      ["error", Math.exp(logError), error, typical],
+      ["gain", Math.abs(clippedGain), Math.abs(gain), gainLimit],
+    ] as const) {
+      const limit = groupLimit(shared.value, limits, distinct);
+      const strength = level > limit ? Math.log(level / limit) * Math.sqrt(distinct) : 0;
+      if (strength > (worst[test]?.strength ?? 0))
+        worst[test] = {
+          test,
+          strength,
+          evidence: { measure: test === "gain" ? "gain error" : "error", value, limit: { ...shared, value: limit } },
+        };
+    }
   }
-  return worst;
+  return worst.error ?? worst.gain;
+}
+
+/** Catches many moderately wrong rows that no group singles out. */
+function tailAlarm(sample: Sample, { typical, row, fixed }: Limits): Alarm | undefined {
+  const value = quantile(pick(sample.aloneExcess, sample.judged), 0.9);
+  const limit = Math.sqrt(typical.value * row.value);
+  if (fixed || value <= limit || distinctRows(sample, sample.judged) < 20) return undefined;
+  return {
+    test: "error",
+    evidence: { measure: "error of the worst tenth", value, limit: { ...typical, value: limit } },
+  };
 }
 
 function rowAlarm({ judged, error, aloneExcess }: Sample, { row: limit, fixed }: Limits): Alarm | undefined {

@@ -4,9 +4,9 @@ import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import { inputSlack, outputAllowances } from "./allowances.ts";
-import type { BlockCase } from "./block.ts";
+import type { BlockCase, TensorCase } from "./block.ts";
 import { differingChoices } from "./choices.ts";
-import { type Formats, formatsOf } from "./precision.ts";
+import { formatsOf } from "./precision.ts";
 import { levelOf, type Sample, toSample } from "./sample.ts";
 
 /** A measured block with its allowances made, and how large what remains is. */
@@ -68,37 +68,47 @@ export function makeCase(
   { runs, rounding, controls }: Calibration,
 ): BlockCase {
   const { measure, levels } = block;
-  const figures = (noise: Noise | undefined, id: BlockId) => noise?.blocks.find((own) => sameBlock(own, id));
+  const figures = (noise: Noise | undefined) => noise?.blocks.find((own) => sameBlock(own, measure));
   const pinnedPeers = peers.filter((peer) => peer.measure.pinned && peer.output.judged.length > 0);
-  const [shaken, healthy] = [
-    figures(rounding, measure),
-    controls.flatMap((control) => figures(control, measure) ?? []),
-  ];
-  const edge = (name: "output" | "arrival", sample: Sample, own: NoiseLevel, formats: Formats) => ({
+  const [shaken, healthy] = [figures(rounding), controls.flatMap((control) => figures(control) ?? [])];
+  const nearby = peersOf(measure, rounding?.blocks ?? []);
+  const edge = (name: "output" | "arrival", sample: Sample): TensorCase => ({
     sample,
     yardsticks: {
-      formats,
-      own,
+      formats: formatsOf(runs, name === "output" ? measure.site : undefined),
+      own: levels[name]!,
       rounding: shaken?.[name],
+      nearbyRounding: nearby.flatMap((other) => other[name] ?? []),
+      // The residual stream is rounded again at every block.
+      depth: name === "arrival" ? Math.max(1, measure.layer / 16) : 1,
+      longTail: name === "output" && measure.site === "attn",
       controls: healthy.flatMap((control) => control[name] ?? []),
-      peers: pinnedPeers.flatMap(({ levels: { [name]: level }, measure: peer }) =>
-        level ? [{ ...level, rounding: figures(rounding, peer)?.[name] }] : [],
-      ),
+      peers: pinnedPeers.flatMap((peer) => peer.levels[name] ?? []),
     },
   });
-  const formats = formatsOf(runs, measure.site);
-  const other = ([key, sample]: [string, Sample]) => {
-    const ofPeers = pinnedPeers.flatMap(({ others }) => (others[key] ? [levelOf(others[key])] : []));
-    return [key, { sample, yardsticks: { formats, own: levelOf(sample), controls: [], peers: ofPeers } }];
-  };
+  const other = (key: string, sample: Sample) =>
+    uncalibrated(
+      sample,
+      runs,
+      pinnedPeers.flatMap(({ others }) => (others[key] ? [levelOf(others[key])] : [])),
+    );
   return {
     measure,
-    output: edge("output", block.output, levels.output!, formats),
-    arrival: block.arrival && edge("arrival", block.arrival, levels.arrival!, formatsOf(runs)),
-    others: Object.fromEntries(Object.entries(block.others).map(other)),
+    output: edge("output", block.output),
+    arrival: block.arrival && edge("arrival", block.arrival),
+    others: Object.fromEntries(Object.entries(block.others).map(([key, sample]) => [key, other(key, sample)])),
     healthyChoices: {
       measured: [shaken, ...healthy].flatMap((noise) => noise?.choices ?? []),
       peers: pinnedPeers.flatMap(({ levels: { choices } }) => choices ?? []),
     },
+  };
+}
+
+/** For a tensor of which nothing is known but the runs' formats. */
+export function uncalibrated(sample: Sample, runs: Run[], peers: NoiseLevel[] = []): TensorCase {
+  const formats = formatsOf(runs, "attn");
+  return {
+    sample,
+    yardsticks: { formats, own: levelOf(sample), nearbyRounding: [], depth: 1, longTail: true, controls: [], peers },
   };
 }

@@ -11,6 +11,8 @@ export interface RowErrors extends Keyed {
   error: Float32Array;
   /** The change in length, over the golden row's. */
   gain: Float32Array;
+  /** The golden row's length over the median row's, up to 1. */
+  size: Float32Array;
   nonFinite: Uint8Array;
   wholeRows: number;
   /** How many projections a sketched row's error rests on. */
@@ -45,6 +47,7 @@ export async function measureErrors(
     position: new Int32Array(count),
     error: new Float32Array(count),
     gain: new Float32Array(count),
+    size: new Float32Array(count),
     nonFinite: new Uint8Array(count),
     wholeRows,
     projections: sketches?.pairs[0] ? rowWidth(sketches.pairs[0].golden) - 1 : 0,
@@ -64,12 +67,12 @@ export async function measureErrors(
 }
 
 function setRows(errors: RowErrors, first: number, keys: Keyed, sums: RowSums, rows: Int32Array): void {
-  // A row that cancels to almost nothing keeps the rounding error of a typical one.
-  const least = Math.sqrt(median(sums.golden)) / 2;
+  const usual = Math.sqrt(median(sums.golden));
   for (let at = 0; at < rows.length; at++) {
     const row = rows[at]!;
     const [golden, candidate] = [Math.sqrt(sums.golden[row]!), Math.sqrt(sums.candidate[row]!)];
-    const scale = Math.max(golden, least) || candidate || 1;
+    const scale = Math.max(golden, usual / 16) || candidate || 1;
+    errors.size[first + at] = Math.min(1, scale / usual);
     errors.case[first + at] = keys.case[row]!;
     errors.position[first + at] = keys.position[row]!;
     errors.error[first + at] = Math.sqrt(sums.difference[row]!) / scale;

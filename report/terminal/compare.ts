@@ -35,10 +35,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
     coverageSentence(comparison),
   ];
   const sections = [
-    [
-      paint([colours[verdict], "bold"], verdict.toUpperCase().padEnd(4)) + printable(`  ${summary}`),
-      ...labelled("", body),
-    ],
+    [paint(colours[verdict], verdict.toUpperCase().padEnd(4)) + printable(`  ${summary}`), ...labelled("", body)],
     detail ? detailLines(comparison) : [],
     [...labelled("tokens", tokenDetail(tokens)), ...labelled("prod", tokenDetail(production))],
     [
