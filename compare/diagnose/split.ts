@@ -26,7 +26,9 @@ export function splitRows(sample: Sample, alarm: Alarm, limits: Limits): Split[]
     alarm.test === "gain" ? [sample.excessGain.map(Math.abs), limits.gain] : [sample.excess, limits.typical.value];
   const level = alarm.evidence!.value;
   // Where a row's allowance is as large as the fault, the row could hide it, and says nothing.
-  const seen = all.filter((row) => sample.error[row]! - sample.excess[row]! < level / 2);
+  const seen = all.filter(
+    (row) => Math.abs((alarm.test === "gain" ? sample.gain : sample.error)[row]!) - signal[row]! < level / 2,
+  );
   const open = seen.length > all.length / 2 ? seen : all;
   return [clearestCut(pick(signal, open), limit), level / 3, level / 1.5].map((cut) => {
     const [bad, good] = [open.filter((row) => signal[row]! > cut), open.filter((row) => signal[row]! <= cut)];

@@ -22,7 +22,7 @@ const proposers: ((split: Split) => Rule[])[] = [phase, experts, period, onset, 
 export function where(split: Split): Clause & { fit: number } {
   const { sample, all, bad } = split;
   if (bad.length === 1 && all.length > 1)
-    return { pattern: "one-row", text: `one row (${placeOf(split, bad[0]!)})`, fit: 0.9 };
+    return { pattern: "one-row", text: `one row (${placeOf(split, bad[0]!)})`, fit: 0 };
   if (bad.length >= 0.95 * all.length) return { pattern: "every-row", text: "every row", fit: 0.9 };
   const isBad = new Set(bad);
   const scored = proposers

@@ -1,0 +1,125 @@
+import { mkdirSync } from "node:fs";
+import { inputFill } from "../../goldens/run/fill.ts";
+import { RunWriter } from "../../goldens/stored/write.ts";
+import { tensorFromArray } from "../../goldens/tensor/values.ts";
+
+/** A seeded source of normal numbers. */
+export function normals(...seed: (string | number)[]) {
+  let state = [...seed.join("/")].reduce(
+    (hash, letter) => Math.imul(hash ^ letter.charCodeAt(0), 16777619),
+    2166136261,
+  );
+  const uniform = () => {
+    state = (state + 0x6d2b79f5) | 0;
+    const mixed = Math.imul(state ^ (state >>> 15), state | 1);
+    const again = mixed ^ (mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61));
+    return (((again ^ (again >>> 14)) >>> 0) + 0.5) / 2 ** 32;
+  };
+  return () => Math.sqrt(-2 * Math.log(uniform())) * Math.cos(2 * Math.PI * uniform());
+}
+
+/**
+ * Writes a pinned run of made-up rows, with no engine. Runs of one shape hold the same rows, apart from `noise` (a
+ * relative error, drawn from `seed`) and `edit(values, row)`, which changes a row in place. `row` has `layer`, `site`,
+ * `role` ("output" or "arrival"), `name` (the case's), `position`, `decode`, and `experts`, which may be changed too.
+ * `manifest` overrides fields of the manifest, and `facts(block)` those of a block.
+ */
+export async function writeRun(folder, options = {}) {
+  const { layers = 6, hidden = 64, experts = 8, steps = 8, lengths = [40, 150], seed = 0, noise = 0 } = options;
+  const { edit = () => {}, facts = () => ({}), manifest = {}, margin = 0.125 } = options;
+  mkdirSync(folder, { recursive: true });
+  const writer = new RunWriter(folder);
+  const bankRows = Math.max(24, experts);
+  const cases = lengths.map((promptLength, at) => ({
+    name: `case-${at}`,
+    promptIds: Array.from({ length: promptLength }, (_, position) => (position * 7 + promptLength) % 200),
+    promptLength,
+    steps,
+  }));
+  const blocks = Array.from({ length: layers }, (_, layer) => [
+    { layer, site: "attn", bank: "made-up", bankRows },
+    { layer, site: "moe", bank: "made-up", bankRows, experts, routing: "kernel" },
+  ]).flat();
+
+  for (const block of blocks)
+    for (const planned of cases) {
+      const count = planned.promptLength + steps - 1;
+      const positions = Int32Array.from({ length: count }, (_, position) => position);
+      const fill = inputFill(planned, block.site, count, bankRows);
+      const ids = Int32Array.from({ length: 2 * count }, (_, at) => expertOf(fill[at >> 1], at % 2, experts));
+      const add = (role, array, width) =>
+        writer.addRows(block, role, planned.name, positions, tensorFromArray(array, [count, width]));
+      for (const role of ["arrival", "output"]) {
+        const values = new Float32Array(count * hidden);
+        for (const position of positions) {
+          const routed = block.site === "moe" && role === "output";
+          const key = [
+            block.layer,
+            block.site,
+            role,
+            ...(routed ? [fill[position]] : [planned.promptLength, position]),
+          ];
+          const [value, error] = [normals(...key), normals(seed, ...key)];
+          const row = values.subarray(position * hidden, (position + 1) * hidden);
+          const level = role === "output" ? noise : Math.min(noise, 0.002);
+          for (let column = 0; column < hidden; column++) row[column] = value() + level * error();
+          const own = routed ? ids.subarray(2 * position, 2 * position + 2) : [];
+          edit(row, {
+            ...block,
+            role,
+            name: planned.name,
+            position,
+            decode: position >= planned.promptLength,
+            experts: own,
+          });
+        }
+        await add(role, values, hidden);
+      }
+      if (block.site !== "moe") continue;
+      await add("expertIds", ids, 2);
+      await add("routingMargin", new Float32Array(count).fill(margin), 1);
+    }
+
+  for (const planned of cases) writer.addGeneration("decode", generation(planned, normals(seed, planned.name), noise));
+  await writer.finish({
+    kind: seed === 0 ? "golden" : "replay",
+    model: "made-up",
+    engine: {},
+    provenance: { backend: "vllm" },
+    precision: { activations: "bfloat16", weights: "bfloat16", kvCache: "bfloat16" },
+    cases,
+    blocks: blocks.map((block) => ({ ...block, ...facts(block) })),
+    tokenText: {},
+    controls: [],
+    notes: [],
+    ...manifest,
+  });
+  return folder;
+}
+
+function expertOf(bankRow, slot, experts) {
+  return (bankRow + slot * (1 + (Math.floor(bankRow / experts) % (experts - 1)))) % experts;
+}
+
+function generation({ name, promptIds, steps }, error, noise) {
+  const top = Array.from({ length: steps }, (_, step) => {
+    const logits = Array.from({ length: 20 }, (_, rank) => -rank * (0.4 + step / steps) + noise * error());
+    const total = Math.log(logits.reduce((sum, logit) => sum + Math.exp(logit), 0));
+    return { keys: logits.map((_, rank) => step * 20 + rank), logprobs: logits.map((logit) => logit - total) };
+  });
+  return {
+    name,
+    promptIds,
+    top,
+    tokens: top.map(({ keys }) => keys[0]),
+    logprobs: top.map(({ logprobs }) => logprobs[0]),
+  };
+}
+
+/** An `edit` that multiplies the output rows that `where` accepts. */
+export const scaleRows =
+  (layer, site, factor, where = () => true, role = "output") =>
+  (values, row) => {
+    if (row.layer === layer && row.site === site && row.role === role && where(row))
+      values.set(values.map((value) => value * factor));
+  };
