@@ -10,6 +10,7 @@ import { encodeValues } from "../goldens/tensor/convert.ts";
 import type { Tensor } from "../goldens/tensor/tensor.ts";
 import { tensorFromArray } from "../goldens/tensor/values.ts";
 import { packageFile } from "../harness/package.ts";
+import { python } from "../scripts/environment.mjs";
 import { badFiles } from "../test/goldens/formats/bad-files.ts";
 import { measure, printRatios } from "./measure.ts";
 
@@ -84,28 +85,19 @@ async function benchFolders(title: string, shape: Shape) {
     await writeOwn(folder("stored run", side), folder("pt", side));
   }
   const formats = ["stored run", "safetensors", "pt"];
-  printRatios(title, await measure(formats.map((format) => compare(format, folder(format, 0), folder(format, 1)))));
+  const ours = formats.map((format) => compare(format, folder(format, 0), folder(format, 1)));
+  const command = [python, packageFile("bench/baselines/torch_dumps.py"), folder("pt", 0), folder("pt", 1)];
+  printRatios(title, [...(await measure(ours, 3)), ...(await measure([{ name: "torch.load", command }], 1))]);
   rmSync(join(root, "folders"), { recursive: true });
 }
 
 async function benchLargeFile() {
-  const paths = ["pt", "npz", "safetensors"].map((extension) => join(root, `large.${extension}`));
-  const [rows, width] = [420_000, 6144];
-  const timings = [];
-  for (const path of paths) {
-    // numpy has no bf16, and widens to twice the bytes.
-    const tensor = activations(path.endsWith("npz") ? rows / 2 : rows, width, 0);
-    await writeTensorFile(
-      path,
-      new Map([
-        ["large", tensor],
-        ["last", activations(1, width, 0)],
-      ]),
-    );
-    timings.push(...(await measure([compare(path.slice(root.length + 1), path, path)], 2)));
-    rmSync(path);
-  }
-  printRatios("A 5.2 GB file against itself", timings);
+  const path = join(root, "large.pt");
+  const tensors = { large: activations(420_000, 6144, 0), last: activations(1, 6144, 0) };
+  await writeTensorFile(path, new Map(Object.entries(tensors)));
+  const read = { name: "read the bytes", command: ["node", packageFile("bench/baselines/read.mjs"), path, path] };
+  printRatios("A 5.2 GB .pt file against itself", await measure([read, compare("compare", path, path)], 2));
+  rmSync(path);
 }
 
 async function benchRefusals() {

@@ -11,7 +11,7 @@ const source = async (start, end) => Uint8Array.from({ length: end - start }, (_
 test("any range of any strided view has the bytes that indexing gives", async () => {
   const axis = fc.record({
     size: fc.integer({ min: 1, max: 5 }),
-    stride: fc.constantFrom(0, 4, 8, 12, 20, 80, 40_000),
+    stride: fc.constantFrom(0, 4, 5, 6, 8, 20, 80, 40_000),
   });
   const views = fc.tuple(fc.array(axis, { maxLength: 4 }), fc.nat(9), fc.boolean(), fc.nat(), fc.nat());
   const property = fc.asyncProperty(views, async ([axes, offset, bigEndian, ...cuts]) => {
