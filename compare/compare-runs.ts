@@ -1,3 +1,4 @@
+import { shareCallLayout } from "../goldens/dumps/share.ts";
 import type { Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import { verifyLayers } from "../goldens/stored/verify.ts";
@@ -22,12 +23,16 @@ export interface CompareRunsOptions extends Overrides {
   controls?: Run[];
 }
 
-export async function compareRuns(options: CompareRunsOptions): Promise<Comparison> {
-  const { golden, candidate, layers, controls = [] } = options;
+export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison> {
+  const [golden, candidate] = shareCallLayout(asked.golden, asked.candidate);
+  const options = { ...asked, golden, candidate };
+  const { layers, controls = [] } = options;
   if (!candidate.manifest?.partial) selectLayers(candidate, layers);
   const stored = golden.manifest?.controls ?? [];
   const given = await Promise.all(
-    controls.map((control) => measureNoise(`the control ${control.location}`, golden, control, layers)),
+    controls.map((control) =>
+      measureNoise(`the control ${control.location}`, ...shareCallLayout(golden, control), layers),
+    ),
   );
   const noise = [...stored, ...given].filter(isSound);
 
