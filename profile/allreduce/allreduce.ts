@@ -27,17 +27,26 @@ export interface AllReduceResult {
 
 const graceSeconds = 30;
 const defaultHiddenSize = 2048;
+/** The ranks share a machine, so they meet in files: the TCP stores of `--standalone` listen on every interface. */
+const loopbackEnv = {
+  TORCH_DISABLE_SHARE_RDZV_TCP_STORE: "1",
+  GLOO_SOCKET_IFNAME: "lo",
+  NCCL_SOCKET_IFNAME: "lo",
+  VLLM_HOST_IP: "127.0.0.1",
+};
 const now = () => new Date().toISOString().replace(/\.\d+/, "");
 
-export function torchrunCommand({ python, env }: ResolvedTarget, settings: AllReduceResult["settings"]): Command {
+function torchrunCommand({ python, env }: ResolvedTarget, settings: AllReduceResult["settings"]): Command {
   const { tp, num_tokens, hidden_size, dtype, device, backend, graph, warmup_iters, repeats } = settings;
+  const id = randomUUID();
   return {
     name: "torchrun",
-    argv: words`${python} -m torch.distributed.run --standalone --local-addr=127.0.0.1 ${`--nproc_per_node=${tp}`} --no-python
+    argv: words`${python} -m torch.distributed.run --nnodes=1 ${`--nproc_per_node=${tp}`}
+      --rdzv-backend=c10d --rdzv-conf=store_type=file --rdzv-id ${id} --local-addr=127.0.0.1 --no-python
       ${python} ${runSource} --num-tokens ${num_tokens.map(String)} --hidden-size ${hidden_size} --dtype ${dtype}
       --device ${device} --backend ${backend} ${graph && "--graph"} --warmup-iters ${warmup_iters} --repeats ${repeats}`,
     // On a CPU, vLLM names its shared memory by VLLM_DIST_IDENT.
-    env: { ...(device === "cpu" && { VLLM_DIST_IDENT: randomUUID() }), ...backendEnv(settings), ...env },
+    env: { ...(device === "cpu" && { VLLM_DIST_IDENT: id }), ...loopbackEnv, ...backendEnv(settings), ...env },
     source: readFileSync(packageFile(workerFile), "utf8"),
   };
 }

@@ -3,15 +3,17 @@
 import argparse
 import json
 import os
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
 import torch.distributed as dist
 from vllm import distributed
 from vllm.config import VllmConfig, set_current_vllm_config
+from vllm.platforms import current_platform
 
 # The parts of vLLM's GPU communicator, each with the method that does its reduction. NCCL is what it falls back on.
 GPU_BACKENDS = {
@@ -86,10 +88,13 @@ def timed(run: Callable[[], list[torch.Tensor]], on_gpu: bool) -> tuple[list[tor
     if on_gpu:
         torch.cuda.synchronize()
     distributed.get_tp_group().barrier()
+    # Ranks leave a barrier further apart than a small all-reduce takes. An untimed reduction lines them up.
     if not on_gpu:
+        distributed.tensor_model_parallel_all_reduce(torch.zeros(1, 32))
         start = time.perf_counter()
         return run(), (time.perf_counter() - start) * 1e6
     first, last = torch.Event("cuda", enable_timing=True), torch.Event("cuda", enable_timing=True)
+    run()
     first.record()
     outputs = run()
     last.record()
@@ -133,8 +138,13 @@ def main() -> None:
     device = torch.device("cuda", local_rank) if on_gpu else torch.device("cpu")
     if on_gpu:
         torch.cuda.set_device(device)
+    # An engine has loaded these by now. Without them vLLM silently takes a slower backend than it serves with.
+    current_platform.import_kernels()
+    store = os.path.join(tempfile.gettempdir(), f"goldens-{os.environ['TORCHELASTIC_RUN_ID']}")
     with set_current_vllm_config(VllmConfig()):
-        distributed.init_distributed_environment(size, rank, "env://", local_rank, "nccl" if on_gpu else "gloo")
+        distributed.init_distributed_environment(
+            size, rank, f"file://{store}", local_rank, "nccl" if on_gpu else "gloo"
+        )
         distributed.initialize_model_parallel(tensor_model_parallel_size=size)
         group = distributed.get_tp_group()
         with choose_backend(group.device_communicator, args.backend) as ran:
@@ -146,6 +156,8 @@ def main() -> None:
                 group.barrier()
         distributed.destroy_model_parallel()
         distributed.destroy_distributed_environment()
+    with suppress(FileNotFoundError):
+        os.remove(store)
 
 
 if __name__ == "__main__":

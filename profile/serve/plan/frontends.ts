@@ -13,7 +13,7 @@ export function dynamoEnv({ job, site }: Context): Record<string, string> {
 
 function onHead({ target, site }: Context, name: string, argv: string[], health?: string, env = {}): Server {
   return {
-    ...site.place({ name, argv, env: { ...target.env, ...env } }, { nodes: site.nodes.slice(0, 1), log: name }),
+    ...site.place({ name, argv, env: { ...target.env, ...env } }, { nodes: site.nodes.slice(0, 1) }),
     health,
   };
 }

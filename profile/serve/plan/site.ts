@@ -19,8 +19,6 @@ export interface Placement {
   nodes: Node[];
   /** Starts this many MPI tasks across the nodes. */
   tasks?: number;
-  /** Where Slurm writes the output, which otherwise comes back through `srun`. */
-  log?: string;
 }
 
 /** Where a job runs: on one machine, or in a Slurm allocation. */
@@ -38,9 +36,6 @@ export interface Site {
 export function logPath(out: string, name: string): string {
   return join(out, "logs", `${name}.log`);
 }
-
-/** Slurm reads `%` in a file name as the start of a pattern. */
-export const slurmPath = (path: string) => path.replaceAll("%", "%%");
 
 export function siteOf(job: Job, target: ResolvedTarget, out: string, allocation?: Allocation): Site {
   const model = (job.model.path ?? target.model)!;
@@ -62,11 +57,11 @@ export function siteOf(job: Job, target: ResolvedTarget, out: string, allocation
     bind: alone ? job.host : "0.0.0.0",
     out: container ? "/logs" : out,
     model: mountsModel ? "/model" : model,
-    place(command, { nodes, tasks, log }) {
+    place(command, { nodes, tasks }) {
       const { open, secret } = splitSecrets(command.env);
+      // No --output: what comes back through srun has its secrets hidden before it is logged.
       const argv = words`srun --jobid ${allocation.jobId} --overlap --nodes ${nodes.length} --ntasks ${tasks ?? 1}
         --nodelist ${nodes.map(({ name }) => name).join(",")}
-        ${log !== undefined && words`--output ${slurmPath(logPath(out, log))} --open-mode append`}
         ${tasks !== undefined && words`--ntasks-per-node ${tasks / nodes.length} --mpi pmix --oversubscribe --kill-on-bad-exit`}
         ${inContainer}`;
       // Slurm and container images both overwrite inherited variables, such as CUDA_VISIBLE_DEVICES.

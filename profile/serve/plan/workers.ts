@@ -37,10 +37,7 @@ export function workerServers(context: Context, worker: Worker): Server[] {
     };
     const placement = byMpi ? { nodes, tasks: Math.max(1, gpus.length) * nodes.length } : { nodes: [node] };
     return {
-      ...site.place(
-        { name, argv: [...nsysPrefix(context, worker, node), ...backend.argv], env },
-        { ...placement, log: name },
-      ),
+      ...site.place({ name, argv: [...nsysPrefix(context, worker, node), ...backend.argv], env }, placement),
       health: rank === 0 ? `${urlOf(node, controlPort(job, worker))}/health` : undefined,
       files: backend.files,
     };

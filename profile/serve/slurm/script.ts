@@ -3,7 +3,7 @@ import { packageFile } from "../../../harness/package.ts";
 import { shellLine } from "../../../harness/shell.ts";
 import { nodeCount } from "../job/shape.ts";
 import type { Order } from "../plan/plan.ts";
-import { logPath, slurmPath } from "../plan/site.ts";
+import { logPath } from "../plan/site.ts";
 
 export const orderFile = "job.json";
 
@@ -18,7 +18,8 @@ export function batchScript({ job, out }: Order): string {
     account,
     partition,
     time,
-    output: logPath(slurmPath(out), "sweep_%j"),
+    // Slurm reads `%` in a file name as the start of a pattern.
+    output: logPath(out.replaceAll("%", "%%"), "sweep_%j"),
     "gpus-per-node": request_gpus && job.resources.gpus_per_node,
     segment,
     exclusive,
