@@ -38,7 +38,8 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
     error: options.tolerances?.error ?? config.tolerances?.error,
     logprob: options.tolerances?.logprob ?? config.tolerances?.logprob,
   };
-  const comparison = await compareRuns({ golden, candidate, controls, layers, exact, tolerances });
+  const waivers = config.waivers ?? [];
+  const comparison = await compareRuns({ golden, candidate, controls, layers, exact, tolerances, waivers });
   return {
     ...comparison,
     golden: { ...comparison.golden, location: locations.golden },

@@ -4,15 +4,16 @@ import type { BlockId, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import type { Noise } from "../goldens/stored/manifest.ts";
 import { type CasePair, pairCases } from "./align/cases.ts";
-import { judgeBlock } from "./judge/block.ts";
 import { foldInherited } from "./judge/inherit.ts";
 import { deriveLimits, type Overrides } from "./judge/limits.ts";
 import { makeCase, peersOf, type SampledBlock, sampleBlock } from "./judge/yardsticks.ts";
 import { measureBlock } from "./measure/block.ts";
 import type { BlockResult, Comparison, Finding } from "./result.ts";
 import { errorByExpert, errorByPosition } from "./views.ts";
+import { judgeWithWaivers, type WaiverOptions } from "./waivers/blocks.ts";
+import type { Claim } from "./waivers/outcome.ts";
 
-export interface BlockOptions extends Overrides {
+export interface BlockOptions extends WaiverOptions {
   golden: Run;
   candidate: Run;
   layers?: number[];
@@ -23,6 +24,7 @@ export interface BlockOptions extends Overrides {
 export interface BlockComparison extends Pick<Comparison, "blocks" | "findings" | "cases"> {
   pairs: CasePair[];
   sampled: SampledBlock[];
+  claims: Claim[];
 }
 
 /** Enough to keep the kernel's threads busy. */
@@ -64,7 +66,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
     if (needsPeers(makeCase(block, [], calibration), options))
       await Promise.allSettled(peers.map((id) => sampleAll([id])));
     judged.push(
-      await judgeBlock(
+      await judgeWithWaivers(
         makeCase(
           block,
           peers.flatMap((id) => samples.get(blockName(id)) ?? []),
@@ -92,6 +94,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
     cases: pairs.map(({ name }, at) => ({ name, positions: lengths[at]! })),
     pairs,
     sampled,
+    claims: judged.flatMap(({ claims }) => claims),
   };
 }
 

@@ -10,11 +10,13 @@ import { compareTensors } from "./compare-tensors.ts";
 import { conclude } from "./conclude.ts";
 import { coverageOf, shortfalls } from "./coverage.ts";
 import { isSound, unsoundControls } from "./judge/controls.ts";
-import type { Overrides } from "./judge/limits.ts";
 import { measureNoise } from "./noise.ts";
 import type { Comparison, Finding, RunSummary } from "./result.ts";
+import type { WaiverOptions } from "./waivers/blocks.ts";
+import { waiverResults } from "./waivers/outcome.ts";
+import { waiveTokens } from "./waivers/tokens.ts";
 
-export interface CompareRunsOptions extends Overrides {
+export interface CompareRunsOptions extends WaiverOptions {
   golden: Run;
   candidate: Run;
   /** Judges only the blocks of these layers, and no tokens. */
@@ -25,7 +27,8 @@ export interface CompareRunsOptions extends Overrides {
 
 export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison> {
   const [golden, candidate] = shareCallLayout(asked.golden, asked.candidate);
-  const options = { ...asked, golden, candidate };
+  const waivers = asked.exact ? [] : (asked.waivers ?? []);
+  const options = { ...asked, golden, candidate, waivers };
   const { layers, controls = [] } = options;
   if (!candidate.manifest?.partial) selectLayers(candidate, layers);
   const stored = golden.manifest?.controls ?? [];
@@ -38,12 +41,13 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
 
   const blocks = await compareBlocks({ ...options, noise });
   const loose = golden.tensors && candidate.tensors ? await compareTensors(golden, candidate, options) : undefined;
-  const passes = layers
+  const unwaived = layers
     ? {}
     : compareTokenPasses(
         options,
         noise.flatMap(({ tokens }) => tokens ?? []),
       );
+  const { passes, claims } = waiveTokens(unwaived, waivers);
   if (blocks.sampled.length === 0 && !loose && !passes.tokens && !candidate.manifest?.partial)
     throw new GoldensError(
       `${golden.location} (${golden.kind}) and ${candidate.location} (${candidate.kind}) hold nothing that can be compared`,
@@ -62,7 +66,13 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
     ...found.filter(({ verdict }) => verdict === "fail"),
     ...found.filter(({ verdict }) => verdict !== "fail"),
   ];
-  const evidence = { findings, blocks: blocks.blocks, tensors: loose?.tensors, ...passes };
+  const evidence = {
+    findings,
+    waivers: waiverResults(waivers, [...blocks.claims, ...claims], layers),
+    blocks: blocks.blocks,
+    tensors: loose?.tensors,
+    ...passes,
+  };
   const [ours, theirs] = [summarize(golden), summarize(candidate)];
   return {
     ...conclude(evidence, golden, candidate),

@@ -4,7 +4,7 @@ import { count, percent, ranges } from "../harness/format.ts";
 import { shellWord } from "../harness/shell.ts";
 import type { Comparison, Finding } from "./result.ts";
 
-type Evidence = Pick<Comparison, "findings" | "blocks" | "tokens" | "production" | "tensors">;
+type Evidence = Pick<Comparison, "findings" | "waivers" | "blocks" | "tokens" | "production" | "tensors">;
 type Conclusion = Pick<Comparison, "verdict" | "summary" | "origin" | "next">;
 
 /** The verdict on a whole comparison, its one line, and what to do next. */
@@ -23,7 +23,7 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
   const checked = blocks.some(({ output }) => output);
   if (tokens?.verdict === "fail")
     return checked && unpinned.length === 0
-      ? conclusion("fail", "the logprobs differ, although no block does")
+      ? conclusion("fail", `the logprobs differ, although no block does${apartFromWaived(evidence)}`)
       : conclusion(
           "fail",
           "the logprobs differ; a pinned replay is needed to say where",
@@ -52,7 +52,7 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
     );
   const unsure = [tokens, production].find((result) => result?.verdict === "inconclusive");
   if (unsure) return conclusion("inconclusive", unsure.findings[0]?.message ?? "the logprobs give too little evidence");
-  return conclusion("pass", passed(evidence));
+  return conclusion("pass", passed(evidence) + apartFromWaived(evidence));
 }
 
 function blame({ block, place }: Finding): Conclusion {
@@ -79,6 +79,11 @@ function blame({ block, place }: Finding): Conclusion {
     origin: block,
     next,
   };
+}
+
+function apartFromWaived({ waivers = [] }: Evidence): string {
+  const waived = waivers.flatMap(({ findings }) => findings).length;
+  return waived > 0 ? `, apart from ${count(waived, "waived finding")}` : "";
 }
 
 function passed({ blocks, tokens, tensors }: Evidence): string {

@@ -4,8 +4,8 @@ import type { TokenResult } from "./tokens/result.ts";
 
 export type Verdict = "pass" | "fail" | "inconclusive";
 
-/** `inherits`: it differs, but only as its input does. `missing`: the candidate lacks it. */
-export type Status = Verdict | "inherits" | "missing";
+/** `inherits`: it differs, but only as its input does. `missing`: the candidate lacks it. `waived`: only a waiver lets it pass. */
+export type Status = Verdict | "inherits" | "missing" | "waived";
 
 /** `input` is what arrived at a block: the work of the norm before it, the embedding or a pipeline hand-off. */
 export type Part = "input" | "output";
@@ -106,6 +106,20 @@ export interface Coverage {
   gaps: string[];
 }
 
+/** What became of one of the config's waivers. */
+export interface WaiverResult {
+  place: string;
+  /** `exceeded`: the difference is beyond its bound. `refused`: the fault is of a kind that is never waived. */
+  state: "applied" | "unused" | "exceeded" | "expired" | "refused";
+  /** Why it is in that state. */
+  message: string;
+  reason: string;
+  bound: number;
+  expires: string;
+  /** The failures that it kept from the verdict. */
+  findings: Finding[];
+}
+
 export interface RunSummary {
   location: string;
   kind: string;
@@ -120,6 +134,7 @@ export interface Comparison {
   origin: { layer: number; site: Site; part: Part } | null;
   /** Failures in the order of a forward pass, then what is inconclusive. */
   findings: Finding[];
+  waivers?: WaiverResult[];
   blocks: BlockResult[];
   /** Where two loose tensor files were compared. */
   tensors?: Record<string, TensorResult>;

@@ -1,5 +1,5 @@
 import { listBlocks } from "../compare/list-blocks.ts";
-import type { Comparison, Finding } from "../compare/result.ts";
+import type { Comparison, Finding, WaiverResult } from "../compare/result.ts";
 import { count, percent } from "../harness/format.ts";
 
 /** The sentences that every format of the report shares. They hold users' text, which each format must escape. */
@@ -9,6 +9,23 @@ export function evidenceSentence({ evidence }: Finding): string | undefined {
     evidence &&
     `${evidence.measure} ${percent(evidence.value)}, limit ${percent(evidence.limit.value)} (${evidence.limit.source})`
   );
+}
+
+export function findingSentence(finding: Finding): string {
+  return [`${finding.place}: ${finding.message}`, evidenceSentence(finding)].filter(Boolean).join("; ");
+}
+
+/** A waiver's state and terms, then what it waived. */
+export function waiverSentences(
+  { place, state, message, reason, expires, findings }: WaiverResult,
+  most = 5,
+): string[] {
+  return [
+    `${state}, ${place}: ${message}`,
+    `reason: ${reason} (until ${expires})`,
+    ...findings.slice(0, most).map((finding) => `waived: ${findingSentence(finding)}`),
+    ...(findings.length > most ? [`and ${count(findings.length - most, "more waived finding")}`] : []),
+  ];
 }
 
 /** Names every block that is wrong by itself, where there are several. */

@@ -12,6 +12,8 @@ import { judgeTensor } from "./tensor.ts";
 
 export interface TensorCase {
   sample: Sample;
+  /** The rows to judge, where a waiver takes some out. */
+  judged?: Sample;
   yardsticks: Yardsticks;
 }
 
@@ -35,7 +37,7 @@ const doubt = (message: string): Problem => ({ verdict: "inconclusive", message,
 
 /** Judges one tensor, and says what is wrong with it, or why nothing can be said. */
 export async function examine(
-  { sample, yardsticks }: TensorCase,
+  { sample: whole, judged: sample = whole, yardsticks }: TensorCase,
   overrides: Overrides,
 ): Promise<{ result: TensorResult; problem?: Problem }> {
   const limits = deriveLimits(yardsticks, overrides);

@@ -5,6 +5,7 @@ import {
   coverageSentence,
   evidenceSentence,
   inheritedSentence,
+  waiverSentences,
   wrongBlocksSentence,
 } from "../sentences.ts";
 import { detailLines } from "./detail.ts";
@@ -36,6 +37,10 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
   ];
   const sections = [
     [paint(colours[verdict], verdict.toUpperCase().padEnd(4)) + printable(`  ${summary}`), ...labelled("", body)],
+    labelled(
+      "waiver",
+      (comparison.waivers ?? []).flatMap((waiver) => waiverSentences(waiver)),
+    ),
     detail ? detailLines(comparison) : [],
     [...labelled("tokens", tokenDetail(tokens)), ...labelled("prod", tokenDetail(production))],
     [

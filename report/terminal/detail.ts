@@ -9,6 +9,7 @@ const styles: Record<Status, Style> = {
   inconclusive: "yellow",
   inherits: "dim",
   missing: "yellow",
+  waived: "yellow",
 };
 const header = ["", "", "rows", "error", "limit", "worst row", "gain", "limit from"];
 
