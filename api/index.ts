@@ -30,5 +30,6 @@ export {
   type TraceReport,
   trace,
 } from "./profile.ts";
+export { type SealOptions, seal } from "./seal.ts";
 export { type CopyOptions, pull, push } from "./store.ts";
 export { type VerifyOptions, verify } from "./verify.ts";

@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
+import { findSealedOutput } from "../capture/sealed/find.ts";
 import { openRun } from "../goldens/open.ts";
 import type { Run } from "../goldens/run/run.ts";
+import type { FetchOptions } from "../goldens/stores/cache.ts";
 import { fetchRun } from "../goldens/stores/fetch.ts";
 import { isRemote, resolveLocation } from "../goldens/stores/location.ts";
 import type { Config } from "../harness/config/schema.ts";
@@ -24,9 +26,15 @@ export function existingLocation(config: Config, side: Side): string {
   throw new GoldensError(`there is no ${side} in ${location}. Make one with \`${command}\`, or give a path.`);
 }
 
+/** A folder or file on this machine that holds the run: itself, or its copy from a store or a sealed job's output. */
+export async function localRun(location: string, options: FetchOptions): Promise<string> {
+  const output = findSealedOutput(location);
+  return output ? (await import("../capture/sealed/unseal.ts")).unseal(output, options) : fetchRun(location, options);
+}
+
 /** Opens a run wherever it lies. From a store, a layer is fetched only when it is read. */
 export async function openLocation(location: string, config: Config, job: JobOptions, layers?: number[]): Promise<Run> {
-  const run = await openRun(await fetchRun(location, { ...job, layers }), config);
+  const run = await openRun(await localRun(location, { ...job, layers }), config);
   if (!isRemote(location) || !layers) return run;
   const fetches = new Map<number, Promise<unknown>>(layers.map((layer) => [layer, Promise.resolve()]));
   return {

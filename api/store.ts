@@ -1,12 +1,11 @@
 import { join } from "node:path";
-import { fetchRun } from "../goldens/stores/fetch.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { pullRun } from "../goldens/stores/pull.ts";
 import { pushRun } from "../goldens/stores/push.ts";
 import type { Transfer, TransferOptions } from "../goldens/stores/transfer.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import { GoldensError } from "../harness/errors.ts";
-import { defaultLocation } from "./runs.ts";
+import { defaultLocation, localRun } from "./runs.ts";
 
 export interface CopyOptions extends TransferOptions, ConfigOption {
   /** A folder, `s3://…` or `hf://…`. */
@@ -25,7 +24,8 @@ export async function pull(options: CopyOptions = {}): Promise<Transfer> {
 }
 
 async function copy(from: string, to: string, options: TransferOptions): Promise<Transfer> {
-  return isRemote(to) ? pushRun(await fetchRun(from, options), to, options) : pullRun(from, to, options);
+  if (isRemote(to)) return pushRun(await localRun(from, options), to, options);
+  return pullRun(isRemote(from) ? from : await localRun(from, options), to, options);
 }
 
 async function localGolden(options: ConfigOption): Promise<string> {

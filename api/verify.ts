@@ -1,10 +1,9 @@
 import { readManifest } from "../goldens/stored/read-manifest.ts";
 import { verifyFolder } from "../goldens/stored/verify.ts";
-import { fetchRun } from "../goldens/stores/fetch.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import { GoldensError } from "../harness/errors.ts";
 import type { JobOptions } from "../harness/job.ts";
-import { existingLocation } from "./runs.ts";
+import { existingLocation, localRun } from "./runs.ts";
 
 export interface VerifyOptions extends ConfigOption, JobOptions {
   /** By default the golden. */
@@ -21,7 +20,7 @@ export interface Verified {
 /** Checks every file of a run against its checksum. It throws if any is damaged, naming the tensors. */
 export async function verify(options: VerifyOptions = {}): Promise<Verified> {
   const location = options.run ?? existingLocation(await loadConfig(options), "golden");
-  const folder = await fetchRun(location, options);
+  const folder = await localRun(location, options);
   const { files, partial } = await readManifest(folder);
   const problems = await verifyFolder(folder, files);
   if (problems.length > 0) throw new GoldensError([`${location} is damaged:`, ...problems].join("\n  "));

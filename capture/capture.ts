@@ -16,7 +16,7 @@ import { planControls } from "./controls.ts";
 import { EngineFailure, type ProbeOptions, performAll } from "./engine/probe.ts";
 import { inheritFrom } from "./engine/settings.ts";
 import { recordGolden } from "./golden.ts";
-import { productionPass, productionTarget } from "./passes/production.ts";
+import { needsProduction, productionPass, productionTarget } from "./passes/production.ts";
 import type { Forced } from "./passes/tokens.ts";
 import { Recording } from "./recording.ts";
 import { planReplay, replayExchanges } from "./replay.ts";
@@ -101,7 +101,6 @@ async function captureReplay(
   return recording.finish(kind);
 }
 
-/** Blocks can be tapped only in eager mode, so asking for anything else adds this pass. */
 async function runProduction(
   recording: Recording,
   forced: Forced,
@@ -109,7 +108,7 @@ async function runProduction(
   probe: ProbeOptions,
 ): Promise<void> {
   const { target } = recording;
-  if (target.backend === "vllm" && (production || target.engine.enforce_eager === false))
+  if (needsProduction(target, production))
     await performAll(productionTarget(target), probe, productionPass(recording, forced));
 }
 

@@ -3,6 +3,9 @@ const secretName =
 const secretShape = /\bhf_[A-Za-z0-9]{20,}\b|(?<=:\/\/)[^\s/@]+(?=@)|(?<=\bBearer )\S+/g;
 const hidden = "[hidden]";
 
+/** For a sealed job, which hides secrets in Python. */
+export const secretPatterns = { name: secretName.source, shape: secretShape.source };
+
 export function isSecretName(name: string): boolean {
   return secretName.test(name);
 }

@@ -1,4 +1,5 @@
-import { Packr } from "msgpackr";
+// The usual build compiles readers for the records in its input, and a sealed job's replies come from a file.
+import { Packr } from "msgpackr/index-no-eval";
 
 const packr = new Packr({
   useRecords: false,

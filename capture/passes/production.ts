@@ -6,6 +6,11 @@ import type { Recording } from "../recording.ts";
 import { inGroups, longestCase } from "../suites/cases.ts";
 import { type Forced, tokenPass } from "./tokens.ts";
 
+/** Blocks can be tapped only in eager mode, so asking for anything else adds this pass. */
+export function needsProduction({ backend, engine }: EngineTarget, asked = false): boolean {
+  return backend === "vllm" && (asked || engine.enforce_eager === false);
+}
+
 export function productionTarget(target: EngineTarget): EngineTarget {
   return { ...target, env: { ...target.env, TORCH_COMPILE_DISABLE: "0" } };
 }

@@ -4,11 +4,12 @@ import importlib
 import os
 import select
 import signal
-import struct
 import threading
 import traceback
 from collections.abc import Callable
 from typing import IO, Any
+
+from .messagepack import frame, read_frame, unframe
 
 GREETING = b"goldens probe ready\n"
 
@@ -35,19 +36,15 @@ def die_with_parent(parent: int) -> None:
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    import msgspec
-
     def send(message: Message) -> None:
-        frame = msgspec.msgpack.encode(message)
-        replies.write(struct.pack("<I", len(frame)))
-        replies.write(frame)
+        replies.write(frame(message))
         replies.flush()
 
     replies.write(GREETING)
     replies.flush()
     handlers: dict[str, Any] = {}
-    while header := requests.read(4):
-        request = msgspec.msgpack.decode(requests.read(struct.unpack("<I", header)[0]))
+    while data := read_frame(requests):
+        request = unframe(data)
         try:
             backend, operation = request.pop("backend"), request.pop("op")
             if backend not in handlers:

@@ -1,6 +1,5 @@
 import { existsSync, statSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import pMap from "p-map";
 import { GoldensError } from "../../harness/errors.ts";
@@ -8,6 +7,7 @@ import { byteSize } from "../../harness/format.ts";
 import type { JobOptions } from "../../harness/job.ts";
 import { manifestName } from "../stored/manifest.ts";
 import { verifyFolder } from "../stored/verify.ts";
+import { cacheFolder } from "./cache-folder.ts";
 import { download } from "./download.ts";
 import { folderStore } from "./folder.ts";
 import { transferProgress } from "./progress.ts";
@@ -44,11 +44,6 @@ export async function cacheRun(location: string, options: FetchOptions): Promise
     await folderStore(folder).write({ files: [], marker, exclusive: false });
   }
   return folder;
-}
-
-function cacheFolder(): string {
-  const { GOLDENS_CACHE, XDG_CACHE_HOME } = process.env;
-  return GOLDENS_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "goldens", "runs");
 }
 
 async function fetchFile({ store, manifest, keysOf }: RemoteRun, name: string, folder: string): Promise<void> {

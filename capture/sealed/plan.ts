@@ -1,0 +1,82 @@
+import { join } from "node:path";
+import * as z from "zod";
+import { runOfTensors } from "../../goldens/dumps/loose.ts";
+import { readSafetensors, writeSafetensors } from "../../goldens/formats/safetensors.ts";
+import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
+import type { Block } from "../../goldens/run/run.ts";
+import { blockFactsSchema, manifestSchema } from "../../goldens/stored/manifest.ts";
+import { fromSpans, toSpans } from "../../goldens/stored/spans.ts";
+import { concatRows } from "../../goldens/tensor/concat.ts";
+import { tensorFromBytes } from "../../goldens/tensor/tensor.ts";
+import type { BlockPins } from "../plan/pins.ts";
+import type { ReplayPlan } from "../replay.ts";
+import { sealedFiles } from "./layout.ts";
+
+const blockId = blockFactsSchema.pick({ layer: true, site: true });
+
+/** As much of a replay's plan as it takes to read the replies. The banks and their fills are only in the requests. */
+export const outlineSchema = z.object({
+  layers: z.array(z.int()).optional(),
+  cases: z.array(z.string()).optional(),
+  taps: z.boolean(),
+  caseNames: z.array(z.string()),
+  planned: z.array(manifestSchema.shape.cases.element.extend({ promptIds: z.array(z.int()) })),
+  forced: z.array(z.tuple([z.string(), z.array(z.int())])),
+  pins: z.array(
+    blockId
+      .extend({ wanted: z.boolean(), bank: z.object({ id: z.string().optional(), rows: z.int() }).optional() })
+      .loose(),
+  ),
+  dumped: z.array(blockId.extend({ spans: z.array(z.int()) })),
+});
+
+type Outline = z.output<typeof outlineSchema>;
+
+/** The inputs of another tool's dump are written to `folder`, since the replay must hold them too. */
+export async function outlinePlan(plan: ReplayPlan, folder: string): Promise<Outline> {
+  const { layers, cases, planned, wanted } = plan;
+  const dumped = plan.dumped.filter((block) => block.rows.input && wanted.some((id) => sameBlock(id, block)));
+  const inputs = dumped.map(
+    (block) => [blockName(block), concatRows(block.rows.input!.map(({ tensor }) => tensor))] as const,
+  );
+  await writeSafetensors(join(folder, sealedFiles.dumpedInputs), new Map(inputs));
+  return {
+    layers,
+    cases,
+    taps: Boolean(plan.taps),
+    caseNames: plan.golden.cases.map(({ name }) => name),
+    planned,
+    forced: [...plan.forced],
+    pins: plan.pins.map((block) => {
+      const { banks, forCase: _, ...plain } = block;
+      return { ...plain, wanted: wanted.includes(block), bank: banks && { id: banks.id, rows: banks.input.shape[0]! } };
+    }),
+    dumped: dumped.map(({ layer, site, rows }) => ({ layer, site, spans: [...toSpans(rows.input!)] })),
+  };
+}
+
+/** A plan whose exchanges read replies as the whole plan's do, although their requests are hollow. */
+export async function planFromOutline(outline: Outline, folder: string): Promise<ReplayPlan> {
+  const path = join(folder, sealedFiles.dumpedInputs);
+  const { tensors } = await readSafetensors(path);
+  const pins = outline.pins.map(({ bank, wanted: _, ...plain }): BlockPins => {
+    const hollow = tensorFromBytes("U8", [bank?.rows ?? 0, 0], new Uint8Array());
+    const banks = bank && { id: bank.id, input: hollow, output: hollow };
+    return { ...plain, banks, forCase: () => ({ keep: new Int32Array() }) };
+  });
+  const cases = outline.caseNames.map((name) => ({ name, promptLength: 0 }));
+  return {
+    ...outline,
+    golden: { ...runOfTensors(folder, "sealed job", tensors, []), cases },
+    taps: outline.taps && {},
+    forced: new Map(outline.forced),
+    pins,
+    wanted: pins.filter((_, at) => outline.pins[at]!.wanted),
+    dumped: outline.dumped.map(
+      ({ spans, ...id }): Block => ({
+        ...id,
+        rows: { input: fromSpans(Int32Array.from(spans), tensors.get(blockName(id))!, path) },
+      }),
+    ),
+  };
+}

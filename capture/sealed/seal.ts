@@ -1,0 +1,123 @@
+import { createReadStream, existsSync } from "node:fs";
+import { appendFile, cp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { openRun } from "../../goldens/open.ts";
+import { sha256 } from "../../goldens/stored/checksum.ts";
+import { makeDraftFolder } from "../../goldens/stored/publish.ts";
+import { verifyLayers } from "../../goldens/stored/verify.ts";
+import { resolveTarget } from "../../harness/config/resolve-target.ts";
+import type { Config } from "../../harness/config/schema.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { packageFile, version } from "../../harness/package.ts";
+import { secretPatterns, withoutSecrets } from "../../harness/secrets.ts";
+import { defaultEnv } from "../engine/bootstrap.ts";
+import { encodeFrame } from "../engine/frames.ts";
+import { type EngineTarget, inheritFrom } from "../engine/settings.ts";
+import { needsProduction } from "../passes/production.ts";
+import { Recording } from "../recording.ts";
+import { planReplay } from "../replay.ts";
+import type { CaptureSettings } from "../request.ts";
+import { sealedFiles } from "./layout.ts";
+import { outlinePlan } from "./plan.ts";
+import { engineStarts, type SealedPlan } from "./starts.ts";
+
+export type SealSettings = Omit<CaptureSettings, "suite" | "steps" | "controls">;
+
+export interface Sealed {
+  path: string;
+  bytes: number;
+  /** The model that the job loads, unless its command names another. */
+  model: string;
+  /** What starts it. */
+  command: string[];
+}
+
+/** Writes all that a replay would send to its probe. `out` appears only once the job is whole. */
+export async function sealJob(
+  options: SealSettings & { config: Config; golden: string; out: string },
+): Promise<Sealed> {
+  const { config, out, layers, cases, tokensOnly, signal, onProgress } = options;
+  if (layers && tokensOnly) throw new GoldensError("--layer runs only blocks and --tokens-only runs none. Choose one.");
+  if (existsSync(out) && (await readdir(out)).length > 0)
+    throw new GoldensError(`${out} is not empty. Remove it, or choose another --out.`);
+  const golden = await openRun(options.golden, config);
+  const { model, ...resolved } = inheritFrom(golden.manifest, resolveTarget(config, options));
+  if (model === undefined) throw new GoldensError("no model is named. Pass --model, or set `model` in goldens.yaml.");
+  const target = leaveOutSecrets({ ...resolved, model }, options.onNotice);
+  const plan = await planReplay({ golden, layers, cases, taps: !tokensOnly && (config.blocks ?? {}) });
+  await verifyLayers(
+    golden,
+    plan.pins.map(({ layer }) => layer),
+  );
+
+  const draft = await makeDraftFolder(out);
+  try {
+    onProgress?.(`writing ${out}`);
+    const production = !layers && needsProduction(target, options.production);
+    const [starts, operations] = [[] as object[], [] as string[]];
+    for (const start of engineStarts(new Recording(draft, target, options.onNotice), plan, production)) {
+      const statuses: string[] = [];
+      for await (const { status, request } of start.exchanges) {
+        signal?.throwIfAborted();
+        await appendFile(join(draft, sealedFiles.requests), encodeFrame({ backend: target.backend, ...request }));
+        statuses.push(status);
+        operations.push(request.op);
+      }
+      starts.push({ env: start.target.env, statuses });
+    }
+    const sealed: SealedPlan = {
+      version,
+      target: { model: target.model, backend: target.backend, engine: target.engine },
+      production,
+      operations,
+      outline: await outlinePlan(plan, draft),
+    };
+    await writeFile(join(draft, sealedFiles.plan), JSON.stringify(sealed));
+    const bytes = await finishJob(draft, starts);
+    await rename(draft, out);
+    return { path: out, bytes, model: target.model, command: [target.python, join(out, "run.py")] };
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
+
+function leaveOutSecrets(target: EngineTarget, onNotice: SealSettings["onNotice"]): EngineTarget {
+  const clean = <Value>(settings: Record<string, Value>, remedy: string) => {
+    const hidden = withoutSecrets(settings);
+    const secret = Object.keys(settings).filter(
+      (name) => JSON.stringify(hidden[name]) !== JSON.stringify(settings[name]),
+    );
+    if (secret.length > 0) onNotice?.(`left out of the job as secret: ${secret.join(", ")}. If needed, ${remedy}.`);
+    return Object.fromEntries(Object.entries(settings).filter(([name]) => !secret.includes(name)));
+  };
+  return {
+    ...target,
+    ...withoutSecrets({ model: target.model }),
+    env: clean(target.env, "set that in the other machine's environment"),
+    engine: clean(target.engine, "pass that to run.py with --engine"),
+  };
+}
+
+/** Adds the Python, and the checksums that it tests before it starts. Returns the job's size. */
+async function finishJob(folder: string, starts: object[]): Promise<number> {
+  for (const part of ["capture/probe", "capture/sealed"])
+    for (const name of await readdir(packageFile(part)))
+      if (name.endsWith(".py")) await cp(packageFile(`${part}/${name}`), join(folder, part, name));
+  await rename(join(folder, "capture/sealed/run.py"), join(folder, "run.py"));
+  // A package of the same name that is installed on the machine would win over a folder without this.
+  await writeFile(join(folder, "capture/__init__.py"), "");
+  const files: Record<string, { size: number; sha256: string }> = {};
+  for (const name of Object.values(sealedFiles).filter((name) => existsSync(join(folder, name)))) {
+    const path = join(folder, name);
+    files[name] = { size: (await stat(path)).size, sha256: await sha256(createReadStream(path)) };
+  }
+  const job = {
+    defaults: { ...defaultEnv, HF_HUB_OFFLINE: "1" },
+    secrets: secretPatterns,
+    carried: [sealedFiles.plan, sealedFiles.dumpedInputs],
+    files,
+    starts,
+  };
+  await writeFile(join(folder, sealedFiles.job), JSON.stringify(job, null, 1));
+  return Object.values(files).reduce((sum, { size }) => sum + size, 0);
+}
