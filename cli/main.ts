@@ -10,6 +10,8 @@ import { addExportCommands } from "./commands/export.ts";
 import { addInspectCommands } from "./commands/inspect.ts";
 import { addNightlyCommands } from "./commands/nightly.ts";
 import { addProfileCommands } from "./commands/profile.ts";
+import { addPromoteCommands } from "./commands/promote.ts";
+import { addStartCommands } from "./commands/start.ts";
 import { addStoreCommands } from "./commands/store.ts";
 
 const program = new Command("goldens")
@@ -17,11 +19,13 @@ const program = new Command("goldens")
   .version(version)
   .exitOverride();
 for (const add of [
+  addStartCommands,
   addCaptureCommands,
   addCompareCommands,
   addInspectCommands,
   addExportCommands,
   addStoreCommands,
+  addPromoteCommands,
   addNightlyCommands,
   addProfileCommands,
 ])

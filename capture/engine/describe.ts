@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { toProvenance } from "../../harness/provenance.ts";
 import { type Exchange, parseReply } from "./exchange.ts";
 
 const size = z.int().positive().optional().catch(undefined);
@@ -6,6 +7,8 @@ const size = z.int().positive().optional().catch(undefined);
 /** What planning needs to know of a model, under each name that configs use for it. */
 const shapeSchema = z.looseObject({}).transform((config) => {
   const first = (...names: string[]) => names.map((name) => size.parse(config[name])).find(Boolean);
+  const [heads, latent, value] = [first("num_attention_heads"), first("kv_lora_rank"), first("v_head_dim")];
+  const patterns = [config.indexer_types, config.index_topk_pattern].flat();
   return {
     layers: first("num_hidden_layers", "n_layer", "num_layers") ?? 1,
     hidden: first("hidden_size", "n_embd", "d_model") ?? 1,
@@ -14,6 +17,8 @@ const shapeSchema = z.looseObject({}).transform((config) => {
     experts: first("n_routed_experts", "num_experts", "num_local_experts"),
     expertsPerRow: first("num_experts_per_tok"),
     indexTopk: first("index_topk"),
+    sharesIndexers: (first("index_topk_freq") ?? 1) > 1 || patterns.some((kind) => /shared|S/.test(String(kind))),
+    mla: heads && latent && value ? { heads, latent, value, rope: first("qk_rope_head_dim") ?? 0 } : undefined,
   };
 });
 
@@ -23,8 +28,25 @@ const descriptionSchema = z.object({
   machine: z.looseObject({}),
 });
 
+const engineSchema = z.object({
+  machine: z.looseObject({}).transform(toProvenance),
+  usesGpu: z.boolean(),
+  gpus: z.int(),
+  /** The names that the engine takes, where it refuses others. */
+  arguments: z.array(z.string()).nullable(),
+});
+
+export type EngineDescription = z.output<typeof engineSchema>;
 export type ModelShape = z.output<typeof shapeSchema>;
 export type ModelDescription = z.output<typeof descriptionSchema>;
+
+export function describeEngine(): Exchange<EngineDescription> {
+  return {
+    status: "importing the engine",
+    request: { op: "survey" },
+    onResult: (result) => parseReply(engineSchema, result),
+  };
+}
 
 /** Reads the config and the tokenizer, which takes seconds where the weights take minutes. */
 export function describeModel(model: string, engine: Record<string, unknown>): Exchange<ModelDescription> {

@@ -4,6 +4,8 @@ import hashlib
 import json
 from typing import Any
 
+import torch
+
 from .machine import describe_machine
 from .serve import Send
 from .wire import Packed, ProbeError
@@ -27,6 +29,10 @@ class BaseEngine:
 
     def generate(self, jobs: list[dict[str, Any]]) -> list[list[int]]:
         raise NotImplementedError
+
+    def survey(self) -> dict[str, Any]:
+        gpus = torch.cuda.device_count()
+        return {"machine": describe_machine(), "usesGpu": gpus > 0, "gpus": gpus, "arguments": None}
 
     def describe(self, model: str, arguments: dict[str, Any]) -> dict[str, Any]:
         config, self.tokenizer = self.read_model(model, arguments)

@@ -28,7 +28,7 @@ def supervise(sources: dict[str, str], defaults: dict[str, str], env: dict[str, 
         # Replacing the first entry also keeps the working folder, which may be a vLLM checkout, off the path.
         start = f"import sys; sys.path[0] = {folder!r}; from goldens_probe.serve import main; main()"
         child = subprocess.Popen(
-            [sys.executable, "-B", "-c", start],
+            [sys.executable, "-c", start],
             env={**defaults, **os.environ, **env, "GOLDENS_TRAIL": str(trail)},
             start_new_session=True,
         )

@@ -1,12 +1,14 @@
 """Drives an unmodified vLLM."""
 
+import inspect
 import itertools
 import os
 import uuid
 from pathlib import Path
 from typing import Any
 
-from vllm import LLM, SamplingParams
+from vllm import LLM, EngineArgs, SamplingParams
+from vllm.platforms import current_platform
 from vllm.tokenizers import get_tokenizer
 from vllm.transformers_utils.config import get_config
 
@@ -16,6 +18,10 @@ from .wire import ProbeError
 
 class Engine(BaseEngine):
     serial = itertools.count()
+
+    def survey(self) -> dict[str, Any]:
+        arguments = [*inspect.signature(LLM).parameters, *inspect.signature(EngineArgs).parameters]
+        return super().survey() | {"usesGpu": not current_platform.is_cpu(), "arguments": arguments}
 
     def read_model(self, model: str, arguments: dict[str, Any]) -> tuple[Any, Any]:
         trust, revision = arguments.get("trust_remote_code", False), arguments.get("revision")

@@ -25,7 +25,7 @@ export interface RowErrors extends Keyed {
 }
 
 /** Enough to tell a column from its neighbours. */
-const columnSample = 256;
+const columnSample = 24;
 
 /** `skipColumns` says which whole rows are known to differ for another reason. */
 export async function measureErrors(

@@ -13,7 +13,7 @@ if (!existsSync(folder)) {
   mkdirSync(draft);
   await $({
     stdio: "inherit",
-  })`${python} -m pip install --quiet --no-deps --no-compile --target ${draft} vllm==${newestVllmVersion}`;
+  })`${python} -m pip install --quiet --no-deps --target ${draft} vllm==${newestVllmVersion}`;
   const { stdout: packages } = await $`${python} -c ${"import sysconfig; print(sysconfig.get_path('purelib'))"}`;
   for (const name of libraries(join(draft, "vllm"))) rmSync(join(draft, "vllm", name));
   for (const name of libraries(join(packages, "vllm")))

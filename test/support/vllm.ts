@@ -1,4 +1,6 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { execa } from "execa";
 import { packageFile } from "../../harness/package.ts";
 import { cpuEngine, cpuEnv, mlaEngine, python } from "../../scripts/environment.mjs";
 
@@ -32,4 +34,20 @@ export function flagsOf({ engine, env, ...rest }) {
     ...Object.entries(engine).flatMap(([name, value]) => ["--engine", `${name}=${JSON.stringify(value)}`]),
     ...Object.entries(env).flatMap(([name, value]) => ["--env", `${name}=${value}`]),
   ];
+}
+
+/** Makes small random models, given as `llama:14` for a family and its layers. They lie in `folder` by family. */
+export const makeTinyModels = (folder, ...models) =>
+  execa(python, [join(import.meta.dirname, "tiny_models.py"), folder, ...models]);
+
+/** The processes whose environment holds this text. */
+export function processesWith(marker) {
+  const environment = (pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/environ`, "latin1");
+    } catch {
+      return "";
+    }
+  };
+  return readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && environment(pid).includes(marker));
 }

@@ -96,6 +96,13 @@ def skip_hooks(module, _fault):
     module.__class__ = type("Bypassed", (type(module),), {"__call__": lambda self, *a, **k: self.forward(*a, **k)})
 
 
+def extra_rows(module, _fault):
+    """The block returns three rows too many, and its layer cuts them off again."""
+    module.register_forward_hook(lambda _m, _a, out: torch.cat([out, out.new_zeros(3, out.shape[1])]))
+    call = type(module).__call__
+    module.__class__ = type("Trimmed", (type(module),), {"__call__": lambda self, rows: call(self, rows)[:-3]})
+
+
 def copy_page(module, _fault):
     """vLLM: the page that a prompt's first row lies in is overwritten with the next, as under a wrong block table."""
     inner = next(part for part in module.modules() if hasattr(part, "impl") and hasattr(part, "kv_cache"))
@@ -136,6 +143,7 @@ FAULTS = {
     "crash": stop,
     "hang": stop,
     "skip-hooks": skip_hooks,
+    "extra-rows": extra_rows,
     "copy-page": copy_page,
     "swap-pages": swap_pages,
     "stale-picks": stale_picks,

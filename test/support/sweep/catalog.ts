@@ -37,8 +37,10 @@ const changes = {
   sdpa: { engine: { attn_implementation: "sdpa" } },
 };
 
-export const combine = (...all) =>
-  all.reduce((a, b) => ({ ...a, ...b, engine: { ...a.engine, ...b.engine }, env: { ...a.env, ...b.env } }), {});
+function combine(...all) {
+  const merged = (field) => Object.assign({}, ...all.map((settings) => settings[field]));
+  return { ...Object.assign({}, ...all), engine: merged("engine"), env: merged("env") };
+}
 
 const healthy = (golden, list) =>
   list

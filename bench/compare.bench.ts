@@ -1,0 +1,74 @@
+// `goldens compare` as a whole process on two 1 GB bf16 runs, beside a plain read of them and a torch script.
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { RunWriter } from "../goldens/stored/write.ts";
+import { tensorFromBytes } from "../goldens/tensor/tensor.ts";
+import { packageFile } from "../harness/package.ts";
+import { python } from "../scripts/environment.mjs";
+import { normals } from "../test/support/runs.ts";
+import { measure, printRatios } from "./measure.ts";
+
+const [layers, rows, hidden] = [78, 528, 6144];
+const blocks = Array.from({ length: layers }, (_, layer) =>
+  ["attn", "mlp"].map((site) => ({ layer, site, bank: "bench", bankRows: rows })),
+).flat();
+
+async function writeRun(folder: string, noise: number) {
+  const [value, error] = [normals("values"), normals("noise")];
+  const floats = Float32Array.from({ length: (rows + blocks.length) * hidden }, () => value() * (1 + noise * error()));
+  const bytes = new Uint8Array(
+    Uint16Array.from(new Uint32Array(floats.buffer), (bits) => (bits + 0x8000) >>> 16).buffer,
+  );
+  mkdirSync(folder);
+  const writer = new RunWriter(folder);
+  for (const [at, block] of blocks.entries()) {
+    const tensor = tensorFromBytes("BF16", [rows, hidden], bytes.subarray(2 * at * hidden, 2 * (at + rows) * hidden));
+    await writer.addRows(
+      block,
+      "output",
+      "case",
+      Int32Array.from({ length: rows }, (_, row) => row),
+      tensor,
+    );
+  }
+  const precision = { activations: "bfloat16", weights: "bfloat16", kvCache: "bfloat16" };
+  const cases = [{ name: "case", promptIds: Array(rows - 31).fill(1), promptLength: rows - 31, steps: 32 }];
+  await writer.finish({
+    kind: "golden",
+    model: "bench",
+    engine: {},
+    provenance: {},
+    precision,
+    cases,
+    blocks,
+    tokenText: {},
+    controls: [],
+    notes: [],
+  });
+  return folder;
+}
+
+const folder = mkdtempSync(join(tmpdir(), "goldens-bench-"));
+try {
+  const runs = [await writeRun(join(folder, "golden"), 0), await writeRun(join(folder, "candidate"), 0.003)];
+  const cli = ["node", packageFile("dist/cli.js")];
+  printRatios(
+    "compare: two 1 GB bf16 runs",
+    await measure([
+      { name: "plain read", command: ["node", packageFile("bench/baselines/read.mjs"), ...runs] },
+      { name: "goldens compare", command: [...cli, "compare", ...runs] },
+      { name: "torch", command: [python, packageFile("bench/baselines/torch_compare.py"), ...runs] },
+    ]),
+  );
+  printRatios(
+    "start-up",
+    await measure([
+      { name: "node -e 0", command: ["node", "-e", "0"] },
+      { name: "goldens --help", command: [...cli, "--help"] },
+      { name: "goldens compare --layer 12", command: [...cli, "compare", ...runs, "--layer", "12"] },
+    ]),
+  );
+} finally {
+  rmSync(folder, { recursive: true });
+}

@@ -1,0 +1,31 @@
+import type { Command } from "commander";
+import { printable } from "../../harness/format.ts";
+import { runJob } from "../job.ts";
+import { withTargetOptions } from "./capture.ts";
+
+export function addStartCommands(program: Command): void {
+  program
+    .command("init")
+    .description("write a commented goldens.yaml")
+    .option("--model <name>", "a Hub name or a path")
+    .action(async ({ model }) => {
+      const { init } = await import("../../api/init.ts");
+      process.stdout.write(`wrote ${await init({ model })}\n`);
+    });
+
+  const command = program
+    .command("doctor")
+    .description("check the interpreter, vLLM, the GPUs, the model and the store");
+  withTargetOptions(command).action(async (options) => {
+    const [{ doctor }, { paint }] = await Promise.all([
+      import("../../api/doctor.ts"),
+      import("../../report/terminal/table.ts"),
+    ]);
+    const checks = await runJob((job) => doctor({ ...options, ...job }));
+    for (const { name, ok, detail } of checks)
+      process.stdout.write(
+        `${ok ? paint("green", "ok  ") : paint("red", "FAIL")}  ${name.padEnd(12)}  ${printable(detail.replaceAll("\n", ". "))}\n`,
+      );
+    process.exitCode = checks.every(({ ok }) => ok) ? 0 : 2;
+  });
+}

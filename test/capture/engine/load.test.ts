@@ -1,0 +1,86 @@
+import { expect, test } from "vitest";
+import { gatherBlocks, precisionOf } from "../../../capture/engine/load.ts";
+import { engineArguments, inheritFrom } from "../../../capture/engine/settings.ts";
+import { loadConfig } from "../../../harness/config/load.ts";
+import { resolveTarget } from "../../../harness/config/resolve-target.ts";
+import { ranges } from "../../../harness/format.ts";
+import { packageFile } from "../../../harness/package.ts";
+
+/** GLM-5.2's attention blocks as the workers of these pipeline stages describe them. */
+function glmStages(partition, handsOnSelection = false) {
+  const blocks = Array.from({ length: 78 }, (_, layer) => ({
+    layer,
+    site: "attn",
+    indexer: layer < 3 || layer % 4 === 2,
+  }));
+  return partition
+    .split(",")
+    .map((size, stage) => ({ stage, handsOnSelection, provenance: {}, blocks: blocks.splice(0, Number(size)) }));
+}
+
+const suspects = (workers) => ranges(gatherBlocks(workers).flatMap(({ layer, suspect }) => (suspect ? [layer] : [])));
+const example = await loadConfig({ config: packageFile("examples/glm-5.2/goldens.yaml") });
+
+test("the reference partition leaves the first layers of three stages suspect", () => {
+  const { env } = resolveTarget(example, { target: "sm100" });
+  expect(suspects(glmStages(env.VLLM_PP_LAYER_PARTITION))).toBe("21, 40-41, 59-61");
+});
+
+test("nothing is suspect where stages start on indexers, or vLLM hands the selection on", () => {
+  expect(suspects(glmStages("18,20,20,20"))).toBe("");
+  expect(suspects(glmStages("21,19,19,19", true))).toBe("");
+});
+
+test("a layer with no indexer points to the one that it reuses", () => {
+  expect(
+    gatherBlocks(glmStages("78"))
+      .slice(10, 15)
+      .map(({ indexerLayer }) => indexerLayer),
+  ).toEqual([10, 10, 10, 10, 14]);
+});
+
+test("the reference job reaches vLLM as written", () => {
+  expect(engineArguments(resolveTarget(example, { target: "sm100" }), 8032, "eager")).toEqual({
+    pipeline_parallel_size: 4,
+    kv_cache_dtype: "fp8_ds_mla",
+    gpu_memory_utilization: 0.509,
+    max_model_len: 32768,
+    max_num_seqs: 1,
+    max_num_batched_tokens: 2048,
+    enforce_eager: true,
+    max_logprobs: 50,
+  });
+  expect(() => resolveTarget(example, { target: "sm90" })).toThrow(/it has sm100, sm120/);
+});
+
+test("a replay inherits numerics, but no topology, memory or leave to run code", () => {
+  const engine = {
+    dtype: "float16",
+    kv_cache_dtype: "fp8",
+    hf_overrides: { a: 1 },
+    tensor_parallel_size: 8,
+    gpu_memory_utilization: 0.5,
+    trust_remote_code: true,
+  };
+  const golden = { model: "m", engine, provenance: { backend: "vllm" } };
+  expect(inheritFrom(golden, { backend: "vllm", engine: { hf_overrides: { b: 2 } } })).toMatchObject({ model: "m" });
+  expect(inheritFrom(golden, { backend: "vllm", engine: { hf_overrides: { b: 2 } } }).engine).toEqual({
+    dtype: "float16",
+    kv_cache_dtype: "fp8",
+    hf_overrides: { a: 1, b: 2 },
+  });
+});
+
+test.each([
+  [
+    { "engine.dtype": "bfloat16", "engine.quantization": "fp8", "chosen.kvCache": "fp8_ds_mla" },
+    ["bfloat16", "8-bit", "8-bit"],
+  ],
+  [
+    { "engine.dtype": "bfloat16", "engine.quantization": "modelopt_fp4", "chosen.kvCache": "nvfp4_ds_mla" },
+    ["bfloat16", "4-bit", "4-bit"],
+  ],
+  [{ "engine.dtype": "float32", "chosen.kvCache": "auto" }, ["float32", "float32", "float32"]],
+])("formats come from provenance: %o", (provenance, formats) => {
+  expect(Object.values(precisionOf(provenance))).toEqual(formats);
+});

@@ -1,0 +1,65 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { engineAssignment, layerList } from "../../cli/arguments.ts";
+import { goldens } from "../support/cli.ts";
+import { scratch } from "../support/folders.ts";
+import { scaleRows, writeRun } from "../support/runs.ts";
+
+test("layers are given singly, as ranges or as lists", () => {
+  expect(["12", "10-12", "3,12", "3, 5-6"].map((text) => layerList(text))).toEqual([
+    [12],
+    [10, 11, 12],
+    [3, 12],
+    [3, 5, 6],
+  ]);
+  for (const text of ["", "x", "5-3", "1.5", "0-999999999"]) expect(() => layerList(text)).toThrow(/Give layers as/);
+});
+
+test("engine arguments keep their types", () => {
+  const given = ["a=2", "b=True", "c=fp8", 'd={"e":[1]}', "d.f=null", "max-model-len=8", "revision=1234e56"];
+  expect(given.reduce((earlier, text) => engineAssignment(text, earlier), {})).toEqual({
+    a: 2,
+    b: true,
+    c: "fp8",
+    d: { e: [1], f: null },
+    max_model_len: 8,
+    revision: "1234e56",
+  });
+  expect(() => engineAssignment("d={e:1}")).toThrow(/not valid JSON/);
+});
+
+test.each([
+  [["compare", "--nonsense"], /unknown option/],
+  [["compare"], /there is no golden in .goldens\/golden. Make one with `goldens capture`/],
+  [["compare", "nowhere", "nothing"], /nowhere/],
+  [["capture"], /no model is named/],
+  [["capture", "--model", "m", "--layer", "3"], /Add --replay/],
+  [["capture", "--model", "m", "--suite", "none"], /neither a file nor one of smoke, default, full/],
+])("%j exits 2 and says why", async (args, message) => {
+  expect(await goldens(args, { cwd: scratch() })).toMatchObject({
+    exitCode: 2,
+    stdout: "",
+    stderr: expect.stringMatching(message),
+  });
+});
+
+test("a folder with other files is never taken for a run's", async () => {
+  const out = scratch();
+  writeFileSync(join(out, "thesis.tex"), "");
+  expect((await goldens(["capture", "--model", "m", "--out", out])).stderr).toMatch(/holds files that are not a run/);
+});
+
+test("the exit code is the verdict, and a run's text cannot drive the terminal", async () => {
+  const golden = await writeRun(scratch(), { layers: 2 });
+  const codeFor = async (options) =>
+    goldens(["compare", golden, await writeRun(scratch(), { layers: 2, seed: 1, ...options })]);
+  const passed = await codeFor({ manifest: { notes: ["\x1b]0;owned\x07"], provenance: { gpus: "\x1b[2J" } } });
+  expect([passed.exitCode, passed.stdout.includes("\x1b")]).toEqual([0, false]);
+  expect((await codeFor({ edit: scaleRows(1, "moe", 2) })).exitCode).toBe(1);
+  expect((await codeFor({ layers: 1 })).exitCode).toBe(3);
+  expect((await goldens(["inspect", golden, "--layer", "1"])).stdout).toMatch(
+    /2 cases, 4 blocks.*layer 1 moe expertIds +I32 +\[204, 2\]/s,
+  );
+  expect((await goldens(["verify", golden])).stdout).toMatch(/3 files .* match their checksums/);
+});

@@ -1,0 +1,206 @@
+import { openSync, readFileSync, truncateSync, writeFileSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { beforeAll, describe, expect, test } from "vitest";
+import { compare, verify } from "../../../api/index.ts";
+import { scratch } from "../../support/folders.ts";
+import { normals, scaleRows, writeRun } from "../../support/runs.ts";
+import { blamed } from "../../support/sweep/run.ts";
+
+let golden;
+const port = (options = {}) => writeRun(scratch(), { seed: 1, noise: 0.003, ...options });
+const judge = async (options, rest = {}) => compare({ golden, candidate: await port(options), ...rest });
+const inBlock = (layer, site, change) => (values, row) =>
+  row.layer === layer && row.site === site && row.role === "output" && change(values, row);
+const noisy = (size) => (values, row) => {
+  const error = normals("fault", row.layer, row.name, row.position);
+  values.set(values.map((value) => value + size * error()));
+};
+const eightBit = { precision: { activations: "bfloat16", weights: "8-bit", kvCache: "8-bit" } };
+
+beforeAll(async () => {
+  golden = await writeRun(scratch());
+});
+
+describe("healthy ports", () => {
+  test("pass at any noise that bfloat16 explains", () =>
+    fc.assert(
+      fc.asyncProperty(
+        fc.integer({ min: 1, max: 1e6 }),
+        fc.double({ min: 0, max: 0.012, noNaN: true }),
+        async (seed, noise) => {
+          expect((await judge({ seed, noise })).findings).toEqual([]);
+        },
+      ),
+      { seed: 1, numRuns: 12 },
+    ));
+
+  test("pass at 8-bit noise only where 8-bit kernels ran", async () => {
+    expect((await judge({ noise: 0.05, manifest: eightBit })).verdict).toBe("pass");
+    expect((await judge({ noise: 0.05 })).verdict).toBe("fail");
+    expect((await judge({ noise: 0.05, manifest: { precision: undefined } })).verdict).toBe("inconclusive");
+  });
+
+  test("may flip a route at a near-tie, but not far from one", async () => {
+    const flip = inBlock(2, "moe", (values, { experts }) => {
+      if (experts[0] !== 3 || experts[1] !== 4) return;
+      experts[1] = 7;
+      values.reverse();
+    });
+    const nearTies = await writeRun(scratch(), { margin: 0 });
+    const tied = await judge({ edit: flip }, { golden: nearTies });
+    expect(tied.verdict).toBe("pass");
+    expect(tied.blocks.find(({ layer, site }) => layer === 2 && site === "moe").output.setAside).toBeGreaterThan(0);
+    expect((await judge({ edit: flip })).findings[0]).toMatchObject({
+      place: "layer 2 moe",
+      patterns: expect.arrayContaining(["routing"]),
+    });
+  });
+
+  test("may flip a near-tie unseen, where a kernel hides its routing", async () => {
+    const edit = inBlock(2, "moe", (values, { experts }) => experts[0] === 3 && experts[1] === 4 && values.reverse());
+    const facts = ({ site }) => (site === "moe" ? { routing: "recomputed" } : {});
+    expect((await judge({ edit, facts }, { golden: await writeRun(scratch(), { margin: 0 }) })).verdict).toBe("pass");
+    expect((await judge({ edit, facts })).verdict).toBe("fail");
+  });
+});
+
+describe("a fault is named by what it looks like", () => {
+  test.each([
+    ["a gain of 1.012 in every row", scaleRows(3, "attn", 1.012)],
+    ["a gain of -1.00 in every row", scaleRows(3, "attn", -1)],
+    ["zeros in rows from position 64 on", scaleRows(3, "attn", 0, ({ position }) => position >= 64)],
+    ["a gain of 1.20 in rows routed to expert 6", scaleRows(3, "moe", 1.2, ({ experts }) => experts.includes(6))],
+    [
+      "in rows routed to experts 1, 6",
+      scaleRows(3, "moe", 1.2, ({ experts }) => experts.includes(6) || experts.includes(1)),
+    ],
+    ["in every 24th position, at offset 5", scaleRows(3, "attn", 2, ({ position }) => position % 24 === 5)],
+    ["in decode rows only", scaleRows(3, "moe", 1.05, ({ decode }) => decode)],
+    ["in prefill rows only", scaleRows(3, "attn", 1.5, ({ decode }) => !decode)],
+    ["in positions 64 to 79", scaleRows(3, "attn", 1.1, ({ position }) => position >= 64 && position < 80)],
+    ['in case "case-0" only', scaleRows(3, "attn", 1.1, ({ name }) => name === "case-0")],
+    ['in one row (position 99 of case "case-1")', scaleRows(3, "attn", 1.1, ({ position }) => position === 99)],
+    [
+      'NaN or infinity in rows from position 70 on (87 rows), first at position 70 of case "case-1"',
+      scaleRows(3, "attn", Number.NaN, ({ position }) => position >= 70),
+    ],
+    ["an error in columns 16-23", inBlock(3, "attn", (values) => values.fill(0, 16, 24))],
+    ["permuted columns", inBlock(3, "attn", (values) => values.reverse())],
+    ["lost precision", inBlock(3, "attn", (values) => values.set(values.map((value) => Math.round(value * 8) / 8)))],
+    ["an error in every row", inBlock(3, "attn", noisy(0.05))],
+  ])("%s", async (sentence, edit) => {
+    const { findings, origin } = await judge({ edit });
+    expect(findings.map(({ message }) => message)).toEqual([expect.stringContaining(sentence)]);
+    expect(origin.layer).toBe(3);
+  });
+
+  test("among 8-bit noise, by being unlike its peers, whether or not one layer is asked for", async () => {
+    const options = { noise: 0.02, manifest: eightBit, edit: inBlock(3, "attn", noisy(0.09)) };
+    for (const layers of [undefined, [3]]) {
+      const { findings } = await judge(options, { layers });
+      expect(findings).toMatchObject([
+        { place: "layer 3 attn", evidence: { limit: { source: expect.stringContaining("nearby layers") } } },
+      ]);
+    }
+  });
+});
+
+describe("what arrives at a block", () => {
+  test("is blamed alone where one norm is wrong", async () => {
+    const result = await judge({ edit: scaleRows(2, "moe", 1.02, undefined, "arrival") }, { layers: [2] });
+    expect(result.origin).toEqual({ layer: 2, site: "moe", part: "input" });
+    expect(result.summary).toMatch(/already wrong/);
+  });
+
+  test("is folded where the residual stream carries an error on", async () => {
+    const result = await judge({
+      edit: (values, row) => row.role === "arrival" && row.layer >= 3 && noisy(0.2)(values, row),
+    });
+    expect(blamed(result)).toEqual(["the input of layer 3 attn"]);
+    expect(result.blocks.filter(({ status }) => status === "inherits")).toHaveLength(5);
+  });
+});
+
+describe("limits", () => {
+  test("widen with a healthy control, and say so", async () => {
+    const candidate = await port({ noise: 0.022 });
+    expect((await compare({ golden, candidate })).verdict).toBe("fail");
+    const result = await compare({ golden, candidate, controls: [await port({ seed: 2, noise: 0.01 })] });
+    expect([result.verdict, result.blocks[0].output.limit.source]).toEqual([
+      "pass",
+      expect.stringContaining("from 1 control"),
+    ]);
+  });
+
+  test("never widen with a faulty control", async () => {
+    const edit = inBlock(3, "attn", noisy(0.05));
+    const result = await judge({ edit }, { controls: [await port({ seed: 2, edit })] });
+    expect([result.verdict, result.notes]).toEqual([
+      "fail",
+      [expect.stringMatching(/disagrees with itself.*attn of layer 3/)],
+    ]);
+  });
+
+  test("give way to --exact and to a tolerance", async () => {
+    expect((await judge({ noise: 1e-6 }, { exact: true })).verdict).toBe("fail");
+    expect((await judge({ noise: 0 }, { exact: true })).verdict).toBe("pass");
+    expect((await judge({}, { tolerances: { error: 0.001 } })).verdict).toBe("fail");
+    expect((await judge({ edit: scaleRows(3, "moe", 1.05) }, { tolerances: { error: 0.06 } })).verdict).toBe("pass");
+  });
+});
+
+describe("too little evidence is never a pass", () => {
+  test.each([
+    ["it lacks attn of layer 5 and moe of layer 5", { layers: 5 }],
+    ["it lacks 1 case", { lengths: [40] }],
+    ["partial", { manifest: { partial: { case: "long", reason: "killed" } } }],
+    ["no rows of it that can be compared", { facts: () => ({ bank: "another" }) }],
+  ])("%s", async (summary, options) => {
+    expect(await judge(options)).toMatchObject({ verdict: "inconclusive", summary: expect.stringContaining(summary) });
+  });
+
+  test.each([
+    ["all zeros", 0],
+    ["the golden itself holds NaN", Number.NaN],
+  ])("%s", async (summary, factor) => {
+    const edit = scaleRows(1, "attn", factor);
+    const result = await judge({ edit }, { golden: await writeRun(scratch(), { edit }) });
+    expect(result).toMatchObject({ verdict: "inconclusive", summary: expect.stringContaining(summary) });
+  });
+
+  test("a difference where the golden is suspect is only a doubt", async () => {
+    const suspect = await writeRun(scratch(), {
+      facts: ({ layer }) => (layer === 3 ? { suspect: "stale indices" } : {}),
+    });
+    expect((await judge({ edit: scaleRows(3, "attn", 2) }, { golden: suspect })).summary).toMatch(
+      /golden is suspect here: stale indices/,
+    );
+  });
+
+  test("other prompts and other layers cannot be compared", async () => {
+    await expect(judge({ lengths: [41] })).rejects.toThrow(/share no prompt/);
+    await expect(judge({}, { layers: [80] })).rejects.toThrow(/layer 80 is not in .* \(it has layers 0-5\)/);
+  });
+});
+
+describe("a damaged run", () => {
+  test("is not taken for a faulty kernel", async () => {
+    const candidate = await port();
+    const path = join(candidate, "layer-002.safetensors");
+    writeSync(openSync(path, "r+"), Buffer.alloc(64, 0x7e), 0, 64, 60_000);
+    await expect(compare({ golden, candidate })).rejects.toThrow(
+      /layer-002.safetensors does not match its checksum, in attn\/output/,
+    );
+    await expect(verify({ run: candidate })).rejects.toThrow(/attn\/output/);
+    truncateSync(path, 1000);
+    await expect(compare({ golden, candidate })).rejects.toThrow(/has 1000 bytes where its manifest says/);
+    expect((await compare({ golden, candidate, layers: [3] })).verdict).toBe("pass");
+  });
+
+  test("from a later release asks for an upgrade", async () => {
+    const manifest = join(await port(), "manifest.json");
+    writeFileSync(manifest, readFileSync(manifest, "utf8").replace('"format": 1', '"format": 99'));
+    await expect(compare({ golden, candidate: manifest })).rejects.toThrow(/format 99.*Upgrade/);
+  });
+});
