@@ -2,8 +2,12 @@ import type { Command } from "commander";
 import { amount, layerList, repeated, verdictCodes } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
+import { removeStaleReports } from "../stale-reports.ts";
 
 export function addCompareCommands(program: Command): void {
+  program.hook("preSubcommand", async (_, command) => {
+    if (command.name() === "compare") await removeStaleReports(program.args);
+  });
   program
     .command("compare")
     .description("judge a candidate against its golden: exits 0 pass, 1 fail, 2 cannot compare, 3 inconclusive")
@@ -16,6 +20,9 @@ export function addCompareCommands(program: Command): void {
     .option("--logprob-tolerance <nats>", "the largest difference of any logprob", amount)
     .option("--verbose", "show every block and prompt")
     .option("--json <file>", "write the result as JSON (- for stdout)")
+    .option("--junit <file>", "write a JUnit report, with a case per block and prompt")
+    .option("--markdown <file>", "write a summary that fits a pull request comment")
+    .option("--html <file>", "write a page with plots, in one file")
     .option("--config <file>", "a config other than the nearest goldens.yaml")
     .action(async (golden: string | undefined, candidate: string | undefined, options) => {
       const { layer: layers, control: controls, exact, config } = options;
@@ -30,7 +37,15 @@ export function addCompareCommands(program: Command): void {
       const detail = Boolean(layers || options.verbose || result.tensors);
       await writeReports(
         () => renderComparison(result, { detail }),
-        [[options.json, async () => (await import("../../report/json.ts")).renderJson(result)]],
+        [
+          [options.json, async () => (await import("../../report/json.ts")).renderJson(result)],
+          [options.junit, async () => (await import("../../report/compare/junit.ts")).renderComparisonJunit(result)],
+          [
+            options.markdown,
+            async () => (await import("../../report/compare/markdown.ts")).renderComparisonMarkdown(result),
+          ],
+          [options.html, async () => (await import("../../report/compare/html.ts")).renderComparisonHtml(result)],
+        ],
       );
       process.exitCode = verdictCodes[result.verdict];
     });

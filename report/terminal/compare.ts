@@ -1,5 +1,6 @@
 import type { Comparison, Finding } from "../../compare/result.ts";
 import { count, printable } from "../../harness/format.ts";
+import type { ProvenanceChange } from "../../harness/provenance.ts";
 import {
   closestSentence,
   coverageSentence,
@@ -28,7 +29,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
       : blamed && !detail
         ? tokenLines({ ...result, verdict: "pass", findings: result.findings.slice(0, 1) }, { detail })
         : tokenLines(result, { detail });
-  const changes = provenance.map(({ key, before, after }) => `${key}: ${shorten(before)} -> ${shorten(after)}`);
+  const changes = provenance.map(changeLine);
   const body = [
     ...findingLines(comparison),
     inheritedSentence(comparison),
@@ -87,11 +88,15 @@ function findingLines(comparison: Comparison): (string | undefined)[] {
   ];
 }
 
-function labelled(label: string, lines: (string | undefined)[]): string[] {
+export function labelled(label: string, lines: (string | undefined)[]): string[] {
   const width = Math.max(6, label.length + 1);
   return lines
     .filter((line) => line !== undefined)
     .map((line, at) => paint("dim", (at === 0 ? label : "").padEnd(width)) + printable(line).replaceAll("\n", "\\n"));
+}
+
+export function changeLine({ key, before, after }: ProvenanceChange): string {
+  return `${key}: ${shorten(before)} -> ${shorten(after)}`;
 }
 
 function shorten(value: string | null): string {

@@ -12,7 +12,7 @@ export function tokenLines(result: TokenResult, { detail }: { detail: boolean })
   return lines.map(printable);
 }
 
-function summary(result: TokenResult): string[] {
+export function summary(result: TokenResult): string[] {
   const { stepsCompared, goldenSteps, agreement, flips, kl, gain, smallestGainCaught } = result;
   const forks = result.prompts.filter(({ forkStep }) => forkStep !== null).length;
   const steps = `${stepsCompared.toLocaleString("en-US")} of ${count(goldenSteps, "step")}`;
@@ -60,7 +60,7 @@ function prompts(result: TokenResult): string[] {
   return rest > 0 ? [...lines, `and ${count(rest, "more prompt")}`] : lines;
 }
 
-function promptLine({
+export function promptLine({
   name,
   verdict,
   stepsCompared,

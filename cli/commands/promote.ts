@@ -1,0 +1,20 @@
+import type { Command } from "commander";
+import { runJob } from "../job.ts";
+
+export function addPromoteCommands(program: Command): void {
+  program
+    .command("promote")
+    .description("replace the golden with a new one, show what changes, and keep the old one")
+    .argument("<new>", "a run from `goldens capture --out NEW`")
+    .argument("[golden]", "a folder, s3:// or hf:// (default: the config's golden, or .goldens/golden)")
+    .option("--dry-run", "check the run and show what would change")
+    .option("--public", "let anyone read the upload")
+    .option("--config <file>", "a config other than the nearest goldens.yaml")
+    .action(async (run: string, golden: string | undefined, options) => {
+      const [{ promote }, { renderPromotion }] = await Promise.all([
+        import("../../api/promote.ts"),
+        import("../../report/terminal/promote.ts"),
+      ]);
+      process.stdout.write(renderPromotion(await runJob((job) => promote({ ...options, ...job, run, golden }))));
+    });
+}

@@ -1,0 +1,114 @@
+import type { Comparison, WaiverResult } from "../../compare/result.ts";
+import { count } from "../../harness/format.ts";
+import { code, codeBlock, escapeMarkdown, markdownDocument, markdownTable } from "../markdown/text.ts";
+import { findingSentence, waiverSentences } from "../sentences.ts";
+import { promptLine } from "../terminal/tokens.ts";
+import {
+  byInterest,
+  diagnosis,
+  otherFindings,
+  type TokenPass,
+  tensorHeader,
+  tensorNumbers,
+  tensorRows,
+  tokenPasses,
+  tokenSentences,
+} from "./outline.ts";
+
+/** GitHub refuses a comment of over 65,536 characters. No list takes more than `list` of them, and there are 10. */
+const most = { list: 4500, sentence: 600, cell: 120, items: 20 };
+const marks = { pass: "✅", fail: "❌", inconclusive: "⚠️" };
+
+/** Short enough for a pull request comment, whatever the runs hold. */
+export function renderComparisonMarkdown(comparison: Comparison): string {
+  const { verdict, summary, waivers = [], golden, candidate, notes, next } = comparison;
+  const others = otherFindings(comparison).map((finding) => `${finding.verdict}, ${findingSentence(finding)}`);
+  return markdownDocument([
+    "<!-- goldens compare -->",
+    `## ${marks[verdict]} ${verdict.toUpperCase()}: ${text(summary)}`,
+    `${code(clip(candidate.location, most.cell))} against the golden ${code(clip(golden.location, most.cell))}`,
+    bullets(diagnosis(comparison)),
+    next.length > 0 && `Next:\n\n${codeBlock(clip(next.join("\n"), most.sentence), "sh")}`,
+    others.length > 0 && `### More findings\n\n${bullets(others)}`,
+    waivers.length > 0 &&
+      `### Waivers\n\n${fitted(waivers.toSorted(bySilence), waiverItem, (items) => items.join("\n"))}`,
+    ...tokenPasses(comparison).flatMap(tokenBlocks),
+    tensorTable(comparison),
+    provenanceTable(comparison),
+    notes.length > 0 && `### Notes\n\n${bullets(notes)}`,
+  ]);
+}
+
+/** Waivers that keep failures from the verdict come first. */
+function bySilence(a: WaiverResult, b: WaiverResult): number {
+  return b.findings.length - a.findings.length;
+}
+
+function waiverItem(waiver: WaiverResult): string {
+  return waiverSentences(waiver, 2)
+    .map((sentence, at) => `${at === 0 ? "" : "  "}- ${text(sentence)}`)
+    .join("\n");
+}
+
+function tokenBlocks({ name, result }: TokenPass): string[] {
+  return [
+    `### ${name}: ${result.verdict}`,
+    bullets(tokenSentences(result)),
+    result.identical
+      ? ""
+      : folded(count(result.prompts.length, "prompt"), bullets(byInterest(result.prompts).map(promptLine))),
+  ];
+}
+
+function tensorTable(comparison: Comparison): string | false {
+  const order = ["fail", "inconclusive", "waived", "inherits", "pass"];
+  const nearness = (row: string[]) => Number.parseFloat(row[3]!) / Number.parseFloat(row[4]!) || 0;
+  const rows = tensorRows(comparison).sort(
+    (a, b) => order.indexOf(a[1]!) - order.indexOf(b[1]!) || nearness(b) - nearness(a),
+  );
+  return (
+    rows.length > 0 &&
+    folded(`${count(rows.length, "tensor")}, the worst first`, table(tensorHeader, rows, tensorNumbers))
+  );
+}
+
+function provenanceTable({ provenance }: Comparison): string | false {
+  const rows = provenance.map(({ key, before, after }) => [key, before ?? "unset", after ?? "unset"]);
+  return rows.length > 0 && `### What differs between the runs\n\n${table(["setting", "golden", "candidate"], rows)}`;
+}
+
+function folded(title: string, body: string): string {
+  return `<details><summary>${title}</summary>\n\n${body}\n\n</details>`;
+}
+
+function bullets(sentences: string[]): string {
+  return fitted(
+    sentences,
+    (sentence) => `- ${text(sentence)}`,
+    (items) => items.join("\n"),
+  );
+}
+
+function table(header: string[], rows: string[][], right?: number[]): string {
+  return fitted(
+    rows,
+    (row) => row.map((cell) => text(cell, most.cell)),
+    (cells) => markdownTable(header, cells, right),
+  );
+}
+
+/** As many of the first items as there is room for, and a count of the rest. */
+function fitted<Item, Drawn>(items: Item[], draw: (item: Item) => Drawn, join: (drawn: Drawn[]) => string): string {
+  const drawn = items.slice(0, most.items).map(draw);
+  while (join(drawn).length > most.list) drawn.pop();
+  const rest = items.length - drawn.length;
+  return join(drawn) + (rest > 0 ? `\n\nAnd ${rest} more, in the HTML and JSON reports.` : "");
+}
+
+function text(value: string, length = most.sentence): string {
+  return escapeMarkdown(clip(value, length));
+}
+
+function clip(value: string, length: number): string {
+  return value.length > length ? `${value.slice(0, length - 1)}…` : value;
+}

@@ -1,0 +1,50 @@
+import type { Comparison } from "../../compare/result.ts";
+import { printable } from "../../harness/format.ts";
+import type { ProvenanceChange } from "../../harness/provenance.ts";
+import { shellLine } from "../../harness/shell.ts";
+import { tokenPasses, tokenSentences } from "../compare/outline.ts";
+import { findingSentence } from "../sentences.ts";
+import { changeLine, labelled } from "./compare.ts";
+
+export interface Promotion {
+  run: string;
+  golden: string;
+  /** `unchanged`: the run is the golden already. */
+  outcome: "promoted" | "dry run" | "unchanged";
+  /** What the new golden covers that the old one did not, and the reverse. */
+  changes: string[];
+  provenance: ProvenanceChange[];
+  /** The new golden judged against the old one, or why it could not be. Absent where there was none. */
+  numbers?: Comparison | { problem: string };
+  /** Where the old golden can now be read. */
+  previous?: string;
+}
+
+export function renderPromotion({ run, golden, outcome, changes, provenance, numbers, previous }: Promotion): string {
+  const heading = {
+    promoted: `${run} is now the golden in ${golden}`,
+    "dry run": `${run} would become the golden in ${golden}; nothing was changed`,
+    unchanged: `${run} is the golden in ${golden} already`,
+  }[outcome];
+  const lines = [
+    printable(heading),
+    ...labelled("covers", changes),
+    ...labelled("differ", provenance.map(changeLine)),
+    ...labelled("values", numbers ? numberLines(numbers) : []),
+    ...labelled("kept", [previous]),
+    ...labelled("undo", [previous && shellLine(["goldens", "promote", previous, golden])]),
+  ];
+  return `${lines.join("\n")}\n`;
+}
+
+function numberLines(numbers: NonNullable<Promotion["numbers"]>): string[] {
+  if ("problem" in numbers) return [`cannot be compared with the old golden's: ${numbers.problem}`];
+  const [first] = numbers.findings;
+  return [
+    `against the old golden, ${numbers.verdict}: ${numbers.summary}`,
+    ...(first?.verdict === "fail" ? [findingSentence(first)] : []),
+    ...tokenPasses(numbers)
+      .slice(0, 1)
+      .flatMap(({ result }) => tokenSentences(result)),
+  ];
+}
