@@ -1,5 +1,6 @@
 import { compareRuns } from "../compare/compare-runs.ts";
 import type { Comparison } from "../compare/result.ts";
+import { isKernelOutput } from "../goldens/export/answer/detect.ts";
 import type { Tolerances } from "../harness/config/capture.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import type { JobOptions } from "../harness/job.ts";
@@ -29,11 +30,14 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
     candidate: options.candidate ?? existingLocation(config, "candidate"),
   };
   const open = (location: string) => openLocation(location, config, { signal, onProgress }, layers);
-  const [golden, candidate, controls] = await Promise.all([
+  const [ours, theirs, controls] = await Promise.all([
     open(locations.golden),
     open(locations.candidate),
     Promise.all((options.controls ?? []).map(open)),
   ]);
+  const [golden, candidate] = isKernelOutput(ours, theirs, layers)
+    ? await (await import("../goldens/export/answer/pair.ts")).pairKernelOutput(ours, theirs, layers)
+    : [ours, theirs];
   const tolerances = {
     error: options.tolerances?.error ?? config.tolerances?.error,
     logprob: options.tolerances?.logprob ?? config.tolerances?.logprob,
@@ -42,6 +46,8 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
   const comparison = await compareRuns({ golden, candidate, controls, layers, exact, tolerances, waivers });
   return {
     ...comparison,
+    // A lone kernel has no provenance, and its author has the export already.
+    ...(candidate !== theirs && { provenance: [], next: [] }),
     golden: { ...comparison.golden, location: locations.golden },
     candidate: { ...comparison.candidate, location: locations.candidate },
   };

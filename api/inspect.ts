@@ -36,7 +36,7 @@ export async function inspect(options: InspectOptions = {}): Promise<Inspection>
       ...blocks.flatMap(blockTensors),
     ],
     notes: run.notes,
-    manifest: run.manifest,
+    manifest: run.exported ? undefined : run.manifest,
   };
 }
 

@@ -14,13 +14,20 @@ async function openOurs({ path, isFolder, names }: Listing): Promise<Run | undef
   return (await import("./stored/open.ts")).openStoredRun(isFolder ? path : dirname(path));
 }
 
+const isExportFolder = ({ isFolder, names }: Listing) => isFolder && names.includes("goldens-export.json");
+
 /** Each reader is asked in turn, and loads only then. It answers `undefined` to what is not its kind. */
 const readers: ((listing: Listing, names: Names) => Promise<Run | undefined>)[] = [
   openOurs,
+  async (listing) =>
+    isExportFolder(listing) ? (await import("./export/open.ts")).openExportFolder(listing) : undefined,
   async (listing, names) => (await import("./dumps/folder.ts")).openDumpFolder(listing, names),
   async (listing, names) => (await import("./dumps/sglang/open.ts")).openSglangDump(listing, names),
   async ({ path }) => (await import("./logprobs/open.ts")).openLogprobs(path),
-  async (listing, names) => (await import("./dumps/loose.ts")).openLooseTensors(listing, names),
+  async (listing, names) => {
+    const loose = await (await import("./dumps/loose.ts")).openLooseTensors(listing, names);
+    return loose && (await import("./export/open.ts")).recogniseExport(loose);
+  },
 ];
 
 /** Opens a capture of ours or another tool's files, whichever the path holds. Tensors are read when they are used. */

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { byteSize, printable } from "../../harness/format.ts";
 import { shellLine } from "../../harness/shell.ts";
 import { layerList, repeated } from "../arguments.ts";
@@ -6,6 +6,25 @@ import { runJob } from "../job.ts";
 import { withTargetOptions } from "./capture.ts";
 
 export function addExportCommands(program: Command): void {
+  program
+    .command("export")
+    .description("write a block's inputs and expected outputs, for a kernel to run on")
+    .argument("[run]", "a golden or a dump folder (default: the golden)")
+    .requiredOption("--layer <layers>", "12, 10-14 or 3,12", layerList)
+    .addOption(new Option("--site <site>", "one block of the layer (default: both)").choices(["attn", "moe", "mlp"]))
+    .option("--case <name>", "every position of only this case (repeatable)", repeated)
+    .option("--out <path>", "a .safetensors, .npz, .npy or .pt file, or a new dump folder (default: repro.safetensors)")
+    .option("--config <file>", "a config other than the nearest goldens.yaml")
+    .action(async (run: string | undefined, { layer: layers, case: cases, ...options }) => {
+      const [{ exportBlocks }, { renderExport }] = await Promise.all([
+        import("../../api/export.ts"),
+        import("../../report/terminal/export.ts"),
+      ]);
+      process.stdout.write(
+        renderExport(await runJob((job) => exportBlocks({ ...options, ...job, run, layers, cases }))),
+      );
+    });
+
   const sealing = program
     .command("seal")
     .description("write a replay as a job for a machine with no Node and no network")

@@ -27,7 +27,9 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
   for (let row = 0; units && row < output.wholeRows; row++)
     if (choiceOf[row]! >= 0) ofUnit.set(units[row]!, choiceOf[row]!);
   const known = choiceOf.map((choice, row) => (choice >= 0 || !units ? choice : (ofUnit.get(units[row]!) ?? -1)));
-  const hidden = [measure.facts.golden, measure.facts.candidate].some((facts) => facts?.routing === "recomputed");
+  const hidden = [measure.facts.golden, measure.facts.candidate].some(
+    (facts) => facts?.routing === "recomputed" || (facts?.routing === "assumed" && choices.margin),
+  );
   const mayHaveMoved = (row: number) => moved(row) || (hidden && (choices.margin?.[known[row]!] ?? 0) < nearTieMargin);
   return {
     units,

@@ -122,7 +122,10 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
           findings.find((finding) => finding.block?.part === "output")?.verdict ?? (differs ? "inherits" : "pass"),
       },
       others: Object.keys(others).length > 0 ? others : undefined,
-      choices: choices && { ...choices.result, recomputed: recomputed || undefined },
+      choices:
+        choices && facts.candidate?.routing !== "assumed"
+          ? { ...choices.result, recomputed: recomputed || undefined }
+          : undefined,
     },
   };
 }
@@ -139,7 +142,7 @@ function ranksDisagree(spread: number | undefined, { limit }: TensorResult): Pro
 /** A failure that missing evidence could explain is only a doubt. */
 function excuse(
   problem: Problem | undefined,
-  { measure: { pinned, input, site, choices } }: BlockCase,
+  { measure: { pinned, input, site, choices, facts } }: BlockCase,
 ): Problem | undefined {
   if (problem?.verdict !== "fail") return problem;
   if (!pinned && !input)
@@ -149,7 +152,8 @@ function excuse(
       message: `${problem.message}, but the files hold no input to hold it against`,
     };
   const fewRows = problem.patterns.includes("one-row") || problem.patterns.includes("scattered");
-  if (site === "moe" && !choices && fewRows && problem.evidence?.limit.source !== "--exact")
+  const tiesUnknown = !choices || (facts.candidate?.routing === "assumed" && !choices.margin);
+  if (site === "moe" && tiesUnknown && fewRows && problem.evidence?.limit.source !== "--exact")
     return {
       ...problem,
       verdict: "inconclusive",

@@ -1,0 +1,50 @@
+import { gatherExport } from "../goldens/export/gather.ts";
+import { layoutOf, writeExport } from "../goldens/export/write.ts";
+import type { Site } from "../goldens/run/run.ts";
+import { selectLayers } from "../goldens/run/select-layers.ts";
+import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
+import { GoldensError } from "../harness/errors.ts";
+import { ranges } from "../harness/format.ts";
+import type { JobOptions } from "../harness/job.ts";
+import type { Exported } from "../report/terminal/export.ts";
+import { existingLocation, openLocation } from "./runs.ts";
+
+export interface ExportOptions extends ConfigOption, JobOptions {
+  /** A golden or a dump folder, here or in a store. By default the golden. */
+  run?: string;
+  layers: number[];
+  /** By default, both blocks of a layer. */
+  site?: Exclude<Site, "head">;
+  /** Every position of only these cases. */
+  cases?: string[];
+  /** A `.safetensors`, `.npz`, `.npy` or `.pt` file, or a new folder. By default `repro.safetensors`. */
+  out?: string;
+}
+
+/** Writes blocks' inputs and expected outputs for a kernel. `compare` takes that kernel's output as a candidate. */
+export async function exportBlocks(options: ExportOptions): Promise<Exported> {
+  const { layers, site, cases, out = "repro.safetensors", signal, onProgress } = options;
+  const layout = layoutOf(out);
+  const config = await loadConfig(options);
+  const location = options.run ?? existingLocation(config, "golden");
+  const run = await openLocation(location, config, { signal, onProgress }, layers);
+  const inLayers = selectLayers(run, layers);
+  const blocks = inLayers.filter((id) => site === undefined || id.site === site);
+  if (blocks.length === 0)
+    throw new GoldensError(
+      `layer ${ranges(layers)} of ${location} has no ${site} block (it has ${[...new Set(inLayers.map((id) => id.site))].join(" and ")})`,
+    );
+  const exported = await gatherExport(run, { blocks, cases, layout });
+  signal?.throwIfAborted();
+  await writeExport(out, exported, run.location);
+  return {
+    path: out,
+    layout,
+    parts: exported.parts.map(({ layer, site, name, tensors }) => ({
+      layer,
+      site,
+      name,
+      tensors: [...tensors].map(([name, { dtype, shape }]) => ({ name, dtype, shape })),
+    })),
+  };
+}

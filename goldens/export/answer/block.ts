@@ -1,0 +1,59 @@
+import { GoldensError } from "../../../harness/errors.ts";
+import { commonNames, isCalled } from "../../dumps/roles/names.ts";
+import { blockName } from "../../run/block-id.ts";
+import type { Block } from "../../run/run.ts";
+import { isFloat } from "../../tensor/dtype.ts";
+import { rowWidth, sliceRows, type Tensor } from "../../tensor/tensor.ts";
+import { type Part, tensorName } from "../export.ts";
+import { joinPicks } from "../pick.ts";
+import type { PartKeys } from "../rows.ts";
+import { sketchRows } from "../sketch.ts";
+import { type Answer, withRowsOf } from "./find.ts";
+import { haveSameValues } from "./same.ts";
+
+export interface AnsweredPart {
+  part: Part;
+  keys: PartKeys;
+  /** All that the kernel saved. */
+  given: Map<string, Tensor>;
+  answer: Answer;
+}
+
+/** A kernel's rows for one part, as a replay would have recorded them. */
+export async function answeredRows(answered: AnsweredPart, location: string): Promise<Block["rows"]> {
+  const { part, keys, given, answer } = answered;
+  const [input, ownInput] = [part.tensors.get("input")!, given.get("input")];
+  if (ownInput?.dtype === input.dtype && !(await haveSameValues(ownInput, input)))
+    throw new GoldensError(
+      `the "input" in ${location} is not the golden's input of ${blockName(part)}. Run the kernel on an export of this golden, and leave its input unchanged.`,
+    );
+  const kept = async (tensor: Tensor, name: string) => {
+    const rows = await keys.rowsOf(name);
+    const whole = tensor.shape[0] === rows.length ? tensor : joinPicks(Array.from(rows, (row) => ({ tensor, row })));
+    return keys.key(whole, rows);
+  };
+  const rows: Block["rows"] = { output: await kept(answer.tensor, answer.expected) };
+  if (answer.expected !== "output") return rows;
+
+  const role = part.site === "attn" ? "selection" : "expertIds";
+  const choices = ownChoices(answered, role);
+  if (choices) rows[role] = await kept(choices, tensorName(role));
+  if (part.sketchScale && answer.tensor.shape[0] === input.shape[0]) {
+    // Past the top-k, near-ties move a row, and only a whole row has its selection beside it.
+    const topK = part.tensors.get(tensorName("selection"));
+    const sketches = await sketchRows(answer.tensor, part.sketchScale);
+    rows.outputSketch = keys.key(sketches, await keys.rowsOf("input")).map((own) => {
+      const within = own.positions.filter((position) => !topK || position < rowWidth(topK));
+      return { ...own, positions: within, tensor: sliceRows(own.tensor, 0, within.length) };
+    });
+  }
+  return rows;
+}
+
+/** The experts or tokens that the kernel says it picked. */
+export function ownChoices({ part, given }: AnsweredPart, role: "selection" | "expertIds"): Tensor | undefined {
+  const found = [...given].find(
+    ([name, { dtype }]) => !isFloat(dtype) && commonNames[role].some((pattern) => isCalled(name, pattern)),
+  );
+  return found && withRowsOf(found[1], part, tensorName(role));
+}

@@ -1,0 +1,64 @@
+import * as z from "zod";
+import type { Role } from "../run/run.ts";
+import { blockFactsSchema, manifestSchema } from "../stored/manifest.ts";
+import type { Tensor } from "../tensor/tensor.ts";
+
+/** The context is JSON: in a file, a tensor of bytes with this name, which every format and library keeps. */
+export const contextName = "goldens";
+export const contextFile = "goldens-export.json";
+
+/** Beside a tensor that covers only some rows of `input` lies one with this suffix, which numbers them. */
+export const rowsSuffix = "_rows";
+
+const partSchema = blockFactsSchema.pick({ layer: true, site: true }).extend({
+  /** In a file, what its tensors' names start with. In a folder, its file. */
+  name: z.string().regex(/^(\w[\w.]*)?$/),
+  /** Which case each stretch of `cu_seqlens` is. */
+  cases: z.array(z.int().nonnegative()),
+  tensors: z.array(z.string()),
+  /** The unit of `output_sketch`. */
+  sketchScale: z.number().positive().optional(),
+});
+
+/** What lets `compare` judge an output as the run that it came from would. */
+export const contextSchema = z.object({
+  format: z.literal(1),
+  layout: z.enum(["file", "folder"]),
+  /** Whether cases were asked for by name. */
+  namedCases: z.boolean(),
+  cases: z.array(z.object({ name: z.string(), promptLength: z.int(), promptIds: z.array(z.int()).optional() })),
+  manifest: manifestSchema.optional(),
+  parts: z.array(partSchema).min(1),
+});
+
+export type Context = z.output<typeof contextSchema>;
+export type PartFacts = z.output<typeof partSchema>;
+
+/** One block's inputs and expected outputs: for all cases in a file, and for one case in a folder. */
+export interface Part extends Omit<PartFacts, "tensors"> {
+  tensors: Map<string, Tensor>;
+}
+
+export interface Export extends Omit<Context, "parts" | "format"> {
+  parts: Part[];
+}
+
+const vllmNames: Partial<Record<Role, string>> = {
+  expertIds: "topk_ids",
+  expertWeights: "topk_weights",
+  selection: "topk_indices",
+};
+
+/** A role's name in an export. */
+export function tensorName(role: string): string {
+  return vllmNames[role as Role] ?? role.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+}
+
+export function contextOf({ parts, ...rest }: Export): Context {
+  return { format: 1, ...rest, parts: parts.map((part) => ({ ...part, tensors: [...part.tensors.keys()] })) };
+}
+
+/** In the `.npy` form, the named file is the expected output, and every other tensor lies beside it. */
+export function npyPath(path: string, name: string): string {
+  return name === "output" ? path : path.replace(/npy$/i, `${name}.npy`);
+}

@@ -1,0 +1,76 @@
+import { GoldensError } from "../../harness/errors.ts";
+import { someOf } from "../dumps/dump.ts";
+import { blockName, sameBlock } from "../run/block-id.ts";
+import type { BlockId, Run } from "../run/run.ts";
+import type { Manifest } from "../stored/manifest.ts";
+import { verifyLayers } from "../stored/verify.ts";
+import { concatRows } from "../tensor/concat.ts";
+import { blockTensors } from "./block-tensors.ts";
+import type { Export, Part } from "./export.ts";
+import { inputRows } from "./inputs.ts";
+import { sketchScale } from "./sketch.ts";
+
+export interface Wanted {
+  blocks: BlockId[];
+  cases?: string[];
+  layout: Export["layout"];
+}
+
+/** Lays out a run's blocks for a kernel. Their rows are read when they are written. */
+export async function gatherExport(run: Run, { blocks: ids, cases: names, layout }: Wanted): Promise<Export> {
+  await verifyLayers(
+    run,
+    ids.map(({ layer }) => layer),
+  );
+  const blocks = await Promise.all(ids.map((id) => run.readBlock(id)));
+  const known = run.cases.map(({ name }) => name);
+  const unknown = names?.find((name) => !known.includes(name));
+  if (unknown !== undefined)
+    throw new GoldensError(`${run.location} has no case "${unknown}" (it has ${someOf(known)})`);
+  const chosen = [...known.keys()].filter((index) => names?.includes(known[index]!) ?? true);
+
+  const parts: Part[] = [];
+  for (const block of blocks) {
+    const { layer, site, rows: roles } = block;
+    const rows = await inputRows(run, block, names !== undefined);
+    const bank = roles.bankOutput && concatRows(roles.bankOutput.map(({ tensor }) => tensor));
+    const scale = bank && site === "attn" ? await sketchScale(bank) : undefined;
+    const before = parts.length;
+    for (const group of layout === "folder" ? chosen.map((index) => [index]) : [chosen]) {
+      const own = rows.filter((row) => group.includes(row.case));
+      const tensors = own.length > 0 ? await blockTensors(block, own) : undefined;
+      if (!tensors?.has("output")) continue;
+      const cases = [...new Set(own.map((row) => chosen.indexOf(row.case)))];
+      const name = layout === "folder" ? `${site}_layer${layer}_call${cases[0]}.pt` : prefixOf(block, ids);
+      parts.push({ layer, site, name, cases, tensors, sketchScale: scale });
+    }
+    if (parts.length === before)
+      throw new GoldensError(`${run.location} keeps no whole output row of ${blockName(block)} in these cases`);
+  }
+  return {
+    layout,
+    namedCases: names !== undefined,
+    cases: chosen.map((index) => {
+      const { name, promptLength, promptIds } = run.cases[index]!;
+      return { name, promptLength, promptIds };
+    }),
+    manifest: run.manifest && narrow(run.manifest, ids, chosen),
+    parts,
+  };
+}
+
+function prefixOf({ layer, site }: BlockId, all: BlockId[]): string {
+  if (all.length === 1) return "";
+  return all.every((other) => other.layer === layer) ? `${site}.` : `layer${layer}.${site}.`;
+}
+
+/** The noise figures stay whole, because a limit also draws on nearby layers. */
+function narrow(manifest: Manifest, ids: BlockId[], cases: number[]): Manifest {
+  return {
+    ...manifest,
+    cases: cases.map((index) => manifest.cases[index]!),
+    blocks: manifest.blocks.filter((facts) => ids.some((id) => sameBlock(id, facts))),
+    tokenText: {},
+    files: {},
+  };
+}

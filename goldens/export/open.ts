@@ -1,0 +1,63 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { parseWith } from "../../harness/parse.ts";
+import { readText } from "../../harness/text.ts";
+import type { Listing } from "../dumps/listing.ts";
+import { readTensorFile } from "../formats/read.ts";
+import { bareName } from "../formats/value.ts";
+import type { Run } from "../run/run.ts";
+import { byteLength, type Tensor } from "../tensor/tensor.ts";
+import { readBytes } from "../tensor/values.ts";
+import { type Context, contextFile, contextName, contextSchema, npyPath, type PartFacts } from "./export.ts";
+import { exportAsRun } from "./run.ts";
+
+const largestContext = 64e6;
+
+export async function openExportFolder({ path }: Listing): Promise<Run> {
+  const source = join(path, contextFile);
+  return open(path, parseContext(await readText(source), source), ({ name }) => tensorsInFolder(path, name));
+}
+
+/** A file of loose tensors as the export that it is, or else as it was. */
+export async function recogniseExport(loose: Run): Promise<Run> {
+  const { location } = loose;
+  const inArrays = /\.npy$/i.test(location) && existsSync(npyPath(location, contextName));
+  const array = (name: string) => readTensorFile(npyPath(location, name)).tensors.get(bareName)!;
+  const stored = inArrays ? array(contextName) : loose.tensors?.get(contextName);
+  if (stored?.dtype !== "U8") return loose;
+  if (byteLength(stored) > largestContext)
+    throw new GoldensError(`the tensor "${contextName}" in ${location} is over the limit of 64 MB`);
+  const context = parseContext(Buffer.from(await readBytes(stored)).toString(), `"${contextName}" in ${location}`);
+  return open(location, context, (part) =>
+    inArrays ? new Map(part.tensors.map((name) => [name, array(name)])) : withPrefix(loose.tensors!, part.name),
+  );
+}
+
+export function tensorsInFolder(folder: string, file: string): Map<string, Tensor> {
+  return existsSync(join(folder, file)) ? readTensorFile(join(folder, file)).tensors : new Map();
+}
+
+export function withPrefix(tensors: Map<string, Tensor>, prefix: string): Map<string, Tensor> {
+  const own = [...tensors].filter(([name]) => name.startsWith(prefix) && name !== contextName);
+  return new Map(own.map(([name, tensor]) => [name.slice(prefix.length), tensor]));
+}
+
+function open(location: string, context: Context, read: (part: PartFacts) => Map<string, Tensor>): Run {
+  const exported = { ...context, parts: context.parts.map((part) => ({ ...part, tensors: read(part) })) };
+  const joint = context.layout === "folder" ? "/" : "";
+  const tensors = exported.parts.flatMap((part) =>
+    [...part.tensors].map(([name, tensor]) => [part.name + joint + name, tensor] as const),
+  );
+  return { ...exportAsRun(location, exported), tensors: new Map(tensors) };
+}
+
+function parseContext(text: string, source: string): Context {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw new GoldensError(`${source} is damaged (${messageOf(error)}). Export it again.`);
+  }
+  return parseWith(contextSchema, value, source);
+}

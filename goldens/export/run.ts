@@ -1,0 +1,27 @@
+import { blockName, sameBlock } from "../run/block-id.ts";
+import type { Block, BlockId, Role, Run } from "../run/run.ts";
+import { type Export, tensorName } from "./export.ts";
+import { readKeys } from "./rows.ts";
+
+const judged: Role[] = ["output", "outputSketch", "expertIds", "routingMargin", "selection"];
+
+/** An export as a golden. Where a block has no bank, its `input` is what shows that both sides were fed alike. */
+export function exportAsRun(location: string, exported: Export): Run {
+  const { cases, manifest, parts } = exported;
+  async function readBlock({ layer, site }: BlockId): Promise<Block> {
+    const facts = manifest?.blocks.find((own) => sameBlock(own, { layer, site }));
+    const block: Block = { layer, site, facts, rows: {} };
+    for (const part of parts.filter((own) => sameBlock(own, block))) {
+      const { key, rowsOf } = await readKeys(part, exported, location);
+      for (const role of facts?.bank ? judged : (["input", ...judged] as const)) {
+        const name = tensorName(role);
+        if (role !== "output" && !part.tensors.has(name)) continue;
+        const rows = await rowsOf(name);
+        block.rows[role] = [...(block.rows[role] ?? []), ...key(part.tensors.get(name)!, rows)];
+      }
+    }
+    return block;
+  }
+  const blocks = [...new Map(parts.map(({ layer, site }) => [blockName({ layer, site }), { layer, site }])).values()];
+  return { location, kind: "export", cases, generations: [], blocks, readBlock, notes: [], manifest, exported };
+}

@@ -1,0 +1,61 @@
+import { existsSync, realpathSync } from "node:fs";
+import { readdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, extname, join } from "node:path";
+import { GoldensError } from "../../harness/errors.ts";
+import { isTensorFile, readTensorFile, tensorExtensions } from "../formats/read.ts";
+import { writeTensorFile } from "../formats/write.ts";
+import { makeDraftFolder } from "../stored/publish.ts";
+import type { Tensor } from "../tensor/tensor.ts";
+import { tensorFromArray } from "../tensor/values.ts";
+import { contextFile, contextName, contextOf, type Export, npyPath } from "./export.ts";
+
+export function layoutOf(out: string): Export["layout"] {
+  if (tensorExtensions.test(out)) return "file";
+  if (out.endsWith("/") || !/^\.[a-z]+$/i.test(extname(out))) return "folder";
+  throw new GoldensError(
+    `cannot tell a format from ${out}. End it in .safetensors, .npz, .npy, .pt, or / for a dump folder.`,
+  );
+}
+
+/** Only an earlier export's file is ever replaced. `source` is the run that this one came from. */
+export async function writeExport(out: string, exported: Export, source: string): Promise<void> {
+  if (existsSync(dirname(out)) && realpathSync(dirname(out)) === realpathSync(source))
+    throw new GoldensError(`${out} lies inside the run ${source}. Choose another --out.`);
+  const context = JSON.stringify(contextOf(exported));
+  if (exported.layout === "folder") return writeFolder(out, exported, context);
+  const tensors = new Map(
+    exported.parts.flatMap((part) => [...part.tensors].map(([name, tensor]) => [part.name + name, tensor] as const)),
+  ).set(contextName, tensorFromArray(Buffer.from(context)));
+  if (/\.npy$/i.test(out)) return writeArrays(out, tensors);
+  if (existsSync(out) && !(isTensorFile(out) && readTensorFile(out).tensors.has(contextName))) throw occupied(out);
+  await writeTensorFile(out, tensors);
+}
+
+const occupied = (path: string) =>
+  new GoldensError(`${path} exists, and is not an earlier export's file. Remove it, or choose another --out.`);
+
+async function writeArrays(out: string, tensors: Map<string, Tensor>): Promise<void> {
+  if (!tensors.has("output"))
+    throw new GoldensError("a set of .npy files holds one block. Choose it with --layer and --site, or use .npz.");
+  const odd = [...tensors.keys()].find((name) => /[/\\\0]/.test(name));
+  if (odd) throw new GoldensError(`the tensor "${odd}" cannot name a file. Use .npz.`);
+  const taken = [...tensors.keys()].map((name) => npyPath(out, name)).find((path) => existsSync(path));
+  if (taken && !existsSync(npyPath(out, contextName))) throw occupied(taken);
+  // The named file goes first and comes last, so that it never stands beside another export's arrays.
+  await rm(out, { force: true });
+  for (const name of new Set([contextName, ...[...tensors.keys()].filter((name) => name !== "output"), "output"]))
+    await writeTensorFile(npyPath(out, name), new Map([[name, tensors.get(name)!]]));
+}
+
+async function writeFolder(out: string, { parts }: Export, context: string): Promise<void> {
+  if (existsSync(out) && (await readdir(out)).length > 0)
+    throw new GoldensError(`${out} is not empty. Remove it, or choose another --out.`);
+  const draft = await makeDraftFolder(out);
+  try {
+    for (const { name, tensors } of parts) await writeTensorFile(join(draft, name), tensors);
+    await writeFile(join(draft, contextFile), context);
+    await rename(draft, out);
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
