@@ -71,6 +71,7 @@ async function captureGolden(recording: Recording, options: CaptureRunOptions, p
     suite,
     taps,
     shaken,
+    deep: options.deep ?? config.deep,
     steps: options.steps ?? config.steps ?? defaultSteps,
   });
   await runProduction(recording, forced, options, probe);
@@ -91,7 +92,13 @@ async function captureReplay(
   probe: ProbeOptions,
 ): Promise<Manifest> {
   const { config, layers, cases } = options;
-  const plan = await planReplay({ golden, layers, cases, taps: !options.tokensOnly && (config.blocks ?? {}) });
+  const plan = await planReplay({
+    golden,
+    layers,
+    cases,
+    deep: options.deep ?? config.deep,
+    taps: !options.tokensOnly && (config.blocks ?? {}),
+  });
   await verifyLayers(
     golden,
     plan.pins.map(({ layer }) => layer),

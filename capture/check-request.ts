@@ -12,6 +12,7 @@ export async function checkRequest({
   layers,
   cases,
   tokensOnly,
+  deep,
 }: CaptureRunOptions): Promise<void> {
   if (replay === undefined && (layers || cases))
     throw new GoldensError("--layer and --case narrow a replay. Add --replay GOLDEN.");
@@ -19,6 +20,9 @@ export async function checkRequest({
     throw new GoldensError(
       "a replay takes its cases and steps from its golden, so --suite, --steps and --controls do not apply",
     );
+  if (deep && replay !== undefined)
+    throw new GoldensError("a replay records inside the layers that its golden did. Capture a golden with --deep.");
+  if (deep && tokensOnly) throw new GoldensError("--deep records blocks and --tokens-only runs none. Choose one.");
   if (layers && tokensOnly) throw new GoldensError("--layer runs only blocks and --tokens-only runs none. Choose one.");
   if ((await occupant(out)) === "golden")
     throw new GoldensError(

@@ -8,6 +8,7 @@ import { pinnedPass, sendBanks } from "./passes/pinned.ts";
 import { recordPass } from "./passes/record.ts";
 import type { Forced } from "./passes/tokens.ts";
 import { planBudget } from "./plan/budget.ts";
+import { checkDeep, type Deep, deepLayers, widthsOf } from "./plan/deep.ts";
 import { planGoldenPins } from "./plan/golden-pins.ts";
 import type { Recording } from "./recording.ts";
 import { inGroups, type PlannedCase, type Prompt, tokenizeCases } from "./suites/cases.ts";
@@ -16,6 +17,7 @@ import type { Suite } from "./suites/resolve.ts";
 export interface GoldenOptions extends ProbeOptions {
   suite: Suite;
   steps: number;
+  deep: Deep;
   taps: false | NonNullable<Config["blocks"]>;
   /** Takes the rows of the pass that measures rounding noise. */
   shaken: RunWriter;
@@ -32,13 +34,16 @@ export function recordGolden(recording: Recording, options: GoldenOptions): Prom
     const { engine } = recording.target;
     const cases = await planCases(recording, description, options, perform);
     recording.cases = cases;
-    const estimate = planBudget(shape, cases, engine.dtype === "float32" ? 4 : 2).bytes;
+    const [widths, deep] = [widthsOf(engine), options.deep];
+    checkDeep(shape, deep);
+    const estimate = planBudget(shape, cases, widths, deep).bytes;
     if (options.taps)
       options.onNotice?.(`${count(cases.length, "case")}; the golden will take about ${byteSize(estimate)}`);
     await perform(recording.load(options.taps));
 
     const { forced, banks } = await recordPass(recording, perform);
-    const pins = planGoldenPins(shape, cases, banks);
+    const layers = deepLayers(shape, [...recording.blocks.values()], deep);
+    const pins = planGoldenPins(shape, cases, banks, { widths, deep, layers });
     for await (const exchange of sendBanks(pins)) await perform(exchange);
     for (const group of inGroups(cases)) {
       for (const shaken of pins.length > 0 ? [undefined, { jitter, writer: options.shaken }] : [])

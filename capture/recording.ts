@@ -41,6 +41,7 @@ export class Recording {
 
   /** Tells the user now, and the reader of every later report. */
   note(text: string): void {
+    if (this.notes.includes(text)) return;
     this.notes.push(text);
     this.#onNotice?.(text);
   }

@@ -6,6 +6,7 @@ import { GoldensError } from "../harness/errors.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import { pinnedPass, sendBanks } from "./passes/pinned.ts";
 import { type Forced, groupName, tokenPass } from "./passes/tokens.ts";
+import type { Deep } from "./plan/deep.ts";
 import type { BlockPins } from "./plan/pins.ts";
 import { replayPins } from "./plan/replay-pins.ts";
 import type { Recording } from "./recording.ts";
@@ -16,6 +17,8 @@ export interface ReplayOptions {
   /** Runs only the pinned pass, and records only these layers. */
   layers?: number[];
   cases?: string[];
+  /** Only `false` counts: it leaves out the inside of the golden's deep layers. */
+  deep?: Deep;
   taps: false | NonNullable<Config["blocks"]>;
 }
 
@@ -34,7 +37,7 @@ export async function planReplay(options: ReplayOptions): Promise<ReplayPlan> {
   const selected = selectLayers(golden, layers);
   const needed = golden.blocks.filter(({ layer }) => taps && layer <= (selected.at(-1)?.layer ?? -1));
   const blocks = await Promise.all(needed.map((id) => golden.readBlock(id)));
-  const pins = blocks.flatMap((block) => replayPins(golden, block) ?? []);
+  const pins = blocks.flatMap((block) => replayPins(golden, block, options.deep !== false) ?? []);
   const wanted = pins.filter(({ layer }) => !layers || layers.includes(layer));
   return { ...options, planned, forced, pins, wanted, dumped: golden.manifest ? [] : blocks };
 }

@@ -14,6 +14,8 @@ export interface CaptureSettings extends TargetOptions, JobOptions {
   layers?: number[];
   /** With `replay`: runs only these cases. */
   cases?: string[];
+  /** Layers whose attention is kept at every row, inside and out; `false` for none. A replay follows its golden. */
+  deep?: number[] | false;
   /** Also runs the token pass compiled, with graphs and batching. */
   production?: boolean;
   /** Records tokens and logprobs, and no blocks. */

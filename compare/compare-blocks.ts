@@ -4,6 +4,7 @@ import type { BlockId, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import type { Noise } from "../goldens/stored/manifest.ts";
 import { type CasePair, pairCases } from "./align/cases.ts";
+import { judgeInside } from "./inside/judge-inside.ts";
 import { foldInherited } from "./judge/inherit.ts";
 import { deriveLimits, type Overrides } from "./judge/limits.ts";
 import { makeCase, peersOf, type SampledBlock, sampleBlock } from "./judge/yardsticks.ts";
@@ -25,6 +26,7 @@ export interface BlockComparison extends Pick<Comparison, "blocks" | "findings" 
   pairs: CasePair[];
   sampled: SampledBlock[];
   claims: Claim[];
+  notes: string[];
 }
 
 /** Enough to keep the kernel's threads busy. */
@@ -77,6 +79,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
     );
   }
 
+  const notes = await judgeInside(judged, sampled, pairs, options);
   const lengths = caseLengths(sampled, pairs);
   const results = new Map(
     foldInherited(judged).map(({ result, findings }, at): [string, { result: BlockResult; findings: Finding[] }] => {
@@ -94,6 +97,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
     cases: pairs.map(({ name }, at) => ({ name, positions: lengths[at]! })),
     pairs,
     sampled,
+    notes,
     claims: judged.flatMap(({ claims }) => claims),
   };
 }

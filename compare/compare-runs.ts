@@ -79,7 +79,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
     ...evidence,
     cases: blocks.cases,
     coverage: coverageOf(compared),
-    notes: [...new Set([...unsoundControls(given), ...golden.notes, ...candidate.notes])],
+    notes: [...new Set([...unsoundControls(given), ...blocks.notes, ...golden.notes, ...candidate.notes])],
     golden: ours,
     candidate: theirs,
     provenance: golden.manifest && candidate.manifest ? provenanceChanges(ours.provenance, theirs.provenance) : [],

@@ -19,6 +19,13 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
     next,
   });
   if (first) return blame(first);
+  // A golden whose attention is wrong has wrong logprobs too.
+  const doubted = findings.find(({ patterns }) => patterns.includes("golden-at-fault"));
+  if (doubted)
+    return conclusion(
+      "inconclusive",
+      `the golden is wrong in ${doubted.place}, and the candidate is nearer to the truth: capture a sound golden`,
+    );
   const unpinned = blocks.filter(({ status, pinned }) => status === "inherits" && !pinned);
   const checked = blocks.some(({ output }) => output);
   if (tokens?.verdict === "fail")

@@ -1,5 +1,6 @@
 import type { BlockId, Site } from "../goldens/run/run.ts";
 import type { ProvenanceChange } from "../harness/provenance.ts";
+import type { InsideResult } from "./inside/result.ts";
 import type { TokenResult } from "./tokens/result.ts";
 
 export type Verdict = "pass" | "fail" | "inconclusive";
@@ -21,6 +22,8 @@ export type Pattern =
   | "ranks"
   | "routing"
   | "selection"
+  | "heads"
+  | "golden-at-fault"
   | "every-row"
   | "one-row"
   | "experts"
@@ -89,6 +92,8 @@ export interface BlockResult extends BlockId {
   /** A dump's other floating-point tensors, by key. */
   others?: Record<string, TensorResult>;
   choices?: ChoiceResult;
+  /** Only in a deep attention block. */
+  inside?: InsideResult;
   /** The worst output error in equal stretches of all cases' positions, laid end to end. Null where no row is. */
   byPosition?: (number | null)[];
   /** The mean output error of the rows routed to each expert. Null where none is. */

@@ -59,7 +59,13 @@ export function pinnedPass(recording: Recording, { group, forced, pins, wanted, 
         arrival: Math.max(now.arrival, before?.arrival ?? 0),
         output: Math.max(now.output, before?.output ?? 0),
       };
-      Object.assign(block, { rankSpread }, banks?.id && { bank: banks.id, bankRows: banks.input.shape[0] });
+      for (const gap of facts[name]?.insideGaps ?? [])
+        recording.note(`the inside of ${name} was not wholly recorded: ${gap}`);
+      Object.assign(
+        block,
+        { rankSpread, inside: facts[name]?.inside ?? block.inside },
+        banks?.id && { bank: banks.id, bankRows: banks.input.shape[0] },
+      );
       recording.recorded.add(name);
     }
   });

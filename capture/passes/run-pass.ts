@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Generation } from "../../goldens/logprobs/generation.ts";
-import { type BlockFacts, blockFactsSchema, type CaseFacts } from "../../goldens/stored/manifest.ts";
+import { blockFactsSchema, type CaseFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { type BlockRows, type Exchange, packInts, parseReply } from "../engine/exchange.ts";
 import type { CasePins } from "../plan/pins.ts";
@@ -27,7 +27,10 @@ const resultSchema = z.object({
         .nullable(),
     }),
   ),
-  facts: z.record(z.string(), blockFactsSchema.pick({ rankSpread: true })),
+  facts: z.record(
+    z.string(),
+    blockFactsSchema.pick({ rankSpread: true, inside: true }).extend({ insideGaps: z.array(z.string()).optional() }),
+  ),
   tokenText: z.record(z.string(), z.string()),
 });
 
@@ -50,7 +53,7 @@ export interface Pass {
 export interface PassResult {
   generations: Generation[];
   schedules: NonNullable<CaseFacts["schedule"]>[];
-  facts: Record<string, Pick<BlockFacts, "rankSpread">>;
+  facts: z.output<typeof resultSchema>["facts"];
   tokenText: Record<string, string>;
 }
 

@@ -1,5 +1,7 @@
 import type { ModelShape } from "../engine/describe.ts";
 import { type PlannedCase, rowCount } from "../suites/cases.ts";
+import { type Deep, deepBytes, type Widths } from "./deep.ts";
+import { wholePlaces } from "./positions.ts";
 
 /** Real rows in every bank. An MoE bank has more, to reach its experts. */
 export const sampleRows = 24;
@@ -17,24 +19,26 @@ export interface Budget {
   bytes: number;
 }
 
-/** Spends on whole attention rows what the banks and sketches leave of the budget. */
+/** Spends on whole attention rows what the banks, sketches and default deep layers leave of the budget. */
 export function planBudget(
   shape: ModelShape,
   cases: PlannedCase[],
-  valueBytes: number,
+  widths: Widths,
+  deep: Deep,
   moeBankRows = guessBankRows(shape),
 ): Budget {
   const { layers, hidden, vocabulary, indexTopk = 0 } = shape;
   const positions = cases.reduce((sum, planned) => sum + rowCount(planned), 0);
-  const row = hidden * valueBytes;
+  const row = hidden * widths.value;
   const banks = (3 * sampleRows + moeBankRows) * row;
   const fixed =
     layers * (banks + (moeBankRows + 3 * arrivalRows) * row + 2 * positions * bytesPerPosition) +
     arrivalRows * vocabulary * 4;
   const perWholeRow = layers * (row + 4 * indexTopk);
-  const affordable = Math.floor((budgetBytes - fixed) / perWholeRow);
+  const inside = (setting: Deep) => deepBytes(shape, cases, wholePlaces(cases, [], wholeRowRange[0]), widths, setting);
+  const affordable = Math.floor((budgetBytes - fixed - inside(deep === undefined ? deep : false)) / perWholeRow);
   const wholeRows = Math.min(positions, wholeRowRange[1], Math.max(wholeRowRange[0], affordable));
-  return { wholeRows, bytes: fixed + wholeRows * perWholeRow };
+  return { wholeRows, bytes: fixed + wholeRows * perWholeRow + inside(deep) };
 }
 
 /** Rows share experts, so a cover takes about twice the fewest possible. */

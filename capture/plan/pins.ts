@@ -10,6 +10,8 @@ export interface CasePins {
   input?: Int32Array;
   output?: Int32Array;
   keep: Int32Array;
+  /** 1 where the inside of an attention block is kept. */
+  inside?: Int32Array;
 }
 
 export interface Banks {
@@ -17,6 +19,11 @@ export interface Banks {
   output: Tensor;
   /** A hash of both, where they are the banks of a golden of ours. */
   id?: string;
+}
+
+/** The same pins, with these rows also kept inside. */
+export function withInside(pins: BlockPins, inside: (planned: PlannedCase) => Int32Array): BlockPins {
+  return { ...pins, forCase: (planned) => ({ ...pins.forCase(planned), inside: inside(planned) }) };
 }
 
 /** How one block is pinned. The head has no banks. */

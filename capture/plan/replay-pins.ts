@@ -3,10 +3,10 @@ import type { Block, BlockId, Rows, Run } from "../../goldens/run/run.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
 import { type PlannedCase, rowCount } from "../suites/cases.ts";
 import { bankPins } from "./golden-pins.ts";
-import { type BlockPins, keep } from "./pins.ts";
+import { type BlockPins, keep, withInside } from "./pins.ts";
 
 /** Pins a block as the golden was pinned, and keeps the rows that the golden kept. */
-export function replayPins(golden: Run, block: Block): BlockPins | undefined {
+export function replayPins(golden: Run, block: Block, deep: boolean): BlockPins | undefined {
   const { bankInput, bankOutput, input, output, arrival } = block.rows;
   /** Writes a value at each position that these rows hold for a case. `row` counts through all cases. */
   const mark = (target: Int32Array, planned: PlannedCase, parts: Rows[] = [], value: (row: number) => number) => {
@@ -23,7 +23,7 @@ export function replayPins(golden: Run, block: Block): BlockPins | undefined {
   if (golden.manifest) {
     const banks = bankInput &&
       bankOutput && { input: joined(bankInput), output: joined(bankOutput), id: block.facts?.bank };
-    return bankPins(block, banks, (planned) =>
+    const pins = bankPins(block, banks, (planned) =>
       mark(
         mark(blank(planned, keep.nothing), planned, output, () => keep.output),
         planned,
@@ -31,6 +31,10 @@ export function replayPins(golden: Run, block: Block): BlockPins | undefined {
         () => keep.outputAndArrival,
       ),
     );
+    const inside = [...(block.rows.query ?? []), ...(block.rows.mhaQuery ?? [])];
+    return deep && inside.length > 0
+      ? withInside(pins, (planned) => mark(blank(planned, 0), planned, inside, () => 1))
+      : pins;
   }
   if (!input) return undefined;
   // Another tool's dump has no bank: each of its rows goes back where it came from.

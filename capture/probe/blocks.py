@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from .inside_source import Source
 from .router import Router
 
 NAMES = {
@@ -23,6 +24,8 @@ class Block:
     router: Router | None = None
     #: For sparse attention: from the block's result, the positions that each row attended to.
     selection: Callable[[Any], torch.Tensor] | None = None
+    #: For MLA: opens the way to its kernel and its cache, or says why it cannot.
+    inside: Callable[[], Source] | None = None
     #: What its output is multiplied by to be in the model's usual units.
     unit: float = 1.0
     facts: dict[str, Any] = field(default_factory=dict)

@@ -8,6 +8,7 @@ import torch
 
 from .blocks import Block
 from .harvest import Harvest
+from .inside import Inside
 from .logits import HEAD, describe_steps, read_and_force
 from .pin import Bank, Pin
 from .ranks import Ranks
@@ -31,6 +32,10 @@ class Recorder:
     def begin(self, kind: str, jobs: list[dict[str, Any]], top_k: int, jitter: float, record: list[str]) -> None:
         self.jobs, self.top_k = {spec["id"]: Job(spec) for spec in jobs}, top_k
         self.taps = [self.make_tap(block, kind, jitter, block.name in record) for block in self.blocks]
+        deep = {block for job in self.jobs.values() for block, plan in job.plans.items() if "inside" in plan}
+        # The pass with shaken inputs measures the blocks' edges only.
+        if not jitter:
+            self.taps += [Inside(block, self.context) for block in self.blocks if block.name in deep & {*record}]
         for tap in self.taps:
             tap.install(self.stack)
 
@@ -65,14 +70,23 @@ class Recorder:
         self.stack.close()
         self.context.step = None
         self.context.trail.marker("")()
+        facts: dict[str, dict[str, Any]] = {}
         with torch.inference_mode():
-            facts = {tap.block.name: tap.finish() for tap in self.taps}
+            for tap in self.taps:
+                facts.setdefault(tap.block.name, {}).update(tap.finish())
         if self.context.ranks.rank > 0:
             return {"errors": self.context.errors[:1], "facts": {}, "jobs": {}, "kept": []}
         return {
             "errors": self.context.errors[:1],
             "facts": facts,
-            "jobs": {name: {"spans": [[], *job.spans.values()][-1], "recycledPages": job.recycled_pages, "steps": describe_steps(job)} for name, job in self.jobs.items()},
+            "jobs": {
+                name: {
+                    "spans": [[], *job.spans.values()][-1],
+                    "recycledPages": job.recycled_pages,
+                    "steps": describe_steps(job),
+                }
+                for name, job in self.jobs.items()
+            },
             "kept": sorted({block for job in self.jobs.values() for block in job.kept}),
         }
 

@@ -1,5 +1,6 @@
 """Drives the reference implementation: one case at a time, with chunked prefill."""
 
+import functools
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
@@ -10,6 +11,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Dynami
 
 from .blocks import Block, find_modules, find_with
 from .engine import BaseEngine
+from .inside_transformers import TransformersSource
 from .ranks import Ranks
 from .recorder import Recorder
 from .router import Routed, Router
@@ -87,14 +89,15 @@ class Engine(BaseEngine):
 def make_block(layer: int, kind: str, module: nn.Module, config: Any) -> Block:
     if kind == "mlp":
         return Block(layer, kind, module, find_router(module))
+    inside = functools.cache(functools.partial(TransformersSource, module)) if hasattr(module, "kv_b_proj") else None
     if not hasattr(module, "indexer"):
-        return Block(layer, kind, module)
+        return Block(layer, kind, module, inside=inside)
 
     def selection(result: Any) -> torch.Tensor:
         picks = result[2][0]
         return nn.functional.pad(picks, (0, config.index_topk - picks.shape[1]), value=-1)
 
-    return Block(layer, kind, module, selection=selection, facts={"indexer": module.indexer is not None})
+    return Block(layer, kind, module, selection=selection, inside=inside, facts={"indexer": module.indexer is not None})
 
 
 def find_router(module: nn.Module) -> Router | None:

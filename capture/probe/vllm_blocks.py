@@ -1,15 +1,19 @@
 """Where vLLM keeps a block's routing and its indexer's selection."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import nn
 
 from .blocks import Block, find_modules, find_with
+from .inside_vllm import VllmSource
 from .patch import replace, watch
 from .router import Routed, Router
+from .vllm_sparse import read_selection
 
 
 def find_blocks(model: nn.Module, config: Any, names: dict[str, str]) -> list[Block]:
@@ -21,13 +25,19 @@ def find_blocks(model: nn.Module, config: Any, names: dict[str, str]) -> list[Bl
 
 
 def attention_block(layer: int, module: nn.Module) -> Block:
-    impl: Any = getattr(find_with(module, "impl", "layer_name"), "impl", None)
+    inner = find_with(module, "impl", "layer_name")
+    impl: Any = getattr(inner, "impl", None)
+    inside = (
+        cache(partial(VllmSource, inner, getattr(module, "indexer", None))) if hasattr(impl, "forward_mqa") else None
+    )
     if getattr(impl, "topk_indices_buffer", None) is None:
-        return Block(layer, "attn", module)
+        return Block(layer, "attn", module, inside=inside)
     own = getattr(module, "indexer", None) is not None and not getattr(
         find_with(module, "skip_topk"), "skip_topk", False
     )
-    return Block(layer, "attn", module, selection=lambda _: impl.topk_indices_buffer, facts={"indexer": own})
+    return Block(
+        layer, "attn", module, selection=lambda _: read_selection(inner), inside=inside, facts={"indexer": own}
+    )
 
 
 def feed_forward_block(layer: int, module: nn.Module, config: Any) -> Block:
@@ -51,7 +61,7 @@ def find_router(runner: Any) -> Router:
         watch(stack, runner.router, "select_experts", selected)
 
     def listen_monolithic(stack: ExitStack, report: Callable[[Routed], None]) -> None:
-        reported: list[torch.Tensor] = []
+        reported: deque[torch.Tensor] = deque(maxlen=1)
 
         def computed(_result: Any, x: torch.Tensor, router_logits: torch.Tensor, *_: Any, **__: Any) -> None:
             report(Routed(router_logits, reported.pop()[: len(x)].int() if reported else None))
@@ -61,6 +71,8 @@ def find_router(runner: Any) -> Router:
 
             replace(stack, experts, "routing_sink", RoutedExpertsSink(kernel.moe_config, reported.append))
         watch(stack, experts, "forward_monolithic", computed)
+        # With data parallelism, newer releases route a padded batch themselves and hand the kernel the result.
+        listen_modular(stack, report)
 
     return Router(
         experts=getattr(runner.moe_config, "num_logical_experts", experts.global_num_experts),

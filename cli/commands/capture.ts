@@ -27,6 +27,8 @@ export function addCaptureCommands(program: Command): void {
     .option("--controls <n>", "run this many healthy replays, and store their noise with the golden", wholeNumber)
     .option("--layer <layers>", "replay only the blocks of these layers: 12, 10-14 or 3,12", layerList)
     .option("--case <name>", "replay only this case (repeatable)", repeated)
+    .option("--deep <layers>", "keep every row of these layers' attention, with its query and KV pages", layerList)
+    .option("--no-deep", "record the inside of no attention block (default: a few rows of one or two)")
     .option("--production", "also run the token pass compiled, with graphs and batching")
     .option("--tokens-only", "record tokens and logprobs, and no blocks")
     .option("--server <url>", "record tokens and logprobs from an OpenAI-compatible server")

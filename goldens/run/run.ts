@@ -1,4 +1,5 @@
 import type { DumpCalls } from "../dumps/share.ts";
+import type { Export } from "../export/export.ts";
 import type { Generation } from "../logprobs/generation.ts";
 import type { BlockFacts, Manifest } from "../stored/manifest.ts";
 import type { Tensor } from "../tensor/tensor.ts";
@@ -42,6 +43,15 @@ export const roles = [
   "bankInput",
   "bankOutput",
   "bankExpertIds",
+  "query",
+  "kernelOutput",
+  "kernelSelection",
+  "mhaQuery",
+  "mhaOutput",
+  "valueWeights",
+  "kvInput",
+  "kvPages",
+  "indexerPages",
 ] as const;
 
 export type Role = (typeof roles)[number];
@@ -74,6 +84,8 @@ export interface Run {
   settings?: Record<string, string>;
   /** Only in dumps made call by call; see `shareCallLayout`. */
   dumpCalls?: DumpCalls;
+  /** Only in what `export` wrote. */
+  exported?: Export;
   /** What a report should say about how the run was read. */
   notes: string[];
   /** Only in a capture of ours. */

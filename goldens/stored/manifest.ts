@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { cacheLayouts } from "../cache/layouts.ts";
 import { tokenNoiseSchema } from "../logprobs/noise.ts";
 
 export const formatVersion = 1;
@@ -33,15 +34,27 @@ const caseSchema = z.object({
     .optional(),
 });
 
+/** How to read the rows kept inside a deep attention block. The last two scales are those of plain fp8 values. */
+const insideSchema = z.object({
+  cache: z.enum(cacheLayouts),
+  indexerCache: z.enum(cacheLayouts).optional(),
+  latent: z.int().positive(),
+  softmaxScale: z.number(),
+  cacheScale: z.number(),
+  queryScale: z.number(),
+});
+
 export const blockFactsSchema = z.object({
   ...blockId,
   /** Two runs with the same value fed this block the same rows at the same positions. */
   bank: z.string().optional(),
   bankRows: index.optional(),
   experts: index.optional(),
-  routing: z.enum(["kernel", "recomputed"]).optional(),
+  /** `assumed` is for a lone kernel that did not say: its ids are the golden's. */
+  routing: z.enum(["kernel", "recomputed", "assumed"]).optional(),
   /** The layer whose indexer selects this attention block's tokens. */
   indexerLayer: index.optional(),
+  inside: insideSchema.optional(),
   /** Why this block's rows may be wrong even in a golden. */
   suspect: z.string().optional(),
   /** The largest relative difference between tensor-parallel ranks that should hold the same row. */
@@ -105,6 +118,7 @@ export const manifestSchema = z.object({
 export type Manifest = z.output<typeof manifestSchema>;
 export type CaseFacts = z.output<typeof caseSchema>;
 export type BlockFacts = z.output<typeof blockFactsSchema>;
+export type InsideFacts = z.output<typeof insideSchema>;
 export type Noise = z.output<typeof noiseSchema>;
 export type NoiseLevel = z.output<typeof levelSchema>;
 export type Precision = z.output<typeof precisionSchema>;

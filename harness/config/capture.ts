@@ -39,6 +39,10 @@ export const captureSections = {
     .strictObject({ layers: z.string().optional(), attn: z.string().optional(), mlp: z.string().optional() })
     .optional()
     .describe("Module names, for a model whose blocks are not found by themselves"),
+  deep: z
+    .union([z.array(z.int().nonnegative()), z.literal(false)], "give a list of layers, or false")
+    .optional()
+    .describe("Layers whose attention is recorded inside at every row, or false for none"),
   controls: z.array(settingsSchema).optional().describe("Healthy variations for capture --controls to try first"),
   tolerances: tolerancesSchema.optional().describe("Fixed limits, in place of the derived ones"),
 };

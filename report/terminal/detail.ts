@@ -1,6 +1,7 @@
 import type { BlockResult, Comparison, Status, TensorResult } from "../../compare/result.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import { count, percent } from "../../harness/format.ts";
+import { insideRows } from "./inside.ts";
 import { type Cell, type Style, table } from "./table.ts";
 
 const styles: Record<Status, Style> = {
@@ -20,7 +21,10 @@ export function detailLines({ blocks, tensors = {} }: Comparison): string[] {
     ...Object.entries(tensors).map(([name, result]) => tensorRow(name, result)),
   ];
   if (rows.length === 0) return [];
-  return [...table(rows, { header, numeric: [2, 3, 4] }), ...table(blocks.flatMap(choiceRow))];
+  return [
+    ...table(rows, { header, numeric: [2, 3, 4] }),
+    ...table(blocks.flatMap((block) => [...choiceRow(block), ...insideRows(block)])),
+  ];
 }
 
 function blockRows(block: BlockResult): Cell[][] {

@@ -6,6 +6,7 @@ import signal
 import time
 
 import torch
+from inside_faults import INSIDE_FAULTS
 
 #: The positions of the rows in the step that is running.
 now = {}
@@ -35,6 +36,10 @@ def plant(model, eager=True):
             from conventions import adopt
 
             adopt(layers, fault["rows"])
+        elif fault["kind"] == "cuda-sparse":
+            from sparse import make_sparse
+
+            make_sparse(layers, fault, now)
         elif next(layers[fault["layer"]].children(), None) is not None and on_this_rank(fault):
             FAULTS.get(fault["kind"], edit_rows)(layers[fault["layer"]].get_submodule(fault["module"]), fault)
     return model
@@ -147,4 +152,5 @@ FAULTS = {
     "copy-page": copy_page,
     "swap-pages": swap_pages,
     "stale-picks": stale_picks,
+    **INSIDE_FAULTS,
 }

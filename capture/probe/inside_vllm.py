@@ -1,0 +1,117 @@
+"""The inside of vLLM's `MLAAttention`."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+import torch
+from vllm.distributed import get_tp_group
+from vllm.forward_context import get_forward_context
+
+from .inside_source import Piece, Report, Source, absorb
+from .patch import watch
+from .step import Step
+from .vllm_sparse import metadata_of
+from .wire import ProbeError
+
+PLAIN_FP8 = {"fp8": torch.float8_e4m3fn, "fp8_e4m3": torch.float8_e4m3fn, "fp8_e5m2": torch.float8_e5m2}
+INDEXER_BYTES = 132
+
+
+class VllmSource(Source):
+    def __init__(self, inner: Any, indexer: Any) -> None:
+        self.inner, self.heads, self.device = inner, inner.num_heads, inner.kv_cache.device
+        self.index_cache = getattr(indexer, "k_cache", None)
+        self.width = inner.kv_lora_rank + inner.qk_rope_head_dim
+        dtype = inner.kv_cache_dtype
+        if getattr(inner.impl, "dcp_world_size", 1) > 1 or getattr(inner, "use_pcp", False):
+            raise ProbeError("context parallelism spreads its cache over ranks")
+        if getattr(inner, "hisparse_cache", None) is not None:
+            raise ProbeError("HiSparse keeps its cache off the device")
+        plain = inner.kv_cache.element_size() > 1 or (dtype in PLAIN_FP8 and not torch.version.hip)
+        if inner.kv_cache.shape[2:] != ((self.width,) if plain else (656,) if dtype == "fp8_ds_mla" else None):
+            raise ProbeError(f"the layout of its cache ({dtype}, {list(inner.kv_cache.shape[1:])}) is not known")
+        self.facts = {
+            "cache": "plain" if plain else dtype,
+            **({"indexerCache": "indexer"} if self.index_cache is not None else {}),
+            "latent": inner.kv_lora_rank,
+            "softmaxScale": float(inner.impl.scale),
+            "cacheScale": float(inner._k_scale_float) if dtype in PLAIN_FP8 else 1.0,
+            "queryScale": float(inner._q_scale_float),
+        }
+
+    def listen(self, stack: ExitStack, report: Report) -> None:
+        def hear(owner: Any, name: str, read: Any) -> None:
+            watch(stack, owner, name, lambda *args, **kwargs: report(lambda step: read(step, *args, **kwargs)))
+
+        hear(self.inner.impl, "forward_mqa", self.read_mqa)
+        if hasattr(self.inner.impl, "forward_mha"):
+            hear(self.inner.impl, "forward_mha", self.read_mha)
+        # The CUDA sparse path fuses the cache write, and shows the rows only to this method.
+        entry = "_sparse_indexer_and_attn" if hasattr(self.inner, "_sparse_indexer_and_attn") else "forward"
+        self.entry = inspect.signature(getattr(self.inner, entry))
+        hear(self.inner, entry, self.read_kv_input)
+
+    def read_mqa(
+        self, _step: Step, result: Any, q: Any, _cache: Any, metadata: Any, *_: Any, **__: Any
+    ) -> dict[str, Piece]:
+        """Its rows lead the step, unless `sparse_mla_shard_q` gave this rank a share of the prefill rows."""
+        query = torch.cat(q, -1) if isinstance(q, tuple) else q
+        shard = getattr(metadata_of(self.inner), "shardq", None)
+        sharded = shard is not None and metadata is shard.attn_metadata
+        rows = (
+            np.array((shard.num_decode_tokens + shard.local_token_ids).tolist())
+            if shard and sharded
+            else np.arange(len(query))
+        )
+        heads = self.heads * (get_tp_group().world_size if sharded else 1)
+        if query.shape != (len(rows), heads, self.width):
+            raise ProbeError(f"its kernel got a query of shape {list(query.shape)}")
+        output = result[0].reshape(len(rows), heads, self.inner.kv_lora_rank)
+        return {"query": Piece(rows, query), "kernelOutput": Piece(rows, output)}
+
+    def read_mha(
+        self, step: Step, _result: Any, q: torch.Tensor, *_: Any, output: torch.Tensor, **__: Any
+    ) -> dict[str, Piece]:
+        """Its rows end the step."""
+        weights = getattr(self.inner, "W_UK_T", None)
+        if weights is None or output.element_size() == 1:
+            raise ProbeError("its prefill kernel's weights or output are packed, so only decode rows are kept")
+        rows = np.arange(step.rows - len(q), step.rows)
+        return {
+            "mhaQuery": Piece(rows, q, lambda query: absorb(query, weights)),
+            "mhaOutput": Piece(rows, output.reshape(len(rows), self.heads, -1)),
+        }
+
+    def read_kv_input(self, step: Step, _result: Any, *args: Any, **kwargs: Any) -> dict[str, Piece]:
+        given = self.entry.bind(*args, **kwargs).arguments
+        latent, rope = given.get("kv_c_normed", given.get("kv_c")), given.get("k_pe")
+        if latent is None or rope is None or len(latent) < step.rows:
+            return {}
+        return {"kvInput": Piece(np.arange(step.rows), torch.cat([latent, rope.flatten(1)], 1))}
+
+    def value_weights(self) -> torch.Tensor:
+        weights: torch.Tensor = self.inner.W_UV
+        return weights.transpose(1, 2)
+
+    def pages(self, request: int, length: int) -> Iterator[tuple[str, torch.Tensor]]:
+        """Found by the block table, as the kernel finds them, so that a write to the wrong slot shows."""
+        metadata, cache = metadata_of(self.inner), self.inner.kv_cache
+        if getattr(metadata, "block_table", None) is not None:
+            table = metadata.block_table[request]
+        elif request < metadata.num_decodes:
+            table = metadata.decode.block_table[request]
+        else:
+            table = metadata.prefill.block_table[request - metadata.num_decodes]
+        table = table[: -(-length // cache.shape[1])].long()
+        yield "kvPages", cache[table].view(PLAIN_FP8.get(self.inner.kv_cache_dtype, cache.dtype))
+        if self.index_cache is None:
+            return
+        index, slots = self.index_cache, get_forward_context().slot_mapping
+        if index.kv_cache.shape[1:] != (cache.shape[1], INDEXER_BYTES) or getattr(index, "uses_shuffled_layout", False):
+            raise ProbeError("the layout of its indexer's cache is not known")
+        if not torch.equal(slots[index.prefix], slots[self.inner.layer_name]):
+            raise ProbeError("its indexer's cache has a block table of its own")
+        yield "indexerPages", index.kv_cache[table]

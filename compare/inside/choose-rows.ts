@@ -1,0 +1,69 @@
+import { formatLimit } from "../judge/precision.ts";
+import { median } from "../measure/statistics.ts";
+import { headDistances } from "./distance.ts";
+import type { Place, Sides } from "./side.ts";
+
+/** Multiply-adds per side: a glance takes some 30 ms, and a close look seconds. One long row of GLM-5.2 is 1.5e8. */
+export const effort = { glance: { work: 3e7, rows: 32 }, close: { work: 2e9, rows: 64 } };
+export type Effort = typeof effort.glance;
+/** The most query values that are read of a layer that was kept whole. */
+const mostValues = 4e6;
+
+export interface SharedRow extends Place {
+  /** The block's output error here. */
+  blockError: number;
+  /** Per head: how far apart the kernels' outputs are. Absent where they have different forms. */
+  apart?: number[];
+}
+
+/** The rows that both sides hold inside. Of too many, half are the worst at the block's output, and half are spread. */
+export async function sharedRows(sides: Sides, errorAt: (place: Place) => number): Promise<SharedRow[]> {
+  const { golden, candidate, cases } = sides;
+  const theirs = new Set(candidate.places().map((place) => `${place.case} ${place.position}`));
+  const all = golden
+    .places()
+    .filter((place) => theirs.has(`${place.case} ${place.position}`) && place.position < cases[place.case]!.end)
+    .map((place): SharedRow => ({ ...place, blockError: errorAt(place) }));
+  const half = Math.ceil(mostValues / (golden.heads * golden.width) / 2);
+  const worst = new Set(all.toSorted((a, b) => b.blockError - a.blockError).slice(0, half));
+  const stride = Math.ceil(all.length / half) | 1;
+  const rows = all.filter(
+    (row, at) => all.length <= 2 * half || worst.has(row) || at % stride === 0 || isFirstDecode(sides, row),
+  );
+  for (const row of rows)
+    if (golden.form(row) === candidate.form(row))
+      row.apart = headDistances(await golden.output(row), await candidate.output(row), golden.heads);
+  return rows;
+}
+
+function isFirstDecode({ cases }: Sides, place: Place): boolean {
+  return place.position === cases[place.case]!.promptLength;
+}
+
+/** Whether some head differs between the sides by more than rounding, and by far more than most heads. */
+export function headsStandOut({ golden, candidate }: Sides, rows: SharedRow[]): boolean {
+  const floor = Math.max(formatLimit[golden.formats.rows], formatLimit[candidate.formats.rows]);
+  const limit = Math.max(floor, 3 * median(rows.flatMap(({ apart = [] }) => apart)));
+  const counts = new Int32Array(golden.heads);
+  for (const { apart = [] } of rows)
+    for (const [head, error] of apart.entries())
+      counts[head]! += error > 4 * limit ? rows.length : Number(error > limit);
+  return counts.some((count) => count >= Math.max(2, rows.length / 8));
+}
+
+/** As many rows as the effort pays for: in turn one that differs most, one that costs least, and a late one. */
+export function affordable({ golden, candidate, cases }: Sides, rows: SharedRow[], budget: Effort): SharedRow[] {
+  const costs = new Map(rows.map((row) => [row, Math.max(golden.cost(row), candidate.cost(row))]));
+  const suspicion = ({ apart = [], blockError }: SharedRow) => Math.max(blockError, ...apart);
+  const suspect = rows.toSorted((a, b) => suspicion(b) - suspicion(a));
+  const cheap = rows.toSorted((a, b) => costs.get(a)! - costs.get(b)!);
+  const late = rows.toSorted(
+    (a, b) => b.position - cases[b.case]!.promptLength - (a.position - cases[a.case]!.promptLength),
+  );
+  let [left, taken] = [budget.work, 0];
+  return [...new Set(suspect.flatMap((row, at) => [row, cheap[at]!, late[at]!]))].filter((row) => {
+    const fits = costs.get(row)! <= left && taken < budget.rows;
+    if (fits) [left, taken] = [left - costs.get(row)!, taken + 1];
+    return fits;
+  });
+}

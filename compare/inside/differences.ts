@@ -1,0 +1,87 @@
+import { median } from "../measure/statistics.ts";
+import { distance, length, split, type Values } from "./distance.ts";
+import type { Place, Sides } from "./side.ts";
+
+/** Some columns of a query or a cached row. */
+export interface Span {
+  name: string;
+  from: number;
+  to: number;
+}
+
+/** One vector of both sides: a head's query, or a cached row. */
+export interface VectorPair extends Place {
+  head?: number;
+  golden: Values;
+  candidate: Values;
+}
+
+export interface Differences {
+  pairs: VectorPair[];
+  spans: Span[];
+  /** The median over all vectors. */
+  error: number;
+  limit: number;
+  wrongSpans: Span[];
+  wrong: VectorPair[];
+  /** The median over the wrong spans of the wrong vectors. */
+  wrongError: number;
+}
+
+/** How many limits one vector alone may be off. */
+const loneVector = 2.5;
+/** The most cached positions that are compared. */
+const mostPositions = 40_000;
+
+export function spanError({ golden, candidate }: VectorPair, { from, to }: Span): number {
+  const usual = (length(golden) * Math.sqrt((to - from) / golden.length)) / 16;
+  return distance(golden.subarray(from, to), candidate.subarray(from, to), usual);
+}
+
+/** A coarse format allows more than `least`, but only as much as most vectors show that they need, and `most`. */
+export function differences(pairs: VectorPair[], spans: Span[], [least, most]: [number, number]): Differences {
+  const bySpan = spans.map((span) => pairs.map((pair) => spanError(pair, span)));
+  const limit = Math.max(least, most / 4, Math.min(most, loneVector * median(bySpan.flat())));
+  const cells = spans.flatMap((span, index) => {
+    const errors = bySpan[index]!;
+    const allowed = median(errors) > limit ? limit : loneVector * limit;
+    return errors.flatMap((error, at) => (error > allowed ? [{ span, pair: pairs[at]!, error }] : []));
+  });
+  const wrong = new Set(cells.map(({ pair }) => pair));
+  return {
+    pairs,
+    spans,
+    limit,
+    error: median(pairs.map(({ golden, candidate }) => distance(golden, candidate))),
+    wrongSpans: [...new Set(cells.map(({ span }) => span))],
+    wrong: pairs.filter((pair) => wrong.has(pair)),
+    wrongError: median(cells.map(({ error }) => error)),
+  };
+}
+
+export async function queryPairs({ golden, candidate }: Sides, places: Place[]): Promise<VectorPair[]> {
+  const pairs: VectorPair[] = [];
+  for (const { case: index, position } of places) {
+    const place = { case: index, position };
+    const theirs = split(await candidate.query(place), golden.heads);
+    for (const [head, own] of split(await golden.query(place), golden.heads).entries())
+      pairs.push({ ...place, head, golden: own, candidate: theirs[head]! });
+  }
+  return pairs;
+}
+
+/** Every position up to each case's last place. Cases come in the order of `places`, until there are enough. */
+export async function cachePairs(sides: Sides, role: "kvPages" | "indexerPages", places: Place[]) {
+  const lengths = new Map<number, number>();
+  for (const place of places) lengths.set(place.case, Math.max(lengths.get(place.case) ?? 0, place.position + 1));
+  const pairs: VectorPair[] = [];
+  for (const [index, rows] of lengths) {
+    if (pairs.length > mostPositions) break;
+    const ours = (await sides.golden.cache(role, index)?.read(rows)) ?? [];
+    const theirs = (await sides.candidate.cache(role, index)?.read(rows)) ?? [];
+    for (const [position, golden] of ours.entries())
+      if (theirs[position]?.length === golden.length)
+        pairs.push({ case: index, position, golden, candidate: theirs[position] });
+  }
+  return pairs;
+}

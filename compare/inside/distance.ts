@@ -1,0 +1,29 @@
+export type Values = Float32Array | Float64Array;
+
+/** Stands for NaN and infinity, which JSON cannot hold. */
+const hopeless = 1000;
+
+export function length(values: Values): number {
+  let sum = 0;
+  for (let at = 0; at < values.length; at++) sum += values[at]! * values[at]!;
+  return Math.sqrt(sum);
+}
+
+/** The length of the difference, over the length of `truth` or over `floor` if that is more. */
+export function distance(truth: Values, other: Values, floor = 0): number {
+  let sum = 0;
+  for (let at = 0; at < truth.length; at++) sum += (other[at]! - truth[at]!) ** 2;
+  const error = sum === 0 ? 0 : Math.sqrt(sum) / Math.max(length(truth), floor);
+  return Number.isFinite(error) ? error : hopeless;
+}
+
+export function split<Kind extends Values>(values: Kind, parts: number): Kind[] {
+  const size = values.length / parts;
+  return Array.from({ length: parts }, (_, at) => values.subarray(at * size, (at + 1) * size) as Kind);
+}
+
+/** A head with almost no output is held against a share of the row's usual size. */
+export function headDistances(truth: Values, other: Values, heads: number, floors?: number[]): number[] {
+  const [usual, theirs] = [length(truth) / Math.sqrt(heads) / 16, split(other, heads)];
+  return split(truth, heads).map((own, head) => distance(own, theirs[head]!, Math.max(usual, floors?.[head] ?? 0)));
+}

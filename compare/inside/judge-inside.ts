@@ -1,0 +1,131 @@
+import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
+import type { BlockId, Run } from "../../goldens/run/run.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import type { CasePair } from "../align/cases.ts";
+import type { JudgedBlock } from "../judge/block.ts";
+import type { Overrides } from "../judge/limits.ts";
+import type { SampledBlock } from "../judge/yardsticks.ts";
+import type { Finding } from "../result.ts";
+import { type Look, lookInside, type Outside } from "./look.ts";
+import { Side } from "./side.ts";
+
+interface InsideOptions extends Overrides {
+  golden: Run;
+  candidate: Run;
+}
+
+/** A block's error can be this many times the golden's own, and still be the golden's doing. */
+const excusedFactor = 3;
+
+const isFailure = ({ verdict, block }: Finding) =>
+  verdict === "fail" && block?.site === "attn" && block.part === "output";
+
+/** Adds to the judged blocks, in place, what the deep layers show. Returns notes for the report. */
+export async function judgeInside(
+  judged: JudgedBlock[],
+  sampled: SampledBlock[],
+  cases: CasePair[],
+  options: InsideOptions,
+): Promise<string[]> {
+  const notes: string[] = [];
+  let goldenOff: { id: BlockId; error: number } | undefined;
+  for (const id of options.golden.manifest?.blocks.filter(({ inside }) => inside) ?? []) {
+    const at = judged.findIndex(({ result }) => sameBlock(result, id));
+    const block = judged[at];
+    // A deep layer that was not asked for can still show that another layer's failure is the golden's.
+    if (block ? !block.result.pinned : !judged.some(({ findings }) => findings.some(isFailure))) continue;
+    const looking = look(id, cases, options, outsideOf(block, sampled[at], options));
+    const seen = await (block ? looking : looking.catch(ignoreAbsent));
+    if (seen?.goldenError) goldenOff ??= { id, error: seen.goldenError };
+    if (!block) continue;
+    if (!seen) notes.push(`the inside of ${blockName(id)} was not compared: the runs hold no rows of it in common`);
+    if (seen?.doubt) notes.push(`in ${blockName(id)}, ${seen.doubt}`);
+    if (seen) apply(block, seen, options);
+  }
+  for (const block of goldenOff && !options.exact ? judged : []) excuse(block, goldenOff!);
+  for (const [at, block] of judged.entries()) pointToIndexer(block, sampled[at]!, judged);
+  return notes;
+}
+
+/** A run fetched for one layer has no files of the others. */
+function ignoreAbsent(error: unknown): undefined {
+  if (!(error instanceof GoldensError)) throw error;
+}
+
+async function look(id: BlockId, cases: CasePair[], runs: InsideOptions, outside: Outside): Promise<Look | undefined> {
+  if (!runs.candidate.manifest?.blocks.some((own) => own.inside && sameBlock(own, id))) return undefined;
+  const side = async (name: "golden" | "candidate") =>
+    new Side(runs[name], await runs[name].readBlock(id), cases, name);
+  return lookInside({ golden: await side("golden"), candidate: await side("candidate"), cases }, outside);
+}
+
+function outsideOf(
+  block: JudgedBlock | undefined,
+  sampled: SampledBlock | undefined,
+  { tolerances }: Overrides,
+): Outside {
+  const failure = block?.findings.find(isFailure);
+  return {
+    errors: sampled?.measure.output,
+    limit: block?.result.output?.limit.value ?? 0,
+    fails: failure !== undefined,
+    selectionFails: failure?.patterns.includes("selection") ?? false,
+    tolerance: tolerances?.error,
+  };
+}
+
+function apply(block: JudgedBlock, { result, placement, wrongKernel }: Look, { exact }: Overrides): void {
+  block.result.inside = result;
+  const failure = block.findings.find(isFailure);
+  if (!placement || block.result.output?.status === "waived") return;
+  if (failure) {
+    failure.message += `; ${placement.sentence}`;
+    if (placement.golden && !exact) blameGolden(block, failure);
+  } else if (wrongKernel && !placement.golden) {
+    const { layer, site } = block.result;
+    block.findings.push({
+      verdict: "fail",
+      place: blockName(block.result),
+      block: { layer, site, part: "output" },
+      message: `its output is within limits, but ${placement.sentence}`,
+      patterns: ["heads"],
+      evidence: {
+        measure: "distance from float64",
+        value: wrongKernel.wrongError,
+        limit: { value: wrongKernel.result.limit, source: "what its formats explain" },
+      },
+    });
+    block.result.status = "fail";
+  }
+}
+
+/** The golden's kernel runs in every layer, so what it explains in a deep layer it may explain in the others. */
+function excuse(block: JudgedBlock, { id, error }: { id: BlockId; error: number }): void {
+  const { inside, output } = block.result;
+  const failure = block.findings.find(isFailure);
+  const otherKind = failure?.patterns.some((pattern) => ["nan", "zero", "selection", "ranks"].includes(pattern));
+  if (!failure || otherKind || inside?.fault || (output?.error ?? 0) > excusedFactor * error) return;
+  failure.message += `; the golden's attention is wrong in layer ${id.layer}, and may be here too`;
+  blameGolden(block, failure);
+}
+
+function blameGolden({ result, findings }: JudgedBlock, failure: Finding): void {
+  failure.verdict = "inconclusive";
+  failure.patterns = [...failure.patterns, "golden-at-fault"];
+  result.output &&= { ...result.output, status: "inconclusive" };
+  if (findings.every(({ verdict }) => verdict !== "fail")) result.status = "inconclusive";
+}
+
+function pointToIndexer({ result, findings }: JudgedBlock, { measure }: SampledBlock, judged: JudgedBlock[]): void {
+  const failure = findings.find(isFailure);
+  const layer = (measure.facts.candidate ?? measure.facts.golden)?.indexerLayer;
+  if (!failure || layer === undefined || layer === result.layer) return;
+  const source = judged.find((other) => sameBlock(other.result, { layer, site: "attn" }));
+  const picksWrong = ({ result, findings }: JudgedBlock) =>
+    result.inside?.fault === "indexer" || findings.some(({ patterns }) => patterns.includes("selection"));
+  failure.message += !picksWrong({ result, findings })
+    ? `; it attends with the selection of layer ${layer}`
+    : source && !picksWrong(source)
+      ? `; it has no indexer, and the selection of layer ${layer} was right there, so it changed on the way`
+      : `; it has no indexer, so look at that of layer ${layer}`;
+}

@@ -1,0 +1,85 @@
+import { formatLimit } from "../judge/precision.ts";
+import { mean, median } from "../measure/statistics.ts";
+import { headDistances, length, split } from "./distance.ts";
+import { attend, expand } from "./reference.ts";
+import type { KernelResult } from "./result.ts";
+import type { Form, Place, Side } from "./side.ts";
+
+export interface CheckedRow extends Place {
+  form: Form;
+  /** Whether its selection had empty slots. */
+  padded: boolean;
+  /** Per head: the distance from float64, and by what factor rounded logits may widen its limit. */
+  errors: number[];
+  slack: number[];
+}
+
+export interface JudgedKernel {
+  result: KernelResult;
+  rows: CheckedRow[];
+  wrongRows: CheckedRow[];
+  /** The median distance of the wrong heads in the wrong rows. */
+  wrongError: number;
+}
+
+/** Logits of this size move an output by about one format limit when rounded. `mha` kernels round keys or logits. */
+const roundedContest: Record<Form, number> = { mqa: 8, mha: 3 };
+/** How many limits one row alone may be off, and what share of the rows may pass one limit. */
+const [loneRow, manyRows] = [4, 0.25];
+
+/** Holds a row against float64 attention of the side's own inputs. Inputs that are not finite prove nothing. */
+export async function checkRow(side: Side, place: Place): Promise<CheckedRow | undefined> {
+  const { facts, heads } = side;
+  const form = side.form(place)!;
+  const cached = await side.cache("kvPages", place.case)!.read(place.position + 1);
+  const selection = await side.selection(place);
+  const keys = selection ? Array.from(selection).flatMap((at) => (cached[at] ? [cached[at]] : [])) : cached;
+  if (keys.length === 0) return undefined;
+  const { output, contest } = attend(await side.query(place), keys, facts.latent, facts.softmaxScale);
+  if (!Number.isFinite(length(output))) return undefined;
+  const actual = await side.output(place);
+  const errors =
+    form === "mqa" ? headDistances(output, actual, heads) : expanded(side, output, actual, await side.valueWeights());
+  const slack = Array.from(contest, (size) => Math.max(1, size / roundedContest[form]));
+  return { ...place, form, padded: selection?.includes(-1) ?? false, errors, slack };
+}
+
+/** A head can map its result to almost nothing, while rounding errors come through at the weights' usual gain. */
+function expanded({ heads, facts }: Side, output: Float64Array, actual: Float64Array, weights: Float64Array): number[] {
+  const results = split(output, heads);
+  const floors = split(weights, heads).map((own, head) => (length(own) * length(results[head]!)) / facts.latent ** 0.5);
+  return headDistances(expand(output, weights, facts.latent), actual, heads, floors);
+}
+
+/** Coarse formats allow a kernel more, but only as much as most of its own heads show that they need. */
+export function judgeKernel(side: Side, rows: CheckedRow[], tolerance = 0): JudgedKernel {
+  const limitOf = (form: Form) => {
+    const coarse = form === "mqa" ? side.kvCache : side.formats.kernels;
+    const usual = median(rows.flatMap((row) => (row.form === form ? row.errors : [])));
+    return Math.max(tolerance, formatLimit[side.formats.rows], Math.min(formatLimit[coarse], 3 * usual));
+  };
+  const limits = { mqa: limitOf("mqa"), mha: limitOf("mha") };
+  const excess = (row: CheckedRow, head: number) => row.errors[head]! / (limits[row.form] * row.slack[head]!);
+  const heads = Array.from({ length: side.heads }, (_, head) => head);
+  const wrongHeads = heads.filter((head) =>
+    (["mqa", "mha"] as const).some((form) => {
+      const own = rows.filter((row) => row.form === form).map((row) => excess(row, head));
+      const over = own.filter((value) => value > 1).length;
+      return over >= Math.max(2, manyRows * own.length) || own.some((value) => value > loneRow);
+    }),
+  );
+  const wrongRows = rows.filter((row) => wrongHeads.some((head) => excess(row, head) > 1));
+  return {
+    rows,
+    wrongRows,
+    wrongError: median(
+      wrongRows.flatMap((row) => wrongHeads.flatMap((head) => (excess(row, head) > 1 ? [row.errors[head]!] : []))),
+    ),
+    result: {
+      error: median(rows.flatMap(({ errors }) => errors)),
+      limit: limits[(wrongRows[0] ?? rows[0])?.form ?? "mqa"],
+      byHead: heads.map((head) => mean(rows.map(({ errors }) => errors[head]!))),
+      wrongHeads,
+    },
+  };
+}

@@ -1,0 +1,88 @@
+import type { RowErrors } from "../measure/row-errors.ts";
+import { affordable, type Effort, effort, headsStandOut, type SharedRow, sharedRows } from "./choose-rows.ts";
+import { compareInputs } from "./inputs.ts";
+import { type CheckedRow, checkRow, type JudgedKernel, judgeKernel } from "./kernel.ts";
+import { type Placement, placeFault, sharedFault } from "./place.ts";
+import type { InsideResult } from "./result.ts";
+import type { Place, Side, Sides } from "./side.ts";
+import { kernelWords } from "./words.ts";
+
+/** What the block's edges showed. */
+export interface Outside {
+  errors?: RowErrors;
+  limit: number;
+  fails: boolean;
+  selectionFails: boolean;
+  /** The user's own limit. */
+  tolerance?: number;
+}
+
+export interface Look {
+  result: InsideResult;
+  placement?: Placement;
+  /** Set where the candidate's kernel is wrong, and the golden's is not. */
+  wrongKernel?: JudgedKernel;
+  /** Set where the golden's kernel is wrong, and that is not the placement. */
+  doubt?: string;
+  /** How far off the golden is, where it alone is wrong. */
+  goldenError?: number;
+}
+
+/** Glances at a few rows, and looks closely only where something is off. */
+export async function lookInside(sides: Sides, outside: Outside): Promise<Look | undefined> {
+  if (sides.golden.heads !== sides.candidate.heads || sides.golden.width !== sides.candidate.width) return undefined;
+  const rows = await sharedRows(sides, errorLookup(outside.errors));
+  if (rows.length === 0) return undefined;
+  const check = async (budget: Effort) => {
+    const chosen = affordable(sides, rows, budget);
+    const judge = async (side: Side) => judgeKernel(side, await checkRows(side, chosen), outside.tolerance);
+    return { golden: await judge(sides.golden), candidate: await judge(sides.candidate) };
+  };
+  const wrong = ({ result }: JudgedKernel) => result.wrongHeads.length > 0;
+  const glance = outside.fails || headsStandOut(sides, rows) ? undefined : await check(effort.glance);
+  const kernels = glance && !wrong(glance.golden) && !wrong(glance.candidate) ? glance : await check(effort.close);
+  const { golden, candidate } = kernels;
+  const result: InsideResult = {
+    fault: null,
+    rows: Math.min(golden.rows.length, candidate.rows.length),
+    golden: golden.result,
+    candidate: candidate.result,
+    nearer: nearer(golden, candidate),
+  };
+  const wrongKernel = wrong(candidate) && !sharedFault(golden, candidate) ? candidate : undefined;
+  const doubt = wrong(golden) ? `the golden's kernel is ${kernelWords(golden, sides)}` : undefined;
+  const goldenError = wrong(golden) && !wrong(candidate) ? golden.wrongError : undefined;
+  if (!outside.fails && !wrongKernel) return { result, doubt, goldenError };
+
+  const worstFirst = rows.toSorted((a, b) => b.blockError - a.blockError);
+  const inputs = await compareInputs(sides, worstFirst);
+  const wrongRows = rows.filter(({ blockError }) => blockError > outside.limit);
+  const placement = placeFault({ ...inputs, sides, kernels, wrongRows, selectionFails: outside.selectionFails });
+  const apart = { query: inputs.query.error, cache: inputs.cache.error, indexerCache: inputs.indexerCache?.error };
+  return {
+    result: { ...result, ...apart, fault: placement.fault },
+    placement,
+    wrongKernel,
+    goldenError: goldenError ?? (placement.golden ? inputs.writes.golden.wrongError : undefined),
+    doubt: placement.golden ? undefined : doubt,
+  };
+}
+
+async function checkRows(side: Side, rows: SharedRow[]): Promise<CheckedRow[]> {
+  const checked = [];
+  for (const { case: index, position } of rows) checked.push(await checkRow(side, { case: index, position }));
+  return checked.filter((row) => row !== undefined);
+}
+
+function nearer(golden: JudgedKernel, candidate: JudgedKernel): InsideResult["nearer"] {
+  const [ours, theirs] = [golden, candidate].map(({ result }) => Math.max(...result.byHead)) as [number, number];
+  return ours > 2 * theirs ? "candidate" : theirs > 2 * ours ? "golden" : null;
+}
+
+/** A row that is not finite counts as wholly wrong. */
+function errorLookup(errors: RowErrors | undefined): (place: Place) => number {
+  const byPlace = new Map<string, number>();
+  for (let row = 0; errors && row < errors.wholeRows; row++)
+    byPlace.set(`${errors.case[row]} ${errors.position[row]}`, errors.nonFinite[row] ? 1 : errors.error[row]!);
+  return (place) => byPlace.get(`${place.case} ${place.position}`) ?? 0;
+}

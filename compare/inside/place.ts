@@ -1,0 +1,124 @@
+import { count, percent } from "../../harness/format.ts";
+import { median } from "../measure/statistics.ts";
+import type { SharedRow } from "./choose-rows.ts";
+import type { Inputs } from "./inputs.ts";
+import type { JudgedKernel } from "./kernel.ts";
+import type { InsidePart } from "./result.ts";
+import type { Sides } from "./side.ts";
+import { columnWords, headWords, kernelWords, positionWords } from "./words.ts";
+
+export interface Evidence extends Inputs {
+  sides: Sides;
+  kernels: Record<"golden" | "candidate", JudgedKernel>;
+  /** The rows kept inside at which the block's output is beyond its limit. */
+  wrongRows: SharedRow[];
+  selectionFails: boolean;
+}
+
+export interface Placement {
+  fault: InsidePart | null;
+  sentence: string;
+  /** Set where the golden is wrong, and the candidate is not. */
+  golden?: boolean;
+}
+
+type Rule = (evidence: Evidence) => Placement | undefined;
+
+const at = (fault: InsidePart, subject: string, detail: string): Placement => ({
+  fault,
+  sentence: `inside, the fault is in ${subject}: ${detail}`,
+});
+
+const query: Rule = ({ query, cache, sides }) => {
+  if (query.wrong.length === 0) return undefined;
+  const heads = headWords([...new Set(query.wrong.map(({ head }) => head!))], sides.golden.heads);
+  const keys = cache.wrong.length > 0 ? `, and the keys are ${columnWords(cache)}` : "";
+  return at("projections", "the projections", `the query of ${heads} is ${columnWords(query)}${keys}`);
+};
+
+const cache: Rule = ({ cache, writes, sides }) => {
+  const [first] = cache.wrong;
+  if (!first) return undefined;
+  const { pageSize } = sides.candidate.cache("kvPages", first.case)!;
+  const detail = `rows are ${columnWords(cache)}${positionWords(cache, pageSize, sides)}`;
+  if (writes.candidate.wrong.length > 0) return at("cache", "the cache write", `cached ${detail}`);
+  if (writes.golden.wrong.length > 0)
+    return {
+      fault: null,
+      golden: true,
+      sentence: `the golden's cache is ${columnWords(writes.golden)} from what it meant to write, and the candidate's is not`,
+    };
+  const wrong = new Set(cache.wrong.map((pair) => `${pair.case} ${pair.position}`));
+  if (writes.candidate.pairs.some((pair) => wrong.has(`${pair.case} ${pair.position}`)))
+    return at("projections", "the projections", `before they are cached, key ${detail}`);
+  const everywhere = wrong.size > cache.pairs.length / 2;
+  return at(
+    "cache",
+    everywhere ? "the cache write, or the projection before it" : "the cache write",
+    `cached ${detail}`,
+  );
+};
+
+const indexer: Rule = ({ indexerCache: keys, selectionFails, brokenSelections: broken, sides }) => {
+  if (broken[0]) {
+    const place = `case "${sides.cases[broken[0].case]!.name}" at position ${broken[0].position}`;
+    const rows = count(broken.length, "checked row");
+    return at("indexer", "the indexer", `picks are missing, repeated or ahead of the row in ${rows}, such as ${place}`);
+  }
+  if (keys?.wrong[0]) {
+    const { pageSize } = sides.candidate.cache("indexerPages", keys.wrong[0].case)!;
+    const detail = `its cached keys are ${columnWords(keys)}${positionWords(keys, pageSize, sides)}`;
+    return at("indexer", "the indexer", detail);
+  }
+  if (!selectionFails) return undefined;
+  return at(
+    "indexer",
+    "the indexer",
+    keys ? "its cached keys agree, so its query or its top-k is wrong" : "the query and the cache agree",
+  );
+};
+
+const softmaxScale: Rule = ({ sides: { golden, candidate } }) => {
+  const [ours, theirs] = [golden.facts.softmaxScale, candidate.facts.softmaxScale];
+  if (Math.abs(theirs / ours - 1) < 1e-4) return undefined;
+  return at("kernel", "the kernel", `its softmax scale is ${theirs.toPrecision(4)}, not ${ours.toPrecision(4)}`);
+};
+
+const kernel: Rule = ({ kernels: { golden, candidate }, sides }) => {
+  const level = ({ result }: JudgedKernel, heads: number[]) => median(heads.map((head) => result.byHead[head]!));
+  const { wrongHeads } = candidate.result;
+  if (wrongHeads.length > 0 && !sharedFault(golden, candidate)) {
+    const detail = `it is ${kernelWords(candidate, sides)}, where the golden's is ${percent(level(golden, wrongHeads))} off`;
+    return at("kernel", "the kernel", detail);
+  }
+  if (golden.result.wrongHeads.length === 0 || wrongHeads.length > 0) return undefined;
+  const theirs = percent(level(candidate, golden.result.wrongHeads));
+  return {
+    fault: null,
+    golden: true,
+    sentence: `the candidate is nearer to the truth than its golden: the golden's kernel is ${kernelWords(golden, sides)}, where the candidate's is ${theirs} off`,
+  };
+};
+
+/** Whether the golden's kernel is about as far off wherever the candidate's is wrong. */
+export function sharedFault(golden: JudgedKernel, { result }: JudgedKernel): boolean {
+  return result.wrongHeads.every((head) => result.byHead[head]! < 1.5 * golden.result.byHead[head]!);
+}
+
+function afterKernel({ wrongRows }: Evidence): Placement {
+  if (wrongRows.length === 0)
+    return { fault: null, sentence: "inside, none of the wrong rows was kept (a golden made with --deep keeps all)" };
+  const apart = wrongRows.flatMap(({ apart = [] }) => apart);
+  if (median(apart) < median(wrongRows.map(({ blockError }) => blockError)) / 2)
+    return at("projections", "the projections after the kernel", "the query, the cache and the kernel are right");
+  return { fault: null, sentence: "inside, the kernels' outputs differ, but no one step is beyond its limit" };
+}
+
+/** The first step, in the order that data flows, that is wrong. */
+export function placeFault(evidence: Evidence): Placement {
+  for (const rule of [query, cache, indexer, softmaxScale, kernel]) {
+    const placement = rule(evidence);
+    if (placement) return placement;
+  }
+  return afterKernel(evidence);
+}

@@ -1,0 +1,75 @@
+import { count, percent, ranges } from "../../harness/format.ts";
+import { median } from "../measure/statistics.ts";
+import { type Differences, type Span, spanError, type VectorPair } from "./differences.ts";
+import { distance, length } from "./distance.ts";
+import type { JudgedKernel } from "./kernel.ts";
+import type { Sides } from "./side.ts";
+
+export function headWords(heads: number[], total: number): string {
+  return heads.length === total ? "all heads" : `${heads.length > 1 ? "heads" : "head"} ${ranges(heads)}`;
+}
+
+/** Such as "12% from float64 attention of its own inputs in head 3, only in decode rows". */
+export function kernelWords({ result, rows, wrongRows, wrongError }: JudgedKernel, { cases }: Sides): string {
+  const kinds: [string, (row: (typeof rows)[number]) => boolean][] = [
+    ["rows whose selection has empty slots (-1)", ({ padded }) => padded],
+    ["decode rows", (row) => row.position >= cases[row.case]!.promptLength],
+    ["prefill rows", (row) => row.position < cases[row.case]!.promptLength],
+  ];
+  const [only] = kinds
+    .filter(([, test]) => wrongRows.length > 1 && wrongRows.every(test) && !rows.every(test))
+    .sort(([, a], [, b]) => rows.filter(a).length - rows.filter(b).length);
+  const heads = headWords(result.wrongHeads, result.byHead.length);
+  return `${percent(wrongError)} from float64 attention of its own inputs in ${heads}${only ? `, only in ${only[0]}` : ""}`;
+}
+
+/** Which columns differ, by how much, and what the difference looks like. */
+export function columnWords({ spans, wrongSpans, wrong, wrongError, limit }: Differences): string {
+  const off = `${percent(wrongError)} off`;
+  const latent = spans.filter(({ name }) => !name.includes("rope"));
+  if (wrongSpans.length === spans.length) return off;
+  const allLatent = latent.length > 1 && latent.every((span) => wrongSpans.includes(span));
+  const where = allLatent ? "the latent part" : wrongSpans.map(({ name }) => name).join(" and ");
+  const [span] = wrongSpans as [Span];
+  const sample = wrong.filter((pair) => spanError(pair, span) > limit).slice(0, 256);
+  const parts = sample.map(({ golden, candidate }) => [golden, candidate].map((own) => own.slice(span.from, span.to)));
+  const gains = parts.map(([ours, theirs]) => length(theirs!) / length(ours!));
+  const turned = median(
+    parts.map(([ours, theirs], at) =>
+      distance(
+        ours!,
+        theirs!.map((value) => value / gains[at]!),
+      ),
+    ),
+  );
+  if (turned < limit && gains.every(Number.isFinite)) return `${off} in ${where}, right but for a factor`;
+  const keepsLength = !latent.includes(span) && median(gains.map((gain) => Math.abs(gain - 1))) < limit;
+  return `${off} in ${where}${keepsLength ? ", with its length kept, as under a wrong pairing or angle" : ""}`;
+}
+
+/** Which cached positions differ, and whose rows they hold. Empty where nearly all differ, and none is another's. */
+export function positionWords({ pairs, wrong, spans, limit }: Differences, pageSize: number, { cases }: Sides): string {
+  const first = wrong[0]!;
+  const inCase = (pair: VectorPair) => pair.case === first.case;
+  const source = pairs.find(
+    (pair) => inCase(pair) && spans.every((span) => spanError({ ...pair, candidate: first.candidate }, span) <= limit),
+  );
+  const shift = source && source.position - first.position;
+  const whole = shift && pageSize > 1 && shift % pageSize === 0;
+  const distant = whole && `, ${count(Math.abs(shift) / pageSize, "page")} ${shift > 0 ? "later" : "earlier"}`;
+  const moved = source
+    ? `; position ${first.position} holds the row of position ${source.position}${distant || ""}`
+    : "";
+  if (wrong.length > 0.9 * pairs.length) return moved;
+  const positions = wrong.filter(inCase).map(({ position }) => position);
+  const pages = new Set(positions.map((position) => Math.floor(position / pageSize)));
+  const named = pageSize > 1 ? ` (${pages.size > 1 ? "pages" : "page"} ${brief(pages)})` : "";
+  const others = new Set(wrong.map((pair) => pair.case)).size - 1;
+  const more = others > 0 ? ` and in ${count(others, "other case")}` : "";
+  return `, at positions ${brief(positions)}${named} of case "${cases[first.case]!.name}"${more}${moved}`;
+}
+
+function brief(values: Iterable<number>): string {
+  const stretches = ranges(values).split(", ");
+  return stretches.slice(0, 4).join(", ") + (stretches.length > 4 ? ", …" : "");
+}
