@@ -1,4 +1,4 @@
-import { splitBy } from "./analyse/work.ts";
+import { splitBy } from "./analyse/order.ts";
 import type { RankReport } from "./worker.ts";
 
 /** How evenly the ranks of one capture are loaded. */

@@ -39,7 +39,7 @@ export default async function analyseRank(
   );
 }
 
-function notesOn(trace: Trace, { gpuEvents, unlinkedGpuEvents, steps }: Figures): string[] {
+function notesOn(trace: Trace, { gpuEvents, unlinkedGpuEvents, steps, launches }: Figures): string[] {
   const others = [...trace.otherCategories].filter(([category]) => category !== "Trace" && category !== "");
   const uncounted = others.slice(0, 5).map(([category, events]) => `${category} (${events})`);
   return [
@@ -50,6 +50,8 @@ function notesOn(trace: Trace, { gpuEvents, unlinkedGpuEvents, steps }: Figures)
     steps === null && "No step annotations, so there are no figures per step.",
     unlinkedGpuEvents > 0 &&
       `${count(unlinkedGpuEvents, "GPU event")} without a launch call in the file: counted as busy, but in no step.`,
+    launches.unrecorded > 0 &&
+      `${count(launches.unrecorded, "graph launch", "graph launches")} without kernels in the file: any that ran during the capture count as idle time.`,
     trace.untimed > 0 && `${count(trace.untimed, "complete event")} without a valid time and duration: left out.`,
   ].filter((note) => note !== false);
 }

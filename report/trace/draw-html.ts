@@ -3,7 +3,7 @@ import { type Content, type Html, html, htmlTable } from "../html/page.ts";
 import { columnsOf, type Section, type Value } from "./section.ts";
 
 export const sectionStyle = `
-.bar { background: var(--panel); display: block; height: 12px; margin-top: 5px; min-width: 90px; width: 22vw; max-width: 280px; }
+.bar { background: var(--panel); display: inline-block; height: 12px; vertical-align: middle; min-width: 90px; width: 22vw; max-width: 280px; }
 .bar i { background: currentColor; display: block; height: 100%; }
 .bar:not(.good, .warn, .bad, .muted) { color: var(--accent); }
 td > code, td > details { display: block; min-width: 260px; }

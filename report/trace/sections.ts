@@ -51,6 +51,7 @@ function rankSection(ranks: RankReport[], balance: Balance[]): Section {
     header: [
       "rank",
       ">steps",
+      ">mean step",
       ">span",
       ">busy",
       ">busy / span",
@@ -61,9 +62,10 @@ function rankSection(ranks: RankReport[], balance: Balance[]): Section {
       ">DeepEP",
     ],
     rows: ranks.map(
-      ({ label, steps, gpuSpanUs, gpuBusyUs, utilisation, kernelUs, commUs, categories, communication }) => [
+      ({ label, steps, phases, gpuSpanUs, gpuBusyUs, utilisation, kernelUs, commUs, categories, communication }) => [
         label,
         steps ?? "-",
+        phases[0] ? duration(phases[0].spanUs) : "-",
         duration(gpuSpanUs),
         duration(gpuBusyUs),
         { text: share(utilisation), tone: utilisationTone(utilisation) },

@@ -8,7 +8,8 @@ export const timelineStyle = `
 .timeline svg { background: var(--panel); display: block; fill: currentColor; width: 100%; }
 .timeline .axis { display: flex; justify-content: space-between; }
 .timeline .work { color: var(--accent); }
-.timeline .alternate { opacity: 0.55; }
+.timeline .step { color: var(--accent); height: 44px; }
+.timeline .step:nth-child(even) { y: 56px; }
 `;
 const width = 1000;
 const launchTones = ["good", "warn", "bad"];
@@ -34,9 +35,7 @@ export function timeline({ gaps, gpuSpanUs, launches, stepList }: RankReport): C
   });
   const steps = stepList
     .slice(0, width * 2)
-    .flatMap(({ gpu, name }, index) =>
-      gpu ? block(gpu.atUs, gpu.spanUs, index % 2 ? "work alternate" : "work", `${name}: ${duration(gpu.spanUs)}`) : [],
-    );
+    .flatMap(({ gpu, name }) => (gpu ? block(gpu.atUs, gpu.spanUs, "step", `${name}: ${duration(gpu.spanUs)}`) : []));
   const holes = gaps.longest.map(({ atUs, durationUs: us, cause, queued }) => {
     const reason = queued ? "a wait on the GPU" : shorten(cause ?? "unknown");
     return block(atUs, us, us > 3000 ? "bad" : us > 1000 ? "warn" : "muted", `${duration(us)}: ${reason}`);

@@ -2,7 +2,8 @@ import type { Trace } from "../read/trace.ts";
 import { sum } from "../units.ts";
 import { categoryOf } from "./categories.ts";
 import type { KernelTime } from "./kernels.ts";
-import { coverage, type Work } from "./work.ts";
+import { Union } from "./union.ts";
+import { isCommunication, type Work } from "./work.ts";
 
 export interface Communication {
   /** NCCL and RCCL; DeepEP; and the rest, such as custom and fused all-reduces. */
@@ -21,13 +22,14 @@ export function findCommunication(trace: Trace, work: Work, kernels: KernelTime[
   const collectives = kernels.filter(({ group }) => group === "communication");
   const libraryUs = (test: (library: string) => boolean) =>
     sum(collectives, ({ name, totalUs }) => (test(categoryOf(name).name.split(" ")[0]!) ? totalUs : 0));
-  const computing = work.order.filter((index) => work.routine[index]!.category.group !== "communication");
+  const computing = new Union();
+  for (const index of work.order) if (!isCommunication(work, index)) computing.add(work.events, index);
   return {
     ncclUs: libraryUs((library) => library === "NCCL"),
     deepEpUs: libraryUs((library) => library === "DeepEP"),
     otherUs: libraryUs((library) => library !== "NCCL" && library !== "DeepEP"),
     share: sum(collectives, ({ share }) => share),
-    exposedUs: busyUs - coverage(work.events, computing).busyUs,
+    exposedUs: busyUs - computing.busyUs,
     glooUs: sum([trace.annotations, trace.operators], (events) =>
       events.totalUs(events.outermost(events.named(trace.text, (name) => /gloo/i.test(name)))),
     ),

@@ -1,5 +1,5 @@
 import type { Events } from "../read/events.ts";
-import { splitBy } from "./work.ts";
+import { lastUpTo, splitBy } from "./order.ts";
 
 /**
  * Makes a function that says in which of `spans` (indices in time order) another event of the same process starts, or
@@ -8,15 +8,8 @@ import { splitBy } from "./work.ts";
 export function enclosing(events: Events, spans: number[]): (inner: Events, index: number) => number {
   const byProcess = splitBy(spans, (span) => events.process[span]!);
   return (inner, index) => {
-    const candidates = byProcess.get(inner.process[index]!) ?? [];
     const time = inner.start[index]!;
-    let [low, high] = [0, candidates.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (events.start[candidates[middle]!]! <= time) low = middle + 1;
-      else high = middle;
-    }
-    const span = candidates[low - 1];
+    const span = lastUpTo(byProcess.get(inner.process[index]!) ?? [], events.start, time);
     return span !== undefined && time <= events.end(span) ? span : -1;
   };
 }

@@ -1,6 +1,6 @@
 import type { Trace } from "../read/trace.ts";
 import { enclosing } from "./enclosing.ts";
-import { splitBy } from "./work.ts";
+import { splitBy } from "./order.ts";
 
 export interface Copies {
   count: number;

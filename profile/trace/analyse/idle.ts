@@ -1,6 +1,7 @@
 import type { Trace } from "../read/trace.ts";
 import { type Blame, blame, type Hole } from "./blame.ts";
-import { type Coverage, coverage, type Work } from "./work.ts";
+import { Union } from "./union.ts";
+import type { Work } from "./work.ts";
 
 export interface Gap extends Blame {
   atUs: number;
@@ -25,15 +26,15 @@ const keptGaps = 15;
 const shortestListedUs = 1;
 const slices = 280;
 
-export function findIdle(trace: Trace, work: Work, { start, spanUs }: Coverage): Idle {
+export function findIdle(trace: Trace, work: Work, { start, spanUs }: Union): Idle {
   const { events, launch } = work;
   const sliceUs = spanUs / slices;
   const idleUs = new Float64Array(spanUs > 0 ? slices : 0);
   const holes: (Hole & { next: number; launched: number })[] = [];
   const lengthOf = ({ from, to }: Hole) => to - from;
   let [count, awaitingLaunchUs] = [0, 0];
-  coverage(events, work.order, (from, next) => {
-    const [to, call] = [events.start[next]!, launch[next]!];
+  const addGap = (from: number, to: number, next: number) => {
+    const call = launch[next]!;
     const launched = call < 0 ? -Infinity : trace.calls.end(call);
     count++;
     awaitingLaunchUs += Math.max(0, Math.min(to, launched) - from);
@@ -42,13 +43,18 @@ export function findIdle(trace: Trace, work: Work, { start, spanUs }: Coverage):
     if (to - from < shortestListedUs || (holes.length === keptGaps && to - from <= lengthOf(holes.at(-1)!))) return;
     holes.push({ from, to, call, next, launched });
     holes.sort((a, b) => lengthOf(b) - lengthOf(a)).splice(keptGaps);
-  });
+  };
+  const soFar = new Union();
+  for (const index of work.order) {
+    if (soFar.count > 0 && events.start[index]! > soFar.end) addGap(soFar.end, events.start[index]!, index);
+    soFar.add(events, index);
+  }
   const blames = blame(trace, holes);
   const longest = holes.map(({ from, to, call, next, launched }, index) => ({
     atUs: from - start,
     durationUs: to - from,
     ...blames[index]!,
-    next: work.routine[next]!.name,
+    next: work.routineOf(next).name,
     queued: call >= 0 && launched <= from,
   }));
   const activity = [...idleUs].map((us) => Math.max(0, Math.round(100 * (1 - us / sliceUs)) / 100));

@@ -1,6 +1,7 @@
 import type { KernelGroup } from "../../../harness/config/profile.ts";
 import { ratio, sum } from "../units.ts";
-import { splitBy, type Work } from "./work.ts";
+import { entry } from "./order.ts";
+import type { Routine, Work } from "./work.ts";
 
 export interface TimeShare {
   name: string;
@@ -16,13 +17,23 @@ export interface KernelTime extends TimeShare {
   meanUs: number;
 }
 
-/** Time by name among some GPU events, largest first. */
-export function timeByName({ events, routine }: Work, indices: number[]): KernelTime[] {
-  const allUs = events.totalUs(indices);
-  return [...splitBy(indices, (index) => routine[index]!)]
-    .map(([{ name, category }, calls]) => {
-      const totalUs = events.totalUs(calls);
-      const figures = { count: calls.length, totalUs, meanUs: totalUs / calls.length, share: ratio(totalUs, allUs) };
+/** The calls and time of each routine among some GPU events. */
+export type Tally = Map<Routine, { count: number; totalUs: number }>;
+
+const nothing = () => ({ count: 0, totalUs: 0 });
+
+export function addToTally(tally: Tally, work: Work, index: number): void {
+  const time = entry(tally, work.routineOf(index), nothing);
+  time.count++;
+  time.totalUs += work.events.duration[index]!;
+}
+
+/** Largest first. */
+export function timeByName(tally: Tally): KernelTime[] {
+  const allUs = sum(tally.values(), ({ totalUs }) => totalUs);
+  return [...tally]
+    .map(([{ name, category }, { count, totalUs }]) => {
+      const figures = { count, totalUs, meanUs: totalUs / count, share: ratio(totalUs, allUs) };
       return { name, category: category.name, group: category.group, ...figures };
     })
     .sort((a, b) => b.totalUs - a.totalUs);
@@ -54,8 +65,8 @@ export interface GroupCost {
   kernels: { name: string; us: number }[];
 }
 
-export function costByGroup(work: Work, indices: number[], steps: number): GroupCost[] {
-  const kernels = timeByName(work, indices);
+export function costByGroup(tally: Tally, steps: number): GroupCost[] {
+  const kernels = timeByName(tally);
   return [...new Set(kernels.map(({ group }) => group))].map((group) => {
     const members = kernels.filter((kernel) => kernel.group === group);
     return {

@@ -1,8 +1,8 @@
 import { median, ratio, sum } from "../units.ts";
 import { costByGroup, type GroupCost } from "./kernels.ts";
+import { splitBy } from "./order.ts";
 import type { Phase } from "./step-names.ts";
 import type { Step, Steps } from "./steps.ts";
-import { splitBy, type Work } from "./work.ts";
 
 /** The mean step of one phase. */
 export interface PhaseSummary {
@@ -21,7 +21,7 @@ export interface PhaseSummary {
   groups: GroupCost[];
 }
 
-export function summarisePhases({ list, work: stepWork }: Steps, work: Work): PhaseSummary[] {
+export function summarisePhases({ list, tallies }: Steps): PhaseSummary[] {
   const clock = list.some(({ gpu }) => gpu) ? "gpu" : "cpu";
   const timeOf = (step: Step) => step.gpu ?? { atUs: step.atUs, spanUs: step.cpuUs, busyUs: 0 };
   const isTimed = (step?: Step) =>
@@ -37,7 +37,6 @@ export function summarisePhases({ list, work: stepWork }: Steps, work: Work): Ph
     const spanUs = mean((step) => timeOf(step).spanUs);
     const tokens = members.every((index) => list[index]!.tokens !== null) ? mean((step) => step.tokens!) : null;
     const stepsPerSecond = ratio(1e6, spanUs + (betweenUs ?? 0));
-    const events = members.flatMap((index) => stepWork[index]!);
     return {
       phase,
       steps: members.length,
@@ -48,7 +47,7 @@ export function summarisePhases({ list, work: stepWork }: Steps, work: Work): Ph
       betweenUs,
       stepsPerSecond,
       tokensPerSecond: tokens === null ? null : tokens * stepsPerSecond,
-      groups: costByGroup(work, events, members.length),
+      groups: costByGroup(tallies.get(phase)!, members.length),
     };
   });
   return phases.sort((a, b) => b.steps * b.spanUs - a.steps * a.spanUs);

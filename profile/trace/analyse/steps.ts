@@ -1,8 +1,11 @@
 import type { Events } from "../read/events.ts";
 import type { Trace } from "../read/trace.ts";
 import { enclosing } from "./enclosing.ts";
-import { type Batch, batchOf, type StepSource, stepFamilies } from "./step-names.ts";
-import { coverage, splitBy, type Work } from "./work.ts";
+import { addToTally, type Tally } from "./kernels.ts";
+import { entry, splitBy } from "./order.ts";
+import { type Batch, batchOf, type Phase, type StepSource, stepFamilies } from "./step-names.ts";
+import { Union } from "./union.ts";
+import type { Work } from "./work.ts";
 
 export interface Step extends Batch {
   name: string;
@@ -20,8 +23,8 @@ export interface Step extends Batch {
 export interface Steps {
   source: StepSource;
   list: Step[];
-  /** The GPU events of each step, in time order. */
-  work: number[][];
+  /** The GPU work of all the steps of each phase. */
+  tallies: Map<Phase, Tally>;
 }
 
 const stallUs = 10_000;
@@ -32,28 +35,36 @@ export function findSteps(trace: Trace, work: Work, launches: number[], origin: 
   const { source, events, spans } = found;
   const { calls } = trace;
   const spanOf = enclosing(events, spans);
-  const workOf = splitBy(work.order, (index) => (work.launch[index]! < 0 ? -1 : spanOf(calls, work.launch[index]!)));
+  const tallies = new Map<Phase, Tally>();
+  const tallyOf = (span: number) => entry(tallies, batchOf(trace.text(events.name[span]!)).phase, () => new Map());
+  const loads = new Map(spans.map((span) => [span, { union: new Union(), tally: tallyOf(span) }]));
+  for (const index of work.order) {
+    const load = work.launch[index]! >= 0 && loads.get(spanOf(calls, work.launch[index]!));
+    if (!load) continue;
+    load.union.add(work.events, index);
+    addToTally(load.tally, work, index);
+  }
   const launchesOf = splitBy(launches, (call) => spanOf(calls, call));
   // Stopping the profiler leaves a last ProfilerStep that is open for a moment and holds nothing.
   const [before, last] = [spans.at(-2), spans.at(-1)!];
   const isBrief = before !== undefined && events.duration[last]! < events.duration[before]! / 10;
-  if (source === "ProfilerStep" && isBrief && !workOf.has(last)) spans.pop();
+  if (source === "ProfilerStep" && isBrief && loads.get(last)!.union.count === 0) spans.pop();
   const list = spans.map((span): Step => {
     const name = trace.text(events.name[span]!);
-    const { start, spanUs, busyUs } = coverage(work.events, workOf.get(span) ?? []);
+    const { count, start, spanUs, busyUs } = loads.get(span)!.union;
     const own = launchesOf.get(span) ?? [];
     return {
       name,
       ...batchOf(name),
       atUs: events.start[span]! - origin,
       cpuUs: events.duration[span]!,
-      gpu: workOf.has(span) ? { atUs: start - origin, spanUs, busyUs } : null,
+      gpu: count > 0 ? { atUs: start - origin, spanUs, busyUs } : null,
       graphLaunchesUs: own.map((call) => calls.duration[call]!),
-      launchSpanUs: coverage(calls, own).spanUs,
+      launchSpanUs: Union.of(calls, own).spanUs,
       stalled: own.some((call) => calls.duration[call]! > stallUs),
     };
   });
-  return { source, list, work: spans.map((span) => workOf.get(span) ?? []) };
+  return { source, list, tallies };
 }
 
 function stepAnnotations(trace: Trace): { source: StepSource; events: Events; spans: number[] } | undefined {

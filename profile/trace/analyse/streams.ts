@@ -1,6 +1,8 @@
 import type { Trace } from "../read/trace.ts";
 import { ratio } from "../units.ts";
-import { coverage, splitBy, type Work } from "./work.ts";
+import { entry } from "./order.ts";
+import { Union } from "./union.ts";
+import { isCommunication, type Work } from "./work.ts";
 
 export interface Stream {
   device: string;
@@ -14,24 +16,40 @@ export interface Stream {
   role: "main compute" | "communication" | "secondary" | "auxiliary";
 }
 
+interface Load {
+  union: Union;
+  computeUs: number;
+}
+
 const auxiliaryShare = 0.02;
 
-export function findStreams({ text }: Trace, { events, order, routine }: Work): Stream[] {
-  const allUs = events.totalUs(order);
-  const streams = [...splitBy(order, (index) => events.process[index]!)].flatMap(([device, onDevice]) => {
-    const parts = [...splitBy(onDevice, (index) => events.thread[index]!)].map(([stream, members]) => {
-      const computing = members.filter((index) => routine[index]!.category.group !== "communication");
-      return { stream, members, totalUs: events.totalUs(members), computeUs: events.totalUs(computing) };
-    });
-    const main = parts.reduce((best, part) => (part.computeUs > best.computeUs ? part : best));
-    return parts.map(({ stream, members, totalUs, computeUs }): Stream => {
-      const { spanUs } = coverage(events, members);
-      const share = ratio(totalUs, allUs);
-      const sideRole = computeUs < totalUs / 2 ? "communication" : share < auxiliaryShare ? "auxiliary" : "secondary";
-      const role = stream === main.stream && computeUs > 0 ? "main compute" : sideRole;
-      const figures = { events: members.length, totalUs, spanUs, use: ratio(totalUs, spanUs), share };
+export function findStreams({ text }: Trace, work: Work, whole: Union): Stream[] {
+  const streams = [...loadsByDevice(work)].flatMap(([device, loads]) => {
+    const main = [...loads.values()].reduce((best, load) => (load.computeUs > best.computeUs ? load : best));
+    return [...loads].map(([stream, load]): Stream => {
+      const { count, totalUs, spanUs } = load.union;
+      const share = ratio(totalUs, whole.totalUs);
+      const minor = share < auxiliaryShare ? "auxiliary" : "secondary";
+      const sideRole = load.computeUs < totalUs / 2 ? "communication" : minor;
+      const role = load === main && load.computeUs > 0 ? "main compute" : sideRole;
+      const figures = { events: count, totalUs, spanUs, use: ratio(totalUs, spanUs), share };
       return { device: text(device), stream: text(stream), ...figures, role };
     });
   });
   return streams.sort((a, b) => b.totalUs - a.totalUs);
 }
+
+function loadsByDevice(work: Work): Map<number, Map<number, Load>> {
+  const { events } = work;
+  const devices = new Map<number, Map<number, Load>>();
+  for (const index of work.order) {
+    const loads = entry(devices, events.process[index]!, noLoads);
+    const load = entry(loads, events.thread[index]!, noLoad);
+    load.union.add(events, index);
+    if (!isCommunication(work, index)) load.computeUs += events.duration[index]!;
+  }
+  return devices;
+}
+
+const noLoads = () => new Map<number, Load>();
+const noLoad = (): Load => ({ union: new Union(), computeUs: 0 });

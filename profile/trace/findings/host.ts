@@ -17,7 +17,9 @@ export const lowUtilisation: Rule = (figures) => {
   };
 };
 
-function idleAdvice({ gpuIdleUs, gaps, graphLaunches, kernels, stepList }: Figures): string {
+function idleAdvice({ gpuIdleUs, gaps, graphLaunches, launches, kernels, stepList }: Figures): string {
+  if (launches.unrecorded > graphLaunches / 2)
+    return `The profiler recorded no kernels for ${launches.unrecorded} of the graph launches, so the GPU may be busier than this. Profile with a newer driver, or with graphs off.`;
   const longest = gaps.longest[0];
   if (longest && longest.durationUs > gpuIdleUs / 2)
     return `One gap is ${duration(longest.durationUs)} of that. ${gapAdvice(longest)}`;

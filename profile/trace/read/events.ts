@@ -4,7 +4,7 @@ export class Events {
   start = new Float64Array(1024);
   duration = new Float64Array(1024);
   /** Ties a GPU event to the call that launched it; negative where there is none. */
-  correlation = new Float64Array(1024);
+  correlation = new Int32Array(1024);
   /** The rest are numbers of texts: see `Trace.text`. */
   name = new Uint32Array(1024);
   category = new Uint32Array(1024);
@@ -17,7 +17,7 @@ export class Events {
     const index = this.length++;
     this.start[index] = start;
     this.duration[index] = duration;
-    this.correlation[index] = correlation;
+    this.correlation[index] = correlation >= 0 ? correlation % 2 ** 31 : -1;
     this.name[index] = texts[at]!;
     this.category[index] = texts[at + 1]!;
     this.process[index] = texts[at + 2]!;
@@ -58,15 +58,15 @@ export class Events {
   }
 
   private grow(): void {
-    for (const column of ["start", "duration", "correlation"] as const) {
-      const larger = new Float64Array(this.length * 2);
-      larger.set(this[column]);
-      this[column] = larger;
-    }
-    for (const column of ["name", "category", "process", "thread"] as const) {
-      const larger = new Uint32Array(this.length * 2);
-      larger.set(this[column]);
-      this[column] = larger;
-    }
+    // Pages that are never written take no memory, so a few large steps cost less than the leavings of many small ones.
+    const capacity = this.length * (this.length < 2 ** 25 ? 32 : 2);
+    const larger = <Column extends { set(values: Column): void }>(old: Column, column: Column) => {
+      column.set(old);
+      return column;
+    };
+    for (const name of ["start", "duration"] as const) this[name] = larger(this[name], new Float64Array(capacity));
+    this.correlation = larger(this.correlation, new Int32Array(capacity));
+    for (const name of ["name", "category", "process", "thread"] as const)
+      this[name] = larger(this[name], new Uint32Array(capacity));
   }
 }

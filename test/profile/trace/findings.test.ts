@@ -32,3 +32,9 @@ test("findings are ranked, and quote this trace's kernels and pace", async () =>
   expect(findings[1].advice).toContain("my_topk (3 calls of 100 µs)");
   expect(findings[2].summary).toContain("A decode step takes 1 ms, or 32000 tokens/s");
 });
+
+test("idle time is doubted where graphs left no kernels in the trace", async () => {
+  const { findings, notes } = await analyse([busy(100), launch("cudaGraphLaunch", 50, 5, [])]);
+  expect(findings[0].advice).toContain("may be busier than this");
+  expect(notes).toContainEqual(expect.stringContaining("1 graph launch without kernels"));
+});
