@@ -14,7 +14,7 @@ const [models, project] = [scratch(), scratch()];
 const model = join(models, "llama");
 const golden = join(project, ".goldens", "golden");
 const attentionFault = [{ kind: "gain", layer: 12, module: "self_attn.o_proj", by: 1.05 }];
-let run;
+let run: Awaited<ReturnType<typeof openStoredRun>>;
 
 async function replay(settings, options = {}) {
   const { path: candidate, manifest } = await capture({

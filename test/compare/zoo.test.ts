@@ -13,7 +13,7 @@ import { sparseTarget } from "../support/vllm.ts";
 const zoo = join(toolsFolder, "zoo");
 const golden = join(zoo, "golden");
 const judge = (mode, port, options = {}) => compare({ golden, candidate: join(zoo, mode, port), ...options });
-let faults;
+let faults = [];
 
 /** How a report words each of the zoo's own labels. */
 const wordings = {

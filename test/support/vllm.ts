@@ -1,5 +1,4 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { execa } from "execa";
 import { packageFile } from "../../harness/package.ts";
 import { cpuEngine, cpuEnv, mlaEngine, python } from "../../scripts/environment.mjs";
@@ -12,7 +11,7 @@ export const sparseModel = packageFile("../shared/zoo/model");
 
 /** Settings for `capture` on this CPU. `plant` lists faults for the plugin in ./plugin. */
 export function cpuTarget({ engine = {}, env = {}, plant = undefined, ...rest } = {}) {
-  const paths = [plant && join(import.meta.dirname, "plugin"), env.PYTHONPATH].filter(Boolean).join(":");
+  const paths = [plant && packageFile("test/support/plugin"), env.PYTHONPATH].filter(Boolean).join(":");
   const planting = plant && { PLANT: JSON.stringify(plant), PLANT_IN: rest.backend ?? "vllm", PYTHONPATH: paths };
   return {
     python,
@@ -38,7 +37,7 @@ export function flagsOf({ engine, env, ...rest }) {
 
 /** Makes small random models, given as `llama:14` for a family and its layers. They lie in `folder` by family. */
 export const makeTinyModels = (folder, ...models) =>
-  execa(python, [join(import.meta.dirname, "tiny_models.py"), folder, ...models]);
+  execa(python, [packageFile("test/support/tiny_models.py"), folder, ...models]);
 
 /** The processes whose environment holds this text. */
 export function processesWith(marker) {

@@ -36,7 +36,7 @@ test("the fill uses every bank row in each stretch, and no two pages are alike",
 });
 
 test("the fill is part of the stored format, and does not depend on a case's length", () => {
-  expect(bankFill({ promptIds: [1, 2, 3] }, 10, 8).join()).toMatchInlineSnapshot();
+  expect(bankFill({ promptIds: [1, 2, 3] }, 10, 8).join()).toMatchInlineSnapshot(`"3,7,4,2,1,0,5,6,7,2"`);
   expect(bankFill({ promptIds: [7] }, 500, 24).subarray(0, 30)).toEqual(bankFill({ promptIds: [7] }, 30, 24));
 });
 

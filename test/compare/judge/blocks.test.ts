@@ -7,7 +7,7 @@ import { scratch } from "../../support/folders.ts";
 import { normals, scaleRows, writeRun } from "../../support/runs.ts";
 import { blamed } from "../../support/sweep/run.ts";
 
-let golden;
+let golden: string;
 const port = (options = {}) => writeRun(scratch(), { seed: 1, noise: 0.003, ...options });
 const judge = async (options, rest = {}) => compare({ golden, candidate: await port(options), ...rest });
 const inBlock = (layer, site, change) => (values, row) =>

@@ -40,6 +40,10 @@ def plant(model, eager=True):
             from sparse import make_sparse
 
             make_sparse(layers, fault, now)
+        elif fault["kind"] == "fp8-kernels":
+            from fp8_kernels import adopt
+
+            adopt(model, layers)
         elif next(layers[fault["layer"]].children(), None) is not None and on_this_rank(fault):
             FAULTS.get(fault["kind"], edit_rows)(layers[fault["layer"]].get_submodule(fault["module"]), fault)
     return model
@@ -53,7 +57,7 @@ def note_positions(_model, args, kwargs):
     if "positions" in kwargs:
         now["positions"] = kwargs["positions"]
     else:
-        now["positions"] = torch.arange(args[0].shape[1]) + kwargs["past_key_values"].get_seq_length()
+        now["positions"] = torch.arange(args[0].shape[1], device=args[0].device) + kwargs["past_key_values"].get_seq_length()
 
 
 EDITS = {
@@ -61,7 +65,7 @@ EDITS = {
     "nan": lambda rows, _: rows * torch.nan,
     "roll": lambda rows, by: rows.roll(by, -1),
     "zero-columns": lambda rows, by: rows.index_fill(-1, torch.arange(*by), 0),
-    "noise": lambda rows, by: rows + by * rows.float().std(-1, keepdim=True) * torch.randn(rows.shape),
+    "noise": lambda rows, by: rows + by * rows.float().std(-1, keepdim=True) * torch.randn_like(rows),
     "fp8": lambda rows, _: rows.to(torch.float8_e5m2),
     # Each tile of 32 keeps only the exponent of its scale.
     "tile-exponents": lambda rows, _: (
@@ -76,7 +80,7 @@ def edit_rows(module, fault):
     def hook(_module, _args, result):
         out = result[0] if isinstance(result, tuple) else result
         at = now["positions"]
-        wanted = torch.as_tensor(eval(fault.get("where", "True"), {"at": at, "rows": len(at)})).reshape(-1, 1)
+        wanted = torch.as_tensor(eval(fault.get("where", "True"), {"at": at, "rows": len(at)}), device=out.device).reshape(-1, 1)
         edited = torch.where(wanted, EDITS[fault["kind"]](out, fault.get("by")).to(out.dtype), out)
         return (edited, *result[1:]) if isinstance(result, tuple) else edited
 
@@ -138,7 +142,7 @@ def swap_pages(module, _fault):
 
 def stale_picks(indexer, _fault):
     def hook(_module, _args, picks):
-        picks[0, now["positions"] >= picks.shape[-1]] = torch.arange(picks.shape[-1], dtype=picks.dtype)
+        picks[0, now["positions"] >= picks.shape[-1]] = torch.arange(picks.shape[-1]).to(picks)
 
     indexer.register_forward_hook(hook)
 
