@@ -27,7 +27,7 @@ export async function runNightly(runner: Runner, options: NightlyOptions): Promi
   for (const commit of new Set([...(await earlierCommits(runner, ledger, sha, options)), sha])) {
     const outcome = await obtainResult(runner, ledger, commit, options.overwrite);
     if (outcome.action === "measured" && commit !== sha)
-      runner.onNotice?.(`${shortSha(commit)}: ${outcome.result.status}`);
+      runner.onNotice?.(`${shortSha(commit)}: ${outcome.result.status}: ${outcome.result.summary}`);
     outcomes.push(outcome);
   }
   return { store: ledger.store.location, outcomes };

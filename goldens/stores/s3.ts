@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
 import { GetObjectCommand, paginateListObjectsV2, S3Client, S3ServiceException } from "@aws-sdk/client-s3";
@@ -7,12 +8,15 @@ import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { joinKey } from "./location.ts";
 import { problemOf, type Store, StoreError, type StoreOptions, transfers, type Upload } from "./store.ts";
 
-export function s3Store(location: string, { signal, public: isPublic }: StoreOptions): Store {
+export function s3Store(location: string, options: StoreOptions): Store {
   const [, Bucket, prefix = ""] = /^s3:\/\/([\w.-]+)(?:\/(.*))?$/i.exec(location) ?? [];
   if (!Bucket) throw new GoldensError(`${location} is not of the form s3://BUCKET/PATH`);
+  // Each request in flight listens to the signal, and Node warns of more than ten listeners.
+  const signal = AbortSignal.any(options.signal ? [options.signal] : []);
+  setMaxListeners(0, signal);
   const client = makeClient();
   const failing = (key: string) => (error: unknown) => {
-    signal?.throwIfAborted();
+    signal.throwIfAborted();
     throw storeError(error, joinKey(location, key));
   };
   // A file that is already up is not sent again when a later one fails and the write is repeated.
@@ -20,7 +24,7 @@ export function s3Store(location: string, { signal, public: isPublic }: StoreOpt
 
   async function put(upload: Upload, exclusive: boolean): Promise<void> {
     const { key, content, type, encoding } = upload;
-    signal?.throwIfAborted();
+    signal.throwIfAborted();
     const transfer = new MultipartUpload({
       client,
       partSize: 16 << 20,
@@ -31,13 +35,13 @@ export function s3Store(location: string, { signal, public: isPublic }: StoreOpt
         Body: "path" in content ? createReadStream(content.path, { highWaterMark: 1 << 20 }) : content,
         ContentType: type,
         ContentEncoding: encoding,
-        ACL: isPublic ? "public-read" : undefined,
+        ACL: options.public ? "public-read" : undefined,
         IfNoneMatch: exclusive ? "*" : undefined,
       },
     });
     const abort = () => transfer.abort();
-    signal?.addEventListener("abort", abort);
-    await transfer.done().finally(() => signal?.removeEventListener("abort", abort));
+    signal.addEventListener("abort", abort);
+    await transfer.done().finally(() => signal.removeEventListener("abort", abort));
     sent.add(upload);
     upload.onDone?.();
   }

@@ -2,7 +2,9 @@ import * as z from "zod";
 import { targetSchema } from "./target.ts";
 
 // Turning a number back into text is no cure: YAML has by then read `1.10` as 1.1 and `12e4567` as Infinity.
-const text = z.string({ error: "expected text; put it in quotes if it looks like a number" }).min(1);
+const text = z
+  .string({ error: ({ input }) => (typeof input === "number" ? "put it in quotes: it is text" : undefined) })
+  .min(1);
 
 const nightly = targetSchema.extend({
   repository: text.optional().describe("A git URL or a path (default: vLLM on GitHub)"),

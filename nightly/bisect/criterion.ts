@@ -9,16 +9,20 @@ export interface Criterion {
 
 /** Bad is whatever is wrong with `bad` and not with `good`. Another fault on the way does not mislead the search. */
 export function criterionOf(good: NightlyResult, bad: NightlyResult, series?: string): Criterion {
-  if (series !== undefined) return bySeries(good, bad, series);
   const hasRun = ({ status }: NightlyResult) => !status.endsWith("failed");
+  if (!hasRun(good))
+    throw new GoldensError(
+      `GOOD cannot be judged: ${good.summary}\nChoose another, or run it again with goldens nightly --overwrite.`,
+    );
+  if (series !== undefined) return bySeries(good, bad, series);
   const newlyWrong = bad.failed.filter((name) => !good.failed.includes(name));
   const block = newlyWrong.find((name) => name === bad.origin) ?? newlyWrong[0];
-  if (block && hasRun(good))
+  if (block)
     return {
       description: `${block} is wrong`,
       mark: (result) => (!hasRun(result) ? "skip" : result.failed.includes(block) ? "bad" : "good"),
     };
-  if (good.status === bad.status || bad.status === "pass" || !hasRun(good))
+  if (good.status === bad.status || bad.status === "pass")
     throw new GoldensError(
       `there is nothing to look for: GOOD gives "${good.status}" and BAD gives "${bad.status}". To follow an error or a benchmark, name it with --series.`,
     );

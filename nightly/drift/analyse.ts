@@ -15,7 +15,11 @@ export function analyseDrift(results: NightlyResult[]): Drift {
   const measured = comparable.filter(({ errors }) => errors.length > 0).length;
   const newest = results.at(-1)!;
   const unmeasured = results.filter(({ status }) => status.endsWith("failed"));
+  const lastRun = results.findLastIndex(({ errors }) => errors.length > 0);
+  const lapsed = series.filter(({ values }) => values[lastRun] === null).map(({ name }) => name);
   const notes = [
+    lapsed.length > 0 &&
+      `${count(lapsed.length, "series", "series")} had no value in the newest run, such as ${lapsed[0]}`,
     comparable.length < results.length &&
       `errors of ${count(results.length - comparable.length, "result")} against another golden are left out`,
     unmeasured.length > 0 &&

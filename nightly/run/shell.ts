@@ -14,17 +14,19 @@ export interface ShellStep {
   signal: AbortSignal;
 }
 
+// Our end of stdin closes even when we are killed. A build that lived on would write into the next runner's checkout.
+const prelude = "exec 3<&0 </dev/null 2>&1; ( (read -r _ <&3 || kill -KILL 0) >/dev/null 2>&1 & ); exec 3<&-";
+
 /** Runs a script until its first failing command, and then ends whatever it left running. */
 export async function runShell(script: string, { cwd, env, log, signal }: ShellStep): Promise<void> {
   signal.throwIfAborted();
-  const group = startGroup(["sh", "-ec", `exec 2>&1\n${script}`], {
+  const group = startGroup(["sh", "-ec", `${prelude}; ${script}`], {
     cwd,
     env: { ...withoutGitPaths, ...env },
-    stdin: "ignore",
     stderr: "ignore",
     buffer: false,
   });
-  const end = () => group.end();
+  const end = () => group.end(signal.aborted ? 5000 : 0);
   signal.addEventListener("abort", end);
   // A server that the script left behind would hold its output open.
   group.process.once("exit", () => end().then(() => setTimeout(() => group.process.stdout.destroy(), 1000).unref()));

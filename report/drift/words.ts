@@ -97,6 +97,8 @@ export function seriesRow(series: Series): string[] {
 /** For reports with little room: the errors that are nearest their limits, and the benchmarks. */
 export function keySeries({ series }: Drift): Series[] {
   const share = (one: Series) => newestValue(one) / (one.limit ?? Infinity) || 0;
-  const errors = series.filter(({ kind }) => kind === "error").sort((a, b) => share(b) - share(a));
+  const errors = series
+    .filter((one) => one.kind === "error" && newestValue(one) > 0)
+    .sort((a, b) => share(b) - share(a));
   return [...errors.slice(0, 5), ...series.filter(({ kind }) => kind === "benchmark").slice(0, 40)];
 }

@@ -6,6 +6,7 @@ import { code, escapeMarkdown, markdownDocument, markdownTable } from "../markdo
 export function renderSummary(result: NightlyResult): string {
   const { commit, repository, branch, device, status, summary, metrics, problems } = result;
   const errors = result.errors
+    .filter(({ error }) => error !== 0)
     .map(({ name, error, limit }) => ({ name, error: error ?? Infinity, limit: limit ?? Infinity }))
     .sort((a, b) => (b.error / b.limit || 0) - (a.error / a.limit || 0))
     .slice(0, 10)

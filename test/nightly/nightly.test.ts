@@ -1,11 +1,13 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { bisect, nightly } from "../../api/nightly.ts";
 import { resolveSettings } from "../../nightly/settings.ts";
 import { makeRun } from "../goldens/stores/runs.ts";
+import { goldens } from "../support/cli.ts";
 import { scratch } from "../support/folders.ts";
 import { startHub } from "../support/hub.ts";
 import { makeRepository } from "./repository.ts";
@@ -130,6 +132,19 @@ describe("nightly", () => {
     add(".");
     await run();
     expect((await run({ catchUp: true }))[0]).toMatchObject({ sha: commits[0], action: "measured" });
+  });
+
+  test("a build dies with its runner", async () => {
+    const beat = join(scratch(), "beat");
+    const { config } = project(".", { build: `wait; while :; do echo >> ${beat}; sleep 0.05; done` });
+    const runner = goldens(["nightly", "--config", config]);
+    await vi.waitUntil(() => existsSync(beat), 60_000);
+    runner.kill("SIGKILL");
+    await runner;
+    await sleep(500);
+    rmSync(beat);
+    await sleep(500);
+    expect(existsSync(beat)).toBe(false);
   });
 
   test("leaves a commit to another machine until its claim lapses", async () => {
@@ -263,6 +278,7 @@ describe("bisect", () => {
   test("refuses ends that do not differ, or are swapped", async () => {
     const made = project("..+");
     await expect(search(made)).rejects.toThrow("nothing to look for");
+    await expect(search(project("x.A"))).rejects.toThrow("GOOD cannot be judged: the build failed");
     await expect(search(made, { series: "c" })).rejects.toThrow('no "c" (it has a, b)');
     await expect(search(made, { good: "main", bad: "main~1" })).rejects.toThrow("GOOD is the older commit");
   });

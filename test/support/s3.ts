@@ -1,19 +1,10 @@
 import { writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { CreateBucketCommand, PutObjectCommand, paginateListObjectsV2, S3Client } from "@aws-sdk/client-s3";
 import pRetry from "p-retry";
 import { startGroup } from "../../harness/process.ts";
 import { toolsFolder } from "../../scripts/environment.mjs";
-
-/** Loopback ports that were free a moment ago. */
-export async function freePorts(count: number) {
-  const servers = Array.from({ length: count }, () => createServer());
-  await Promise.all(servers.map((server) => new Promise((done) => server.listen(0, "127.0.0.1", done))));
-  const ports = servers.map((server) => server.address().port);
-  await Promise.all(servers.map((server) => new Promise((done) => server.close(done))));
-  return ports;
-}
+import { freePorts } from "./ports.ts";
 
 /** Starts SeaweedFS in an empty folder, on loopback, with one bucket. `env` points a client at it. */
 export async function startS3(folder: string) {
@@ -24,10 +15,10 @@ export async function startS3(folder: string) {
     actions: ["Admin"],
   };
   writeFileSync(join(folder, "s3.json"), JSON.stringify({ identities: [identity] }));
-  const ports = await freePorts(8);
+  const port = await freePorts(8);
   const flags = ["s3", "master", "volume", "filer"].flatMap((part, index) => [
-    `-${part}.port=${ports[index]}`,
-    `-${part}.port.grpc=${ports[index + 4]}`,
+    `-${part}.port=${port + index}`,
+    `-${part}.port.grpc=${port + index + 4}`,
   ]);
   const server = startGroup(
     [
@@ -50,7 +41,7 @@ export async function startS3(folder: string) {
     ],
     { cwd: folder, stdio: "ignore" },
   );
-  const endpoint = `http://127.0.0.1:${ports[0]}`;
+  const endpoint = `http://127.0.0.1:${port}`;
   const Bucket = "goldens";
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const client = new S3Client({ endpoint, credentials, region: "us-east-1", forcePathStyle: true });

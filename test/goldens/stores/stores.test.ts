@@ -184,6 +184,13 @@ test("S3 takes a file in parts, and reads a run that another tool copied", async
   await wholeManifest(folder);
 });
 
+test("many S3 requests can wait on one signal", async () => {
+  const warn = vi.spyOn(process, "emitWarning");
+  const store = await openStore(fresh.s3(), { signal: new AbortController().signal });
+  await Promise.all(Array.from({ length: 32 }, (_, key) => store.readWhole(String(key))));
+  expect(warn).not.toHaveBeenCalled();
+});
+
 test("a Hub repository is private unless asked, and a push is one commit of plain files", async () => {
   await pushRun(first, "hf://team/closed");
   const { commits, ...repo } = hub.repos.get("models/team/closed");

@@ -50,6 +50,11 @@ test("an error that stops being finite is a step", () => {
   expect(analyseDrift(history).events).toMatchObject([{ to: 50, moves: [{ after: Infinity, effect: "worse" }] }]);
 });
 
+test("a benchmark that is no longer measured is pointed out", () => {
+  const { notes } = analyseDrift(makeHistory({ edit: (night) => (night > 50 ? { metrics: [] } : {}) }));
+  expect(notes).toEqual(["1 series had no value in the newest run, such as serve/throughput"]);
+});
+
 test("a new golden is not a change", () => {
   const shape = (name, night) => (night >= 30 && name.includes("layer") ? 2 : 1);
   const found = analyseDrift(makeHistory({ shape, edit: (night) => (night >= 30 ? { golden: "second" } : {}) }));
