@@ -1,5 +1,6 @@
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { compareBlocks } from "../compare/compare-blocks.ts";
 import { unsoundControls } from "../compare/judge/controls.ts";
 import { measureNoise } from "../compare/noise.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
@@ -27,6 +28,10 @@ export async function calibrate(folder: string, options: CalibrateOptions): Prom
   };
   await shaken.finish({ ...manifest, cases: manifest.cases.map((facts, at) => ({ ...facts, ...golden.cases[at] })) });
   manifest.rounding = await figures("inputs shaken by one rounding", shaken.folder);
+  // Against itself a golden shows only how far its kernel is from float64.
+  const layers = manifest.blocks.flatMap(({ layer, inside }) => (inside ? [layer] : []));
+  if (layers.length > 0)
+    for (const doubt of (await compareBlocks({ golden, candidate: golden, layers })).notes) onNotice?.(doubt);
 
   for (const { name, target, batched } of controls) {
     const recording = new Recording(join(folder, "control"), target);

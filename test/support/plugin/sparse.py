@@ -1,7 +1,7 @@
 """A stand-in for vLLM's CUDA sparse MLA, in plain torch, under the real scheduler and block tables.
 
 It has an fp8_ds_mla cache, an indexer with its own cache on every fourth layer, one top-k buffer for all layers, and,
-with `shardFrom`, the token sharding of `sparse_mla_shard_q`. test/capture/cuda-source.test.ts checks the names and
+with `shardFrom`, the token sharding of `sparse_mla_shard_q`. test/capture/probe/cuda.test.ts checks the names and
 signatures here against vLLM's source.
 """
 
@@ -64,7 +64,7 @@ class DeepseekV32Attention:
 
     def bind_kv_cache(self, kv_cache):
         pages = min(512, len(kv_cache)), 16
-        self.kv_cache, self.kv_cache_dtype = torch.zeros(*pages, 656, dtype=torch.uint8), "fp8_ds_mla"
+        self.kv_cache, self.kv_cache_dtype = torch.zeros(*pages, 656, dtype=torch.uint8), self.cache_name
         self.impl = self.sparse_impl
         if self.indexer:
             self.indexer.k_cache.kv_cache = torch.zeros(*pages, 132, dtype=torch.uint8)
@@ -148,5 +148,6 @@ def make_sparse(layers, settings, now):
         inner.indexer = layer.self_attn.indexer = None if index % 4 else types.SimpleNamespace(k_cache=cache)
         inner.sparse_impl = FlashMLASparseImpl(inner.impl.scale, buffer)
         inner.now, inner.shard_from = now, settings.get("shardFrom")
+        inner.cache_name = settings.get("cacheName", "fp8_ds_mla")
         for name in ("bind_kv_cache", "forward", "_sparse_indexer_and_attn"):
             setattr(inner, name, types.MethodType(getattr(DeepseekV32Attention, name), inner))

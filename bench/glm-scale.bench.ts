@@ -1,0 +1,57 @@
+// Lays out a default golden of GLM-5.2's shape with made-up rows, and times `compare` on it. It needs 2 GB of disk.
+// Given a folder, it leaves the runs there.
+import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { planBudget } from "../capture/plan/budget.ts";
+import { byteSize, percent } from "../harness/format.ts";
+import { packageFile } from "../harness/package.ts";
+import { referenceCases, shape, widths } from "./glm/model.ts";
+import { planGlm } from "./glm/write.ts";
+import { measure, printRatios } from "./measure.ts";
+
+const kept = process.argv[2];
+const folder = kept ?? mkdtempSync(join(tmpdir(), "goldens-bench-"));
+const run = (name: string) => join(folder, name);
+
+async function layOut(name: string, context: number) {
+  const cases = referenceCases(context);
+  const write = planGlm(cases);
+  await write(run(name));
+  const bytes = readdirSync(run(name)).reduce((sum, file) => sum + statSync(join(run(name), file)).size, 0);
+  const estimate = planBudget(shape, cases, widths, undefined).bytes;
+  console.log(`${context} tokens: ${byteSize(bytes)}, estimated at ${byteSize(estimate)} before loading`);
+  return { write, bytes };
+}
+
+const compare = (name: string, candidate: string, flags: string[], code = 0) => ({
+  name,
+  command: [process.execPath, packageFile("dist/cli.js"), "compare", run("golden"), run(candidate), ...flags],
+  exitCodes: [code],
+});
+
+try {
+  const longer = await layOut("longer", 32_000);
+  rmSync(run("longer"), { recursive: true });
+  const { write, bytes } = await layOut("golden", 8000);
+  console.log(`growth at four times the context: ${percent(longer.bytes / bytes - 1)}`);
+  await write(run("near"), { noise: 0.003 });
+  await write(run("fp8"), { noise: 0.03 });
+  await write(run("faulty"), { noise: 0.003, layers: [0], headGain: 1.05 });
+  const oneLayer = [
+    { name: "node -e 0", command: [process.execPath, "-e", "0"] },
+    compare("--layer 12", "near", ["--layer", "12"]),
+    compare("--layer 12, 3% fp8 noise", "fp8", ["--layer", "12"]),
+    compare("--layer 0 (deep)", "near", ["--layer", "0"]),
+  ];
+  printRatios("One layer", await measure(oneLayer, 9));
+  const whole = [
+    { name: "reading both runs", command: ["sh", "-c", 'cat "$0"/* "$1"/* > /dev/null', run("golden"), run("near")] },
+    compare("compare", "near", []),
+    compare("compare, 3% fp8 noise", "fp8", []),
+    compare("--layer 0, one head 5% off", "faulty", ["--layer", "0"], 1),
+  ];
+  printRatios("The whole run, and a close look at a deep layer", await measure(whole, 3));
+} finally {
+  if (!kept) rmSync(folder, { recursive: true });
+}
