@@ -83,6 +83,7 @@ async function compareWithOld(
   } catch (error) {
     signal?.throwIfAborted();
     if (!(error instanceof GoldensError)) throw error;
-    return { problem: error.message };
+    // What follows the first sentence is advice for a replay.
+    return { problem: error.message.split(". ")[0]! };
   }
 }

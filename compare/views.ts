@@ -4,6 +4,11 @@ import type { Sample } from "./judge/sample.ts";
 const stretches = 96;
 const rounded = (value: number) => Number(value.toPrecision(3));
 
+/** A sketch's estimate can be far above the truth, so a sketched row counts with the part that is sure. */
+export function shownError(sample: Sample, row: number): number {
+  return row < sample.wholeRows ? sample.error[row]! : sample.aloneExcess[row]!;
+}
+
 /** The worst error in equal stretches of the cases' positions. A row that is not finite counts as 100% off. */
 export function errorByPosition(sample: Sample, lengths: number[]): (number | null)[] {
   const starts = [0];
@@ -14,7 +19,7 @@ export function errorByPosition(sample: Sample, lengths: number[]): (number | nu
     const stretch = Math.floor(((starts[sample.case[row]!]! + sample.position[row]!) * worst.length) / total);
     if (error > worst[stretch]!) worst[stretch] = error;
   };
-  for (const row of sample.judged) note(row, row < sample.wholeRows ? sample.error[row]! : sample.aloneExcess[row]!);
+  for (const row of sample.judged) note(row, shownError(sample, row));
   for (let row = 0; row < sample.nonFinite.length; row++) if (sample.nonFinite[row]) note(row, 1);
   return Array.from(worst, (error) => (error < 0 ? null : rounded(error)));
 }

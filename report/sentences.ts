@@ -59,17 +59,20 @@ export function inheritedSentence({ blocks }: Comparison): string | undefined {
 export function coverageSentence({
   coverage: { blocks, experts, cases, smallestGain },
   verdict,
+  waivers,
 }: Comparison): string | undefined {
   if (blocks.checked === 0) return undefined;
   const share = ({ checked, total }: typeof blocks, noun: string) =>
     checked === total ? count(total, noun) : `${checked} of ${count(total, noun)}`;
   const parts = [
     share(blocks, "block"),
-    experts && `${experts.checked} of ${count(experts.total, "expert")}`,
+    experts && `${experts.checked} of ${experts.total} experts`,
     share(cases, "case"),
   ];
   const reach =
-    smallestGain && verdict !== "fail" ? `; a gain error of ${percent(smallestGain)} in any block would fail` : "";
+    smallestGain && verdict !== "fail"
+      ? `; a gain error of ${percent(smallestGain)} in any block${waivers ? " outside the waivers" : ""} would fail`
+      : "";
   return `checked ${parts.filter(Boolean).join(", ")}${reach}`;
 }
 

@@ -2,8 +2,9 @@ import type { BlockWaiver, Waiver } from "../../harness/config/gate.ts";
 import { type BlockCase, examine, type JudgedBlock, judgeBlock, type TensorCase } from "../judge/block.ts";
 import type { Overrides } from "../judge/limits.ts";
 import { levelOf, type Sample } from "../judge/sample.ts";
-import { largest, pick } from "../measure/statistics.ts";
+import { largest } from "../measure/statistics.ts";
 import type { Finding, Part, Status, TensorResult } from "../result.ts";
+import { shownError } from "../views.ts";
 import { type Claim, claim, refusal } from "./outcome.ts";
 import { coversBlock, coversRow, isForBlocks, rowsOf } from "./place.ts";
 
@@ -78,7 +79,7 @@ async function tryWaiver(
   const { problem } = await examine({ ...tensor, judged: narrowed(sample, rows) }, overrides);
   if (problem?.verdict !== "fail") return undefined;
   const finding = { ...failure, ...problem, place: failure.place + rowsOf(waiver) };
-  return claim(waiver, largest(pick(sample.aloneExcess, rows)), [finding]);
+  return claim(waiver, largest(Array.from(rows, (row) => shownError(sample, row))), [finding]);
 }
 
 function without(tensor: TensorCase, waivers: BlockWaiver[]): TensorCase {

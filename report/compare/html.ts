@@ -9,7 +9,7 @@ import { badge, type Section } from "./html/parts.ts";
 import { comparisonStyle } from "./html/style.ts";
 import { tensorSection } from "./html/tensors.ts";
 import { tokenSection } from "./html/tokens.ts";
-import { expertSection, positionSection } from "./html/views.ts";
+import { expertSection, headSection, positionSection } from "./html/views.ts";
 import { diagnosis, otherFindings, tokenPasses } from "./outline.ts";
 
 /** One file that needs no network and runs no script. */
@@ -21,6 +21,7 @@ export function renderComparisonHtml(comparison: Comparison): string {
     layerSection(comparison),
     positionSection(comparison),
     expertSection(comparison),
+    headSection(comparison),
     tensorSection(comparison),
     ...tokenPasses(comparison).map(tokenSection),
     provenanceSection(comparison),

@@ -22,7 +22,7 @@ export interface HeatMap {
   spans?: { name: string; from: number; to: number }[];
 }
 
-const frame = { width: 1080, left: 84, right: 6, bottom: 20 };
+const frame = { width: 1080, left: 92, right: 6, bottom: 20 };
 /** Where each shade begins. */
 const shades = [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3];
 const most = { named: 3, tooltips: 2000 };
@@ -123,7 +123,7 @@ function columnLabels({ spans }: HeatMap, columns: number, x: (column: number) =
       if (room < 1) return [];
       return html`<path class="edge" d="M${x(from)} 4V${base + 14}"/><text x="${x(from) + 3}" y="${base + 14}">${text}<title>${name}</title></text>`;
     });
-  const step = tickStep((x(columns) - x(0)) / columns, 30);
+  const step = tickStep((x(columns) - x(0)) / columns, 40);
   return Array.from(
     { length: Math.ceil(columns / step) },
     (_, at) => html`<text x="${x(at * step + 0.5)}" y="${base + 14}" text-anchor="middle">${at * step}</text>`,

@@ -16,7 +16,7 @@ interface Panel {
   points: Point[];
 }
 
-const frame = { width: 1080, height: 156, left: 84, right: 6, top: 24, bottom: 26 };
+const frame = { width: 1080, height: 156, left: 92, right: 6, top: 24, bottom: 26 };
 /** Powers of ten. Smaller errors, and none at all, lie on the lowest line. */
 const decades = { lowest: -7, highest: 2, most: 5 };
 
@@ -29,11 +29,10 @@ export function layerSection({ blocks, findings, waivers = [] }: Comparison): Se
         points: blocks.flatMap((block) => {
           const tensor = part === "input" ? block.arrival : block.output;
           if (!tensor || !sites.includes(block.site)) return [];
-          return {
-            block,
-            tensor,
-            finding: known.find((own) => own.block?.part === part && sameBlock(own.block, block)),
-          };
+          const finding = known.find((own) => own.block?.part === part && sameBlock(own.block, block));
+          // A deep block can fail inside while its output is within limits.
+          const status = finding && tensor.status === "pass" ? finding.verdict : tensor.status;
+          return { block, tensor: { ...tensor, status }, finding };
         }),
       }),
     );
@@ -50,7 +49,8 @@ function layerCharts(panels: Panel[]): Html {
   const values = points.flatMap(({ tensor }) => [
     tensor.error,
     tensor.worst?.error ?? 0,
-    tensor.limit.value,
+    // Leaves room below the limit where all errors are zero.
+    tensor.limit.value / 4,
     tensor.rowLimit,
   ]);
   const powers = values.filter((value) => value > 0 && value < Infinity).map(Math.log10);

@@ -28,6 +28,30 @@ export function expertSection({ blocks }: Comparison): Section | false {
   );
 }
 
+export function headSection({ blocks }: Comparison): Section | false {
+  const maps = (["candidate", "golden"] as const).map((side): HeatMap => {
+    const rows = blocks.flatMap(({ inside, ...block }): HeatRow[] => {
+      if (!inside?.rows) return [];
+      const { byHead: errors, wrongHeads: marked } = inside[side];
+      return [
+        {
+          name: blockName(block),
+          label: `layer ${block.layer}`,
+          blame: marked.length > 0 ? "fail" : undefined,
+          errors,
+          marked,
+        },
+      ];
+    });
+    return { name: `The ${side}'s kernel`, rows, columnName: (head) => `head ${head}` };
+  });
+  return heatSection(
+    "Error by head",
+    "In deep layers, each head's mean distance from float64 attention of that side's own query and cache.",
+    maps,
+  );
+}
+
 /** A healthy block has a few rows above the limit that many rows must share, so only wrong blocks get marks. */
 function blockRow(block: BlockResult, errors: HeatRow["errors"] = [], shareOfWorst = 0): HeatRow[] {
   const { output } = block;

@@ -98,7 +98,7 @@ export async function comparisons() {
 
 /** GLM-5.2's shape: 78 layers of 256 experts, of which one is wrong. */
 export async function largeComparison() {
-  const shape = { layers: 78, experts: 256, hidden: 32, lengths: [120, 400] };
+  const shape = { layers: 78, experts: 256, hidden: 32, lengths: [300] };
   const edit = scaleRows(41, "moe", 1.2, ({ experts }) => experts.includes(200));
   return compare({ golden: await writeRun(scratch(), shape), candidate: await port({ ...shape, edit }) });
 }

@@ -32,6 +32,15 @@ test("a failure is marked by sign and hatching in every view, and a pass in none
   expect(await texts(".sign, text.fail, .largest")).toEqual([]);
 });
 
+test("a deep block shows both sides by head", async () => {
+  const kernel = (byHead, wrongHeads) => ({ error: 0.002, limit: 0.01, byHead, wrongHeads });
+  const [golden, candidate] = [kernel([0.002, 0.002, 0.002], []), kernel([0.002, 0.002, 0.3], [2])];
+  const [first, ...rest] = all.fail.blocks;
+  await show({ ...all.fail, blocks: [{ ...first, inside: { fault: "kernel", rows: 9, golden, candidate } }, ...rest] });
+  expect(await texts("#error-by-head text.fail")).toEqual(["✕ layer 0"]);
+  expect(await tab.textContent("#error-by-head .largest")).toBe("Largest: layer 0 attn, head 2: 30%");
+});
+
 test("a waived block stays in sight", async () => {
   await show(all.waived);
   expect(await tab.textContent("#waivers")).toMatch(/applied.*waived: layer 2 moe \(expert 5\).*a known kernel/s);
