@@ -44,7 +44,13 @@ export async function sealJob(
   const { model, ...resolved } = inheritFrom(golden.manifest, resolveTarget(config, options));
   if (model === undefined) throw new GoldensError("no model is named. Pass --model, or set `model` in goldens.yaml.");
   const target = leaveOutSecrets({ ...resolved, model }, options.onNotice);
-  const plan = await planReplay({ golden, layers, cases, taps: !tokensOnly && (config.blocks ?? {}) });
+  const plan = await planReplay({
+    golden,
+    layers,
+    cases,
+    deep: options.deep ?? config.deep,
+    taps: !tokensOnly && (config.blocks ?? {}),
+  });
   await verifyLayers(
     golden,
     plan.pins.map(({ layer }) => layer),

@@ -18,8 +18,10 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
   const moved = (row: number) =>
     choiceOf[row]! >= 0 ? choices.share[choiceOf[row]!]! > 0 : choices.digests?.differ[digestOf![row]!] === 1;
   if (choices.kind === "selection") {
-    const weak = new Uint8Array(output.error.length).map((_, row) => Number(moved(row)));
-    return weak.includes(1) ? { weak, slack: withSwaps(slack ?? noSlack(output), choices, moved) } : { slack };
+    const untold = measure.facts.candidate?.routing === "assumed";
+    const swapped = untold ? (row: number) => output.position[row]! >= choices.picks : moved;
+    const weak = new Uint8Array(output.error.length).map((_, row) => Number(swapped(row)));
+    return weak.includes(1) ? { weak, slack: withSwaps(slack ?? noSlack(output), choices, swapped) } : { slack };
   }
 
   // A sketched row has the experts of the whole row with the same input.

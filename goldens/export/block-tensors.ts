@@ -33,7 +33,7 @@ export async function blockTensors(block: Block, rows: InputRow[]): Promise<Map<
     const [name, find] = [unusedName(tensors, wanted), rowFinder(parts)];
     const held = rows.flatMap(({ expectedAt }, at) => (find(expectedAt) ? [at] : []));
     const picks = held.map((at) => find(rows[at]!.expectedAt)!);
-    if (name === "value_weights") tensors.set(name, parts[0]!.tensor);
+    if (name === tensorName("valueWeights")) tensors.set(name, parts[0]!.tensor);
     if (picks.length === 0 || tensors.has(name)) continue;
     if (areAlike(picks)) tensors.set(name, joinPicks(picks));
     else if (name === tensorName("selection")) tensors.set(name, await joinPadded(picks));
@@ -43,5 +43,7 @@ export async function blockTensors(block: Block, rows: InputRow[]): Promise<Map<
     if (held.join() !== outputRows) tensors.set(name + rowsSuffix, indices(held));
     outputRows ??= held.join();
   }
+  for (const [name, value] of Object.entries(block.facts?.inside ?? {}))
+    if (typeof value === "number") tensors.set(tensorName(name), tensorFromArray(Float64Array.of(value), []));
   return tensors;
 }

@@ -4,6 +4,7 @@ import { type Export, tensorName } from "./export.ts";
 import { readKeys } from "./rows.ts";
 
 const judged: Role[] = ["output", "outputSketch", "expertIds", "routingMargin", "selection"];
+const inside: Role[] = ["query", "kernelOutput", "kernelSelection", "mhaQuery", "mhaOutput", "kvPages"];
 
 /** An export as a golden. Where a block has no bank, its `input` is what shows that both sides were fed alike. */
 export function exportAsRun(location: string, exported: Export): Run {
@@ -13,12 +14,14 @@ export function exportAsRun(location: string, exported: Export): Run {
     const block: Block = { layer, site, facts, rows: {} };
     for (const part of parts.filter((own) => sameBlock(own, block))) {
       const { key, rowsOf } = await readKeys(part, exported, location);
-      for (const role of facts?.bank ? judged : (["input", ...judged] as const)) {
+      for (const role of facts?.bank ? [...judged, ...inside] : (["input", ...judged] as const)) {
         const name = tensorName(role);
         if (role !== "output" && !part.tensors.has(name)) continue;
         const rows = await rowsOf(name);
         block.rows[role] = [...(block.rows[role] ?? []), ...key(part.tensors.get(name)!, rows)];
       }
+      const weights = part.tensors.get(tensorName("valueWeights"));
+      if (weights) block.rows.valueWeights = [{ case: part.cases[0]!, positions: Int32Array.of(0), tensor: weights }];
     }
     return block;
   }

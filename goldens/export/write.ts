@@ -21,7 +21,7 @@ export function layoutOf(out: string): Export["layout"] {
 export async function writeExport(out: string, exported: Export, source: string): Promise<void> {
   if (existsSync(dirname(out)) && realpathSync(dirname(out)) === realpathSync(source))
     throw new GoldensError(`${out} lies inside the run ${source}. Choose another --out.`);
-  const context = JSON.stringify(contextOf(exported));
+  const context = JSON.stringify(contextOf(/\.np[yz]$/i.test(out) ? forNumpy(exported) : exported));
   if (exported.layout === "folder") return writeFolder(out, exported, context);
   const tensors = new Map(
     exported.parts.flatMap((part) => [...part.tensors].map(([name, tensor]) => [part.name + name, tensor] as const)),
@@ -29,6 +29,15 @@ export async function writeExport(out: string, exported: Export, source: string)
   if (/\.npy$/i.test(out)) return writeArrays(out, tensors);
   if (existsSync(out) && !(isTensorFile(out) && readTensorFile(out).tensors.has(contextName))) throw occupied(out);
   await writeTensorFile(out, tensors);
+}
+
+/** Widened to float32, fp8 values no longer show that a scale applies, so attention cannot be computed from them. */
+function forNumpy({ manifest, ...exported }: Export): Export {
+  const hasFp8 = exported.parts.some(({ tensors }) =>
+    [...tensors.values()].some(({ dtype }) => dtype.startsWith("F8")),
+  );
+  const blocks = manifest?.blocks.map((facts) => (hasFp8 ? { ...facts, inside: undefined } : facts)) ?? [];
+  return { ...exported, manifest: manifest && { ...manifest, blocks } };
 }
 
 const occupied = (path: string) =>

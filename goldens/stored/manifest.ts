@@ -50,7 +50,7 @@ export const blockFactsSchema = z.object({
   bank: z.string().optional(),
   bankRows: index.optional(),
   experts: index.optional(),
-  /** `assumed` is for a lone kernel that did not say: its ids are the golden's. */
+  /** `assumed` is for a lone kernel that did not say what it picked: its experts or tokens are the golden's. */
   routing: z.enum(["kernel", "recomputed", "assumed"]).optional(),
   /** The layer whose indexer selects this attention block's tokens. */
   indexerLayer: index.optional(),

@@ -19,6 +19,10 @@ const meanings: Record<string, string> = {
   output: "expected, for input[output_rows]",
   topk_ids: "the golden's routing",
   topk_indices: "the positions that the golden attended to",
+  query: "with kv_pages, what the attention kernel read",
+  kernel_output: "expected of the attention kernel alone",
+  mha_output: "expected of a kernel that expands keys and values",
+  kv_pages: "as stored, in order; kv_pages_rows has each page's first row",
   output_sketch: "for compare: stands for the rows that are not kept whole",
   routing_margin: "for compare: how near each row is to other experts",
 };

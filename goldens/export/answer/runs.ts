@@ -1,46 +1,98 @@
 import { blockName, sameBlock } from "../../run/block-id.ts";
 import type { Block, BlockId, Role, Run } from "../../run/run.ts";
 import type { Manifest } from "../../stored/manifest.ts";
-import { type Export, type Part, rowsSuffix, tensorName } from "../export.ts";
+import { type Export, tensorName } from "../export.ts";
 import { exportAsRun } from "../run.ts";
 import { type AnsweredPart, answeredRows, ownChoices } from "./block.ts";
 import { haveSameValues } from "./same.ts";
 
+interface BlockPair {
+  golden: Block;
+  kernel: Block;
+  notes: (string | false | undefined)[];
+}
+
 /** An export and a kernel's answers to it, as a golden and its replay. */
-export function answeredRuns(exported: Export, answers: AnsweredPart[], locations: [string, string]): [Run, Run] {
-  const parts = exported.parts.map((part) => narrowTo(part, answers.find((own) => own.part === part)?.answer.expected));
-  const golden = exportAsRun(locations[0], { ...exported, parts });
-  const notes: string[] = [];
-  const note = (text: string) => notes.includes(text) || notes.push(text);
-
-  async function readBlock(id: BlockId): Promise<Block> {
-    const expected = await golden.readBlock(id);
+export async function answeredRuns(
+  exported: Export,
+  answers: AnsweredPart[],
+  locations: { golden: string; kernel: string },
+): Promise<[Run, Run]> {
+  const run = exportAsRun(locations.golden, exported);
+  const pairs: BlockPair[] = [];
+  for (const id of run.blocks) {
     const own = answers.filter(({ part }) => sameBlock(part, id));
-    const rows: Block["rows"] = { input: expected.rows.input };
-    for (const answered of own)
-      for (const [role, found] of Object.entries(await answeredRows(answered, locations[1])))
-        rows[role as Role] = [...(rows[role as Role] ?? []), ...found];
-    const { bank, bankRows, experts } = expected.facts ?? {};
-    const block: Block = { ...id, rows, facts: { ...id, bank, bankRows, experts } };
-
-    const judged = own[0]!.answer.expected;
-    if (judged !== "output") note(`"${judged}" of ${blockName(id)} was judged in place of the block's output`);
-    if (own[0]!.given.has("input") && (await haveSameValues(own[0]!.answer.tensor, own[0]!.part.tensors.get(judged))))
-      note(`"${judged}" of ${blockName(id)} equals the export's own, bit for bit. Check that the kernel wrote it.`);
-    if (expected.rows.selection && !rows.selection)
-      note('the kernel was taken to read the golden\'s top-k. If it selects its own, save them as "topk_indices".');
-    if (expected.rows.outputSketch && !rows.outputSketch)
-      note("only the rows in output_rows were judged. Save a row for every input to have the others judged too.");
-    const stale = expected.rows.routingMargin && (await Promise.all(own.map(hasGoldenRouting))).every(Boolean);
-    if (!expected.rows.expertIds || (rows.expertIds && !stale)) return block;
-    note('the kernel was taken to route as the golden did. To have its routing judged, save it as "topk_ids".');
-    const { expertIds } = expected.rows;
-    return { ...block, rows: { ...rows, expertIds }, facts: { ...block.facts!, routing: "assumed" } };
+    if (own.length > 0) pairs.push(await pairBlock(await run.readBlock(id), own, locations.kernel));
   }
+  const side = (name: "golden" | "kernel", manifest: Manifest | undefined) => ({
+    ...run,
+    readBlock: async (id: BlockId) => pairs.find(({ golden }) => sameBlock(golden, id))![name],
+    manifest: manifest && { ...manifest, blocks: pairs.flatMap((pair) => pair[name].facts ?? []) },
+  });
+  return [
+    side("golden", run.manifest),
+    {
+      ...side("kernel", run.manifest && kernelManifest(run.manifest, answers)),
+      location: locations.kernel,
+      kind: "kernel output",
+      blocks: pairs.map(({ golden: { layer, site } }) => ({ layer, site })),
+      notes: pairs.flatMap(({ notes }) => notes).filter((note) => typeof note === "string"),
+    },
+  ];
+}
 
-  const blocks = golden.blocks.filter((id) => answers.some(({ part }) => sameBlock(part, id)));
-  const manifest = exported.manifest && kernelManifest(exported.manifest, answers);
-  return [golden, { ...golden, location: locations[1], kind: "kernel output", blocks, readBlock, notes, manifest }];
+async function pairBlock(golden: Block, answers: AnsweredPart[], location: string): Promise<BlockPair> {
+  const rows: Block["rows"] = { input: golden.rows.input };
+  for (const answered of answers)
+    for (const [role, found] of Object.entries(await answeredRows(answered, location)))
+      rows[role as Role] = [...(rows[role as Role] ?? []), ...found];
+  const [{ given, answer, part }] = answers as [AnsweredPart];
+  const untouched = given.has("input") && (await haveSameValues(answer.tensor, part.tensors.get(answer.expected)));
+  const pair = await (answer.expected === "output"
+    ? wholeBlock(golden, rows, answers)
+    : attentionKernel(golden, rows, answer.expected));
+  const doubt = `"${answer.expected}" of ${blockName(golden)} equals the export's own. Check that the kernel wrote it.`;
+  return { ...pair, notes: [untouched && doubt, ...pair.notes] };
+}
+
+async function wholeBlock(block: Block, rows: Block["rows"], answers: AnsweredPart[]): Promise<BlockPair> {
+  const { layer, site, facts } = block;
+  const { expertIds, routingMargin, selection, outputSketch } = block.rows;
+  const stale = routingMargin && (await Promise.all(answers.map(hasGoldenRouting))).every(Boolean);
+  const untold = { routing: expertIds && (!rows.expertIds || stale), selection: selection && !rows.selection };
+  const assumed = untold.routing || untold.selection;
+  return {
+    golden: { ...block, facts: facts && { ...facts, inside: undefined } },
+    kernel: {
+      layer,
+      site,
+      rows: assumed ? { ...rows, expertIds, selection } : rows,
+      facts: { layer, site, bank: facts?.bank, routing: assumed ? "assumed" : undefined },
+    },
+    notes: [
+      untold.routing &&
+        'the kernel was taken to route as the golden did. To have its routing judged, save it as "topk_ids".',
+      untold.selection &&
+        'rows past the top-k were allowed a swapped token. To have the selection judged, save it as "topk_indices".',
+      outputSketch &&
+        !rows.outputSketch &&
+        "only the rows in output_rows were judged. Save a row for every input to have the others judged too.",
+    ],
+  };
+}
+
+/** Where only the attention kernel ran, its result stands for the block's, and all that it read is the golden's. */
+function attentionKernel(block: Block, { output }: Block["rows"], expected: string): BlockPair {
+  const [role, other] =
+    expected === tensorName("kernelOutput")
+      ? (["kernelOutput", { mhaQuery: undefined, mhaOutput: undefined }] as const)
+      : (["mhaOutput", { query: undefined, kernelOutput: undefined }] as const);
+  const read = { ...block.rows, ...other, outputSketch: undefined };
+  return {
+    golden: { ...block, rows: { ...read, output: read[role] } },
+    kernel: { ...block, rows: { ...read, output, [role]: output } },
+    notes: [`"${expected}" of ${blockName(block)} was judged in place of the block's output`],
+  };
 }
 
 /** A copy of the export still holds the golden's ids, whatever the kernel picked. */
@@ -50,33 +102,16 @@ async function hasGoldenRouting(answered: AnsweredPart): Promise<boolean> {
   return isCopy && ids !== undefined && haveSameValues(ids, answered.part.tensors.get(tensorName("expertIds")));
 }
 
-/** Where only the attention kernel ran, its expected result stands for the block's. */
-function narrowTo(part: Part, expected = "output"): Part {
-  if (expected === "output") return part;
-  const { tensors } = part;
-  return {
-    ...part,
-    tensors: new Map([
-      ...[...tensors].filter(([name]) => ["input", "positions", "cu_seqlens"].includes(name)),
-      ["output", tensors.get(expected)!],
-      [`output${rowsSuffix}`, tensors.get(expected + rowsSuffix) ?? tensors.get(`output${rowsSuffix}`)!],
-    ]),
-  };
-}
-
 /** The kernel is taken to compute in the golden's formats, or in its output's if that is a coarser 16-bit one. */
-function kernelManifest(golden: Manifest, answers: AnsweredPart[]): Manifest {
-  const { precision, cases, ...rest } = golden;
+function kernelManifest({ precision, cases, ...golden }: Manifest, answers: AnsweredPart[]): Manifest {
   const dtypes = answers.map(({ answer }) => answer.tensor.dtype);
   const half = dtypes.includes("F16") && precision?.activations === "float32" ? "float16" : undefined;
+  const activations = dtypes.includes("BF16") ? "bfloat16" : half;
   return {
-    ...rest,
+    ...golden,
     kind: "replay",
     provenance: {},
-    precision: precision && {
-      ...precision,
-      activations: dtypes.includes("BF16") ? "bfloat16" : (half ?? precision.activations),
-    },
+    precision: precision && { ...precision, activations: activations ?? precision.activations },
     cases: cases.map(({ schedule: _, ...facts }) => facts),
     partial: undefined,
   };

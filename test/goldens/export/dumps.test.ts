@@ -1,0 +1,76 @@
+import { join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { compare, exportBlocks } from "../../../api/index.ts";
+import { readTensorFile } from "../../../goldens/formats/read.ts";
+import { writeTensorFile } from "../../../goldens/formats/write.ts";
+import { readValues, tensorFromArray } from "../../../goldens/tensor/values.ts";
+import { scratch } from "../../support/folders.ts";
+import { normals, writeRun } from "../../support/runs.ts";
+
+const folder = scratch();
+const at = (name) => join(folder, name);
+const hidden = 64;
+const calls = [
+  [0, 40],
+  [40, 1],
+  [41, 1],
+  [0, 30],
+];
+
+beforeAll(async () => {
+  const random = normals("dump");
+  for (const [call, [first, rows]] of calls.entries()) {
+    const floats = (...shape) => tensorFromArray(new Float32Array(shape[0] * shape[1]).map(random), shape);
+    const ints = (width, value) => tensorFromArray(Int32Array.from({ length: rows * width }, value), [rows, width]);
+    const positions = tensorFromArray(Int32Array.from({ length: rows }, (_, row) => first + row));
+    const own = {
+      attn: { topk_indices: ints(first + rows, () => 0), pages: floats(call + 2, 8) },
+      moe: { topk_ids: ints(2, (_, slot) => ((slot >> 1) + (slot % 2) * 3) % 8) },
+    };
+    for (const [site, more] of Object.entries(own)) {
+      const tensors = { x: floats(rows, hidden), positions, out: floats(rows, hidden), ...more };
+      await writeTensorFile(at(`dump/${site}_layer3_call${call}.pt`), new Map(Object.entries(tensors)));
+    }
+  }
+  await exportBlocks({ run: at("dump"), layers: [3], out: at("layer.safetensors") });
+});
+
+/** Saves the expected MoE output, each row times `gain(its experts, its number)`, and judges it against the dump. */
+async function judgeScaled(gain) {
+  const { tensors } = readTensorFile(at("layer.safetensors"));
+  const [output, ids] = [await readValues(tensors.get("moe.output")), await readValues(tensors.get("moe.topk_ids"))];
+  const rowOf = (index) => Math.floor(index / hidden);
+  const scaled = output.map(
+    (value, index) => value * gain(ids.subarray(2 * rowOf(index), 2 * rowOf(index) + 2), rowOf(index)),
+  );
+  await writeTensorFile(at("out.npy"), new Map([["out", tensorFromArray(scaled, [72, hidden])]]));
+  return compare({ golden: at("dump"), candidate: at("out.npy"), layers: [3] });
+}
+
+test("calls are joined by prompt, selections are padded, and a call's own tensors are kept", async () => {
+  const { tensors } = readTensorFile(at("layer.safetensors"));
+  expect([...(await readValues(tensors.get("attn.cu_seqlens")))]).toEqual([0, 42, 72]);
+  expect(tensors.get("attn.topk_indices").shape).toEqual([72, 42]);
+  expect((await readValues(tensors.get("attn.topk_indices"))).slice(39, 42)).toEqual(Float64Array.of(0, -1, -1));
+  expect(tensors.get("attn.pages.3").shape).toEqual([1, 5, 8]);
+});
+
+test("of two blocks with one shape, a bare output is held against the one that it resembles", async () => {
+  expect(await judgeScaled(() => 1.001)).toMatchObject({ verdict: "pass", blocks: [{ site: "moe" }] });
+  await expect(judgeScaled(() => 0)).rejects.toThrow(/cannot tell which block.*"attn\.output"/);
+});
+
+test("a wrong expert is named although the kernel saved no routing", async () => {
+  const { origin, findings } = await judgeScaled((experts) => (experts.includes(5) ? 1.2 : 1));
+  expect([origin.site, findings[0].message]).toEqual(["moe", expect.stringContaining("expert 5")]);
+});
+
+test("one wrong row may be a near-tie where neither margins nor the kernel's routing are known", async () => {
+  const { verdict, summary } = await judgeScaled((_, row) => (row === 7 ? 2 : 1));
+  expect([verdict, summary]).toEqual(["inconclusive", expect.stringContaining("near-ties")]);
+});
+
+test("a replay has no inputs to export", async () => {
+  const run = await writeRun(at("replay"), { seed: 1, layers: 1 });
+  await expect(exportBlocks({ run, layers: [0], out: at("x.pt") })).rejects.toThrow(/export from its golden/);
+});
