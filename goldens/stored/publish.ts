@@ -1,16 +1,33 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { hostname } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { GoldensError } from "../../harness/errors.ts";
+import { GoldensError, hasCode } from "../../harness/errors.ts";
 import { manifestName } from "./manifest.ts";
 import { readManifest } from "./read-manifest.ts";
 
-/** Makes a hidden folder beside `target` to write a run in. On the same disk, the last step is a rename. */
+/**
+ * Makes a hidden folder beside `target` to write a run in. On the same disk, the last step is a rename. Drafts that
+ * killed processes of this machine left there are removed.
+ */
 export async function makeDraftFolder(target: string): Promise<string> {
-  const draft = join(dirname(resolve(target)), `.${basename(resolve(target))}.draft-${randomUUID().slice(0, 8)}`);
-  await mkdir(draft, { recursive: true });
+  const [parent, prefix] = [dirname(resolve(target)), `.${basename(resolve(target))}.draft-${hostname()}-`];
+  await mkdir(parent, { recursive: true });
+  for (const name of await readdir(parent))
+    if (name.startsWith(prefix) && hasEnded(Number.parseInt(name.slice(prefix.length), 10)))
+      await rm(join(parent, name), { recursive: true, force: true });
+  const draft = join(parent, `${prefix}${process.pid}-${randomUUID().slice(0, 8)}`);
+  await mkdir(draft);
   return draft;
+}
+
+function hasEnded(pid: number): boolean {
+  try {
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return hasCode(error, "ESRCH");
+  }
 }
 
 /** What lies at `target`. A folder that holds anything but one run is refused, because publishing would remove it. */
@@ -32,8 +49,9 @@ export async function publishFolder(draft: string, target: string): Promise<stri
   const { files } = await readManifest(target);
   const keep = kind === "golden" || (await readdir(target)).some((name) => name !== manifestName && !files[name]);
   const aside = `${resolve(target)}.until-${new Date().toISOString().replace(/[-:.]/g, "")}`;
-  await rename(target, aside);
-  await rename(draft, target);
+  // Node cannot exchange two folders. With nothing between these calls, a kill almost never leaves the old run aside.
+  renameSync(target, aside);
+  renameSync(draft, target);
   if (keep) return aside;
   await rm(aside, { recursive: true });
   return undefined;
