@@ -1,0 +1,72 @@
+// Replays every healthy and faulty port of the catalog on real engines, and scores the verdicts beside other rules'.
+// Usage: npm run sweep -- [PATTERN] [--gpu | --zoo FOLDER]. Runs are kept in .goldens/sweep, or GOLDENS_SWEEP, and reused.
+import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { isDeepStrictEqual, parseArgs } from "node:util";
+import pMap from "p-map";
+import { compare } from "../../api/compare.ts";
+import { openRun } from "../../goldens/open.ts";
+import { messageOf } from "../../harness/errors.ts";
+import { closestSentence, evidenceSentence } from "../../report/sentences.ts";
+import { table } from "../../report/terminal/table.ts";
+import { faultyPorts, gpuFaultyPorts, gpuHealthyPorts, healthyPorts } from "../../test/support/sweep/catalog.ts";
+import { blamed, isIdentical, sweepIn } from "../../test/support/sweep/run.ts";
+import { applyRules } from "./rules.ts";
+
+const options = { gpu: { type: "boolean" }, zoo: { type: "string" } } as const;
+const { values, positionals } = parseArgs({ options, allowPositionals: true });
+const { replay } = sweepIn(process.env.GOLDENS_SWEEP ?? ".goldens/sweep");
+const catalog = values.gpu ? [...gpuHealthyPorts, ...gpuFaultyPorts] : [...healthyPorts, ...faultyPorts];
+const ports = (values.zoo ? zooPorts(values.zoo) : catalog).filter(({ golden, name }) =>
+  new RegExp(positionals[0] ?? "").test(`${golden}.${name}`),
+);
+
+function zooPorts(folder) {
+  const truths = Object.entries(JSON.parse(readFileSync(join(folder, "truth.json"), "utf8")));
+  return ["pinned", "free"].flatMap((mode) =>
+    truths.map(([name, truth]) => ({
+      golden: mode,
+      name,
+      blames: truth && [`layer ${truth.layer} ${truth.site}`],
+      dumps: { golden: join(folder, "golden"), candidate: join(folder, mode, name) },
+    })),
+  );
+}
+
+async function score(port) {
+  const result = await (port.dumps ? compare(port.dumps) : replay(port));
+  const [first] = result.findings;
+  const located = isDeepStrictEqual(blamed(result), port.blames);
+  const others = await applyRules(await openRun(result.golden.location), await openRun(result.candidate.location));
+  const alarmed = port.dumps ? result.verdict === "fail" : result.verdict !== "pass";
+  return {
+    good: port.blames ? located && (port.says?.test(first.message) ?? true) : !alarmed,
+    different: !isIdentical(result),
+    blames: { goldens: located ? port.blames[0] : alarmed ? "something else" : undefined, ...others },
+    text: first ? `${blamed(result)}: ${first.message}; ${evidenceSentence(first) ?? ""}` : closestSentence(result),
+  };
+}
+
+const scores = await pMap(
+  ports,
+  async (port) => {
+    const scored = await score(port).catch((error) => ({ good: false, blames: {}, text: messageOf(error) }));
+    console.log(`${scored.good ? "ok   " : "WRONG"} ${`${port.golden}.${port.name}`.padEnd(40)} ${scored.text}`);
+    return { ...scored, truth: port.blames?.[0] };
+  },
+  { concurrency: Math.min(4, availableParallelism()) },
+);
+
+const [healthy, faulty] = [scores.filter(({ truth }) => !truth), scores.filter(({ truth }) => truth)];
+const rows = [...new Set(scores.flatMap(({ blames }) => Object.keys(blames)))].map((rule) => [
+  rule,
+  healthy.filter(({ blames }) => blames[rule]).length,
+  faulty.filter(({ blames, truth }) => blames[rule] === truth).length,
+]);
+const header = ["rule", `false alarms of ${healthy.length}`, `located of ${faulty.length}`];
+console.log(["", ...table(rows, { header, numeric: [1, 2] })].join("\n"));
+console.log(
+  `${healthy.filter(({ different }) => different).length} healthy ports are not bit-identical to their golden`,
+);
+process.exitCode = scores.every(({ good }) => good) ? 0 : 1;
