@@ -15,7 +15,7 @@ export interface Hardware {
   processGroups: number | null;
 }
 
-const numeric = (value: unknown) => (typeof value === "number" ? value : null);
+const numeric = (value: unknown) => (/^\d+$/.test(String(value)) ? Number(value) : null);
 const textual = (value: unknown) => (typeof value === "string" && value !== "" ? value : null);
 
 export function hardwareOf({ header }: Trace): Hardware {
