@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { blockName, sameBlock } from "../goldens/run/block-id.ts";
-import type { BlockId, Run } from "../goldens/run/run.ts";
+import type { Block, BlockId, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import type { Noise } from "../goldens/stored/manifest.ts";
 import { type CasePair, pairCases } from "./align/cases.ts";
@@ -44,14 +44,14 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
   );
 
   const samples = new Map<string, SampledBlock>();
-  const sampleAll = (ids: BlockId[]) =>
+  const sampleAll = (ids: BlockId[], trim = (block: Block) => block) =>
     pMap(
       ids.filter((id) => !samples.has(blockName(id))),
       async (id) => {
         const [ours, theirs] = await Promise.all([golden.readBlock(id), candidate.readBlock(id)]);
         samples.set(
           blockName(id),
-          sampleBlock(await measureBlock(ours, theirs, pairs, sameBanks), pairs, options.exact ?? false),
+          sampleBlock(await measureBlock(trim(ours), trim(theirs), pairs, sameBanks), pairs, options.exact ?? false),
         );
       },
       { concurrency: blocksAtOnce },
@@ -66,7 +66,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
     const peers = peersOf(block.measure, shared);
     // Other layers are read only where they could change the verdict, so that one layer is judged as the whole run is.
     if (needsPeers(makeCase(block, [], calibration), options))
-      await Promise.allSettled(peers.map((id) => sampleAll([id])));
+      await Promise.allSettled(peers.map((id) => sampleAll([id], withoutArrivals)));
     judged.push(
       await judgeWithWaivers(
         makeCase(
@@ -100,6 +100,11 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
     notes,
     claims: judged.flatMap(({ claims }) => claims),
   };
+}
+
+/** Peers say only how large an output's error may be. */
+function withoutArrivals(block: Block): Block {
+  return { ...block, rows: { ...block.rows, arrival: undefined, arrivalSketch: undefined } };
 }
 
 function needsPeers({ output: { yardsticks }, measure }: ReturnType<typeof makeCase>, overrides: Overrides): boolean {

@@ -41,7 +41,7 @@ export function planBudget(
   return { wholeRows, bytes: fixed + wholeRows * perWholeRow + inside(deep) };
 }
 
-/** Rows share experts, so a cover takes about twice the fewest possible. */
+/** Rows share experts, so a cover under skewed routing takes about 2.5 times the fewest possible. */
 function guessBankRows({ experts = 0, expertsPerRow = 1 }: ModelShape): number {
-  return sampleRows + Math.ceil((2 * experts) / expertsPerRow);
+  return sampleRows + Math.ceil((2.5 * experts) / expertsPerRow);
 }

@@ -11,6 +11,8 @@ export type Deep = number[] | false | undefined;
 /** What the queries and kernel outputs of a default deep layer may take. */
 const kernelBytes = 5e6;
 const fewestRows = 24;
+/** A row brings every KV page before it along, so later ones would make a golden grow with its context. */
+const latestPosition = 12_288;
 
 export function checkDeep({ layers }: ModelShape, deep: Deep): void {
   const beyond = (deep || []).find((layer) => layer >= layers);
@@ -28,7 +30,9 @@ export function deepLayers(shape: ModelShape, blocks: (BlockId & Pick<BlockFacts
 
 /** Those of the whole rows that a default deep layer keeps inside. */
 export function deepPlaces({ mla }: ModelShape, places: Place[]): Place[] {
-  return places.slice(0, Math.max(fewestRows, mla ? Math.floor(kernelBytes / kernelRowBytes(mla, 2)) : 0));
+  return places
+    .filter(([, position]) => position < latestPosition)
+    .slice(0, Math.max(fewestRows, mla ? Math.floor(kernelBytes / kernelRowBytes(mla, 2)) : 0));
 }
 
 /** What the deep layers add to a golden. `places` are the rows that every attention block keeps whole. */

@@ -67,10 +67,14 @@ export type Keyed = Pick<Aligned, "case" | "position">;
 
 /** For each of `rows`, its index among `others`, or -1. */
 export function matchRows(rows: Keyed, others: Keyed): Int32Array {
-  const indexes: number[][] = [];
-  for (let row = 0; row < others.case.length; row++) {
-    indexes[others.case[row]!] ??= [];
-    indexes[others.case[row]!]![others.position[row]!] = row;
-  }
-  return rows.case.map((caseIndex, row) => indexes[caseIndex]?.[rows.position[row]!] ?? -1);
+  const lengths: number[] = [];
+  for (let row = 0; row < others.case.length; row++)
+    lengths[others.case[row]!] = Math.max(lengths[others.case[row]!] ?? 0, others.position[row]! + 1);
+  // Zero stands for no row, so pages that no position touches are never written.
+  const numbers = lengths.map((length) => new Int32Array(length));
+  for (let row = 0; row < others.case.length; row++) numbers[others.case[row]!]![others.position[row]!] = row + 1;
+  const matches = new Int32Array(rows.case.length);
+  for (let row = 0; row < matches.length; row++)
+    matches[row] = (numbers[rows.case[row]!]?.[rows.position[row]!] ?? 0) - 1;
+  return matches;
 }

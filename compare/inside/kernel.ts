@@ -22,10 +22,15 @@ export interface JudgedKernel {
   wrongError: number;
 }
 
-/** Logits of this size move an output by about one format limit when rounded. `mha` kernels round keys or logits. */
-const roundedContest: Record<Form, number> = { mqa: 8, mha: 3 };
-/** How many limits one row alone may be off, and what share of the rows may pass one limit. */
-const [loneRow, manyRows] = [4, 0.25];
+/**
+ * Logits of size `contest` widen a row's limit. A head is wrong where one row is `lone` limits off, or `share` of its
+ * rows, and `fewest`, are over one. An `mha` kernel may round its keys and logits, which gives its errors a long tail,
+ * and a third of the rows were chosen for being the worst.
+ */
+const rules = {
+  mqa: { contest: 16, lone: 4, share: 0.25, fewest: 2 },
+  mha: { contest: 4, lone: 8, share: 0.5, fewest: 3 },
+} satisfies Record<Form, object>;
 
 /** Holds a row against float64 attention of the side's own inputs. Inputs that are not finite prove nothing. */
 export async function checkRow(side: Side, place: Place): Promise<CheckedRow | undefined> {
@@ -40,7 +45,7 @@ export async function checkRow(side: Side, place: Place): Promise<CheckedRow | u
   const actual = await side.output(place);
   const errors =
     form === "mqa" ? headDistances(output, actual, heads) : expanded(side, output, actual, await side.valueWeights());
-  const slack = Array.from(contest, (size) => Math.max(1, size / roundedContest[form]));
+  const slack = Array.from(contest, (size) => Math.max(1, size / rules[form].contest));
   return { ...place, form, padded: selection?.includes(-1) ?? false, errors, slack };
 }
 
@@ -65,7 +70,8 @@ export function judgeKernel(side: Side, rows: CheckedRow[], tolerance = 0): Judg
     (["mqa", "mha"] as const).some((form) => {
       const own = rows.filter((row) => row.form === form).map((row) => excess(row, head));
       const over = own.filter((value) => value > 1).length;
-      return over >= Math.max(2, manyRows * own.length) || own.some((value) => value > loneRow);
+      const { lone, share, fewest } = rules[form];
+      return over >= Math.max(fewest, share * own.length) || own.some((value) => value > lone);
     }),
   );
   const wrongRows = rows.filter((row) => wrongHeads.some((head) => excess(row, head) > 1));

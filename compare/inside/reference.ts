@@ -63,9 +63,12 @@ function score(query: Float64Array, head: number, heads: number, keys: Float32Ar
 
 type Four<Item> = [Item, Item, Item, Item];
 
-/** Turns scores into weights in place, and returns the head's contest. */
+/**
+ * Turns scores into weights in place, and returns the head's contest. A small weight counts in full: beside an
+ * attention sink, whose value is almost zero, it can make the whole output.
+ */
 function softmax(scores: Float64Array, scale: number): number {
-  let [top, total, contest] = [-Infinity, 0, 0];
+  let [top, total, contest, doubt] = [-Infinity, 0, 0, 0];
   for (const value of scores) top = Math.max(top, value * scale);
   for (const value of scores) total += Math.exp(value * scale - top);
   for (let at = 0; at < scores.length; at++) {
@@ -73,8 +76,9 @@ function softmax(scores: Float64Array, scale: number): number {
     const weight = Math.exp(logit - top) / total;
     scores[at] = weight;
     contest += weight * (1 - weight) * logit * logit;
+    doubt += weight * (1 - weight);
   }
-  return Math.sqrt(contest);
+  return doubt > 0 ? Math.sqrt(contest / doubt) : 0;
 }
 
 /** Adds the weighted keys, four at a time. */

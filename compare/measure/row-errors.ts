@@ -1,5 +1,5 @@
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
-import { readValues } from "../../goldens/tensor/values.ts";
+import { readNative } from "../../goldens/tensor/values.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { type Aligned, type Keyed, matchRows } from "../align/rows.ts";
 import { measureRows, nonFiniteFlags, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
@@ -70,7 +70,8 @@ function setRows(errors: RowErrors, first: number, keys: Keyed, sums: RowSums, r
   const usual = Math.sqrt(median(sums.golden));
   for (let at = 0; at < rows.length; at++) {
     const row = rows[at]!;
-    const [golden, candidate] = [Math.sqrt(sums.golden[row]!), Math.sqrt(sums.candidate[row]!)];
+    const golden = Math.sqrt(sums.golden[row]!);
+    const candidate = Math.sqrt(sums.candidate[row]!);
     const scale = Math.max(golden, usual / 16) || candidate || 1;
     errors.size[first + at] = Math.min(1, scale / usual);
     errors.case[first + at] = keys.case[row]!;
@@ -92,11 +93,12 @@ async function sketchSums({ pairs, case: { length: count } }: Aligned): Promise<
   let row = 0;
   for (const pair of pairs) {
     const width = rowWidth(pair.golden);
-    const [golden, candidate] = [await readValues(pair.golden), await readValues(pair.candidate)];
+    const [golden, candidate] = [await readNative(pair.golden), await readNative(pair.candidate)];
     for (let start = 0; start < golden.length; start += width, row++) {
       let squares = 0;
       for (let at = start + 1; at < start + width; at++) squares += (candidate[at]! - golden[at]!) ** 2;
-      const [goldenSize, candidateSize] = [golden[start]!, candidate[start]!];
+      const goldenSize = golden[start]!;
+      const candidateSize = candidate[start]!;
       const broken =
         (goldenSize < 65504 ? 0 : nonFiniteFlags.golden) | (candidateSize < 65504 ? 0 : nonFiniteFlags.candidate);
       if (broken) {

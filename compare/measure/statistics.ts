@@ -6,7 +6,29 @@ export function quantile(values: ArrayLike<number>, share: number): number {
   const sample = new Float64Array(Math.ceil(values.length / step));
   let count = 0;
   for (let at = 0; at < values.length; at += step) if (Number.isFinite(values[at])) sample[count++] = values[at]!;
-  return count === 0 ? 0 : sample.subarray(0, count).sort()[Math.round((count - 1) * share)]!;
+  return count === 0 ? 0 : select(sample, count, Math.round((count - 1) * share));
+}
+
+/** The value that sorting the first `count` would put at `rank`, by Hoare's selection. */
+function select(values: Float64Array, count: number, rank: number): number {
+  let low = 0;
+  let high = count - 1;
+  while (low < high) {
+    const pivot = values[rank]!;
+    let left = low;
+    let right = high;
+    while (left <= right) {
+      while (values[left]! < pivot) left++;
+      while (values[right]! > pivot) right--;
+      if (left > right) break;
+      const held = values[left]!;
+      values[left++] = values[right]!;
+      values[right--] = held;
+    }
+    if (right < rank) low = left;
+    if (rank < left) high = right;
+  }
+  return values[rank]!;
 }
 
 export function median(values: ArrayLike<number>): number {

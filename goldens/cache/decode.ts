@@ -1,7 +1,7 @@
 import { GoldensError } from "../../harness/errors.ts";
 import { decodeValues } from "../tensor/decode.ts";
 import type { Tensor } from "../tensor/tensor.ts";
-import { readBytes, readValues } from "../tensor/values.ts";
+import { readBytes, readNative } from "../tensor/values.ts";
 import { type CacheLayout, type PackedLayout, packedLayouts } from "./layouts.ts";
 
 const codeValues = decodeValues(
@@ -15,7 +15,7 @@ const codeValues = decodeValues(
  */
 export async function decodeCache(layout: CacheLayout, pages: Tensor, scale = 1): Promise<Float32Array> {
   if (layout === "plain") {
-    const values = new Float32Array(await readValues(pages));
+    const values = new Float32Array(await readNative(pages));
     return scale === 1 ? values : values.map((value) => value * Math.fround(scale));
   }
   const packed: PackedLayout = packedLayouts[layout];

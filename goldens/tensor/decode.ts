@@ -16,14 +16,17 @@ function floatTable(exponentBits: number, mantissaBits: number, hasInfinity: boo
 }
 
 function byTable(Codes: new (...view: View) => Uint8Array | Uint16Array, ...format: Parameters<typeof floatTable>) {
-  let cached: Float64Array | undefined;
+  let table: Float64Array | undefined;
   return (...view: View) => {
-    cached ??= floatTable(...format);
-    const [table, codes] = [cached, new Codes(...view)];
-    const values = new Float64Array(codes.length);
-    for (let index = 0; index < codes.length; index++) values[index] = table[codes[index]!]!;
-    return values;
+    table ??= floatTable(...format);
+    return lookUp(table, new Codes(...view));
   };
+}
+
+function lookUp(table: Float64Array, codes: Uint8Array | Uint16Array): Float32Array {
+  const values = new Float32Array(codes.length);
+  for (let index = 0; index < codes.length; index++) values[index] = table[codes[index]!]!;
+  return values;
 }
 
 function fromBfloat(...view: View): Float32Array {
@@ -65,8 +68,13 @@ const decoders: Record<Dtype, (...view: View) => ArrayLike<number>> = {
 
 /** Little-endian values, at any alignment. `F8_E4M3` is torch's `float8_e4m3fn`. */
 export function decodeValues(dtype: Dtype, bytes: Uint8Array): Float64Array {
+  const values = decodeNative(dtype, bytes);
+  return values instanceof Float64Array ? values : new Float64Array(values);
+}
+
+/** The same in whichever array holds them most cheaply, which may be a view of `bytes`. */
+export function decodeNative(dtype: Dtype, bytes: Uint8Array): ArrayLike<number> {
   const size = dtypeBytes[dtype];
   const aligned = bytes.byteOffset % size === 0 ? bytes : new Uint8Array(bytes);
-  const values = decoders[dtype](aligned.buffer, aligned.byteOffset, Math.floor(aligned.length / size));
-  return values instanceof Float64Array ? values : new Float64Array(values);
+  return decoders[dtype](aligned.buffer, aligned.byteOffset, Math.floor(aligned.length / size));
 }

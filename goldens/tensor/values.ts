@@ -1,4 +1,4 @@
-import { decodeValues } from "./decode.ts";
+import { decodeNative, decodeValues } from "./decode.ts";
 import type { Dtype } from "./dtype.ts";
 import { readRange } from "./file.ts";
 import { byteLength, type Tensor, tensorFromBytes } from "./tensor.ts";
@@ -25,7 +25,12 @@ export async function readValues(tensor: Tensor): Promise<Float64Array> {
 }
 
 export async function readInts(tensor: Tensor): Promise<Int32Array> {
-  return new Int32Array(await readValues(tensor));
+  return new Int32Array(await readNative(tensor));
+}
+
+/** Values that are only looked at, with no copy to float64. */
+export async function readNative(tensor: Tensor): Promise<ArrayLike<number>> {
+  return decodeNative(tensor.dtype, await readBytes(tensor));
 }
 
 const arrayTypes = [

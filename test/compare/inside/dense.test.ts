@@ -6,7 +6,7 @@ import { cpuTarget, mlaTarget, newestVllmEnv } from "../../support/vllm.ts";
 import { attentionOf, fault, firstLayers, goldenOf } from "./support.ts";
 
 describe.skipIf(!hasShared)("dense MLA on vLLM", () => {
-  let golden;
+  let golden: Awaited<ReturnType<typeof goldenOf>>;
   beforeAll(async () => {
     golden = await goldenOf({ ...mlaTarget(), deep: firstLayers(9) });
   });

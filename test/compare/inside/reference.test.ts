@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { execa } from "execa";
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { distance, split } from "../../../compare/inside/distance.ts";
 import { attend, expand } from "../../../compare/inside/reference.ts";
 import { readSafetensors } from "../../../goldens/formats/safetensors.ts";
@@ -8,12 +8,9 @@ import { readValues } from "../../../goldens/tensor/values.ts";
 import { python } from "../../../scripts/environment.mjs";
 import { scratch } from "../../support/folders.ts";
 
-let tensors;
-beforeAll(async () => {
-  const path = join(scratch(), "attention.safetensors");
-  await execa(python, [join(import.meta.dirname, "make_attention.py"), path]);
-  ({ tensors } = await readSafetensors(path));
-});
+const path = join(scratch(), "attention.safetensors");
+await execa(python, [join(import.meta.dirname, "make_attention.py"), path]);
+const { tensors } = await readSafetensors(path);
 
 test.each(["glm", "odd", "one key", "huge logits"])("agrees with torch in float64: %s", async (name) => {
   const [query, cache, selection, weights, expected] = await Promise.all(

@@ -7,7 +7,7 @@ const sparse = { kind: "cuda-sparse", topk: 48 };
 const placed = (part, words) => ({ status: "fail", inside: { fault: part }, message: expect.stringMatching(words) });
 
 describe.skipIf(!hasShared)("vLLM with a stand-in for its CUDA sparse kernels", () => {
-  let golden;
+  let golden: Awaited<ReturnType<typeof goldenOf>>;
   beforeAll(async () => {
     golden = await goldenOf({ ...mlaTarget({ plant: [sparse] }), deep: firstLayers(6) });
   });
@@ -27,7 +27,10 @@ describe.skipIf(!hasShared)("vLLM with a stand-in for its CUDA sparse kernels", 
 
   test("rows sharded over ranks by token are put together again", async () => {
     const plant = [{ ...sparse, shardFrom: 30 }];
-    const result = await golden.replay(mlaTarget({ engine: { tensor_parallel_size: 2 }, plant }));
+    // The grouped prompts do not fit one step, so the second is prefilled beside the first one's decode.
+    const engine = { tensor_parallel_size: 2, max_model_len: 208, max_num_batched_tokens: 208 };
+    const result = await golden.replay(mlaTarget({ engine, plant }));
+    expect(result.coverage.gaps).not.toContain("mixed batches");
     expect(result).toMatchObject({ verdict: "pass", notes: [] });
     expect(attentionOf(result, 4).inside.candidate.byHead).toEqual(Array(4).fill(expect.closeTo(0, 2)));
     expect(attentionOf(result, 4).choices.differing).toBeLessThan(0.01);

@@ -6,9 +6,9 @@ import { scratch } from "../../support/folders.ts";
 
 const suite = [
   { name: "short", tokens: 20 },
-  { name: "long", tokens: 200 },
+  { name: "long", tokens: 200, group: "both" },
   { name: "warm", tokens: 70, warm: true },
-  { name: "a", tokens: 100, group: "both" },
+  { name: "a", tokens: 100 },
   { name: "b", tokens: 40, group: "both" },
 ];
 

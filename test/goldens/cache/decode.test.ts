@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { execa } from "execa";
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { decodeCache } from "../../../goldens/cache/decode.ts";
 import { pagedCache } from "../../../goldens/cache/paged.ts";
 import { readSafetensors } from "../../../goldens/formats/safetensors.ts";
@@ -8,12 +8,9 @@ import { readBytes, readValues } from "../../../goldens/tensor/values.ts";
 import { python } from "../../../scripts/environment.mjs";
 import { scratch } from "../../support/folders.ts";
 
-let tensors;
-beforeAll(async () => {
-  const path = join(scratch(), "pages.safetensors");
-  await execa(python, [join(import.meta.dirname, "make_pages.py"), path]);
-  ({ tensors } = await readSafetensors(path));
-});
+const path = join(scratch(), "pages.safetensors");
+await execa(python, [join(import.meta.dirname, "make_pages.py"), path]);
+const { tensors } = await readSafetensors(path);
 
 /** `Object.is` tells the zeros apart, and takes any NaN for any other. */
 async function expectSame(values, name) {
