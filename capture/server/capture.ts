@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { someOf } from "../../goldens/dumps/dump.ts";
 import { openRun } from "../../goldens/open.ts";
 import type { Run } from "../../goldens/run/run.ts";
 import { makeDraftFolder, publishFolder } from "../../goldens/stored/publish.ts";
@@ -27,7 +28,10 @@ export async function captureServer(url: string, options: CaptureRunOptions): Pr
   await checkRequest(options);
   const all = replay === undefined ? await suitePrompts(options) : goldenPrompts(await openRun(replay, config));
   const prompts = all.filter(({ name }) => options.cases?.includes(name) ?? true);
-  if (prompts.length === 0) throw new GoldensError(`${replay} holds no such prompts to replay`);
+  const unknown = options.cases?.find((name) => !all.some((prompt) => prompt.name === name));
+  if (unknown !== undefined)
+    throw new GoldensError(`${replay} has no case "${unknown}" (it has ${someOf(all.map(({ name }) => name))})`);
+  if (prompts.length === 0) throw new GoldensError(`${replay} holds no prompts to replay`);
   const served = await generateFromServer({ url, model, prompts, topK, signal, onProgress, onNotice });
 
   const writer = new RunWriter(await makeDraftFolder(out));
@@ -54,9 +58,11 @@ export async function captureServer(url: string, options: CaptureRunOptions): Pr
       blocks: [],
       tokenText: served.tokenText,
       controls: [],
+      scope: options.cases && { cases: options.cases },
       notes: [],
     });
-    await publishFolder(writer.folder, out);
+    const kept = await publishFolder(writer.folder, out);
+    if (kept) onNotice?.(`what was in ${out} is now in ${kept}`);
     return { path: out, manifest };
   } finally {
     await rm(writer.folder, { recursive: true, force: true });

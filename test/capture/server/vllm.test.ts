@@ -1,13 +1,18 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { capture, compare } from "../../../api/index.ts";
 import { generateFromServer, type ServerCapture } from "../../../capture/server/generate.ts";
 import { compareTokens } from "../../../compare/tokens/compare-tokens.ts";
 import { readResponse } from "../../../goldens/logprobs/response.ts";
 import { startGroup } from "../../../harness/process.ts";
 import { cpuEngine, cpuEnv, mlaEngine, python, vllmVersion } from "../../../scripts/environment.mjs";
-import { hasShared, shared } from "../../support/folders.ts";
+import { goldens } from "../../support/cli.ts";
+import { hasShared, scratch, shared } from "../../support/folders.ts";
+import { cpuTarget, mlaModel } from "../../support/vllm.ts";
 
 const key = "dummy-key-for-tests";
 const bytes = (text) => [...Buffer.from(text)];
@@ -106,6 +111,30 @@ describe.skipIf(!hasShared)("a real vLLM server", () => {
     const result = compareTokens({ golden: [scored], candidate: generations, formatRoundoff: 2 ** -8 });
     expect(result).toMatchObject({ verdict: "pass", stepsCompared: forced.length });
     expect(result.kl.max).toBeLessThan(0.1);
+  });
+
+  test("capture --server records a golden, and replays it and a golden of ours", async () => {
+    const [served, again, ours, replay] = ["served", "again", "ours", "replay"].map((name) => join(scratch(), name));
+    const record = (...flags) => goldens(["capture", "--server", url, ...flags]);
+    expect(await record("--suite", "smoke", "--steps", "6", "--out", served)).toMatchObject({ exitCode: 0 });
+    expect(await record("--replay", served, "--out", again)).toMatchObject({ exitCode: 0 });
+    expect(await compare({ golden: served, candidate: again })).toMatchObject({
+      verdict: "pass",
+      tokens: { stepsCompared: 12 },
+    });
+    expect(readFileSync(join(served, "manifest.json"), "utf8")).not.toContain(key);
+
+    await capture({ ...cpuTarget({ model: mlaModel, backend: "transformers" }), suite: "smoke", steps: 16, out: ours });
+    const { exitCode, stderr } = await record("--replay", ours, "--out", replay);
+    expect(exitCode, stderr).toBe(0);
+    expect(await compare({ golden: ours, candidate: replay })).toMatchObject({
+      verdict: "pass",
+      tokens: { stepsCompared: 32 },
+      coverage: { gaps: expect.arrayContaining(["blocks (only tokens were compared)"]) },
+    });
+    expect((await record("--replay", ours, "--case", "code", "--case", "typo", "--out", replay)).stderr).toMatch(
+      /has no case "typo"/,
+    );
   });
 
   test("passes on the server's reason for a refusal", async () => {

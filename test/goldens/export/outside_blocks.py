@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ torch.set_grad_enabled(False)
 
 def attention(export):
     rows, starts, outputs = export["input"].bfloat16(), export["cu_seqlens"].tolist(), []
-    for start, stop in zip(starts, starts[1:], strict=False):
+    for start, stop in pairwise(starts):
         own, at = rows[None, start:stop], export["positions"][None, start:stop]
         mask = torch.full((stop - start,) * 2, -torch.inf).triu(1).bfloat16()[None, None]
         outputs.append(layer.self_attn(own, position_embeddings=model.rotary_emb(own, at), attention_mask=mask)[0][0])
