@@ -31,7 +31,8 @@ export async function calibrate(folder: string, options: CalibrateOptions): Prom
   // Against itself a golden shows only how far its kernel is from float64.
   const layers = manifest.blocks.flatMap(({ layer, inside }) => (inside ? [layer] : []));
   if (layers.length > 0)
-    for (const doubt of (await compareBlocks({ golden, candidate: golden, layers })).notes) onNotice?.(doubt);
+    for (const doubt of (await compareBlocks({ golden, candidate: golden, layers, closely: true })).notes)
+      onNotice?.(doubt);
 
   for (const { name, target, batched } of controls) {
     const recording = new Recording(join(folder, "control"), target);

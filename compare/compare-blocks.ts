@@ -1,10 +1,10 @@
 import pMap from "p-map";
 import { blockName, sameBlock } from "../goldens/run/block-id.ts";
-import type { Block, BlockId, Run } from "../goldens/run/run.ts";
+import type { Block, BlockId } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import type { Noise } from "../goldens/stored/manifest.ts";
 import { type CasePair, pairCases } from "./align/cases.ts";
-import { judgeInside } from "./inside/judge-inside.ts";
+import { type InsideOptions, judgeInside } from "./inside/judge-inside.ts";
 import { foldInherited } from "./judge/inherit.ts";
 import { deriveLimits, type Overrides } from "./judge/limits.ts";
 import { makeCase, peersOf, type SampledBlock, sampleBlock } from "./judge/yardsticks.ts";
@@ -14,9 +14,7 @@ import { errorByExpert, errorByPosition } from "./views.ts";
 import { judgeWithWaivers, type WaiverOptions } from "./waivers/blocks.ts";
 import type { Claim } from "./waivers/outcome.ts";
 
-export interface BlockOptions extends WaiverOptions {
-  golden: Run;
-  candidate: Run;
+export interface BlockOptions extends WaiverOptions, InsideOptions {
   layers?: number[];
   /** The figures of sound controls. */
   noise?: Noise[];

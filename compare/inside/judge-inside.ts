@@ -9,9 +9,11 @@ import type { Finding } from "../result.ts";
 import { type Look, lookInside, type Outside } from "./look.ts";
 import { Side } from "./side.ts";
 
-interface InsideOptions extends Overrides {
+export interface InsideOptions extends Overrides {
   golden: Run;
   candidate: Run;
+  /** Spends seconds on each deep layer even where nothing seems off. */
+  closely?: boolean;
 }
 
 /** A block's error can be this many times the golden's own, and still be the golden's doing. */
@@ -62,7 +64,7 @@ async function look(id: BlockId, cases: CasePair[], runs: InsideOptions, outside
 function outsideOf(
   block: JudgedBlock | undefined,
   sampled: SampledBlock | undefined,
-  { tolerances }: Overrides,
+  { tolerances, closely }: InsideOptions,
 ): Outside {
   const failure = block?.findings.find(isFailure);
   return {
@@ -70,6 +72,7 @@ function outsideOf(
     limit: block?.result.output?.limit.value ?? 0,
     fails: failure !== undefined,
     selectionFails: failure?.patterns.includes("selection") ?? false,
+    closely,
     tolerance: tolerances?.error,
   };
 }

@@ -13,6 +13,7 @@ export interface Outside {
   limit: number;
   fails: boolean;
   selectionFails: boolean;
+  closely?: boolean;
   /** The user's own limit. */
   tolerance?: number;
 }
@@ -39,7 +40,8 @@ export async function lookInside(sides: Sides, outside: Outside): Promise<Look |
     return { golden: await judge(sides.golden), candidate: await judge(sides.candidate) };
   };
   const wrong = ({ result }: JudgedKernel) => result.wrongHeads.length > 0;
-  const glance = outside.fails || headsStandOut(sides, rows) ? undefined : await check(effort.glance);
+  const glance =
+    outside.fails || outside.closely || headsStandOut(sides, rows) ? undefined : await check(effort.glance);
   const kernels = glance && !wrong(glance.golden) && !wrong(glance.candidate) ? glance : await check(effort.close);
   const { golden, candidate } = kernels;
   const result: InsideResult = {
