@@ -45,7 +45,12 @@ PartitionName=main Nodes=ALL Default=YES State=UP
       stderr: { file: join(folder, `${name}.log`) },
     }),
   );
-  const end = () => Promise.all(daemons.map((daemon) => daemon.end()));
+  const queue = async () => (await execa("squeue", ["--noheader"], { env, reject: false })).stdout;
+  const end = async () => {
+    // A job's slurmstepd is in no group of ours, and lingers if it cannot report the job's end.
+    for (let tries = 0; tries < 200 && (await queue()) !== ""; tries++) await sleep(200);
+    await Promise.all(daemons.map((daemon) => daemon.end()));
+  };
   for (let tries = 0; tries < 150; tries++) {
     const { stdout } = await execa("sinfo", ["--noheader", "--format=%T"], { env, reject: false });
     if (stdout === "idle") return { env, node, end };
