@@ -27,8 +27,8 @@ export { type CaptureOptions, capture } from "./capture.ts";
 export { type CompareOptions, compare } from "./compare.ts";
 export { type DoctorOptions, doctor } from "./doctor.ts";
 export { type DriftOptions, drift } from "./drift.ts";
-export { type InitOptions, init } from "./init.ts";
 export { type ExportOptions, exportBlocks } from "./export.ts";
+export { type InitOptions, init } from "./init.ts";
 export { type InspectOptions, inspect } from "./inspect.ts";
 export { bisect, nightly } from "./nightly.ts";
 export {

@@ -27,7 +27,8 @@ export async function calibrate(folder: string, options: CalibrateOptions): Prom
     return noise;
   };
   await shaken.finish({ ...manifest, cases: manifest.cases.map((facts, at) => ({ ...facts, ...golden.cases[at] })) });
-  manifest.rounding = await figures("inputs shaken by one rounding", shaken.folder);
+  const rounding = await figures("inputs shaken by one rounding", shaken.folder);
+  manifest.rounding = { ...rounding, blocks: rounding.blocks.map(({ faulty: _, ...levels }) => levels) };
   // Against itself a golden shows only how far its kernel is from float64.
   const layers = manifest.blocks.flatMap(({ layer, inside }) => (inside ? [layer] : []));
   if (layers.length > 0)

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { blockName } from "../goldens/run/block-id.ts";
 import type { Run } from "../goldens/run/run.ts";
 import { count, percent, ranges } from "../harness/format.ts";
@@ -18,7 +19,7 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
     origin: null,
     next,
   });
-  if (first) return blame(first);
+  if (first) return blame(first, golden);
   // A golden whose attention is wrong has wrong logprobs too.
   const doubted = findings.find(({ patterns }) => patterns.includes("golden-at-fault"));
   if (doubted)
@@ -62,7 +63,7 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
   return conclusion("pass", passed(evidence) + apartFromWaived(evidence));
 }
 
-function blame({ block, place }: Finding): Conclusion {
+function blame({ block, place }: Finding, golden: Run): Conclusion {
   if (!block) return { verdict: "fail", summary: `${place} differs`, origin: null, next: [] };
   if (block.site === "head")
     return {
@@ -79,7 +80,8 @@ function blame({ block, place }: Finding): Conclusion {
       origin: block,
       next: [],
     };
-  const next = [`goldens export --layer ${layer} --site ${site} --out repro.safetensors`];
+  const run = golden.location === join(".goldens", "golden") ? "" : ` ${shellWord(golden.location)}`;
+  const next = [`goldens export${run} --layer ${layer} --site ${site} --out repro.safetensors`];
   return {
     verdict: "fail",
     summary: `${blockName(block)} is the first block that is wrong by itself`,

@@ -81,7 +81,9 @@ export function closestSentence({ blocks }: Comparison): string | undefined {
   const outputs = blocks.flatMap((block) =>
     block.output && block.status === "pass" && block.pinned ? [{ block, ...block.output }] : [],
   );
-  const [closest] = outputs.sort((a, b) => b.error / b.limit.value - a.error / a.limit.value || 0);
+  const [closest] = outputs.sort(
+    (a, b) => b.error / b.limit.value - a.error / a.limit.value || (b.worst?.error ?? 0) - (a.worst?.error ?? 0),
+  );
   if (!closest) return undefined;
   if (outputs.every(({ worst }) => worst?.error === 0)) return "every compared row is identical";
   return `nearest to its limit: ${listBlocks([closest.block])}, error ${percent(closest.error)}, limit ${percent(closest.limit.value)} (${closest.limit.source})`;

@@ -22,6 +22,7 @@ class Inside(Tap):
         super().__init__(block, context)
         self.source: Source | None = None
         self.gaps: list[str] = []
+        self.failed = False
         self.held: dict[str, list[Piece]] = {}
         self.wanted: Ints = np.zeros(0, np.int64)
 
@@ -42,10 +43,11 @@ class Inside(Tap):
         try:
             action()
         except Exception as error:
+            self.failed = True
             self.gaps.append(str(error) if isinstance(error, ProbeError) else repr(error))
 
     def before(self, _module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        step, self.held = self.context.step, {}
+        step, self.held, self.failed = self.context.step, {}, False
         self.wanted = np.flatnonzero(step.planned(self.block.name, "inside") if step else [])
 
     def report(self, read: Callable[[Step], dict[str, Piece]]) -> None:
@@ -70,11 +72,7 @@ class Inside(Tap):
         """Every rank comes here in the same steps, and goes on only by what all have heard, so none waits alone."""
         covered = np.zeros(len(self.wanted), bool)
         for query, output in (("query", "kernelOutput"), ("mhaQuery", "mhaOutput")):
-            marks = [
-                Piece(piece.rows, torch.ones_like(piece.values[:, :, :1], dtype=torch.float32))
-                for piece in self.held.get(output, [])
-            ]
-            whole = (self.join(marks, self.wanted, source, 1) == 1).all(1)[:, 0].numpy()
+            whole = self.heard_once(output, source)
             covered |= whole
             if not whole.any():
                 continue
@@ -91,6 +89,16 @@ class Inside(Tap):
             self.put(step, "kvInput", piece.values, piece.rows)
         if not covered.all() and not self.gaps:
             raise ProbeError("some rows did not pass through its kernel once on every rank")
+
+    def heard_once(self, role: str, source: Source) -> Any:
+        """Which wanted rows have each head once over all ranks. A rank that failed in this step spoils them all."""
+        marks = [
+            Piece(piece.rows, torch.ones(*piece.values.shape[:2], 1, device=source.device))
+            for piece in self.held.get(role, [])
+        ]
+        if self.failed:
+            marks = [Piece(self.wanted, torch.full((len(self.wanted), source.heads, 1), 2, device=source.device))]
+        return (self.join(marks, self.wanted, source, 1) == 1).all(1)[:, 0].numpy()
 
     def join(self, pieces: list[Piece], rows: Ints, source: Source, width: int) -> torch.Tensor:
         """All heads of these rows. A rank holds its own heads of every row, or every head of its own rows."""

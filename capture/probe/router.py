@@ -56,7 +56,7 @@ class Router:
         if self.bias is not None:
             scores = scores + self.bias.float().to(scores.device)[: self.experts]
         if self.groups > 1:
-            grouped = scores.unflatten(-1, (self.groups, -1))
+            grouped = scores.reshape(*scores.shape[:-1], self.groups, -1)
             best = grouped.amax(-1) if self.bias is None else grouped.topk(2).values.sum(-1)
             cut = best.topk(self.top_groups).values[..., -1:]
             scores = grouped.masked_fill((best < cut)[..., None], -torch.inf).flatten(-2)

@@ -21,9 +21,9 @@ const assumedEdges = { longest: 512, chunk: 256, indexTopk: undefined };
 /** Records tokens and logprobs from a running server. It has no blocks to tap. */
 export async function captureServer(url: string, options: CaptureRunOptions): Promise<Captured> {
   const { config, out, replay, model, signal, onProgress, onNotice } = options;
-  if (options.layers || options.controls || options.production)
+  if (options.layers || options.deep || options.controls || options.production)
     throw new GoldensError(
-      "a server gives only tokens and logprobs, so --layer, --controls and --production do not apply",
+      "a server gives only tokens and logprobs, so --layer, --deep, --controls and --production do not apply",
     );
   await checkRequest(options);
   const all = replay === undefined ? await suitePrompts(options) : goldenPrompts(await openRun(replay, config));

@@ -2,6 +2,9 @@ import { type Command, Option } from "commander";
 import { amount, assignment, engineAssignment, layerList, repeated, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 
+/** After `--no-deep` the earlier value is `false`. */
+const deepList = (text: string, earlier?: number[] | false) => layerList(text, earlier || []);
+
 /** The options that say where and how an engine runs. */
 export function withTargetOptions(command: Command): Command {
   return command
@@ -27,7 +30,7 @@ export function addCaptureCommands(program: Command): void {
     .option("--controls <n>", "run this many healthy replays, and store their noise with the golden", wholeNumber)
     .option("--layer <layers>", "replay only the blocks of these layers: 12, 10-14 or 3,12", layerList)
     .option("--case <name>", "replay only this case (repeatable)", repeated)
-    .option("--deep <layers>", "keep every row of these layers' attention, with its query and KV pages", layerList)
+    .option("--deep <layers>", "keep every row of these layers' attention, with its query and KV pages", deepList)
     .option("--no-deep", "record the inside of no attention block (default: a few rows of one or two)")
     .option("--production", "also run the token pass compiled, with graphs and batching")
     .option("--tokens-only", "record tokens and logprobs, and no blocks")

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { packageFile } from "../../harness/package.ts";
 import { amount, layerList, repeated, verdictCodes } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
@@ -18,13 +19,16 @@ export function addCompareCommands(program: Command): void {
     .option("--exact", "fail on any difference")
     .option("--tolerance <error>", "the largest relative error of any row, such as 0.02 or 2%", amount)
     .option("--logprob-tolerance <nats>", "the largest difference of any logprob", amount)
+    .option("--example", "compare the two small runs that ship with the package")
     .option("--verbose", "show every block and prompt")
     .option("--json <file>", "write the result as JSON (- for stdout)")
     .option("--junit <file>", "write a JUnit report, with a case per block and prompt")
     .option("--markdown <file>", "write a summary that fits a pull request comment")
     .option("--html <file>", "write a page with plots, in one file")
     .option("--config <file>", "a config other than the nearest goldens.yaml")
-    .action(async (golden: string | undefined, candidate: string | undefined, options) => {
+    .action(async (first: string | undefined, second: string | undefined, options) => {
+      const example = ["golden", "candidate"].map((side) => packageFile(`examples/runs/${side}`));
+      const [golden, candidate] = options.example ? example : [first, second];
       const { layer: layers, control: controls, exact, config } = options;
       const tolerances = { error: options.tolerance, logprob: options.logprobTolerance };
       const [{ compare }, { renderComparison }] = await Promise.all([

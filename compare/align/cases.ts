@@ -1,4 +1,4 @@
-import type { Generation } from "../../goldens/logprobs/generation.ts";
+import type { Generation, TokenKey } from "../../goldens/logprobs/generation.ts";
 import type { Case, Run } from "../../goldens/run/run.ts";
 import { GoldensError } from "../../harness/errors.ts";
 
@@ -11,13 +11,16 @@ export interface CasePair extends Case {
   crowd?: boolean;
   /** Equal among cases that are plain repeats of one another. */
   repeatKey?: string;
+  /** Per position, a number that is equal wherever all tokens so far are. Absent where no case shares a row. */
+  contexts?: Int32Array;
 }
 
-/** Pairs cases by prompt, preferring equal names among repeats. Dumps with no prompts pair in order. */
+/** Pairs cases by prompt, preferring equal names among repeats. Cases whose prompt is not known pair in order. */
 export function pairCases(golden: Run, candidate: Run): CasePair[] {
-  const byPrompt = [golden, candidate].every(({ cases }) => cases.every(({ promptIds }) => promptIds));
-  const keyOf = ({ promptIds }: Case, index: number) => (byPrompt ? promptIds!.join() : String(index));
-  const goldenKeys = golden.cases.map(keyOf);
+  const byPrompt = [golden, candidate].every(({ cases }) => cases.some(({ promptIds }) => promptIds));
+  const [goldenKeys, candidateKeys] = [golden, candidate].map(({ cases }) =>
+    cases.map(({ promptIds }) => (byPrompt && promptIds?.join()) || "unknown"),
+  ) as [string[], string[]];
   const waiting = new Map<string, number[]>();
   for (const [index, key] of goldenKeys.entries()) waiting.set(key, [...(waiting.get(key) ?? []), index]);
   const [goldenTokens, candidateTokens] = [golden, candidate].map(
@@ -25,11 +28,11 @@ export function pairCases(golden: Run, candidate: Run): CasePair[] {
   );
 
   const pairs = candidate.cases.flatMap((own, index): CasePair[] => {
-    const repeats = waiting.get(keyOf(own, index)) ?? [];
+    const repeats = waiting.get(candidateKeys[index]!) ?? [];
     const [match] = repeats.splice(
       Math.max(
         0,
-        repeats.findIndex((at) => golden.cases[at]!.name === own.name),
+        repeats.findIndex((at) => own.promptIds && golden.cases[at]!.name === own.name),
       ),
       1,
     );
@@ -37,14 +40,38 @@ export function pairCases(golden: Run, candidate: Run): CasePair[] {
     const { name, promptIds, promptLength } = golden.cases[match]!;
     const { crowd, group, warm } = golden.manifest?.cases[match] ?? {};
     const end = promptLength + forkStep(goldenTokens!.get(name), candidateTokens!.get(own.name));
-    const repeatKey = crowd || group || warm ? undefined : goldenKeys[match];
+    const repeatKey = crowd || group || warm || !byPrompt || !promptIds ? undefined : goldenKeys[match];
     return [{ name, promptIds, promptLength, golden: match, candidate: index, end, crowd, repeatKey }];
   });
   if (pairs.length === 0 && candidate.cases.length > 0 && golden.cases.length > 0)
     throw new GoldensError(
       `${golden.location} and ${candidate.location} share no prompt. Make the candidate with \`goldens capture --replay ${golden.location}\`.`,
     );
-  return pairs.sort((a, b) => a.golden - b.golden);
+  pairs.sort((a, b) => a.golden - b.golden);
+  const contexts = numberContexts(
+    pairs.map(({ name, promptIds }) => promptIds && [...promptIds, ...(goldenTokens!.get(name)?.tokens ?? [])]),
+  );
+  return pairs.map((pair, at) => ({ ...pair, contexts: contexts?.[at] }));
+}
+
+/** Repeats and shared prefixes hold the same rows with the same errors, which must not count as evidence twice. */
+function numberContexts(sequences: (TokenKey[] | undefined)[]): Int32Array[] | undefined {
+  if (!sequences.every((tokens) => tokens !== undefined)) return undefined;
+  const order = sequences
+    .map((tokens, at) => ({ tokens, at, text: tokens.join() }))
+    .sort((a, b) => (a.text < b.text ? -1 : 1));
+  const numbers: Int32Array[] = [];
+  let [next, sharing] = [0, false];
+  order.forEach(({ tokens, at }, rank) => {
+    const before = order[rank - 1];
+    const fork = tokens.findIndex((token, position) => token !== before?.tokens[position]);
+    const shared = fork < 0 ? tokens.length : fork;
+    numbers[at] = new Int32Array(tokens.length).map((_, position) =>
+      position < shared ? numbers[before!.at]![position]! : next++,
+    );
+    sharing ||= shared > 0;
+  });
+  return sharing ? numbers : undefined;
 }
 
 function forkStep(golden: Generation | undefined, candidate: Generation | undefined): number {

@@ -41,7 +41,8 @@ export function where(split: Split): Clause & { fit: number } {
   if (1 - best.fit < (1 - everywhere) / 3)
     return { pattern: best.rule.pattern, text: `${best.rule.text} (${count(bad.length, "row")})`, fit: best.fit };
   if (bad.length >= 0.8 * all.length) return { pattern: "every-row", text: "nearly every row", fit: 0.5 };
-  const inputs = sample.units ? ` with ${count(distinctRows(sample, bad), "distinct input")}` : "";
+  const inputs =
+    distinctRows(sample, bad) < bad.length / 2 ? ` with ${count(distinctRows(sample, bad), "distinct input")}` : "";
   return {
     pattern: "scattered",
     fit: 0,

@@ -1,7 +1,7 @@
 import { matchRows } from "../align/rows.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { mean } from "../measure/statistics.ts";
+import { largest, mean } from "../measure/statistics.ts";
 import { formatLimit, nearTieMargin } from "./precision.ts";
 import type { Allowances } from "./sample.ts";
 
@@ -75,6 +75,13 @@ export function inputSlack({ input, site }: BlockMeasure, rows: RowErrors): Allo
     most = Math.max(most, errors[row]!);
     typical[row] = Math.max(errors[row]!, Math.sqrt(squares / ++seen));
     worst[row] = most;
+  }
+  // Where the files skip positions, any of those may hold a far larger error.
+  const skips = (position: number, row: number) =>
+    position !== (input.case[row] === input.case[row - 1] ? input.position[row - 1]! + 1 : 0);
+  if (site === "attn" && input.position.some(skips)) {
+    typical.fill(largest(errors));
+    worst.fill(Number.MAX_SAFE_INTEGER);
   }
   matchRows(rows, input).forEach((at, row) => {
     slack.shared[row] = magnification.shared * (typical[at] ?? Infinity);

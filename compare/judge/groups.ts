@@ -12,7 +12,7 @@ interface Grouping {
 export interface Tally {
   /** Rows with different inputs. */
   distinct: number;
-  /** The mean of each series over the group's rows. */
+  /** The mean of each series over the group's rows, in which rows with the same input share one vote. */
   means: number[];
 }
 
@@ -43,9 +43,11 @@ export function* tallies(sample: Sample, series: Float32Array[]): Generator<Tall
   const rows = units
     ? sample.judged.toSorted((a, b) => units[a]! - units[b]! || position[b]! - position[a]!)
     : sample.judged;
+  const copies = new Int32Array(largest(units ?? []) + 1);
+  for (const row of units ? rows : []) copies[units![row]!]!++;
   for (const { groups, of, cumulative } of groupings(sample)) {
     const [counts, distinct, lastUnit] = [
-      new Int32Array(groups),
+      new Float64Array(groups),
       new Float64Array(groups),
       new Int32Array(groups).fill(-1),
     ];
@@ -53,10 +55,12 @@ export function* tallies(sample: Sample, series: Float32Array[]): Generator<Tall
     for (const row of rows)
       for (const group of of(row)) {
         const [unit, memory] = [units ? units[row]! : row, cumulative ? 0 : group];
-        counts[group]!++;
-        if (lastUnit[memory] !== unit) distinct[group]! += weak?.[row] ? weakWeight : 1;
+        const worth = weak?.[row] ? weakWeight : 1;
+        const weight = worth / (units ? copies[unit]! : 1);
+        counts[group]! += weight;
+        if (lastUnit[memory] !== unit) distinct[group]! += worth;
         lastUnit[memory] = unit;
-        for (let at = 0; at < series.length; at++) sums[at]![group]! += series[at]![row]!;
+        for (let at = 0; at < series.length; at++) sums[at]![group]! += weight * series[at]![row]!;
       }
     for (let group = groups - 1; group >= 0; group--) {
       if (cumulative && group + 1 < groups)

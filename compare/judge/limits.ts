@@ -43,7 +43,7 @@ export interface Limits {
 
 /** Healthy levels differ by up to this factor between layers, and between one healthy port and another. */
 const headroom = { typical: 3, worst: 4 };
-/** The least factor by which one row's error scatters more than a group's, and that factor under a long tail. */
+/** In attention, one row's error is at least this many times a group's limit, and can be this many times its level. */
 const rowFactor = { least: 2.5, longTail: 16 };
 /** Fewer cannot outvote a faulty one. */
 const fewestPeers = 3;
@@ -57,11 +57,17 @@ export function deriveLimits(yardsticks: Yardsticks, { exact, tolerances }: Over
       : { value: tolerances!.error!, source: "the tolerance given" };
     return { typical: limit, row: limit, gain: Infinity, safe: Infinity, fixed: true };
   }
+  const { own, longTail } = yardsticks;
   const [safe, safeRow] = [safeLimit("typical", yardsticks), safeLimit("worst", yardsticks)];
   const typical = highest([safe, coarseLimit("typical", yardsticks)]);
   return {
     typical,
-    row: highest([{ ...typical, value: rowFactor.least * typical.value }, safeRow, coarseLimit("worst", yardsticks)]),
+    row: highest([
+      { ...typical, value: (longTail ? rowFactor.least : 1.25) * typical.value },
+      multiple("worst", Math.min(own.typical, typical.value), "its own median"),
+      safeRow,
+      coarseLimit("worst", yardsticks),
+    ]),
     gain: formatLimit[yardsticks.formats.rows] / 2,
     safe: safe.value,
     fixed: false,

@@ -1,7 +1,7 @@
 import type { NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { median, pick, rowsWhere } from "../measure/statistics.ts";
+import { largest, median, pick, rowsWhere } from "../measure/statistics.ts";
 
 /** One tensor's rows, with what is known of each that bears on judging it. */
 export interface Sample extends RowErrors {
@@ -46,7 +46,15 @@ export function toSample(errors: RowErrors, cases: CasePair[], { setAside, slack
   }
   const judged = rowsWhere(error.length, (row) => !nonFinite[row] && !setAside?.(row));
   const inheritsNonFinite = slack && ((row: number) => slack.alone[row] === Infinity);
-  return { ...errors, ...known, cases, judged, excess, excessGain, aloneExcess, inheritsNonFinite };
+  const units = known.units ?? contextsOf(errors, cases);
+  return { ...errors, ...known, units, cases, judged, excess, excessGain, aloneExcess, inheritsNonFinite };
+}
+
+function contextsOf({ case: caseOf, position }: RowErrors, cases: CasePair[]): Int32Array | undefined {
+  if (!cases[0]?.contexts) return undefined;
+  const units = new Int32Array(caseOf.length);
+  for (let row = 0; row < units.length; row++) units[row] = cases[caseOf[row]!]!.contexts![position[row]!] ?? 0;
+  return units;
 }
 
 export function levelOf({ judged, excess, aloneExcess }: Sample): NoiseLevel {
@@ -57,9 +65,13 @@ export function levelOf({ judged, excess, aloneExcess }: Sample): NoiseLevel {
 
 export function distinctRows({ units }: Sample, rows: Int32Array): number {
   if (!units) return rows.length;
-  const seen = new Set<number>();
-  for (const row of rows) seen.add(units[row]!);
-  return seen.size;
+  const seen = new Uint8Array(largest(units) + 1);
+  let distinct = 0;
+  for (let at = 0; at < rows.length; at++) {
+    distinct += 1 - seen[units[rows[at]!]!]!;
+    seen[units[rows[at]!]!] = 1;
+  }
+  return distinct;
 }
 
 export function isDecode({ cases, case: caseOf, position }: Sample, row: number): boolean {

@@ -1,5 +1,5 @@
 import { blockName } from "../../goldens/run/block-id.ts";
-import type { Block } from "../../goldens/run/run.ts";
+import type { Block, Rows } from "../../goldens/run/run.ts";
 import { isFloat } from "../../goldens/tensor/dtype.ts";
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
 import type { CasePair } from "../align/cases.ts";
@@ -18,17 +18,18 @@ export interface Others {
 export async function measureOthers(golden: Block, candidate: Block, cases: CasePair[]): Promise<Others> {
   const measured: Others = { others: {}, unequal: [], unmatched: [] };
   const [ours, theirs] = [golden, candidate].map(({ others, rows: { routerLogits } }) => ({ ...others, routerLogits }));
-  for (const [key, rows] of Object.entries(ours!)) {
-    if (!rows) continue;
-    const aligned = alignRows(rows, theirs![key as "routerLogits"], cases);
-    const widths = new Set(aligned.pairs.flatMap((pair) => [rowWidth(pair.golden), rowWidth(pair.candidate)]));
-    if (widths.size !== 1) {
-      measured.unmatched.push(key);
-      continue;
+  for (const [key, all = []] of Object.entries(ours!)) {
+    // A tensor such as a KV cache grows from call to call.
+    const widths = new Set(all.map(({ tensor }) => rowWidth(tensor)));
+    for (const width of widths) {
+      const ofWidth = (parts: Rows[] = []) => parts.filter(({ tensor }) => rowWidth(tensor) === width);
+      const aligned = alignRows(ofWidth(all), ofWidth(theirs![key as "routerLogits"]), cases);
+      const errors = await measureErrors(`${key} of ${blockName(golden)}`, aligned);
+      if (aligned.pairs.length === 0) measured.unmatched.push(key);
+      else if (isFloat(all[0]!.tensor.dtype))
+        measured.others[widths.size > 1 ? `${key} (${width} wide)` : key] = errors;
+      else if (errors.error.some((error) => error > 0)) measured.unequal.push(key);
     }
-    const errors = await measureErrors(`${key} of ${blockName(golden)}`, aligned);
-    if (isFloat(aligned.pairs[0]!.golden.dtype)) measured.others[key] = errors;
-    else if (errors.error.some((error) => error > 0)) measured.unequal.push(key);
   }
   return measured;
 }

@@ -120,8 +120,8 @@ export const faultyPorts = [
   fault("mla", "routed-scale-twice", "layer 5 moe", /every row/, {
     weights: [[weight(5, "mlp.experts.*down"), times(2.5)]],
   }),
-  fault("mla", "one-expert", "layer 12 moe", /expert 5\b/, {
-    weights: [[weight(12, "mlp.experts.5.down"), times(1.25)]],
+  fault("mla", "one-expert", "layer 12 moe", /expert 4\b/, {
+    weights: [[weight(12, "mlp.experts.4.down"), times(1.25)]],
   }),
   fault("mla", "shared-expert-divided", "layer 6 moe", /every row/, {
     weights: [[weight(6, "mlp.shared_experts.down"), times(0.4)]],
