@@ -7,6 +7,7 @@ import { type CasePair, pairCases } from "./align/cases.ts";
 import { type InsideOptions, judgeInside } from "./inside/judge-inside.ts";
 import { foldInherited } from "./judge/inherit.ts";
 import { deriveLimits, type Overrides } from "./judge/limits.ts";
+import { roundingNoise } from "./judge/rounding.ts";
 import { makeCase, peersOf, type SampledBlock, sampleBlock } from "./judge/yardsticks.ts";
 import { measureBlock } from "./measure/block.ts";
 import type { BlockResult, Comparison, Finding } from "./result.ts";
@@ -58,7 +59,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
   await sampleAll(present);
   const sampled = present.map((id) => samples.get(blockName(id))!);
 
-  const calibration = { runs: [golden, candidate], rounding: golden.manifest?.rounding, controls: noise };
+  const calibration = { runs: [golden, candidate], rounding: roundingNoise(golden, candidate), controls: noise };
   const judged = [];
   for (const block of sampled) {
     const peers = peersOf(block.measure, shared);

@@ -80,7 +80,6 @@ function multiple(level: keyof NoiseLevel, healthy: number, source: string): Lim
 
 /** The rows' format, the block's response to rounding, and the controls each give a limit that needs no excuse. */
 function safeLimit(level: keyof NoiseLevel, { formats, rounding, nearbyRounding, controls, depth }: Yardsticks): Limit {
-  const finer = formatLimit[formats.rows] / formatLimit.bfloat16;
   // One worst row is a poor estimate of a tail, so the neighbours' count too.
   const shaken = Math.max(
     rounding?.[level] ?? 0,
@@ -88,7 +87,7 @@ function safeLimit(level: keyof NoiseLevel, { formats, rounding, nearbyRounding,
   );
   return highest([
     { value: formatLimit[formats.rows] * Math.sqrt(depth), source: `what ${formats.rows} explains` },
-    multiple(level, shaken * finer, "its response to one rounding"),
+    multiple(level, shaken, "its response to one rounding"),
     multiple(
       level,
       Math.max(0, ...controls.map((control) => control[level])),
