@@ -30,10 +30,9 @@ export function where(split: Split): Clause & { fit: number } {
     .map((rule) => {
       const members = all.filter(rule.holds);
       const hits = members.filter((row) => isBad.has(row)).length;
-      return {
-        rule,
-        fit: hits >= 0.9 * bad.length && hits >= 0.7 * members.length ? (2 * hits) / (members.length + bad.length) : 0,
-      };
+      const covers = hits >= 0.9 * bad.length;
+      const fit = covers && hits >= 0.7 * members.length ? (2 * hits) / (members.length + bad.length) : 0;
+      return { rule, fit, confines: covers && bad.length >= 8 && members.length <= all.length / 4 };
     });
   const best = scored.reduce((a, b) => (b.fit > a.fit + 0.01 ? b : a));
   const everywhere = (2 * bad.length) / (all.length + bad.length);
@@ -41,6 +40,10 @@ export function where(split: Split): Clause & { fit: number } {
   if (1 - best.fit < (1 - everywhere) / 3)
     return { pattern: best.rule.pattern, text: `${best.rule.text} (${count(bad.length, "row")})`, fit: best.fit };
   if (bad.length >= 0.8 * all.length) return { pattern: "every-row", text: "nearly every row", fit: 0.5 };
+  const within = scored.find(
+    ({ rule, confines }) => confines && (rule.pattern === "phase" || rule.pattern === "experts"),
+  )?.rule;
+  if (within) return { pattern: within.pattern, text: `some ${within.text} (${count(bad.length, "row")})`, fit: 0.1 };
   const inputs =
     distinctRows(sample, bad) < bad.length / 2 ? ` with ${count(distinctRows(sample, bad), "distinct input")}` : "";
   return {
