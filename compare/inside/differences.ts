@@ -39,7 +39,9 @@ export function spanError({ golden, candidate }: VectorPair, { from, to }: Span)
 }
 
 /** A coarse format allows more than `least`, but only as much as most vectors show that they need, and `most`. */
-export function differences(pairs: VectorPair[], spans: Span[], [least, most]: [number, number]): Differences {
+export function differences(all: VectorPair[], spans: Span[], [least, most]: [number, number]): Differences {
+  // What the golden itself holds as NaN proves nothing about the candidate.
+  const pairs = all.filter(({ golden }) => Number.isFinite(length(golden)));
   const bySpan = spans.map((span) => pairs.map((pair) => spanError(pair, span)));
   const limit = Math.max(least, most / 4, Math.min(most, loneVector * median(bySpan.flat())));
   const cells = spans.flatMap((span, index) => {

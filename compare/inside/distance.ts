@@ -1,7 +1,7 @@
 export type Values = Float32Array | Float64Array;
 
 /** Stands for NaN and infinity, which JSON cannot hold. */
-const hopeless = 1000;
+export const hopeless = 1000;
 
 export function length(values: Values): number {
   let sum = 0;

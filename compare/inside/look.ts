@@ -58,8 +58,9 @@ export async function lookInside(sides: Sides, outside: Outside): Promise<Look |
 
   const worstFirst = rows.toSorted((a, b) => b.blockError - a.blockError);
   const inputs = await compareInputs(sides, worstFirst);
+  const { fails, selectionFails } = outside;
   const wrongRows = rows.filter(({ blockError }) => blockError > outside.limit);
-  const placement = placeFault({ ...inputs, sides, kernels, wrongRows, selectionFails: outside.selectionFails });
+  const placement = placeFault({ ...inputs, sides, kernels, wrongRows, fails, selectionFails });
   const apart = { query: inputs.query.error, cache: inputs.cache.error, indexerCache: inputs.indexerCache?.error };
   return {
     result: { ...result, ...apart, fault: placement.fault },

@@ -12,6 +12,7 @@ export interface Evidence extends Inputs {
   kernels: Record<"golden" | "candidate", JudgedKernel>;
   /** The rows kept inside at which the block's output is beyond its limit. */
   wrongRows: SharedRow[];
+  fails: boolean;
   selectionFails: boolean;
 }
 
@@ -114,9 +115,12 @@ function afterKernel({ wrongRows }: Evidence): Placement {
   return { fault: null, sentence: "inside, the kernels' outputs differ, but no one step is beyond its limit" };
 }
 
-/** The first step, in the order that data flows, that is wrong. */
+/**
+ * The first step, in the order that data flows, that is wrong. Where only the float64 check failed, no other step can
+ * be the cause but the cache, which a prefill kernel may bypass.
+ */
 export function placeFault(evidence: Evidence): Placement {
-  for (const rule of [query, cache, indexer, softmaxScale, kernel]) {
+  for (const rule of evidence.fails ? [query, cache, indexer, softmaxScale, kernel] : [cache, kernel]) {
     const placement = rule(evidence);
     if (placement) return placement;
   }

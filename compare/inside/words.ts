@@ -1,7 +1,7 @@
 import { count, percent, ranges } from "../../harness/format.ts";
 import { median } from "../measure/statistics.ts";
 import { type Differences, type Span, spanError, type VectorPair } from "./differences.ts";
-import { distance, length } from "./distance.ts";
+import { distance, hopeless, length } from "./distance.ts";
 import type { JudgedKernel } from "./kernel.ts";
 import type { Sides } from "./side.ts";
 
@@ -20,12 +20,14 @@ export function kernelWords({ result, rows, wrongRows, wrongError }: JudgedKerne
     .filter(([, test]) => wrongRows.length > 1 && wrongRows.every(test) && !rows.every(test))
     .sort(([, a], [, b]) => rows.filter(a).length - rows.filter(b).length);
   const heads = headWords(result.wrongHeads, result.byHead.length);
-  return `${percent(wrongError)} from float64 attention of its own inputs in ${heads}${only ? `, only in ${only[0]}` : ""}`;
+  const size =
+    wrongError === hopeless ? "not finite" : `${percent(wrongError)} from float64 attention of its own inputs`;
+  return `${size} in ${heads}${only ? `, only in ${only[0]}` : ""}`;
 }
 
 /** Which columns differ, by how much, and what the difference looks like. */
 export function columnWords({ spans, wrongSpans, wrong, wrongError, limit }: Differences): string {
-  const off = `${percent(wrongError)} off`;
+  const off = wrongError === hopeless ? "not finite" : `${percent(wrongError)} off`;
   const latent = spans.filter(({ name }) => !name.includes("rope"));
   if (wrongSpans.length === spans.length) return off;
   const allLatent = latent.length > 1 && latent.every((span) => wrongSpans.includes(span));
