@@ -3,14 +3,13 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "execa";
 import { needPackages } from "../apt.mjs";
+import { needConda } from "../conda.mjs";
 import { toolsFolder } from "../environment.mjs";
 
 const run = $({ stdio: "inherit" });
 await needPackages("libxml2-utils");
 
-const prefix = join(toolsFolder, "actionlint");
-if (!existsSync(join(prefix, "bin", "actionlint")))
-  await run`micromamba create --yes --quiet --prefix ${prefix} --channel conda-forge actionlint shellcheck`;
+await needConda("actionlint", "actionlint", "actionlint", "shellcheck");
 
 // pytest's source release carries the schema, for its own tests.
 const [folder, pytest] = [join(toolsFolder, "junit"), "9.2.0"];
