@@ -14,8 +14,8 @@ export interface Yardsticks {
   nearbyRounding: NoiseLevel[];
   /** How many times more roundings than a block's lie behind this tensor. */
   depth: number;
-  /** Attention's softmax turns a rounding into a large error in a few rows. */
-  longTail: boolean;
+  /** Where a softmax can turn a rounding into a large error in a few rows: the error that a tenth of the rows exceed. */
+  tail?: number;
   controls: NoiseLevel[];
   /** The same tensor in nearby layers of this comparison. */
   peers: NoiseLevel[];
@@ -43,8 +43,10 @@ export interface Limits {
 
 /** Healthy levels differ by up to this factor between layers, and between one healthy port and another. */
 const headroom = { typical: 3, worst: 4 };
-/** In attention, one row's error is at least this many times a group's limit, and can be this many times its level. */
-const rowFactor = { least: 2.5, longTail: 16 };
+/** One row's limit is at least this many times a group's. */
+const rowFactor = { plain: 1.25, longTail: 2.5 };
+/** Kernels differ in how long their tail is. In healthy ones the worst row is up to six times the worst tenth. */
+const tailFactor = 10;
 /** Fewer cannot outvote a faulty one. */
 const fewestPeers = 3;
 
@@ -57,13 +59,17 @@ export function deriveLimits(yardsticks: Yardsticks, { exact, tolerances }: Over
       : { value: tolerances!.error!, source: "the tolerance given" };
     return { typical: limit, row: limit, gain: Infinity, safe: Infinity, fixed: true };
   }
-  const { own, longTail } = yardsticks;
+  const { own, tail } = yardsticks;
   const [safe, safeRow] = [safeLimit("typical", yardsticks), safeLimit("worst", yardsticks)];
   const typical = highest([safe, coarseLimit("typical", yardsticks)]);
   return {
     typical,
     row: highest([
-      { ...typical, value: (longTail ? rowFactor.least : 1.25) * typical.value },
+      { ...typical, value: (tail === undefined ? rowFactor.plain : rowFactor.longTail) * typical.value },
+      {
+        value: tailFactor * Math.min(tail ?? 0, typical.value),
+        source: `${tailFactor} × the error of its worst tenth`,
+      },
       multiple("worst", Math.min(own.typical, typical.value), "its own median"),
       safeRow,
       coarseLimit("worst", yardsticks),
@@ -98,16 +104,15 @@ function safeLimit(level: keyof NoiseLevel, { formats, rounding, nearbyRounding,
 
 /** Kernels in a coarser format allow more, but only as much as the block's peers show that they need. */
 function coarseLimit(level: keyof NoiseLevel, yardsticks: Yardsticks): Limit | undefined {
-  const { formats, rounding, nearbyRounding, peers, own, longTail } = yardsticks;
+  const { formats, rounding, nearbyRounding, peers, own } = yardsticks;
   if (formats.kernels === formats.rows) return undefined;
-  const factor = level === "typical" ? 1 : rowFactor.least;
+  const factor = level === "typical" ? 1 : rowFactor.longTail;
   const ceiling = { value: factor * formatLimit[formats.kernels], source: `what ${formats.kernels} kernels explain` };
   const usualRounding = median(nearbyRounding.map(({ typical }) => typical));
   const sensitivity = rounding && usualRounding > 0 ? Math.max(1, rounding.typical / usualRounding) : 1;
-  const ownLevel = own.typical * (level === "worst" && longTail ? rowFactor.longTail / headroom.worst : 1);
   const needed =
     peers.length >= fewestPeers
       ? multiple(level, median(peers.map((peer) => peer[level])) * sensitivity, "as in nearby layers")
-      : multiple(level, ownLevel, `its own level, which ${formats.kernels} kernels would explain`);
+      : multiple(level, own.typical, `its own level, which ${formats.kernels} kernels would explain`);
   return needed.value < ceiling.value ? needed : ceiling;
 }

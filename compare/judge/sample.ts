@@ -1,7 +1,7 @@
 import type { NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { largest, median, pick, rowsWhere } from "../measure/statistics.ts";
+import { largest, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
 
 /** One tensor's rows, with what is known of each that bears on judging it. */
 export interface Sample extends RowErrors {
@@ -61,6 +61,10 @@ export function levelOf({ judged, excess, aloneExcess }: Sample): NoiseLevel {
   let worst = 0;
   for (const row of judged) worst = Math.max(worst, aloneExcess[row]!);
   return { typical: median(pick(excess, judged)), worst };
+}
+
+export function worstTenth({ aloneExcess, judged }: Sample): number {
+  return quantile(pick(aloneExcess, judged), 0.9);
 }
 
 export function distinctRows({ units }: Sample, rows: Int32Array): number {

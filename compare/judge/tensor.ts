@@ -1,9 +1,9 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
-import { mean, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
+import { mean, median, pick, rowsWhere } from "../measure/statistics.ts";
 import type { Finding, Limit, TensorResult } from "../result.ts";
 import { tallies } from "./groups.ts";
 import type { Limits } from "./limits.ts";
-import { distinctRows, type Sample } from "./sample.ts";
+import { distinctRows, type Sample, worstTenth } from "./sample.ts";
 
 /** The test that a tensor failed. */
 export interface Alarm {
@@ -107,7 +107,7 @@ function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Alarm | u
 
 /** Catches many moderately wrong rows that no group singles out. */
 function tailAlarm(sample: Sample, { typical, row, fixed }: Limits): Alarm | undefined {
-  const value = quantile(pick(sample.aloneExcess, sample.judged), 0.9);
+  const value = worstTenth(sample);
   const limit = Math.sqrt(typical.value * row.value);
   if (fixed || value <= limit || distinctRows(sample, sample.judged) < 20) return undefined;
   return {

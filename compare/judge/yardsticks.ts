@@ -7,7 +7,7 @@ import { inputSlack, outputAllowances } from "./allowances.ts";
 import type { BlockCase, TensorCase } from "./block.ts";
 import { differingChoices } from "./choices.ts";
 import { formatsOf } from "./precision.ts";
-import { levelOf, type Sample, toSample } from "./sample.ts";
+import { levelOf, type Sample, toSample, worstTenth } from "./sample.ts";
 
 /** A measured block with its allowances made, and how large what remains is. */
 export interface SampledBlock {
@@ -81,7 +81,7 @@ export function makeCase(
       nearbyRounding: nearby.flatMap((other) => other[name] ?? []),
       // The residual stream is rounded again at every block.
       depth: name === "arrival" ? Math.max(1, measure.layer / 16) : 1,
-      longTail: name === "output" && measure.site === "attn",
+      tail: name === "output" && measure.site === "attn" ? worstTenth(sample) : undefined,
       controls: healthy.flatMap((control) => control[name] ?? []),
       peers: pinnedPeers.flatMap((peer) => peer.levels[name] ?? []),
     },
@@ -109,6 +109,14 @@ export function uncalibrated(sample: Sample, runs: Run[], peers: NoiseLevel[] = 
   const formats = formatsOf(runs, "attn");
   return {
     sample,
-    yardsticks: { formats, own: levelOf(sample), nearbyRounding: [], depth: 1, longTail: true, controls: [], peers },
+    yardsticks: {
+      formats,
+      own: levelOf(sample),
+      nearbyRounding: [],
+      depth: 1,
+      tail: worstTenth(sample),
+      controls: [],
+      peers,
+    },
   };
 }
