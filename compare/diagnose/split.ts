@@ -20,21 +20,27 @@ export function splitRows(sample: Sample, alarm: Alarm, limits: Limits): Split[]
   const all = sample.judged;
   if (alarm.test === "columns") return [{ sample, all, bad: all }];
   if (limits.fixed) return [{ sample, all, bad: all.filter((row) => sample.error[row]! > limits.row.value) }];
-  const wild = all.filter((row) => sample.aloneExcess[row]! > limits.row.value);
-  if (alarm.test === "row") return [{ sample, all, bad: wild }];
-  const [signal, limit] =
-    alarm.test === "gain" ? [sample.excessGain.map(Math.abs), limits.gain] : [sample.excess, limits.typical.value];
+  const byGain = alarm.test === "gain";
+  const [signal, limit] = byGain
+    ? [sample.excessGain.map(Math.abs), limits.gain]
+    : [sample.excess, limits.typical.value];
   const level = alarm.evidence!.value;
   // Where a row's allowance is as large as the fault, the row could hide it, and says nothing.
-  const seen = all.filter(
-    (row) => Math.abs((alarm.test === "gain" ? sample.gain : sample.error)[row]!) - signal[row]! < level / 2,
-  );
+  const seen = all.filter((row) => Math.abs((byGain ? sample.gain : sample.error)[row]!) - signal[row]! < level / 2);
   const open = seen.length > all.length / 2 ? seen : all;
-  return [clearestCut(pick(signal, open), limit), level / 3, level / 1.5].map((cut) => {
-    const [bad, good] = [open.filter((row) => signal[row]! > cut), open.filter((row) => signal[row]! <= cut)];
-    const [low, high] = [median(pick(signal, good)), median(pick(signal, bad))];
-    return { sample, all: open, bad: low > limit || high < 2.5 * low || bad.length === 0 ? open : bad };
-  });
+  const above = (cut: number) => open.filter((row) => signal[row]! > cut);
+  const clearest = clearestCut(pick(signal, open), limit);
+  const [low, high] = [open.filter((row) => signal[row]! <= clearest), above(clearest)].map((rows) =>
+    median(pick(signal, rows)),
+  );
+  const wild = all.filter((row) => sample.aloneExcess[row]! > limits.row.value);
+  if (alarm.test === "row" && wild.length === 1) return [{ sample, all, bad: wild }];
+  const first =
+    alarm.test === "row"
+      ? { sample, all, bad: wild }
+      : { sample, all: open, bad: low! > limit || high! < 2.5 * low! ? open : above(clearest) };
+  const others = [clearest, level / 3, level / 1.5].map((cut) => ({ sample, all: open, bad: above(cut) }));
+  return [first, ...others.filter(({ bad }) => bad.length > 0 && bad.length < 0.8 * open.length)];
 }
 
 /** Otsu's threshold on a logarithmic scale that is flat well below the limit and far above it. */

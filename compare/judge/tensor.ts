@@ -79,9 +79,10 @@ function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Alarm | u
     return undefined;
   // Clipped, so that no one row can carry a group over its limit.
   const clip = (value: number, low: number, high: number) => Math.max(low, Math.min(value, high));
+  const gainCap = Math.max(row.value / 2, 2.5 * gainLimit.value);
   const series = [
     excess.map((value) => Math.log(clip(value, typical.value / 4, row.value))),
-    excessGain.map((value) => clip(value, -row.value / 2, row.value / 2)),
+    excessGain.map((value) => clip(value, -gainCap, gainCap)),
     sample.error,
     sample.gain,
   ];
