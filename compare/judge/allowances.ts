@@ -8,11 +8,15 @@ import type { Allowances } from "./sample.ts";
 /** How much a healthy block can magnify an error in its input: in many rows together, and in one. */
 const magnification = { shared: 3, alone: 16, gain: 1 };
 
+/** What a row is worth as evidence where its input, or its selection, differs. */
+const worths = { free: 1 / 4, swapped: 1 / 16 };
+
 /** Says which of a block's output differences are not the fault of its arithmetic. */
 export function outputAllowances(measure: BlockMeasure): Allowances {
   const { output, units, choices } = measure;
   const slack = inputSlack(measure, output);
-  if (!choices) return { units, slack };
+  const free = { slack, worth: slack && ((_: number) => worths.free) };
+  if (!choices) return { units, ...free };
   const choiceOf = matchRows(output, choices);
   const digestOf = choices.digests && matchRows(output, choices.digests);
   const moved = (row: number) =>
@@ -20,8 +24,9 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
   if (choices.kind === "selection") {
     const untold = measure.facts.candidate?.routing === "assumed";
     const swapped = untold ? (row: number) => output.position[row]! >= choices.picks : moved;
-    const weak = new Uint8Array(output.error.length).map((_, row) => Number(swapped(row)));
-    return weak.includes(1) ? { weak, slack: withSwaps(slack ?? noSlack(output), choices, swapped) } : { slack };
+    if (!output.position.some((_, row) => swapped(row))) return free;
+    const worth = (row: number) => (swapped(row) ? worths.swapped : (free.worth?.(row) ?? 1));
+    return { worth, slack: withSwaps(free.slack ?? noSlack(output), choices, swapped) };
   }
 
   // A sketched row has the experts of the whole row with the same input.
@@ -35,7 +40,7 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
   const mayHaveMoved = (row: number) => moved(row) || (hidden && (choices.margin?.[known[row]!] ?? 0) < nearTieMargin);
   return {
     units,
-    slack,
+    ...free,
     experts: Array.from(known, (choice) => choices.experts[choice]),
     // Ids that differ while the output agrees are only numbered otherwise.
     setAside: (row) => output.error[row]! > formatLimit.bfloat16 && mayHaveMoved(row),

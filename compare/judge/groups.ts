@@ -16,7 +16,6 @@ export interface Tally {
   means: number[];
 }
 
-const weakWeight = 1 / 16;
 const periods = [2, 4, 8, 16, 32, 64, 128, 256];
 
 function groupings(sample: Sample): Grouping[] {
@@ -38,7 +37,7 @@ export function expertCount({ experts = [], wholeRows }: Sample): number {
 
 /** Goes through every group of judged rows: all of them, a phase, a case, an onset, a page, a period, an expert. */
 export function* tallies(sample: Sample, series: Float32Array[]): Generator<Tally> {
-  const { units, position, weak } = sample;
+  const { units, position } = sample;
   // With equal inputs side by side and the last position first, one look back tells whether a group has met an input.
   const rows = units
     ? sample.judged.toSorted((a, b) => units[a]! - units[b]! || position[b]! - position[a]!)
@@ -55,7 +54,7 @@ export function* tallies(sample: Sample, series: Float32Array[]): Generator<Tall
     for (const row of rows)
       for (const group of of(row)) {
         const [unit, memory] = [units ? units[row]! : row, cumulative ? 0 : group];
-        const worth = weak?.[row] ? weakWeight : 1;
+        const worth = sample.worth?.(row) ?? 1;
         const weight = worth / (units ? copies[unit]! : 1);
         counts[group]! += weight;
         if (lastUnit[memory] !== unit) distinct[group]! += worth;

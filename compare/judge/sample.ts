@@ -10,8 +10,8 @@ export interface Sample extends RowErrors {
   units?: Int32Array;
   /** Each row's experts in the golden. */
   experts?: (Int32Array | undefined)[];
-  /** Marks rows whose allowance is only a rough guess, so that it takes many of them to make a case. */
-  weak?: Uint8Array;
+  /** How much each row counts as evidence: less than 1 where its allowance is only a rough guess. */
+  worth?(row: number): number;
   /** The rows that count: finite, and not sent elsewhere by a near-tie. */
   judged: Int32Array;
   /** Each row's error, less what a different input or selection accounts for. */
@@ -24,7 +24,7 @@ export interface Sample extends RowErrors {
   inheritsNonFinite?(row: number): boolean;
 }
 
-export interface Allowances extends Pick<Sample, "units" | "experts" | "weak"> {
+export interface Allowances extends Pick<Sample, "units" | "experts" | "worth"> {
   setAside?(row: number): boolean;
   /** The error that is accounted for, in a group and alone. */
   slack?: { shared: Float32Array; alone: Float32Array; gain: Float32Array };

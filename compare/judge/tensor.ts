@@ -103,7 +103,8 @@ function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Alarm | u
         };
     }
   }
-  return worst.error ?? worst.gain;
+  // The error tells more of what is wrong, unless the gain shows it far more clearly.
+  return (worst.gain?.strength ?? 0) > 3 * (worst.error?.strength ?? 0) ? worst.gain : worst.error;
 }
 
 /** Catches many moderately wrong rows that no group singles out. */
