@@ -10,6 +10,7 @@ const causes: [pattern: RegExp, advice?: string][] = [
   ],
   [/No valid attention backend found.*/],
   [/Worker proc .* died unexpectedly.*/],
+  [/(?<=\d+ validation errors? for ).*\n.*\n?.*?(?= \[type=)/],
   [/Value error, .*/],
   [/\b\w*(Error|Exception): (?!Engine core initialization|WorkerProc|EngineCore|cancelled|Executor failed).+/],
   [/RPC call to .* timed out.*/],
@@ -42,7 +43,10 @@ export class LogWatcher {
       return `the engine was killed by signal ${this.#status.slice(1)}`;
     for (const [pattern, advice] of causes) {
       const found = [reported ?? "", ...this.#lines].map((line) => pattern.exec(line)?.[0]).find(Boolean);
-      if (found) return [found.replace("ProbeError: ", "").slice(0, 600), advice].filter(Boolean).join("\n");
+      if (found)
+        return [found.replace("ProbeError: ", "").replace(/\n\s*/g, ": ").slice(0, 600), advice]
+          .filter(Boolean)
+          .join("\n");
     }
     return (
       reported ??

@@ -14,12 +14,13 @@ from .pin import Bank, Pin
 from .ranks import Ranks
 from .step import Job, Step
 from .tap import Context, Tap
+from .trail import Trail
 from .wire import Ints, Packed
 
 
 class Recorder:
-    def __init__(self, blocks: list[Block], ranks: Ranks) -> None:
-        self.blocks, self.context = blocks, Context(ranks)
+    def __init__(self, blocks: list[Block], ranks: Ranks, stage: int = 0) -> None:
+        self.blocks, self.context = blocks, Context(ranks, Trail(stage))
         self.banks: dict[str, dict[str, Bank]] = {}
         self.reached: dict[str, Ints] = {}
         self.jobs: dict[str, Job] = {}
@@ -69,7 +70,7 @@ class Recorder:
     def end(self) -> dict[str, Any]:
         self.stack.close()
         self.context.step = None
-        self.context.trail.marker("")()
+        self.context.trail.mark("")
         facts: dict[str, dict[str, Any]] = {}
         with torch.inference_mode():
             for tap in self.taps:

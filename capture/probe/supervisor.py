@@ -7,6 +7,7 @@ import contextlib
 import os
 import select
 import signal
+import struct
 import subprocess
 import sys
 import tempfile
@@ -20,16 +21,15 @@ def supervise(sources: dict[str, str], defaults: dict[str, str], env: dict[str, 
     for stop in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(stop, lambda *_: sys.exit(1))
     with tempfile.TemporaryDirectory(prefix="goldens-") as folder:
-        package, trail = Path(folder, "goldens_probe"), Path(folder, "trail")
+        package = Path(folder, "goldens_probe")
         package.mkdir()
         for name, text in sources.items():
             (package / name).write_text(text, encoding="utf-8")
-        trail.write_bytes(bytes(32))
         # Replacing the first entry also keeps the working folder, which may be a vLLM checkout, off the path.
         start = f"import sys; sys.path[0] = {folder!r}; from goldens_probe.serve import main; main()"
         child = subprocess.Popen(
             [sys.executable, "-c", start],
-            env={**defaults, **os.environ, **env, "GOLDENS_TRAIL": str(trail)},
+            env={**defaults, **os.environ, **env, "GOLDENS_TRAILS": folder},
             start_new_session=True,
         )
         try:
@@ -39,8 +39,14 @@ def supervise(sources: dict[str, str], defaults: dict[str, str], env: dict[str, 
                 signal.signal(stop, signal.SIG_IGN)
             status = child.poll()
             end_group(child)
-            block = trail.read_bytes().rstrip(b"\0").decode()
-            print(f"\ngoldens probe ended: status={status} block={block}", file=sys.stderr, flush=True)
+            print(f"\ngoldens probe ended: status={status} block={last_block(folder)}", file=sys.stderr, flush=True)
+
+
+def last_block(folder: str) -> str:
+    """Of the stage that ran last, the rank that got least far: its peers run on until they wait for it."""
+    marks = [struct.unpack("<dQI32s", path.read_bytes().ljust(52, b"\0")) for path in Path(folder).glob("*.trail")]
+    behind = ((count, name) for _, count, stage, name in marks if stage == max(marks)[2])
+    return str(min(behind, default=(0, b""))[1].rstrip(b"\0").decode())
 
 
 def wait_for_exit_or_hangup(child: subprocess.Popen[bytes]) -> None:

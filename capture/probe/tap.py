@@ -20,7 +20,7 @@ class Context:
     """What the taps of one worker share."""
 
     ranks: Ranks
-    trail: Trail = field(default_factory=Trail)
+    trail: Trail
     #: None while the engine runs a batch that is not ours.
     step: Step | None = None
     errors: list[str] = field(default_factory=list)
@@ -40,13 +40,12 @@ class Context:
 class Tap:
     def __init__(self, block: Block, context: Context) -> None:
         self.block, self.context = block, context
-        self.mark = context.trail.marker(block.name)
 
     def install(self, stack: ExitStack) -> None:
         stack.enter_context(self.block.module.register_forward_pre_hook(self.before, with_kwargs=True))
 
     def before(self, _module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        self.mark()
+        self.context.trail.mark(self.block.name)
 
     def finish(self) -> dict[str, Any]:
         """Hands over what is pending, and returns facts about the block."""
@@ -75,7 +74,7 @@ class RowTap(Tap):
         raise NotImplementedError
 
     def before(self, _module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        self.mark()
+        self.context.trail.mark(self.block.name)
         self.context.ranks.reduced, self.routed = (), None
         return self.context.guard(self.block.name, self.swap_input, args, kwargs)
 

@@ -1,22 +1,26 @@
 import mmap
 import os
-from collections.abc import Callable
-from functools import partial
+import struct
+import time
 
-SIZE = 32
+#: When, how many blocks so far, the pipeline stage, and the block's name. The supervisor reads the same layout.
+MARK = struct.Struct("<dQI32s")
 
 
 class Trail:
-    """The block entered last, in a mapped file that the supervisor can still read after a crash."""
+    """The block that this worker entered last, in a mapped file that can still be read after a crash."""
 
-    def __init__(self) -> None:
-        path = os.environ.get("GOLDENS_TRAIL", "")
-        # Workers on other nodes have no such file.
-        if os.path.exists(path):
-            with open(path, "r+b") as file:
-                self.memory = mmap.mmap(file.fileno(), SIZE)
+    def __init__(self, stage: int) -> None:
+        self.stage, self.count = stage, 0
+        folder = os.environ.get("GOLDENS_TRAILS", "")
+        # Workers on other nodes have no such folder.
+        if os.path.isdir(folder):
+            with open(os.path.join(folder, f"{os.getpid()}.trail"), "w+b", buffering=0) as file:
+                file.write(bytes(MARK.size))
+                self.memory = mmap.mmap(file.fileno(), MARK.size)
         else:
-            self.memory = mmap.mmap(-1, SIZE)
+            self.memory = mmap.mmap(-1, MARK.size)
 
-    def marker(self, name: str) -> Callable[[], None]:
-        return partial(self.memory.__setitem__, slice(SIZE), name.encode().ljust(SIZE, b"\0"))
+    def mark(self, block: str) -> None:
+        self.count += 1
+        MARK.pack_into(self.memory, 0, time.monotonic(), self.count, self.stage, block.encode())

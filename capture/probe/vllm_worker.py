@@ -24,7 +24,9 @@ class Host(Recorder):
             getattr(self.config.parallel_config, "use_sequence_parallel_moe", False),
         )
         self.page_owners: dict[int, Job] = {}
-        super().__init__(find_blocks(self.model, self.config, names) if taps else [], ranks)
+        super().__init__(
+            find_blocks(self.model, self.config, names) if taps else [], ranks, get_pp_group().rank_in_group
+        )
 
     def __call__(self, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """An error goes back as a value, because the executor stops reading replies at the first that raises."""

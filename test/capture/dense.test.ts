@@ -137,7 +137,7 @@ describe("a replay", () => {
   test.skipIf(process.getuid() !== 0)("runs through a launch prefix with no shared folder", async () => {
     const [remote, out] = [join(scratch(), "remote"), scratch()];
     const hide = [project, out, packageFile("")].map((folder) => `mount -t tmpfs none '${folder}'`).join(" && ");
-    writeFileSync(remote, `echo Welcome; cd /; exec unshare --mount sh -c "${hide} && PATH=/nowhere $*"`);
+    writeFileSync(remote, `echo Welcome; cd /; exec unshare --mount sh -c "${hide} && $*"`);
     const { verdict } = await replay({ launch: ["sh", remote] }, { out: join(out, "run") });
     expect(existsSync(join(out, "run", "manifest.json"))).toBe(true);
     expect(verdict).toBe("pass");

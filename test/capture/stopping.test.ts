@@ -15,7 +15,9 @@ const golden = join(scratch(), "golden");
 const marker = randomUUID();
 // The code prompt is the longer of the two, so it runs second.
 const inCodeCase = (kind, rest = {}) => [{ kind, layer: 1, module: "mlp", position: 255, ...rest }];
-const target = (settings = {}) => cpuTarget({ model, ...settings, env: { MARKER: marker, ...settings.env } });
+// Without SPT_NOENV, a worker overwrites its environment when it sets its title.
+const target = (settings = {}) =>
+  cpuTarget({ model, ...settings, env: { MARKER: marker, SPT_NOENV: "1", ...settings.env } });
 const twoRanks = { tensor_parallel_size: 2 };
 const replayInto = (folder, settings, ...flags) =>
   goldens(["capture", "--replay", golden, "--out", join(folder, "run"), ...flagsOf(target(settings)), ...flags]);
@@ -125,7 +127,9 @@ test("a bad argument shows vLLM's own line, and secrets stay out of the log", as
 
 test("an interpreter that is missing, or lacks vLLM, is named", async () => {
   expect((await replayInto(scratch(), { python: "no-such-python" })).stderr).toMatch(/cannot start no-such-python/);
-  expect((await replayInto(scratch(), { launch: `${target().python} -S "$2" "$3" #` })).stderr).toMatch(
+  const bare = scratch();
+  await execa("python3", ["-m", "venv", "--without-pip", bare]);
+  expect((await replayInto(scratch(), { python: join(bare, "bin/python") })).stderr).toMatch(
     /No module named .*\nPoint --python/,
   );
 });

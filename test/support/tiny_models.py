@@ -8,7 +8,9 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
-SHAPE = dict(vocab_size=256, hidden_size=128, num_attention_heads=4, max_position_embeddings=1024, initializer_range=0.06)
+SHAPE = dict(
+    vocab_size=256, hidden_size=128, num_attention_heads=4, max_position_embeddings=1024, initializer_range=0.06
+)
 GATED = dict(intermediate_size=128, num_key_value_heads=2, head_dim=32)
 EXPERTS = dict(moe_intermediate_size=64, num_experts_per_tok=2)
 FAMILIES = {

@@ -57,7 +57,9 @@ def note_positions(_model, args, kwargs):
     if "positions" in kwargs:
         now["positions"] = kwargs["positions"]
     else:
-        now["positions"] = torch.arange(args[0].shape[1], device=args[0].device) + kwargs["past_key_values"].get_seq_length()
+        now["positions"] = (
+            torch.arange(args[0].shape[1], device=args[0].device) + kwargs["past_key_values"].get_seq_length()
+        )
 
 
 EDITS = {
@@ -80,7 +82,9 @@ def edit_rows(module, fault):
     def hook(_module, _args, result):
         out = result[0] if isinstance(result, tuple) else result
         at = now["positions"]
-        wanted = torch.as_tensor(eval(fault.get("where", "True"), {"at": at, "rows": len(at)}), device=out.device).reshape(-1, 1)
+        wanted = torch.as_tensor(
+            eval(fault.get("where", "True"), {"at": at, "rows": len(at)}), device=out.device
+        ).reshape(-1, 1)
         edited = torch.where(wanted, EDITS[fault["kind"]](out, fault.get("by")).to(out.dtype), out)
         return (edited, *result[1:]) if isinstance(result, tuple) else edited
 
