@@ -1,4 +1,4 @@
-"""Times one generation in one engine, with and without the recording taps: recording.py MODEL ENGINE_JSON PROMPT_LENGTH"""
+"""Times a generation with and without the recording taps: recording.py MODEL ENGINE_JSON PROMPT_LENGTH"""
 
 import json
 import sys
