@@ -35,6 +35,11 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
     open(locations.candidate),
     Promise.all((options.controls ?? []).map(open)),
   ]);
+  // Only the golden holds the noise figures that the limits come from.
+  if (ours.manifest?.kind === "replay" && theirs.manifest?.kind === "golden") {
+    const swapped = await compare({ ...options, golden: locations.candidate, candidate: locations.golden });
+    return { ...swapped, notes: ["the second run is the golden, so the two changed places", ...swapped.notes] };
+  }
   const [golden, candidate] = isKernelOutput(ours, theirs, layers)
     ? await (await import("../goldens/export/answer/pair.ts")).pairKernelOutput(ours, theirs, layers)
     : [ours, theirs];

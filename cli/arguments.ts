@@ -46,6 +46,12 @@ function engineValue(key: string, text: string): unknown {
   }
 }
 
+/** A bare 2 would be 200%, which passes anything. */
+export function fraction(text: string): number {
+  if (Number(text) >= 1) throw new InvalidArgumentError("Give a fraction such as 0.02, or a percentage such as 2%.");
+  return amount(text);
+}
+
 export function wholeNumber(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
   return Number(text);

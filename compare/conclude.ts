@@ -47,6 +47,12 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
     const input = `the input of ${blockName(unpinned[0])} was already ${percent(unpinned[0].inputError ?? 0)} off`;
     return conclusion("inconclusive", `a pinned replay is needed: these runs ran freely, and ${input}`, replay);
   }
+  if (golden.manifest && candidate.manifest && blocks.some(({ pinned, output }) => !pinned && output?.rows === 0))
+    return conclusion(
+      "inconclusive",
+      "a pinned replay is needed: the candidate is not a replay of this golden",
+      replay,
+    );
   const layers = candidate.manifest?.scope?.layers;
   if (findings[0])
     return conclusion(

@@ -53,7 +53,8 @@ function parseJson(text: string, place: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw new GoldensError(`${place} is not JSON: ${messageOf(error)}`);
+    const hint = /^\s*[[{]\s*$/.test(text) ? ". JSON Lines has one prompt per line; save a JSON list as .json" : "";
+    throw new GoldensError(`${place} is not JSON: ${messageOf(error)}${hint}`);
   }
 }
 

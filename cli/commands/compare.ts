@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import { GoldensError } from "../../harness/errors.ts";
 import { packageFile } from "../../harness/package.ts";
-import { amount, layerList, repeated, verdictCodes } from "../arguments.ts";
+import { amount, fraction, layerList, repeated, verdictCodes } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
 import { removeStaleReports } from "../stale-reports.ts";
@@ -17,7 +18,7 @@ export function addCompareCommands(program: Command): void {
     .option("--layer <layers>", "only these layers, in detail: 12, 10-14 or 3,12", layerList)
     .option("--control <run>", "a healthy replay that sets the limits (repeatable)", repeated)
     .option("--exact", "fail on any difference")
-    .option("--tolerance <error>", "the largest relative error of any row, such as 0.02 or 2%", amount)
+    .option("--tolerance <error>", "the largest relative error of any row, such as 0.02 or 2%", fraction)
     .option("--logprob-tolerance <nats>", "the largest difference of any logprob", amount)
     .option("--example", "compare the two small runs that ship with the package")
     .option("--verbose", "show every block and prompt")
@@ -27,6 +28,8 @@ export function addCompareCommands(program: Command): void {
     .option("--html <file>", "write a page with plots, in one file")
     .option("--config <file>", "a config other than the nearest goldens.yaml")
     .action(async (first: string | undefined, second: string | undefined, options) => {
+      if (first !== undefined && second === undefined)
+        throw new GoldensError("give both the golden and the candidate, or neither");
       const example = ["golden", "candidate"].map((side) => packageFile(`examples/runs/${side}`));
       const [golden, candidate] = options.example ? example : [first, second];
       const { layer: layers, control: controls, exact, config } = options;

@@ -62,15 +62,16 @@ export function deriveLimits(yardsticks: Yardsticks, { exact, tolerances }: Over
   const { own, tail } = yardsticks;
   const [safe, safeRow] = [safeLimit("typical", yardsticks), safeLimit("worst", yardsticks)];
   const typical = highest([safe, coarseLimit("typical", yardsticks)]);
+  // A block's own errors count only as far as they look healthy, or a fault would raise its own limit.
   return {
     typical,
     row: highest([
       { ...typical, value: (tail === undefined ? rowFactor.plain : rowFactor.longTail) * typical.value },
       {
-        value: tailFactor * Math.min(tail ?? 0, typical.value),
+        value: tailFactor * Math.min(tail ?? 0, safe.value),
         source: `${tailFactor} × the error of its worst tenth`,
       },
-      multiple("worst", Math.min(own.typical, typical.value), "its own median"),
+      multiple("worst", Math.min(own.typical, safe.value / 2), "its own median"),
       safeRow,
       coarseLimit("worst", yardsticks),
     ]),

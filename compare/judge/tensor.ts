@@ -1,3 +1,4 @@
+import { count } from "../../harness/format.ts";
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
 import { mean, median, pick, rowsWhere } from "../measure/statistics.ts";
 import type { Finding, Limit, TensorResult } from "../result.ts";
@@ -16,9 +17,11 @@ export interface Judged {
   alarm?: Alarm;
 }
 
-export function judgeTensor(sample: Sample, limits: Limits): Judged {
+export function judgeTensor(sample: Sample, given: Limits): Judged {
   const { judged, error, gain, nonFinite } = sample;
   const distinct = distinctRows(sample, judged);
+  // The wider limit for one row is for the worst of many.
+  const limits = distinct > 1 ? given : { ...given, row: given.typical };
   const gainLimit = { value: sharedGainLimit(sample, limits), source: "what rounding explains" };
   const alarm =
     nonFiniteAlarm(sample) ??
@@ -35,14 +38,15 @@ export function judgeTensor(sample: Sample, limits: Limits): Judged {
       distinctRows: distinct,
       setAside: error.length - judged.length - nonFinite.reduce((sum, flags) => sum + Math.sign(flags), 0),
       error: median(pick(error, judged)),
-      limit: limits.typical,
+      limit: groupLimit(limits.typical, limits, distinct),
       worst:
         worst < 0
           ? null
           : { error: error[worst]!, case: sample.cases[sample.case[worst]!]!.name, position: sample.position[worst]! },
       rowLimit: limits.row.value,
       gain: 1 + median(pick(gain, judged)),
-      gainLimit: groupLimit(Math.min(gainLimit.value, limits.typical.value), limits, distinct),
+      gainLimit: groupLimit(gainLimit.value < limits.typical.value ? gainLimit : limits.typical, limits, distinct)
+        .value,
     },
   };
 }
@@ -52,8 +56,12 @@ export function judgeTensor(sample: Sample, limits: Limits): Judged {
  * as many standard deviations below its limit as a single row is below its own, and a small group is no likelier to
  * raise a false alarm than a large one.
  */
-function groupLimit(shared: number, { row }: Limits, distinct: number): number {
-  return shared && shared * Math.max(1, row.value / shared) ** (1 / Math.sqrt(distinct || 1));
+function groupLimit(shared: Limit, { row }: Limits, distinct: number): Limit {
+  const widening =
+    shared.value > 0 && row.value > shared.value ? (row.value / shared.value) ** (1 / Math.sqrt(distinct || 1)) : 1;
+  const source =
+    widening > 1.1 ? `${shared.source}, widened for ${count(Math.round(distinct), "distinct row")}` : shared.source;
+  return { value: shared.value * widening, source };
 }
 
 /** A gain shows far below the noise, since noise hardly changes a row's length. */
@@ -93,13 +101,14 @@ function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Alarm | u
       ["error", Math.exp(logError), error, typical],
       ["gain", Math.abs(clippedGain), Math.abs(gain), gainLimit],
     ] as const) {
-      const limit = groupLimit(shared.value, limits, distinct);
-      const strength = level > limit ? Math.log(level / limit) * Math.sqrt(distinct) : 0;
+      if (level <= shared.value) continue;
+      const limit = groupLimit(shared, limits, distinct);
+      const strength = Math.log(level / limit.value) * Math.sqrt(distinct);
       if (strength > (worst[test]?.strength ?? 0))
         worst[test] = {
           test,
           strength,
-          evidence: { measure: test === "gain" ? "gain error" : "error", value, limit: { ...shared, value: limit } },
+          evidence: { measure: test === "gain" ? "gain error" : "error", value, limit },
         };
     }
   }

@@ -51,7 +51,7 @@ export async function measureErrors(
     nonFinite: new Uint8Array(count),
     wholeRows,
     projections: sketches?.pairs[0] ? rowWidth(sketches.pairs[0].golden) - 1 : 0,
-    blank: sums.golden.every((sum, row) => sum === 0 && sums.candidate[row] === 0),
+    blank: sums.golden.every((sum, row) => sum === 0 && sums.candidate[row] === 0 && !sums.nonFinite[row]),
     columns: sums.columns,
     pairs: whole.pairs,
   };

@@ -1,5 +1,3 @@
-# yaml-language-server: $schema=../../schemas/config.schema.json
-#
 #   goldens capture --target sm100 --controls 1     # on the trusted machine
 #   goldens capture --target sm120 --replay         # on the port
 #   goldens compare

@@ -1,8 +1,8 @@
 import * as z from "zod";
+import { fractionSchema } from "./fraction.ts";
 import { settingsSchema } from "./target.ts";
 
 const positive = z.int().positive();
-const fraction = z.number().nonnegative();
 
 export const caseSchema = z
   .strictObject({
@@ -27,8 +27,10 @@ export const caseSchema = z
   );
 
 export const tolerancesSchema = z.strictObject({
-  error: fraction.optional().describe("The largest relative L2 error of any row of a block"),
-  logprob: fraction.optional().describe("The largest difference of any logprob, in nats"),
+  error: fractionSchema("give it as in 2% or 0.02")
+    .optional()
+    .describe("The largest relative L2 error of any row of a block"),
+  logprob: z.number().nonnegative().optional().describe("The largest difference of any logprob, in nats"),
 });
 
 export const captureSections = {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { fractionSchema } from "./fraction.ts";
 
 const index = z.int().nonnegative();
 const several = <Item extends z.ZodType>(item: Item) =>
@@ -9,11 +10,7 @@ const terms = {
   expires: z.iso.date("give the last day on which it holds, as in 2027-03-31").describe("Its last day, in UTC"),
 };
 
-const boundHelp = "give the largest error of any row, below 100%, as in 12% or 0.12";
-const rowBound = z.preprocess(
-  (value) => (typeof value === "string" && /%$/.test(value) ? Number(value.slice(0, -1)) / 100 : value),
-  z.number(boundHelp).positive(boundHelp).lt(1, boundHelp),
-);
+const rowBound = fractionSchema("give the largest error of any row, below 100%, as in 12% or 0.12");
 
 const blockWaiver = z.strictObject({
   site: z.enum(["attn", "moe", "mlp", "head"]),

@@ -33,6 +33,8 @@ test.each([
   [["compare", "--nonsense"], /unknown option/],
   [["compare"], /there is no golden in .goldens\/golden. Make one with `goldens capture`/],
   [["compare", "nowhere", "nothing"], /nowhere/],
+  [["compare", "one"], /both the golden and the candidate/],
+  [["compare", "--tolerance", "2"], /percentage such as 2%/],
   [["capture"], /no model is named/],
   [["capture", "--model", "m", "--layer", "3"], /Add --replay/],
   [["capture", "--model", "m", "--suite", "none"], /neither a file nor one of smoke, default, full/],

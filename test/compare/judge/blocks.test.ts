@@ -3,6 +3,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { compare, verify } from "../../../api/index.ts";
+import { writeTensorFile } from "../../../goldens/formats/write.ts";
+import { tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { scratch } from "../../support/folders.ts";
 import { normals, scaleRows, writeRun } from "../../support/runs.ts";
 import { blamed } from "../../support/sweep/run.ts";
@@ -123,6 +125,31 @@ describe("what arrives at a block", () => {
 });
 
 describe("limits", () => {
+  test("are not raised by the fault itself, however few the rows", async () => {
+    const file = async (noise) => {
+      const [value, error, path] = [normals("row"), normals("error"), join(scratch(), "row.npy")];
+      await writeTensorFile(
+        path,
+        new Map([["row", tensorFromArray(Float32Array.from({ length: 4096 }, () => value() + noise * error()))]]),
+      );
+      return path;
+    };
+    const verdicts = [0.004, 0.05, 0.2].map(
+      async (noise) => (await compare({ golden: await file(0), candidate: await file(noise) })).verdict,
+    );
+    expect(await Promise.all(verdicts)).toEqual(["pass", "inconclusive", "fail"]);
+    expect(blamed(await judge({ edit: inBlock(3, "moe", noisy(0.021)) }))).toEqual(["layer 3 moe"]);
+  });
+
+  test("hold when the runs are given the wrong way round", async () => {
+    const result = await compare({ golden: await port({ edit: scaleRows(3, "moe", 1.1) }), candidate: golden });
+    expect([result.golden.location, result.findings[0].message, result.notes[0]]).toEqual([
+      golden,
+      expect.stringContaining("gain of 1.1"),
+      expect.stringContaining("changed places"),
+    ]);
+  });
+
   test("widen with a healthy control, and say so", async () => {
     const candidate = await port({ noise: 0.022 });
     expect((await compare({ golden, candidate })).verdict).toBe("fail");
@@ -155,7 +182,7 @@ describe("too little evidence is never a pass", () => {
     ["it lacks attn of layer 5 and moe of layer 5", { layers: 5 }],
     ["it lacks 1 case", { lengths: [40] }],
     ["partial", { manifest: { partial: { case: "long", reason: "killed" } } }],
-    ["no rows of it that can be compared", { facts: () => ({ bank: "another" }) }],
+    ["not a replay of this golden", { facts: () => ({ bank: "another" }) }],
   ])("%s", async (summary, options) => {
     expect(await judge(options)).toMatchObject({ verdict: "inconclusive", summary: expect.stringContaining(summary) });
   });
