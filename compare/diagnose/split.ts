@@ -33,7 +33,7 @@ export function splitRows(sample: Sample, alarm: Alarm, limits: Limits): Split[]
   const [low, high] = [open.filter((row) => signal[row]! <= clearest), above(clearest)].map((rows) =>
     median(pick(signal, rows)),
   );
-  const wild = all.filter((row) => sample.aloneExcess[row]! > limits.row.value);
+  const wild = all.filter((row) => sample.aloneExcess[row]! > alarm.evidence!.limit.value);
   if (alarm.test === "row" && wild.length === 1) return [{ sample, all, bad: wild }];
   const first =
     alarm.test === "row"

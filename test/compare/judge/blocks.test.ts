@@ -97,6 +97,37 @@ describe("a fault is named by what it looks like", () => {
     expect(origin.layer).toBe(3);
   });
 
+  test("whatever its size and shape, a fault is blamed on its own block or on none", async () => {
+    const small = { layers: 2, lengths: [3, 40] };
+    const sound = await writeRun(scratch(), small);
+    const factor = fc.oneof(
+      fc.constantFrom(0, -1, 1e30, Number.NaN, Infinity),
+      fc.double({ min: 0.9, max: 1.1, noNaN: true }),
+    );
+    const check = async (site, by, period, from, size) => {
+      const hit = ({ position }) => position >= from && position % period === 0;
+      const edit = (values, row) => {
+        scaleRows(1, site, by, hit)(values, row);
+        inBlock(1, site, (own) => hit(row) && noisy(size)(own, row))(values, row);
+      };
+      const result = await judge({ ...small, edit }, { golden: sound });
+      expect(blamed(result).filter((place) => place !== `layer 1 ${site}`)).toEqual([]);
+      expect(result.findings.map(({ message }) => message).join()).not.toMatch(/undefined|gain of (about )?NaN/);
+    };
+    const sizes = fc.constantFrom(0, 0.01, 0.02, 0.05, 1);
+    await fc.assert(
+      fc.asyncProperty(
+        fc.constantFrom("attn", "moe"),
+        factor,
+        fc.integer({ min: 1, max: 9 }),
+        fc.nat(46),
+        sizes,
+        check,
+      ),
+      { seed: 1, numRuns: 80 },
+    );
+  });
+
   test("among 8-bit noise, by being unlike its peers, whether or not one layer is asked for", async () => {
     const options = { noise: 0.02, manifest: eightBit, edit: inBlock(3, "attn", noisy(0.09)) };
     for (const layers of [undefined, [3]]) {
