@@ -34,7 +34,7 @@ export async function capture(options: CaptureOptions = {}): Promise<Captured> {
   };
   const transfer = { ...job, signal: options.signal, replace: golden !== undefined };
 
-  if (isRemote(out)) await checkPushable(out, transfer);
+  if (isRemote(out)) await checkPushable(out, transfer, golden === undefined ? "golden" : "replay");
   // A run bound for a store waits on disk, where it outlives a failed upload.
   const staging = join(config.folder, ".goldens");
   if (isRemote(out)) await mkdir(staging, { recursive: true });

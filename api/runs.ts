@@ -34,7 +34,8 @@ export async function localRun(location: string, options: FetchOptions): Promise
 
 /** Opens a run wherever it lies. From a store, a layer is fetched only when it is read. */
 export async function openLocation(location: string, config: Config, job: JobOptions, layers?: number[]): Promise<Run> {
-  const run = await openRun(await localRun(location, { ...job, layers }), config);
+  const folder = await localRun(location, { ...job, layers });
+  const run = { ...(await openRun(folder, config)), ...(folder !== location && { location, folder }) };
   if (!isRemote(location) || !layers) return run;
   const fetches = new Map<number, Promise<unknown>>(layers.map((layer) => [layer, Promise.resolve()]));
   return {

@@ -13,10 +13,12 @@ import { addProfileCommands } from "./commands/profile.ts";
 import { addPromoteCommands } from "./commands/promote.ts";
 import { addStartCommands } from "./commands/start.ts";
 import { addStoreCommands } from "./commands/store.ts";
+import { checkReportPaths } from "./report-paths.ts";
 
 const program = new Command("goldens")
   .description("Capture golden data from vLLM, replay it on a port, and name the block that is wrong.")
   .version(version)
+  .hook("preAction", (_, command) => checkReportPaths(command))
   .exitOverride();
 for (const add of [
   addStartCommands,

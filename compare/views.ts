@@ -5,7 +5,7 @@ const stretches = 96;
 const rounded = (value: number) => Number(value.toPrecision(3));
 
 /** A sketch's estimate can be far above the truth, so a sketched row counts with the part that is sure. */
-export function shownError(sample: Sample, row: number): number {
+function shownError(sample: Sample, row: number): number {
   return row < sample.wholeRows ? sample.error[row]! : sample.aloneExcess[row]!;
 }
 

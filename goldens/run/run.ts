@@ -66,7 +66,10 @@ export interface Block extends BlockId {
 
 /** A capture of ours, or another tool's files read as one. */
 export interface Run {
+  /** As the user named it. */
   location: string;
+  /** Where its files lie, if that is elsewhere: the cached copy of a remote run or of a sealed job's output. */
+  folder?: string;
   /** What it was read as, such as "dump folder". */
   kind: string;
   cases: Case[];

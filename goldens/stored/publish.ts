@@ -40,14 +40,15 @@ export async function occupant(target: string): Promise<"golden" | "replay" | un
 }
 
 /**
- * Renames a whole draft to `target`. A replay that was there is removed. A golden, or a replay with other files in its
- * folder, is kept beside it, and its new path is returned.
+ * Renames a whole draft to `target`. A replay that was there is removed, unless `keepReplay` is set or its folder holds
+ * other files. What is kept lies beside `target`, and its new path is returned.
  */
-export async function publishFolder(draft: string, target: string): Promise<string | undefined> {
+export async function publishFolder(draft: string, target: string, keepReplay = false): Promise<string | undefined> {
   const kind = await occupant(target);
   if (kind === undefined) return void (await rename(draft, target));
   const { files } = await readManifest(target);
-  const keep = kind === "golden" || (await readdir(target)).some((name) => name !== manifestName && !files[name]);
+  const keep =
+    keepReplay || kind === "golden" || (await readdir(target)).some((name) => name !== manifestName && !files[name]);
   const aside = `${resolve(target)}.until-${new Date().toISOString().replace(/[-:.]/g, "")}`;
   // Node cannot exchange two folders. With nothing between these calls, a kill almost never leaves the old run aside.
   renameSync(target, aside);

@@ -24,11 +24,11 @@ export async function verifyFolder(folder: string, files: Manifest["files"]): Pr
 }
 
 /** Refuses a run whose tokens, or whose rows of these layers, are damaged. Other tools' files have no checksums. */
-export async function verifyLayers({ location, manifest }: Run, layers: number[]): Promise<void> {
+export async function verifyLayers({ location, folder = location, manifest }: Run, layers: number[]): Promise<void> {
   const files = Object.entries(manifest?.files ?? {}).filter(
     ([, { layer }]) => layer === undefined || layers.includes(layer),
   );
-  const [problem] = await verifyFolder(location, Object.fromEntries(files));
+  const [problem] = await verifyFolder(folder, Object.fromEntries(files));
   if (problem) throw new GoldensError(`${problem}. Copy, pull or capture the run again.`);
 }
 
