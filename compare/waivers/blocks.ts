@@ -2,15 +2,16 @@ import type { BlockWaiver, Waiver } from "../../harness/config/gate.ts";
 import { type BlockCase, examine, type JudgedBlock, judgeBlock, type TensorCase } from "../judge/block.ts";
 import type { Overrides } from "../judge/limits.ts";
 import { levelOf, type Sample } from "../judge/sample.ts";
-import { largest } from "../measure/statistics.ts";
+import { largest, pick } from "../measure/statistics.ts";
 import type { Finding, Part, Status, TensorResult } from "../result.ts";
-import { shownError } from "../views.ts";
-import { type Claim, claim, refusal } from "./outcome.ts";
+import { type Claim, claim, needless, refusal } from "./outcome.ts";
 import { coversBlock, coversRow, isForBlocks, rowsOf } from "./place.ts";
 
 export interface WaiverOptions extends Overrides {
   waivers?: Waiver[];
 }
+
+type Applied = Record<Part, BlockWaiver[]>;
 
 /** Faults that a bound on rows' errors says nothing about. */
 const unwaivable = { nan: "NaN", routing: "routing", selection: "a selection", ranks: "ranks that disagree" };
@@ -25,34 +26,44 @@ export async function judgeWithWaivers(
 ): Promise<JudgedBlock & { claims: Claim[] }> {
   const first = await judgeBlock(block, options);
   const waivers = (options.waivers ?? []).filter(isForBlocks).filter((waiver) => coversBlock(waiver, block.measure));
-  const claims: (Claim & { waiver: BlockWaiver })[] = [];
-  for (const waiver of waivers) {
-    const failure = first.findings.find(({ verdict, block }) => verdict === "fail" && block?.part === waiver.part);
-    const made =
-      failure && (await tryWaiver(waiver, failure, waiver.part === "input" ? block.arrival! : block.output, options));
-    if (made) claims.push({ ...made, waiver });
+  const claims: Claim[] = [];
+  const applied: Applied = { input: [], output: [] };
+  for (const part of ["input", "output"] as const) {
+    const failure = first.findings.find(({ verdict, block }) => verdict === "fail" && block?.part === part);
+    if (!failure) continue;
+    const made = new Map<BlockWaiver, Claim>();
+    for (const waiver of waivers.filter((waiver) => waiver.part === part)) {
+      const own = await tryWaiver(waiver, failure, part === "input" ? block.arrival! : block.output, options);
+      if (own) made.set(waiver, own);
+    }
+    const valid = [...made.keys()].filter((waiver) => made.get(waiver)!.state === "applied");
+    applied[part] = await thoseNeeded(valid, async (some) => {
+      const { findings } = await judgeBlock(withoutRows(block, { [part]: some }), options);
+      return !findings.some(({ verdict, place }) => verdict === "fail" && place === failure.place);
+    });
+    const why = applied[part].length > 0 ? "other waivers cover the failure" : "rows outside the waiver fail too";
+    for (const waiver of valid) if (!applied[part].includes(waiver)) made.set(waiver, needless(waiver, why));
+    claims.push(...made.values());
   }
-  const applied = (part: Part) =>
-    claims.flatMap(({ state, waiver }) => (state === "applied" && waiver.part === part ? [waiver] : []));
   const explained = (findings: Finding[]) =>
     findings.map((finding) => {
-      const own = claims.filter(({ waiver }) => finding.verdict === "fail" && waiver.part === finding.block?.part);
+      const part = finding.verdict === "fail" && finding.block?.part;
+      if (!part) return finding;
+      const own = claims.filter(({ waiver }) => isForBlocks(waiver) && waiver.part === part);
       const why =
-        own.find(({ state }) => state !== "applied")?.why ?? (own[0] && "this is besides what is waived there");
+        applied[part].length > 0
+          ? "this is besides what is waived there"
+          : (own.find(({ state }) => state !== "unused") ?? own[0])?.why;
       return why ? { ...finding, message: `${finding.message}; ${why}` } : finding;
     });
   if (claims.every(({ state }) => state !== "applied"))
     return { ...first, findings: explained(first.findings), claims };
 
-  const arrival = block.arrival && without(block.arrival, applied("input"));
-  const { result, findings } = await judgeBlock(
-    { ...block, arrival, output: without(block.output, applied("output")) },
-    options,
-  );
+  const { result, findings } = await judgeBlock(withoutRows(block, applied), options);
   const marked = (status: Status) => (status === "pass" ? "waived" : status);
   // The figures stay those of all rows.
   const shown = (part: Part, whole?: TensorResult, rest?: TensorResult) =>
-    whole && rest && applied(part).length > 0 ? { ...whole, status: marked(rest.status) } : rest;
+    whole && rest && applied[part].length > 0 ? { ...whole, status: marked(rest.status) } : rest;
   return {
     claims,
     findings: explained(findings),
@@ -63,6 +74,20 @@ export async function judgeWithWaivers(
       output: shown("output", first.result.output, result.output),
     },
   };
+}
+
+/** The waivers that it takes to clear a failure: none, if all of them together do not. */
+async function thoseNeeded(
+  waivers: BlockWaiver[],
+  clears: (some: BlockWaiver[]) => Promise<boolean>,
+): Promise<BlockWaiver[]> {
+  if (waivers.length === 0 || !(await clears(waivers))) return [];
+  let needed = waivers;
+  for (const waiver of waivers.toReversed()) {
+    const rest = needed.filter((other) => other !== waiver);
+    if (rest.length > 0 && (await clears(rest))) needed = rest;
+  }
+  return needed;
 }
 
 /** Nothing, where the waiver's own rows are healthy. */
@@ -78,8 +103,12 @@ async function tryWaiver(
   const rows = sample.judged.filter((row) => coversRow(waiver, sample, row));
   const { problem } = await examine({ ...tensor, judged: narrowed(sample, rows) }, overrides);
   if (problem?.verdict !== "fail") return undefined;
-  const finding = { ...failure, ...problem, place: failure.place + rowsOf(waiver) };
-  return claim(waiver, largest(Array.from(rows, (row) => shownError(sample, row))), [finding]);
+  const finding = { ...failure, place: failure.place + rowsOf(waiver) };
+  return claim(waiver, largest(pick(sample.error, rows)), [finding]);
+}
+
+function withoutRows(block: BlockCase, { input = [], output = [] }: Partial<Applied>): BlockCase {
+  return { ...block, arrival: block.arrival && without(block.arrival, input), output: without(block.output, output) };
 }
 
 function without(tensor: TensorCase, waivers: BlockWaiver[]): TensorCase {

@@ -7,7 +7,7 @@ import { isForBlocks, placeOf } from "./place.ts";
 /** One meeting of a waiver with a failure in its place. */
 export interface Claim {
   waiver: Waiver;
-  state: Exclude<WaiverResult["state"], "unused">;
+  state: WaiverResult["state"];
   /** Why the failure stands, or how much room is left. */
   why: string;
   /** The measure that the bound holds for. */
@@ -16,9 +16,9 @@ export interface Claim {
 }
 
 /** The state of a waiver with several claims is the first of these that any has. */
-const precedence = ["expired", "refused", "exceeded", "applied"] as const;
+const precedence = ["expired", "refused", "exceeded", "applied", "unused"] as const;
 
-function hasExpired({ expires }: Waiver): boolean {
+export function hasExpired({ expires }: Waiver): boolean {
   return new Date().toISOString().slice(0, 10) > expires;
 }
 
@@ -39,6 +39,10 @@ export function claim(waiver: Waiver, worst: number, findings: Finding[]): Claim
 
 export function refusal(waiver: Waiver, fault: string): Claim {
   return { waiver, state: "refused", why: `no waiver covers ${fault}`, waived: [] };
+}
+
+export function needless(waiver: Waiver, why: string): Claim {
+  return { waiver, state: "unused", why, waived: [] };
 }
 
 /** What became of each waiver. With `layers`, those for other places are left out, since nothing there was judged. */

@@ -2,7 +2,7 @@ import type { TokenWaiver, Waiver } from "../../harness/config/gate.ts";
 import type { Comparison, Finding } from "../result.ts";
 import { worstVerdict } from "../tokens/judge.ts";
 import type { TokenFinding, TokenResult } from "../tokens/result.ts";
-import { type Claim, claim, refusal } from "./outcome.ts";
+import { type Claim, claim, needless, refusal } from "./outcome.ts";
 import { placeOf } from "./place.ts";
 
 type Passes = Pick<Comparison, "tokens" | "production">;
@@ -20,8 +20,10 @@ export function waiveTokens(passes: Passes, waivers: Waiver[]): { passes: Passes
   const waive = (site: TokenWaiver["site"], result: TokenResult | undefined) => {
     if (result?.verdict !== "fail") return result;
     const own = waivers.filter((waiver) => waiver.site === site).map((waiver) => tryWaiver(waiver, result));
-    claims.push(...own);
-    if (own.some(({ state }) => state === "applied")) return withoutFailures(result);
+    const first = own.find(({ state }) => state === "applied");
+    const isSpare = (one: Claim) => one.state === "applied" && one !== first;
+    claims.push(...own.map((one) => (isSpare(one) ? needless(one.waiver, "other waivers cover the failure") : one)));
+    if (first) return withoutFailures(result);
     const findings = result.findings.map((finding, at) =>
       at === 0 && own[0] ? { ...finding, message: `${finding.message}; ${own[0].why}` } : finding,
     );

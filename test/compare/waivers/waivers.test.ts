@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { compare } from "../../../api/compare.ts";
+import { packageFile } from "../../../harness/package.ts";
 import { configWith, oneExpert, port, sharpen, small, terms, tokenRun } from "../../report/compare/comparisons.ts";
 import { scratch } from "../../support/folders.ts";
 import { scaleRows, writeRun } from "../../support/runs.ts";
@@ -128,4 +129,30 @@ test.each([
   await expect(compare({ golden, candidate: golden, config: configWith([{ ...waiver, ...change }]) })).rejects.toThrow(
     message,
   );
+});
+
+describe("on the example runs", () => {
+  const [golden, candidate] = ["golden", "candidate"].map((side) => packageFile(`examples/runs/${side}`));
+  const example = (...changes) => {
+    const waivers = changes.map((change) => ({ ...waiver, layer: 12, bound: "40%", ...change }));
+    return compare({ golden, candidate, layers: [12], config: configWith(waivers) });
+  };
+
+  test("the bound holds for the worst row that the report shows", async () => {
+    const { error } = (await example()).blocks[1].output.worst;
+    expect(states(await example({ experts: undefined, bound: error * 0.99 }))).toEqual(["exceeded"]);
+    expect(states(await example({ experts: undefined, bound: error * 1.01 }))).toEqual(["applied"]);
+  });
+
+  test("a waived finding reads as it did before", async () => {
+    const [{ message }] = (await example()).findings;
+    expect(await example({})).toMatchObject({ verdict: "pass", waivers: [{ findings: [{ message }] }] });
+  });
+
+  test("a waiver of the wrong expert is not applied, and the right one is still named", async () => {
+    const result = await example({ experts: 4 });
+    expect(result).toMatchObject({ verdict: "fail", waivers: [{ state: "unused", findings: [] }] });
+    expect(result.findings[0].message).toMatch(/expert 5.*rows outside the waiver fail too/);
+    expect(states(await example({ experts: 4 }, {}))).toEqual(["unused", "applied"]);
+  });
 });
