@@ -11,6 +11,7 @@ import { type ResolvedTarget, resolveTarget } from "../harness/config/resolve-ta
 import type { Config } from "../harness/config/schema.ts";
 import { GoldensError, hasCode } from "../harness/errors.ts";
 import type { JobOptions } from "../harness/job.ts";
+import { type Basis, digestSettings } from "./ledger/basis.ts";
 import type { Ledger } from "./ledger/ledger.ts";
 import type { NightlyResult } from "./ledger/result.ts";
 import { type HistoryOptions, resolveSettings, type Settings } from "./settings.ts";
@@ -40,7 +41,7 @@ export interface Runner extends Services, JobOptions {
   target: ResolvedTarget;
   build: string;
   device: Device;
-  goldenId: string;
+  basis: Basis;
   store: OpenStore;
   dashboard?: OpenStore;
 }
@@ -69,7 +70,7 @@ export async function withRunner<Result>(
   try {
     onProgress?.(`fetching ${settings.name}`);
     const checkout = await openCheckout(join(work, "checkout"), settings.repository, signal);
-    const goldenId = runId(manifestBytes);
+    const basis = { golden: runId(manifestBytes), settings: digestSettings(config, target, build) };
     return await job({
       ...services,
       signal,
@@ -81,7 +82,7 @@ export async function withRunner<Result>(
       target,
       build,
       device,
-      goldenId,
+      basis,
       store,
       dashboard,
     });

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
 import { GoldensError } from "../../harness/errors.ts";
+import { whyStale } from "../ledger/basis.ts";
 import { type Ledger, listCommits, readResult } from "../ledger/ledger.ts";
 import { type NightlyResult, shortSha } from "../ledger/result.ts";
 import { obtainResult } from "../run/measure.ts";
@@ -74,12 +75,12 @@ export async function runBisect(runner: Runner, options: BisectOptions): Promise
   return { criterion: description, firstBad: await resultOf(bad), unjudged, built };
 }
 
-async function storedResults({ goldenId }: Runner, ledger: Ledger, line: string[]): Promise<NightlyResult[]> {
+async function storedResults({ basis }: Runner, ledger: Ledger, line: string[]): Promise<NightlyResult[]> {
   const done = await listCommits(ledger, "results");
   const results = await pMap(
     line.filter((sha) => done.has(sha)),
     (sha) => readResult(ledger, sha),
     { concurrency: 32 },
   );
-  return results.filter((result): result is NightlyResult => result?.golden === goldenId);
+  return results.filter((result): result is NightlyResult => result !== undefined && !whyStale(result, basis));
 }

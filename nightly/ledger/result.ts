@@ -23,6 +23,8 @@ export const resultSchema = z.object({
   commit: commitSchema,
   /** The id of the golden that it was compared with. */
   golden: z.string(),
+  /** A digest of each setting that decides a verdict. */
+  settings: z.record(z.string(), z.string()).optional(),
   finishedAt: z.string(),
   status: z.enum(["pass", "fail", "inconclusive", "build failed", "run failed"]),
   summary: z.string(),

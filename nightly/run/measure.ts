@@ -5,6 +5,7 @@ import { joinKey } from "../../goldens/stores/location.ts";
 import { runId } from "../../goldens/stores/remote-run.ts";
 import type { Upload } from "../../goldens/stores/store.ts";
 import { readLocalRun } from "../../goldens/stores/transfer.ts";
+import { whyStale } from "../ledger/basis.ts";
 import { claimCommit } from "../ledger/claim.ts";
 import { entryKey, filesKey, type Ledger, readResult } from "../ledger/ledger.ts";
 import { type NightlyResult, shortSha } from "../ledger/result.ts";
@@ -17,10 +18,10 @@ export type Outcome =
   | { sha: string; action: "measured" | "reused"; result: NightlyResult }
   | { sha: string; action: "left"; heldBy: string; result?: undefined };
 
-/** A commit's result against the present golden: the stored one, or else a new one, unless another runner is at it. */
+/** A commit's result for the present golden and settings: the stored one, or a new one unless another runner is at it. */
 export async function obtainResult(runner: Runner, ledger: Ledger, sha: string, overwrite = false): Promise<Outcome> {
   const reuse = (result: NightlyResult | undefined): Outcome | false =>
-    !overwrite && result?.golden === runner.goldenId && { sha, action: "reused", result };
+    !overwrite && result !== undefined && !whyStale(result, runner.basis) && { sha, action: "reused", result };
   runner.signal?.throwIfAborted();
   const known = reuse(await readResult(ledger, sha));
   if (known) return known;
@@ -29,6 +30,8 @@ export async function obtainResult(runner: Runner, ledger: Ledger, sha: string, 
   try {
     // Another runner may have finished between the first look and the claim.
     const present = await readResult(ledger, sha);
+    const stale = present && whyStale(present, runner.basis);
+    if (stale) runner.onNotice?.(`${shortSha(sha)}: the stored result no longer holds, since ${stale}`);
     return reuse(present) || (await measure(runner, ledger, sha, present === undefined));
   } finally {
     await claim.release();
@@ -54,6 +57,7 @@ async function measure(outer: Runner, ledger: Ledger, sha: string, exclusive: bo
     device: ledger.device,
     commit: await describeCommit(checkout, sha),
     golden: runId(manifestBytes),
+    settings: runner.basis.settings,
     finishedAt,
     ...findings,
     metrics: measurements.map(({ record: _, ...metric }) => metric),

@@ -1,12 +1,12 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
 import { messageOf } from "../../harness/errors.ts";
 import { redactor } from "../../harness/secrets.ts";
 import { runBenchmarks } from "../../profile/metrics.ts";
 import type { Runner } from "../runner.ts";
 import { recipes } from "../source/recipes.ts";
 import { type Measurement, readMeasurements } from "./benchmark-files.ts";
+import { builtTarget, doubtAboutCommit } from "./built-target.ts";
 import { type Judgement, judgeReplay } from "./replay.ts";
 import { runShell } from "./shell.ts";
 
@@ -39,12 +39,13 @@ export async function runSteps(runner: Runner, sha: string, golden: string, fold
   if ("problem" in built) return unjudged("build failed", built.problem);
   const judged = await step(runner, "the replay", (signal) => judgeReplay(runner, golden, target, folder, signal));
   if ("problem" in judged) return unjudged("run failed", judged.problem);
+  // Neither the errors nor the speed of other code belong in this commit's history.
+  const doubt = judged.value.status === "pass" && doubtAboutCommit(runner, sha, judged.value.provenance);
+  if (doubt) return unjudged("inconclusive", doubt);
 
-  const benchmarks = [
-    await step(runner, "bench", (signal) =>
-      runBenchmarks({ config, target, out: join(folder, "bench"), signal, onProgress, onNotice }),
-    ),
-  ];
+  const bench = (signal: AbortSignal): Promise<Measurement[]> =>
+    runBenchmarks({ config, target, out: join(folder, "bench"), signal, onProgress, onNotice });
+  const benchmarks = config.bench?.serve || config.bench?.allreduce ? [await step(runner, "bench", bench)] : [];
   for (const [name, script] of Object.entries(settings.benchmarks ?? {})) {
     const results = join(folder, `benchmark-${name}`);
     await mkdir(results);
@@ -62,18 +63,6 @@ export async function runSteps(runner: Runner, sha: string, golden: string, fold
     ...judged.value,
     measurements: benchmarks.flatMap((outcome) => ("value" in outcome ? outcome.value : [])),
     problems: benchmarks.flatMap((outcome) => ("problem" in outcome ? outcome.problem : [])),
-  };
-}
-
-/** The target, pointed at this commit's build. */
-function builtTarget({ target, checkout, build, work }: Runner, sha: string): ResolvedTarget {
-  const fill = (text: string) =>
-    text.replace(/\{(checkout|commit)\}/g, (_, name) => (name === "commit" ? sha : checkout.folder));
-  return {
-    ...target,
-    python: recipes.has(build) ? join(work, "venv", "bin", "python") : fill(target.python),
-    launch: target.launch.map(fill),
-    env: Object.fromEntries(Object.entries(target.env).map(([name, value]) => [name, fill(value)])),
   };
 }
 

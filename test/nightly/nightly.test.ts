@@ -15,7 +15,7 @@ import { makeRepository } from "./repository.ts";
 // Here a commit's `errors.json` stands in for its replay. real-vllm.test.ts runs the engine.
 vi.mock("../../nightly/run/replay.ts", () => ({
   async judgeReplay(_runner, _golden, target) {
-    const figures = JSON.parse(readFileSync(join(target.env.BUILT, "errors.json"), "utf8"));
+    const figures = target.env.BUILT ? JSON.parse(readFileSync(join(target.env.BUILT, "errors.json"), "utf8")) : {};
     const errors = Object.entries(figures).map(([name, error]) => ({ name, error, limit: 1 }));
     const failed = errors.filter(({ error }) => error > 1).map(({ name }) => name);
     return {
@@ -24,11 +24,11 @@ vi.mock("../../nightly/run/replay.ts", () => ({
       origin: failed[0] ?? null,
       failed,
       errors,
-      provenance: {},
+      provenance: target.env.RAN ? { "vllm.commit": target.env.RAN } : {},
     };
   },
 }));
-afterEach(() => vi.unstubAllEnvs());
+afterEach(() => vi.unstubAllEnvs().useRealTimers());
 
 const golden = await makeRun(1);
 const states = {
@@ -98,6 +98,54 @@ describe("nightly", () => {
     await run();
     configure({ golden: await makeRun(2) });
     expect([...(await run()), ...(await run())].map(({ action }) => action)).toEqual(["measured", "reused"]);
+  });
+
+  test("runs a commit again, and says why, only when a setting that decides its verdict changes", async () => {
+    const { run, configure } = project(".");
+    const notices = async (top) => {
+      configure(top);
+      const said = [];
+      const [{ action }] = await run({ onNotice: (notice) => said.push(notice.split("since ")[1]) });
+      return [action, ...said];
+    };
+    const waiver = { site: "head", bound: 0.1, reason: "known", expires: "2030-06-30" };
+    const top = { waivers: [waiver], env: { A: "1", B: "2", HF_TOKEN: "dummy-one" } };
+    vi.useFakeTimers({ toFake: ["Date"], now: new Date("2030-06-30T12:00:00Z"), shouldAdvanceTime: true });
+    expect(await notices(top)).toEqual(["measured"]);
+    const same = { waivers: [{ ...waiver, reason: "reworded" }], env: { B: "2", A: "1", HF_TOKEN: "dummy-two" } };
+    expect(await notices(same)).toEqual(["reused"]);
+    expect(await notices({ ...top, waivers: [] })).toEqual(["measured", "the waivers in force changed"]);
+    await notices(top);
+    vi.setSystemTime(new Date("2030-07-01T12:00:00Z"));
+    expect(await notices(top)).toEqual(["measured", "the waivers in force changed"]);
+    const other = { engine: { dtype: "half" }, tolerances: { error: 0.01 } };
+    expect(await notices(other)).toEqual(["measured", "engine, env, tolerances changed"]);
+    expect(await notices(other)).toEqual(["reused"]);
+  });
+
+  test.each([
+    ["inconclusive", "true", {}],
+    ["inconclusive", "echo $GOLDENS_PYTHON -m pip install --target site .", {}],
+    ["pass", "echo $GOLDENS_PYTHON -m pip install .", {}],
+    ["pass", "true", { PYTHONPATH: "{checkout}", RAN: "g0123456789" }],
+    ["pass", "true", { IMAGE: "port:{commit}" }],
+  ])("is %s with the build `%s` and the env %j", async (status, build, env) => {
+    const progress = [];
+    const [{ result }] = await project(".", { build, env }).run({ onProgress: (line) => progress.push(line) });
+    expect(result.status).toBe(status);
+    expect(progress.join()).not.toContain("running bench");
+  });
+
+  test("does not pass a commit of vLLM where the engine reports another", async () => {
+    const { repository, configure, run } = project(".");
+    const sha = repository.commit("vLLM", { "vllm/__init__.py": "" });
+    configure({ env: { RAN: "g0123456789" } });
+    expect((await run())[0].result).toMatchObject({
+      status: "inconclusive",
+      summary: expect.stringContaining("ran vLLM 0123456789, not"),
+    });
+    configure({ env: { RAN: `${sha}-dirty` } });
+    expect((await run())[0].result.status).toBe("pass");
   });
 
   test("files a commit under its own branch", async () => {
