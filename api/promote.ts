@@ -61,9 +61,13 @@ async function requireSound(run: string, folder: string, manifest: Manifest) {
     );
   await requireWhole(folder, manifest);
   // What keeps a run from passing against itself (a crash, NaN, an unsound control) would keep every port from passing.
-  const opened = await openStoredRun(folder);
+  const opened = await openAs(run, folder);
   const { verdict, summary } = await compareRuns({ golden: opened, candidate: opened });
   if (verdict !== "pass") throw refusal(`it does not pass against itself (${summary})`);
+}
+
+async function openAs(location: string, folder: string) {
+  return { ...(await openStoredRun(folder)), location, folder };
 }
 
 async function present(golden: string, { signal }: TransferOptions) {
@@ -75,11 +79,11 @@ async function present(golden: string, { signal }: TransferOptions) {
 async function compareWithOld(
   golden: string,
   folder: string,
-  { signal, onProgress }: TransferOptions,
+  { run, signal, onProgress }: PromoteOptions,
 ): Promise<Promotion["numbers"]> {
   try {
-    const old = await openStoredRun(await fetchRun(golden, { signal, onProgress }));
-    return await compareRuns({ golden: old, candidate: await openStoredRun(folder) });
+    const old = await openAs(golden, await fetchRun(golden, { signal, onProgress }));
+    return await compareRuns({ golden: old, candidate: await openAs(run, folder) });
   } catch (error) {
     signal?.throwIfAborted();
     if (!(error instanceof GoldensError)) throw error;

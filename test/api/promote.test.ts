@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { compare } from "../../api/compare.ts";
 import { promote } from "../../api/promote.ts";
 import { fetchRun } from "../../goldens/stores/fetch.ts";
 import { small, tokenRun } from "../report/compare/comparisons.ts";
@@ -50,6 +51,15 @@ test.each([
   expect(await manifestOf(golden)).toBe(await manifestOf(next));
   await promote({ run: previous, golden });
   expect(await manifestOf(golden)).toBe(await manifestOf(old));
+});
+
+test("a golden in a store is named as it was given, and never by its cached copy", async () => {
+  const [golden, run] = [`${s3.bucket}/named`, await make({ lengths: [7] })];
+  await promote({ run: old, golden });
+  const candidate = await make({ seed: 1, edit: scaleRows(1, "moe", 1.1) });
+  const results = [await compare({ golden, candidate, layers: [1] }), await promote({ run, golden, dryRun: true })];
+  expect(results[0].next).toEqual([expect.stringContaining(`export ${golden} --layer 1`)]);
+  expect(JSON.stringify(results)).not.toContain(process.env.GOLDENS_CACHE);
 });
 
 describe("it changes nothing for", () => {
