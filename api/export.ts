@@ -2,6 +2,7 @@ import { gatherExport } from "../goldens/export/gather.ts";
 import { layoutOf, writeExport } from "../goldens/export/write.ts";
 import type { Site } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
+import { requireLocal } from "../goldens/stores/location.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { ranges } from "../harness/format.ts";
@@ -24,6 +25,7 @@ export interface ExportOptions extends ConfigOption, JobOptions {
 /** Writes blocks' inputs and expected outputs for a kernel. `compare` takes that kernel's output as a candidate. */
 export async function exportBlocks(options: ExportOptions): Promise<Exported> {
   const { layers, site, cases, out = "repro.safetensors", signal, onProgress } = options;
+  requireLocal(out, "--out");
   const layout = layoutOf(out);
   const config = await loadConfig(options);
   const location = options.run ?? existingLocation(config, "golden");
@@ -36,7 +38,7 @@ export async function exportBlocks(options: ExportOptions): Promise<Exported> {
     );
   const exported = await gatherExport(run, { blocks, cases, layout });
   signal?.throwIfAborted();
-  await writeExport(out, exported, run.location);
+  await writeExport(out, exported, run.folder ?? run.location);
   return {
     path: out,
     layout,
