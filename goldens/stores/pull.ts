@@ -11,6 +11,7 @@ import { transfers } from "./store.ts";
 import {
   describeTransfer,
   occupied,
+  protectGolden,
   readLocalRun,
   requireWhole,
   type Transfer,
@@ -24,6 +25,7 @@ export async function pullRun(location: string, target: string, options: Transfe
     const present = await readLocalRun(target);
     const wanted = await (isRemote(location) ? openRemoteRun(location, { signal }) : readLocalRun(location));
     const isSame = present.manifestBytes.equals(wanted.manifestBytes);
+    protectGolden(target, present.manifestBytes, wanted.manifest);
     if (!isSame && !options.replace) throw occupied(target);
     if (isSame && (await verifyFolder(target, present.manifest.files)).length === 0)
       return describeTransfer(target, present.manifest, true);
@@ -36,7 +38,10 @@ export async function pullRun(location: string, target: string, options: Transfe
     const copy = (name: string) => copyFile(join(source, name), join(draft, name), constants.COPYFILE_FICLONE);
     await pMap(Object.keys(manifest.files), copy, { concurrency: transfers, signal });
     await writeFile(join(draft, manifestName), manifestBytes, { flush: true });
-    return { ...describeTransfer(target, manifest, false), previous: await publishFolder(draft, target) };
+    return {
+      ...describeTransfer(target, manifest, false),
+      previous: await publishFolder(draft, target, options.replace),
+    };
   } finally {
     await rm(draft, { recursive: true, force: true, maxRetries: 3 });
   }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { byteSize } from "../../harness/format.ts";
-import { manifestName } from "../stored/manifest.ts";
+import { type Manifest, manifestName } from "../stored/manifest.ts";
 import { type OpenStore, openStore } from "./open.ts";
 import { transferProgress } from "./progress.ts";
 import { checksumKey, runId, splitVersion, versionKey } from "./remote-run.ts";
@@ -9,6 +9,7 @@ import { ifAbsent, type Upload } from "./store.ts";
 import {
   describeTransfer,
   occupied,
+  protectGolden,
   readLocalRun,
   requireWhole,
   type Transfer,
@@ -24,6 +25,7 @@ export async function pushRun(folder: string, location: string, options: Transfe
   const unchanged = present?.equals(manifestBytes) ?? false;
   // With `replace`, the same run is sent again in full, which mends a damaged copy.
   if (unchanged && !options.replace) return describeTransfer(location, manifest, true);
+  if (present) protectGolden(location, present, manifest);
   if (present && !options.replace) throw occupied(location);
   options.onProgress?.(`checking ${folder}`);
   await requireWhole(folder, manifest);
@@ -49,9 +51,15 @@ export async function pushRun(folder: string, location: string, options: Transfe
 }
 
 /** Fails where a push is sure to, so that a long capture is not wasted. It cannot tell whether writes are allowed. */
-export async function checkPushable(location: string, options: TransferOptions = {}): Promise<void> {
+export async function checkPushable(
+  location: string,
+  options: TransferOptions = {},
+  kind: Manifest["kind"] = "golden",
+): Promise<void> {
   const store = await openDestination(location, options);
-  if ((await store.readWhole(manifestName)) && !options.replace) throw occupied(location);
+  const present = await store.readWhole(manifestName);
+  if (present) protectGolden(location, present, { kind });
+  if (present && !options.replace) throw occupied(location);
 }
 
 function openDestination(location: string, options: TransferOptions): Promise<OpenStore> {

@@ -48,3 +48,21 @@ export function occupied(location: string): GoldensError {
     `${location} holds another run. Choose a new place, or pass --replace, which keeps the old run.`,
   );
 }
+
+/** Only a whole golden may take a golden's place. A manifest that cannot be read is no obstacle: replacing mends it. */
+export function protectGolden(location: string, present: Buffer, next: Pick<Manifest, "kind" | "partial">): void {
+  if (next.kind === "golden" && !next.partial) return;
+  if (!isWholeGolden(present)) return;
+  throw new GoldensError(
+    `${location} holds a golden, which a ${next.kind === "replay" ? "replay" : "partial run"} never replaces. Choose another place.`,
+  );
+}
+
+function isWholeGolden(manifestBytes: Buffer): boolean {
+  try {
+    const { kind, partial } = JSON.parse(new TextDecoder().decode(manifestBytes));
+    return kind === "golden" && !partial;
+  } catch {
+    return false;
+  }
+}

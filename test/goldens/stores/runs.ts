@@ -7,7 +7,7 @@ import { tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { scratch } from "../../support/folders.ts";
 
 /** A stored run with one file a layer. Runs of different seeds differ in every layer, but not in size. */
-export async function makeRun(seed: number, { layers = 4, width = 20_000 } = {}) {
+export async function makeRun(seed: number, { layers = 4, width = 20_000, ...manifest } = {}) {
   const writer = new RunWriter(scratch());
   const blocks = Array.from({ length: layers }, (_, layer) => ({ layer, site: "attn" }));
   for (const block of blocks) {
@@ -25,6 +25,7 @@ export async function makeRun(seed: number, { layers = 4, width = 20_000 } = {})
     tokenText: {},
     controls: [],
     notes: [],
+    ...manifest,
   });
   return writer.folder;
 }

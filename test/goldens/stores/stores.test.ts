@@ -59,6 +59,22 @@ describe.each(["folder", "s3", "hf"])("%s", (kind) => {
     expect(await wholeManifest(await fetchRun(previous))).toBe(await wholeManifest(first));
   });
 
+  test("keeps a replay that it replaces", async () => {
+    const [to, from] = [fresh[kind](), await makeRun(3, { kind: "replay" })];
+    await push({ from, to });
+    const { previous } = await push({ from: await makeRun(4, { kind: "replay" }), to, replace: true });
+    expect(await wholeManifest(await fetchRun(previous))).toBe(await wholeManifest(from));
+  });
+
+  test("never replaces a golden with a replay or a partial run", async () => {
+    const to = fresh[kind]();
+    await push({ from: first, to });
+    for (const manifest of [{ kind: "replay" }, { partial: { case: "a", reason: "SIGSEGV" } }])
+      await expect(push({ from: await makeRun(3, manifest), to, replace: true })).rejects.toThrow("never replaces");
+    await expect(checkPushable(to, { replace: true }, "replay")).rejects.toThrow("never replaces");
+    expect(await wholeManifest(await fetchRun(to))).toBe(await wholeManifest(first));
+  });
+
   test("refuses a damaged run", async () => {
     const [from, to] = [await makeRun(3), fresh[kind]()];
     flipLastByte(join(from, "layer-002.safetensors"));
