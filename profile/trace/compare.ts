@@ -3,7 +3,8 @@ import type { GroupCost } from "./analyse/kernels.ts";
 import type { PhaseSummary } from "./analyse/phases.ts";
 import type { Phase } from "./analyse/step-names.ts";
 import type { Step } from "./analyse/steps.ts";
-import { digits, sum } from "./units.ts";
+import { dominantGap } from "./findings/host.ts";
+import { digits, duration, sum } from "./units.ts";
 import type { RankReport } from "./worker.ts";
 
 export interface Difference {
@@ -97,7 +98,9 @@ function differ(name: string, a: Side, b: Side): PhaseDifference {
   };
 }
 
-function difference(referenceUs: number, portUs: number): Difference {
+function difference(...times: [number, number]): Difference {
+  // Sums that should cancel leave a rounding error, far below the nanosecond that traces resolve.
+  const [referenceUs = 0, portUs = 0] = times.map((us) => (Math.abs(us) < 1e-4 ? 0 : us));
   return { referenceUs, portUs, lostUs: portUs - referenceUs };
 }
 
@@ -122,5 +125,14 @@ function notesOn(ranks: RankReport[], phases: PhaseDifference[], paired: PhaseSu
       left !== right &&
       `The reference ran on ${left} ranks and the port on ${right}; one of each is compared.`,
     ...batches,
+    ...ranks.flatMap((rank, side) => caveats(rank).map((note) => `${side === 0 ? "Reference" : "Port"}: ${note}`)),
   ].filter((note) => note !== false);
+}
+
+/** What the report on one trace alone would warn of. */
+function caveats(rank: RankReport): string[] {
+  const gap = dominantGap(rank);
+  if (!gap) return rank.notes;
+  const size = `One gap is ${duration(gap.durationUs)} of the ${duration(rank.gpuIdleUs)} that the GPU is idle`;
+  return [...rank.notes, `${size}, so the times may not be typical. Run \`goldens trace\` on it alone for the cause.`];
 }

@@ -23,7 +23,7 @@ function cells({ referenceUs, portUs, lostUs }: Difference): Value[] {
     duration(referenceUs),
     duration(portUs),
     { text, tone },
-    referenceUs > 0 ? `${(portUs / referenceUs).toFixed(2)}×` : "-",
+    referenceUs >= 0.01 && portUs >= 0 ? `${(portUs / referenceUs).toFixed(2)}×` : "-",
   ];
 }
 

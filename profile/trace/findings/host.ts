@@ -5,9 +5,11 @@ import type { Gap } from "../analyse/idle.ts";
 import { duration, share, shorten } from "../units.ts";
 import type { Rule } from "./finding.ts";
 
+const busyEnough = 0.9;
+
 export const lowUtilisation: Rule = (figures) => {
   const { utilisation, gpuIdleUs, gpuSpanUs, gaps } = figures;
-  if (gaps.count === 0 || utilisation >= 0.9) return;
+  if (gaps.count === 0 || utilisation >= busyEnough) return;
   return {
     id: "low-utilisation",
     severity: utilisation < 0.8 ? "high" : "medium",
@@ -17,12 +19,17 @@ export const lowUtilisation: Rule = (figures) => {
   };
 };
 
-function idleAdvice({ gpuIdleUs, gaps, graphLaunches, launches, kernels, stepList }: Figures): string {
+/** The gap that is most of the idle time, where that time matters. */
+export function dominantGap({ gaps, gpuIdleUs, utilisation }: Figures): Gap | undefined {
+  return gaps.longest.find(({ durationUs }) => utilisation < busyEnough && durationUs > gpuIdleUs / 2);
+}
+
+function idleAdvice(figures: Figures): string {
+  const { gpuIdleUs, gaps, graphLaunches, launches, kernels, stepList } = figures;
   if (launches.unrecorded > graphLaunches / 2)
     return `The profiler recorded no kernels for ${launches.unrecorded} of the graph launches, so the GPU may be busier than this. Profile with a newer driver, or with graphs off.`;
-  const longest = gaps.longest[0];
-  if (longest && longest.durationUs > gpuIdleUs / 2)
-    return `One gap is ${duration(longest.durationUs)} of that. ${gapAdvice(longest)}`;
+  const longest = dominantGap(figures);
+  if (longest) return `One gap is ${duration(longest.durationUs)} of that. ${gapAdvice(longest)}`;
   if (gaps.awaitingLaunchUs <= gpuIdleUs / 2)
     return `Late launches explain only ${duration(gaps.awaitingLaunchUs)} of it. Look for waits between streams, and for many short kernels.`;
   const late = `For ${duration(gaps.awaitingLaunchUs)} of it the CPU had not yet launched the next work.`;

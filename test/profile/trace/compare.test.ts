@@ -40,6 +40,7 @@ test("like phases are paired, and unlike work is pointed out", async () => {
   expect(notes).toEqual([
     expect.stringContaining("one side only"),
     expect.stringContaining("8 tokens in the reference and 16 in the port"),
+    expect.stringMatching(/^Reference: One gap is 500 µs of the 500 µs/),
   ]);
   expect((await compare(reference.slice(0, 1), reference.slice(1))).notes[0]).toContain("No steps are alike");
 });
@@ -50,4 +51,11 @@ test("CPU traces are compared by their steps, but never with a GPU's", async () 
     { name: "annotated CPU time", lostUs: 20 },
   ]);
   await expect(compare(step("ProfilerStep#1", 0, 5), onCpu(30))).rejects.toThrow("has no GPU events");
+});
+
+test("a part that one side lacks has no ratio, whatever rounding leaves of it", async () => {
+  const apart = Array.from({ length: 50 }, (_, at) => kernel(at % 2 ? "gemm" : "nccl", 1000.1 * at, 0.1 * at + 0.3));
+  const comparison = await compare(apart, [kernel("gemm", 0, 100), kernel("nccl", 50, 50)]);
+  expect(comparison.phases[0].parts.find(({ name }) => name === "overlap")).toMatchObject({ referenceUs: 0 });
+  expect(renderTraceComparison(comparison)).toMatch(/overlap +0 µs +-50 µs +-50 µs +-\s/);
 });
