@@ -44,9 +44,16 @@ export function orderJob(
         ? `benchmark.${name} is not a file on this machine: ${path}`
         : [],
     );
+  // `--runner manual` may set aside the traffic of a configured runner, but not traffic that is given with it.
+  const traffic = overrides.benchmark?.type === "manual" ? overrides.benchmark : given.benchmark;
+  const unusedTraffic = ({ benchmark: { type } }: Job) =>
+    ["isl", "osl", "concurrencies"]
+      .filter((name) => type === "manual" && Object(traffic)[name] !== undefined)
+      .map((name) => `benchmark.${name} does nothing without a runner: add --runner vllm-bench, or set benchmark.type`);
   const job = checkSettings("bench.serve", jobSchema, given, (job) => [
     ...jobProblems(job, target),
     ...missingFiles(job),
+    ...unusedTraffic(job),
   ]);
   const { model, benchmark } = job;
   job.model = { ...model, path: model.path && local(model.path) };

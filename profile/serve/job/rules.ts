@@ -1,5 +1,6 @@
 import type { ResolvedTarget } from "../../../harness/config/resolve-target.ts";
 import { isSecretName } from "../../../harness/secrets.ts";
+import { engineOf } from "../plan/workers.ts";
 import type { Job } from "./schema.ts";
 import {
   frontendOf,
@@ -16,7 +17,7 @@ type Problems = (string | false | undefined)[];
 
 /** Everything that is wrong with a job whose fields each have the right shape. */
 export function jobProblems(job: Job, target: ResolvedTarget): string[] {
-  return [deployment, resources, profiling, benchmark]
+  return [deployment, resources, profiling, benchmark, lengths]
     .flatMap((rules) => rules(job, target))
     .filter((problem) => typeof problem === "string");
 }
@@ -115,5 +116,24 @@ function benchmark({ benchmark: settings }: Job): Problems {
   return [
     ...required.map((name) => settings[name] === undefined && `benchmark.${name} is required for ${type}`),
     dataset_name === "custom" && !custom && "benchmark.dataset_name must be random for sglang-bench",
+  ];
+}
+
+const lengthKeys = { vllm: "max_model_len", sglang: "context_length", trtllm: "max_seq_len" };
+const multiples: Record<string, number> = { k: 1e3, K: 2 ** 10, m: 1e6, M: 2 ** 20 };
+
+function lengths(job: Job, target: ResolvedTarget): Problems {
+  const { type, dataset_name, isl, osl } = job.benchmark;
+  if (type === "manual" || dataset_name === "custom" || !isl || !osl) return [];
+  const key = lengthKeys[job.backend];
+  // A prefill worker is asked for one token.
+  const limits = modesOf(job).flatMap((mode) => {
+    const [, digits, unit = ""] = /^([\d.]+)([kKmM])?$/.exec(String(engineOf(job, target, mode)[key])) ?? [];
+    const limit = Number(digits) * (multiples[unit] ?? 1);
+    return isl + (phaseOf[mode] === "prefill" ? 1 : osl) > limit ? limit : [];
+  });
+  return [
+    limits.length > 0 &&
+      `benchmark.isl + osl is ${isl + osl}, beyond engine.${key} (${Math.min(...limits)}), so requests would be refused`,
   ];
 }

@@ -44,6 +44,12 @@ test.each([
     { benchmark: { ...traffic, type: "sa-bench", client: "gone.py" } },
     "benchmark.client is not a file on this machine",
   ],
+  [{ benchmark: { isl: 8 } }, "benchmark.isl does nothing without a runner"],
+  [{ benchmark: { type: "manual", concurrencies: "1x2" } }, "benchmark.concurrencies does nothing without a runner"],
+  ...[1024, "1K"].map((limit) => [
+    { benchmark: { ...traffic, isl: 1000, osl: 25 }, workers: { aggregated: { engine: { "max-model-len": limit } } } },
+    "isl + osl is 1025, beyond engine.max_model_len (1024)",
+  ]),
   [{ frontend: "sglangrouter" }, "frontend sglang cannot serve the vllm backend"],
   [{ model: { container: "image" } }, "model.container needs slurm"],
   [{ workers: { decode: {} } }, "workers.decode is set, but the job has no such workers"],
