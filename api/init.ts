@@ -13,7 +13,7 @@ export interface InitOptions {
 const schemaPath = ".goldens/config.schema.json";
 
 /** The JSON schema of `goldens.yaml`, for editors. */
-export function configJsonSchema(): object {
+function configJsonSchema(): object {
   return z.toJSONSchema(configSchema, { io: "input", target: "draft-7", unrepresentable: "any" });
 }
 

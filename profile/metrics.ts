@@ -38,7 +38,7 @@ export async function runBenchmarks({ config, target, out, ...options }: Benchma
 }
 
 /** Means and deviations are left out: they say little that the median and the tail do not, and each is one more alarm. */
-export function serveMetrics({ workload, rounds }: ServeResult): Metric[] {
+function serveMetrics({ workload, rounds }: ServeResult): Metric[] {
   const load = workload.replace(/^isl_(\d+)_osl_/, "isl$1_osl");
   return rounds.flatMap(({ concurrency, figures }) =>
     Object.entries(figures).flatMap(([figure, value]): Metric[] => {
@@ -50,7 +50,7 @@ export function serveMetrics({ workload, rounds }: ServeResult): Metric[] {
   );
 }
 
-export function allReduceMetrics({ settings, sizes }: AllReduceResult): Metric[] {
+function allReduceMetrics({ settings, sizes }: AllReduceResult): Metric[] {
   return sizes.flatMap(({ tokens, latencyUs, busBandwidth }): Metric[] => {
     const prefix = `allreduce/tp${settings.tp}_tokens${tokens}`;
     return [

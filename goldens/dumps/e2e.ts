@@ -3,9 +3,8 @@ import { GoldensError } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { parseFile } from "../formats/input.ts";
 import { parseValue } from "../formats/read.ts";
-import { flatten, isTensor } from "../formats/value.ts";
+import { isTensor } from "../formats/value.ts";
 import type { Generation } from "../logprobs/generation.ts";
-import type { Run } from "../run/run.ts";
 import { elementCount, type Tensor } from "../tensor/tensor.ts";
 import { readValues } from "../tensor/values.ts";
 import { promptName } from "./layout/cases.ts";
@@ -55,12 +54,11 @@ function sizeOf(value: unknown): number {
   return value instanceof Map ? value.size : Array.isArray(value) ? value.length : 1;
 }
 
-/** `e2e_goldens.pt`: each prompt's tokens and top logprobs, and the settings of the engine. */
-export async function readE2e(path: string): Promise<Pick<Run, "generations" | "settings">> {
-  const { goldens, config } = parseFile(path, (input) => {
+/** `e2e_goldens.pt`: each prompt's tokens and top logprobs. */
+export async function readE2e(path: string): Promise<Generation[]> {
+  const goldens = parseFile(path, (input) => {
     const root = parseValue(input);
-    const parts = root instanceof Map ? root : new Map([["goldens", root]]);
-    return { goldens: parts.get("goldens"), config: flatten(parts.get("config") ?? new Map()).values };
+    return root instanceof Map ? root.get("goldens") : root;
   });
   if (!Array.isArray(goldens)) throw new GoldensError(`${path} has no list of prompts under the key "goldens"`);
   let values = 0;
@@ -95,6 +93,5 @@ export async function readE2e(path: string): Promise<Pick<Run, "generations" | "
       top,
     });
   }
-  const plain = [...config].filter(([, value]) => typeof value !== "object");
-  return { generations, settings: Object.fromEntries(plain.map(([key, value]) => [key, String(value)])) };
+  return generations;
 }

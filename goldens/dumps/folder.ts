@@ -51,13 +51,12 @@ export async function openDumpFolder(listing: Listing, names: Names): Promise<Ru
   const blocks = findBlocks(listing, names);
   const e2eFiles = listing.names.filter((name) => e2eFile.test(name)).sort((a, b) => a.length - b.length);
   if (blocks.length === 0 && e2eFiles.length === 0) return undefined;
-  const e2e = e2eFiles[0] ? await (await import("./e2e.ts")).readE2e(join(listing.folder, e2eFiles[0])) : undefined;
+  const generations = e2eFiles[0] ? await (await import("./e2e.ts")).readE2e(join(listing.folder, e2eFiles[0])) : [];
   const strays = listing.names.filter(
     (name) => tensorExtensions.test(name) && !layerFile.test(name) && name !== e2eFiles[0],
   );
   const notes =
     strays.length > 0 ? [`files that are not part of the dump's layout were not read: ${someOf(strays)}`] : [];
   const kind = listing.isFolder ? "dump folder" : "dump file";
-  const run = await runFromDump({ location: listing.path, kind, blocks, generations: e2e?.generations ?? [], notes });
-  return { ...run, settings: e2e?.settings };
+  return runFromDump({ location: listing.path, kind, blocks, generations, notes });
 }

@@ -39,11 +39,6 @@ export function isTensorFile(path: string): boolean {
   return tensorExtensions.test(path) || parseFile(path, formatOf) !== undefined;
 }
 
-/** A file's content as it was saved. Only its structure is read; tensors are read when they are used. */
-export function readValue(path: string): Value {
-  return parseFile(path, parseValue);
-}
-
 /** The tensors of a file in any format, by name. */
 export function readTensorFile(path: string): Leaves {
   return parseFile(path, (input) => flatten(parseValue(input)));

@@ -83,8 +83,6 @@ export interface Run {
   readBlock(id: BlockId): Promise<Block>;
   /** Named tensors that belong to no block: the content of a loose tensor file. */
   tensors?: Map<string, Tensor>;
-  /** The engine's settings as another tool's dump states them, such as `kv_cache_dtype`. */
-  settings?: Record<string, string>;
   /** Only in dumps made call by call; see `shareCallLayout`. */
   dumpCalls?: DumpCalls;
   /** Only in what `export` wrote. */

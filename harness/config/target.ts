@@ -2,7 +2,7 @@ import * as z from "zod";
 
 const word = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 
-export const environmentSchema = z.record(z.string().regex(/^[^=\0]+$/), word);
+const environmentSchema = z.record(z.string().regex(/^[^=\0]+$/), word);
 
 /** Arguments of vLLM's `LLM`, and environment variables. */
 export const settingsSchema = z.strictObject({

@@ -80,7 +80,7 @@ export function remarks({ events, notes }: Drift): string[] {
   return rest > 0 ? [`the JSON report has ${count(rest, "more change")}`, ...notes] : notes;
 }
 
-export function newestValue({ values }: Series): number {
+function newestValue({ values }: Series): number {
   return values.findLast((value) => value !== null)!;
 }
 

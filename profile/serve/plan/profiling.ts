@@ -5,7 +5,7 @@ import { controlPort, urlOf, type Worker } from "./layout.ts";
 import { reportStem } from "./nsys.ts";
 
 /** SGLang's workers share a folder. vLLM's file names would not tell one worker's rank 0 from another's. */
-export function traceFolder(job: Job, { mode, index }: Worker): string {
+function traceFolder(job: Job, { mode, index }: Worker): string {
   return job.backend === "vllm" && job.profiling.type === "torch" ? `profiles/${mode}/w${index}` : `profiles/${mode}`;
 }
 

@@ -24,7 +24,6 @@ test("a dump folder gives cases, generations, roles and the other keys", async (
   expect(run.cases).toMatchObject([{ name: "prompt-0", promptIds: range(100, 105) }, { promptLength: 21 }]);
   expect(run.generations[0]).toMatchObject({ tokens: [7, 8], logprobs: [0, -0.125], text: "hi" });
   expect(run.generations[0].top[0]).toEqual({ keys: [7, 8], logprobs: [0, -Infinity] });
-  expect(run.settings).toEqual({ kv_cache_dtype: "fp8_ds_mla" });
   expect(Object.keys(plain["1 moe output"])).toEqual([
     ...range(0, 7).map((p) => `0:${p}`),
     ...range(0, 23).map((p) => `1:${p}`),
