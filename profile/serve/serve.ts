@@ -44,8 +44,8 @@ export function orderJob(
         ? `benchmark.${name} is not a file on this machine: ${path}`
         : [],
     );
-  // `--runner manual` may set aside the traffic of a configured runner, but not traffic that is given with it.
-  const traffic = overrides.benchmark?.type === "manual" ? overrides.benchmark : given.benchmark;
+  // Choosing `manual` sets aside the traffic in the config, but not what the flags ask for.
+  const traffic = Object(given.benchmark).type === "manual" ? overrides.benchmark : given.benchmark;
   const unusedTraffic = ({ benchmark: { type } }: Job) =>
     ["isl", "osl", "concurrencies"]
       .filter((name) => type === "manual" && Object(traffic)[name] !== undefined)

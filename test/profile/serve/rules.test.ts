@@ -45,7 +45,7 @@ test.each([
     "benchmark.client is not a file on this machine",
   ],
   [{ benchmark: { isl: 8 } }, "benchmark.isl does nothing without a runner"],
-  [{ benchmark: { type: "manual", concurrencies: "1x2" } }, "benchmark.concurrencies does nothing without a runner"],
+  [{ benchmark: { concurrencies: "1x2" } }, "benchmark.concurrencies does nothing without a runner"],
   ...[1024, "1K"].map((limit) => [
     { benchmark: { ...traffic, isl: 1000, osl: 25 }, workers: { aggregated: { engine: { "max-model-len": limit } } } },
     "isl + osl is 1025, beyond engine.max_model_len (1024)",
