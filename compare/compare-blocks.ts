@@ -28,8 +28,8 @@ export interface BlockComparison extends Pick<Comparison, "blocks" | "findings" 
   notes: string[];
 }
 
-/** Enough to keep the kernel's threads busy. */
-const blocksAtOnce = 8;
+/** Enough for the kernel to see at once that a large run is worth starting its threads for. */
+const blocksAtOnce = 64;
 
 /** Aligns, measures and judges the golden's blocks. */
 export async function compareBlocks(options: BlockOptions): Promise<BlockComparison> {

@@ -1,5 +1,5 @@
 // Bundles the command line and the library into dist/. `--release` starts clean and adds the type declarations.
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { $ } from "execa";
 
@@ -7,22 +7,19 @@ const release = process.argv.includes("--release");
 const run = $({ preferLocal: true, stdio: "inherit" });
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 // Loading these file by file would double the start-up time of `compare`.
-const bundled = ["commander", "yaml", "zod"];
+const bundled = ["commander", "p-map", "yaml", "zod"];
 
 if (release) rmSync("dist", { recursive: true, force: true });
-if (existsSync("compare/kernel/assembly") && (release || !existsSync("dist/kernel.wasm")))
-  await run`asc --config compare/kernel/assembly/asconfig.json`;
+if (release || !existsSync("dist/kernel.wasm")) await run`asc --config compare/kernel/assembly/asconfig.json`;
 if (release || !existsSync("dist/trace.wasm")) await run`asc --config profile/trace/assembly/asconfig.json`;
 await build({
-  entryPoints: Object.fromEntries(
-    Object.entries({
-      cli: "cli/main.ts",
-      index: "api/index.ts",
-      vitest: "api/vitest.ts",
-      "kernel-worker": "compare/kernel/worker.ts",
-      "trace-worker": "profile/trace/worker.ts",
-    }).filter(([, path]) => existsSync(path)),
-  ),
+  entryPoints: {
+    cli: "cli/main.ts",
+    index: "api/index.ts",
+    vitest: "api/vitest.ts",
+    "kernel-worker": "compare/kernel/worker.ts",
+    "trace-worker": "profile/trace/worker.ts",
+  },
   outdir: "dist",
   bundle: true,
   splitting: true,
@@ -35,4 +32,9 @@ await build({
   },
   logLevel: "warning",
 });
+const licenceOf = (name) => {
+  const file = readdirSync(`node_modules/${name}`).find((own) => /^licen[cs]e/i.test(own));
+  return `${name}\n\n${readFileSync(`node_modules/${name}/${file}`, "utf8")}`;
+};
+writeFileSync("dist/BUNDLED-LICENSES.txt", bundled.map(licenceOf).join("\n\n"));
 if (release) await run`tsc --declaration --emitDeclarationOnly --outDir dist/types`;

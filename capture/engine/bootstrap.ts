@@ -18,7 +18,7 @@ export const defaultEnv = {
   PYTHONUNBUFFERED: "1",
 };
 
-export async function probeSources(): Promise<Record<string, string>> {
+async function probeSources(): Promise<Record<string, string>> {
   const folder = packageFile("capture/probe");
   const names = (await readdir(folder)).filter((name) => name.endsWith(".py"));
   return Object.fromEntries(

@@ -1,9 +1,9 @@
-import { sliceRows } from "../../goldens/tensor/tensor.ts";
+import { rowWidth } from "../../goldens/tensor/tensor.ts";
 import { readValues } from "../../goldens/tensor/values.ts";
 import { count, percent, ranges } from "../../harness/format.ts";
 import type { Limits } from "../judge/limits.ts";
-import { columnErrors } from "../judge/tensor.ts";
-import { median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
+import { measureColumns, pickRows } from "../measure/columns.ts";
+import { largest, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
 import type { Split } from "./split.ts";
 import type { Clause } from "./where.ts";
 
@@ -11,34 +11,30 @@ import type { Clause } from "./where.ts";
 interface Symptoms extends Split {
   /** The error that rounding explains. */
   noise: number;
+  /** Each column's error, in some of the wrong rows. */
+  columns: Float64Array;
   values?: { golden: Float64Array; candidate: Float64Array };
 }
 
 /** The first that recognises the error names it. */
 const recognisers: ((symptoms: Symptoms) => Clause | undefined)[] = [zero, gain, permuted, columns, lostPrecision];
 
+/** More rows, or more values of one row, would tell no more. */
+const [rowsToRead, widestRow] = [64, 2 ** 20];
+
 /** Says what the error within the wrong rows looks like, where the data shows it. */
 export async function what(split: Split, limits: Limits): Promise<Clause | undefined> {
-  const symptoms = { ...split, noise: limits.typical.value, values: await readWrongRow(split) };
-  return recognisers.map((recognise) => recognise(symptoms)).find(Boolean);
-}
-
-/** More values of one row would tell no more. */
-const widestRow = 2 ** 20;
-
-async function readWrongRow({ sample, bad }: Split): Promise<Symptoms["values"]> {
+  const { sample, bad } = split;
   const whole = bad.filter((row) => row < sample.wholeRows);
-  let row = whole[whole.length >> 1] ?? Infinity;
-  for (const { golden, candidate } of sample.pairs) {
-    if (golden.shape.slice(1).some((size) => size > widestRow)) break;
-    if (row < golden.shape[0]!)
-      return {
-        golden: await readValues(sliceRows(golden, row, row + 1)),
-        candidate: await readValues(sliceRows(candidate, row, row + 1)),
-      };
-    row -= golden.shape[0]!;
-  }
-  return undefined;
+  const step = Math.ceil(whole.length / rowsToRead);
+  const rows = pickRows(
+    sample.pairs,
+    whole.filter((_, at) => at % step === 0),
+  ).filter(({ golden }) => rowWidth(golden) <= widestRow);
+  const middle = rows[rows.length >> 1];
+  const values = middle && { golden: await readValues(middle.golden), candidate: await readValues(middle.candidate) };
+  const symptoms = { ...split, noise: limits.typical.value, columns: await measureColumns(rows), values };
+  return recognisers.map((recognise) => recognise(symptoms)).find(Boolean);
 }
 
 function zero({ values }: Symptoms): Clause | undefined {
@@ -79,9 +75,8 @@ function permuted({ values }: Symptoms): Clause | undefined {
     : undefined;
 }
 
-function columns({ sample }: Symptoms): Clause | undefined {
-  const errors = columnErrors(sample);
-  const cut = Math.max(6 * quantile(errors, 0.25), errors.reduce((most, error) => Math.max(most, error), 0) / 20);
+function columns({ columns: errors }: Symptoms): Clause | undefined {
+  const cut = Math.max(6 * quantile(errors, 0.25), largest(errors) / 20);
   const wrong = rowsWhere(errors.length, (column) => errors[column]! > cut);
   const squares = (values: ArrayLike<number>) => Array.from(values).reduce((sum, value) => sum + value ** 2, 0);
   if (wrong.length === 0 || squares(pick(errors, wrong)) < 0.8 * squares(errors)) return undefined;

@@ -1,6 +1,6 @@
 import { count } from "../../harness/format.ts";
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
-import { mean, median, pick, rowsWhere } from "../measure/statistics.ts";
+import { median, pick, rowsWhere } from "../measure/statistics.ts";
 import type { Finding, Limit, TensorResult } from "../result.ts";
 import { tallies } from "./groups.ts";
 import type { Limits } from "./limits.ts";
@@ -135,20 +135,10 @@ function rowAlarm({ judged, error, aloneExcess }: Sample, { row: limit, fixed }:
     : undefined;
 }
 
-/** Each column's error, relative to its own size or a typical column's if that is larger. */
-export function columnErrors({ columns }: Sample): Float64Array {
-  if (!columns) return new Float64Array();
-  const typical = mean(columns.golden);
-  return columns.difference.map(
-    (squares, column) => Math.sqrt(squares / Math.max(columns.golden[column]!, typical)) || 0,
-  );
-}
-
 function columnAlarm(sample: Sample, { row, fixed }: Limits): Alarm | undefined {
   if (fixed || sample.excess !== sample.error) return undefined;
-  const errors = columnErrors(sample);
-  const value = errors.reduce((most, error) => Math.max(most, error), 0);
-  if (value <= 2 * row.value || value <= 8 * median(errors)) return undefined;
+  const { worst: value = 0, usual = 0 } = sample.columns ?? {};
+  if (value <= 2 * row.value || value <= 8 * usual) return undefined;
   return {
     test: "columns",
     evidence: { measure: "worst column's error", value, limit: { ...row, value: 2 * row.value } },

@@ -1,7 +1,7 @@
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
 import { planTasks, rowCount, type TensorPair } from "./plan.ts";
 import { schedule } from "./schedule.ts";
-import { addSums, nonFiniteFlags, type RowSums, zeroSums } from "./sums.ts";
+import { addSums, nonFiniteFlags, type RowSums, zeroColumns, zeroSums } from "./sums.ts";
 
 export { nonFiniteFlags, type RowSums, type TensorPair };
 
@@ -17,13 +17,14 @@ export async function measureRows(
   const tasks = planTasks(pairs, width, columnRows);
   if (tasks.length === 1 && !columnRows) return schedule(tasks[0]!);
   const rows = pairs.reduce((count, { golden }) => count + rowCount(golden), 0);
-  const total = zeroSums(rows, columnRows && width);
+  const total = zeroSums(rows);
   // Parts are added in the plan's order, so that no bit of the result depends on which thread was first.
   let added = Promise.resolve();
   for (const task of tasks)
     added = Promise.all([schedule(task), added]).then(([part]) =>
-      addSums(total, part, task.firstRow, task.firstColumn),
+      addSums(total, part, task.firstRow, task.firstColumn, width),
     );
   await added;
+  if (columnRows) total.columns ??= zeroColumns(width);
   return total;
 }

@@ -13,25 +13,31 @@ export interface RowSums {
 /** A side holds a NaN or an infinity; the sides differ in their place or kind. */
 export const nonFiniteFlags = { golden: 1, candidate: 2, differ: 4 } as const;
 
-export function zeroSums(rows: number, columns: number | undefined): RowSums {
+export function zeroSums(rows: number): RowSums {
   return {
     golden: new Float64Array(rows),
     candidate: new Float64Array(rows),
     difference: new Float64Array(rows),
     nonFinite: new Uint8Array(rows),
-    ...(columns !== undefined && {
-      columns: { golden: new Float64Array(columns), difference: new Float64Array(columns) },
-    }),
   };
+}
+
+export function zeroColumns(width: number): NonNullable<RowSums["columns"]> {
+  return { golden: new Float64Array(width), difference: new Float64Array(width) };
 }
 
 function addAt(total: Float64Array, part: Float64Array, first: number): void {
   for (let index = 0; index < part.length; index++) total[first + index]! += part[index]!;
 }
 
-export function addSums(total: RowSums, part: RowSums, firstRow: number, firstColumn: number): void {
+export function addSums(total: RowSums, part: RowSums, firstRow: number, firstColumn: number, width: number): void {
   for (const key of ["golden", "candidate", "difference"] as const) addAt(total[key], part[key], firstRow);
   for (let row = 0; row < part.nonFinite.length; row++) total.nonFinite[firstRow + row]! |= part.nonFinite[row]!;
-  if (total.columns && part.columns)
+  if (!part.columns) return;
+  // Most calls have one task with columns, and wide rows make them costly to copy.
+  if (!total.columns && part.columns.golden.length === width) total.columns = part.columns;
+  else {
+    total.columns ??= zeroColumns(width);
     for (const key of ["golden", "difference"] as const) addAt(total.columns[key], part.columns[key], firstColumn);
+  }
 }

@@ -11,7 +11,7 @@ import type { RowSums } from "./sums.ts";
 /** The main thread works too. More than six threads mostly wait for memory, and each worker takes about 15 MB. */
 const workers = Math.min(availableParallelism(), 6) - 1;
 /** Keeps a worker busy while the main thread is at a task of its own. */
-const tasksPerWorker = 4;
+const tasksPerWorker = 16;
 export const workerSlots = workers * tasksPerWorker;
 
 async function makeReady(tensor: Tensor): Promise<ReadyTensor> {

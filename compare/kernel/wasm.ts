@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
 import type { Dtype } from "../../goldens/tensor/dtype.ts";
-import { packageFile } from "../../harness/package.ts";
+import { instantiate } from "../../harness/wasm.ts";
 
 /** The exports of `assembly/index.ts`. All but the counts are addresses in `memory`. */
 export type Kernel = {
@@ -11,17 +10,12 @@ export type Kernel = {
 };
 
 // TypeScript declares this global only together with the DOM.
-declare const WebAssembly: {
-  Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object) => { exports: Kernel };
-};
-
 const pageBytes = 2 ** 16;
 let kernel: Kernel | undefined;
 
 /** This thread's kernel, with at least this much memory. */
 export function loadKernel(bytes: number): Kernel {
-  kernel ??= new WebAssembly.Instance(new WebAssembly.Module(readFileSync(packageFile("dist/kernel.wasm")))).exports;
+  kernel ??= instantiate<Kernel>("dist/kernel.wasm");
   const missing = bytes - kernel.memory.buffer.byteLength;
   if (missing > 0) kernel.memory.grow(Math.ceil(missing / pageBytes));
   return kernel;

@@ -3,6 +3,7 @@ import { readNative } from "../../goldens/tensor/values.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { type Aligned, type Keyed, matchRows } from "../align/rows.ts";
 import { measureRows, nonFiniteFlags, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
+import { type ColumnLevels, columnLevels } from "./columns.ts";
 import { median, rowsWhere } from "./statistics.ts";
 
 /** How each row of one tensor differs. The whole rows come first, and then those known only by their sketches. */
@@ -19,13 +20,14 @@ export interface RowErrors extends Keyed {
   projections: number;
   /** Whether every value on both sides is zero. */
   blank: boolean;
-  columns: RowSums["columns"];
+  /** The columns' errors, in a few of the whole rows. */
+  columns: ColumnLevels | undefined;
   /** The whole rows, for a closer look. */
   pairs: TensorPair[];
 }
 
-/** Enough to tell a column from its neighbours. */
-const columnSample = 24;
+/** Enough to tell a column from its neighbours. They lie together, so that one of the kernel's tasks sums them. */
+const columnSample = 12;
 
 /** `skipColumns` says which whole rows are known to differ for another reason. */
 export async function measureErrors(
@@ -36,8 +38,11 @@ export async function measureErrors(
 ): Promise<RowErrors> {
   checkWidths(name, whole.pairs);
   const wholeRows = whole.case.length;
-  const step = Math.ceil(wholeRows / columnSample) | 1;
-  const columnRows = new Uint8Array(wholeRows).map((_, row) => Number(row % step === 0 && !skipColumns?.(row)));
+  const columnRows = new Uint8Array(wholeRows);
+  for (let row = wholeRows - 1, taken = 0; row >= 0 && taken < columnSample; row--) {
+    columnRows[row] = Number(!skipColumns?.(row));
+    taken += columnRows[row]!;
+  }
   const sums = await measureRows(whole.pairs, wholeRows > 3 ? { columnRows } : {});
   const kept = sketches && matchRows(sketches, whole);
   const extra = kept ? rowsWhere(kept.length, (row) => kept[row]! < 0) : new Int32Array();
@@ -52,7 +57,7 @@ export async function measureErrors(
     wholeRows,
     projections: sketches?.pairs[0] ? rowWidth(sketches.pairs[0].golden) - 1 : 0,
     blank: sums.golden.every((sum, row) => sum === 0 && sums.candidate[row] === 0 && !sums.nonFinite[row]),
-    columns: sums.columns,
+    columns: columnLevels(sums),
     pairs: whole.pairs,
   };
   setRows(

@@ -1,7 +1,5 @@
-const sampleSize = 2048;
-
 /** Of the finite values, or 0 without any. Long arrays are sampled at a step that no page size divides. */
-export function quantile(values: ArrayLike<number>, share: number): number {
+export function quantile(values: ArrayLike<number>, share: number, sampleSize = 1024): number {
   const step = values.length > sampleSize ? Math.ceil(values.length / sampleSize) | 1 : 1;
   const sample = new Float64Array(Math.ceil(values.length / step));
   let count = 0;
@@ -31,8 +29,8 @@ function select(values: Float64Array, count: number, rank: number): number {
   return values[rank]!;
 }
 
-export function median(values: ArrayLike<number>): number {
-  return quantile(values, 0.5);
+export function median(values: ArrayLike<number>, sampleSize?: number): number {
+  return quantile(values, 0.5, sampleSize);
 }
 
 export function mean(values: ArrayLike<number>): number {

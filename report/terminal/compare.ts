@@ -31,7 +31,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
         : tokenLines(result, { detail });
   const changes = provenance.map(changeLine);
   const body = [
-    ...findingLines(comparison),
+    ...findingLines(comparison, detail),
     inheritedSentence(comparison),
     failed ? undefined : closestSentence(comparison),
     coverageSentence(comparison),
@@ -62,7 +62,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
     .join("\n\n")}\n`;
 }
 
-function findingLines(comparison: Comparison): (string | undefined)[] {
+function findingLines(comparison: Comparison, detail: boolean): (string | undefined)[] {
   const { findings, summary } = comparison;
   const [first, ...rest] = findings;
   if (!first) return [];
@@ -72,7 +72,7 @@ function findingLines(comparison: Comparison): (string | undefined)[] {
   // Doubts about whole runs are few, and each matters.
   const shown = news.filter(
     ({ block, message }, at) =>
-      !block || (at < mostFindings && (first.verdict === "fail" || message !== first.message)),
+      !block || detail || (at < mostFindings && (first.verdict === "fail" || message !== first.message)),
   );
   return [
     lead,
@@ -82,9 +82,7 @@ function findingLines(comparison: Comparison): (string | undefined)[] {
       (finding) =>
         `  ${named(finding)}${finding.evidence ? `; ${evidenceSentence(finding)?.replace(/ \(.*/, "")}` : ""}`,
     ),
-    news.length > shown.length
-      ? `  and ${count(news.length - shown.length, "more finding")} (--verbose, --json)`
-      : undefined,
+    news.length > shown.length ? `  and ${count(news.length - shown.length, "more finding")} (--verbose)` : undefined,
   ];
 }
 

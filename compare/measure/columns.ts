@@ -1,0 +1,36 @@
+import { sliceRows } from "../../goldens/tensor/tensor.ts";
+import { measureRows, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
+import { largest, mean, median } from "./statistics.ts";
+
+export interface ColumnLevels {
+  usual: number;
+  worst: number;
+}
+
+/** A column's error is relative to its own size, or to the mean column's if that is larger. */
+function squaredErrors({ golden, difference }: NonNullable<RowSums["columns"]>): Float64Array {
+  const typical = mean(golden) || 1;
+  for (let at = 0; at < golden.length; at++) difference[at]! /= Math.max(golden[at]!, typical);
+  return difference;
+}
+
+export function columnLevels({ columns }: RowSums): ColumnLevels | undefined {
+  const squares = columns && squaredErrors(columns);
+  return squares && { usual: Math.sqrt(median(squares, 256)), worst: Math.sqrt(largest(squares)) };
+}
+
+/** Single rows, numbered through all pairs and given in ascending order. */
+export function pickRows(pairs: TensorPair[], rows: Int32Array): TensorPair[] {
+  let [pair, first] = [0, 0];
+  return Array.from(rows, (row) => {
+    while (row >= first + pairs[pair]!.golden.shape[0]!) first += pairs[pair++]!.golden.shape[0]!;
+    const slice = (side: keyof TensorPair) => sliceRows(pairs[pair]![side], row - first, row - first + 1);
+    return { golden: slice("golden"), candidate: slice("candidate") };
+  });
+}
+
+/** Each column's error in these single rows. */
+export async function measureColumns(rows: TensorPair[]): Promise<Float64Array> {
+  const { columns } = await measureRows(rows, { columnRows: new Uint8Array(rows.length).fill(1) });
+  return squaredErrors(columns!).map(Math.sqrt);
+}
