@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { appendFile, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import { configSchema } from "../harness/config/schema.ts";
@@ -22,10 +22,10 @@ export async function init({ folder = ".", model }: InitOptions = {}): Promise<s
   const path = join(folder, "goldens.yaml");
   await mkdir(join(folder, ".goldens"), { recursive: true });
   await writeFile(join(folder, schemaPath), `${JSON.stringify(configJsonSchema(), null, 2)}\n`);
-  await writeFile(join(folder, ".goldens", ".gitignore"), "*\n");
   await writeFile(path, template(model), { flag: "wx" }).catch((error: unknown) => {
     throw hasCode(error, "EEXIST") ? new GoldensError(`${path} exists already, and was left as it is`) : error;
   });
+  await appendFile(join(folder, ".goldens", ".gitignore"), "*\n");
   return path;
 }
 

@@ -3,7 +3,7 @@ import { isFloat } from "../goldens/tensor/dtype.ts";
 import { elementCount, type Tensor } from "../goldens/tensor/tensor.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
-import { examine } from "./judge/block.ts";
+import { examine } from "./judge/examine.ts";
 import type { Overrides } from "./judge/limits.ts";
 import { toSample } from "./judge/sample.ts";
 import { uncalibrated } from "./judge/yardsticks.ts";

@@ -18,9 +18,9 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
   const free = { slack, worth: slack && ((_: number) => worths.free) };
   if (!choices) return { units, ...free };
   const choiceOf = matchRows(output, choices);
-  const digestOf = choices.digests && matchRows(output, choices.digests);
+  const digestOf = matchRows(output, choices.digests);
   const moved = (row: number) =>
-    choiceOf[row]! >= 0 ? choices.share[choiceOf[row]!]! > 0 : choices.digests?.differ[digestOf![row]!] === 1;
+    choiceOf[row]! >= 0 ? choices.share[choiceOf[row]!]! > 0 : choices.digests.differ[digestOf[row]!] === 1;
   if (choices.kind === "selection") {
     const untold = measure.facts.candidate?.routing === "assumed";
     const swapped = untold ? (row: number) => output.position[row]! >= choices.picks : moved;

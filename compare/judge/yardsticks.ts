@@ -4,8 +4,9 @@ import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import { inputSlack, outputAllowances } from "./allowances.ts";
-import type { BlockCase, TensorCase } from "./block.ts";
+import type { BlockCase } from "./block.ts";
 import { differingChoices } from "./choices.ts";
+import type { TensorCase } from "./examine.ts";
 import { formatsOf } from "./precision.ts";
 import { levelOf, type Sample, toSample, worstTenth } from "./sample.ts";
 

@@ -3,6 +3,7 @@ import { inputFill } from "../../goldens/run/fill.ts";
 import type { Block, BlockId, Role } from "../../goldens/run/run.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
+import { freeRows, sharesBanks } from "../align/comparable.ts";
 import { alignRows, matchRows } from "../align/rows.ts";
 import { type Choices, measureChoices } from "./choices.ts";
 import { measureOthers, type Others } from "./others.ts";
@@ -24,35 +25,23 @@ export interface BlockMeasure extends BlockId, Others {
   facts: { golden?: BlockFacts; candidate?: BlockFacts };
 }
 
-/** `sameBanks` says whether the runs were pinned alike, which the head, having no bank, cannot tell. */
 export async function measureBlock(
-  golden: Block,
-  candidate: Block,
+  ours: Block,
+  theirs: Block,
   cases: CasePair[],
   sameBanks: boolean,
 ): Promise<BlockMeasure> {
+  const banked = sharesBanks(ours, theirs, sameBanks);
+  const [golden, candidate] = banked ? [ours, theirs] : [freeRows(ours), freeRows(theirs)];
   const { layer, site } = golden;
   const name = blockName(golden);
-  const banked =
-    site === "head" ? sameBanks : golden.facts?.bank !== undefined && golden.facts.bank === candidate.facts?.bank;
-  // Rows pinned from other banks say nothing about each other. The real rows in the banks do.
-  const roleIn = ({ rows }: Block, role: Role): Role | undefined =>
-    banked || !rows.bankInput ? role : realRoles[role];
-  const align = (role: Role, candidateRole = role) => {
-    const [ours, theirs] = [roleIn(golden, role), roleIn(candidate, candidateRole)];
-    const unrelated =
-      !banked && (site === "head" || [golden, candidate].some(({ facts, rows }) => facts?.bank && !rows.bankInput));
-    return alignRows(ours && golden.rows[ours], theirs && !unrelated ? candidate.rows[theirs] : [], cases);
-  };
+  const align = (role: Role, candidateRole = role) =>
+    alignRows(golden.rows[role], candidate.rows[candidateRole], cases);
 
   const inputs = align("input");
   const input = inputs.pairs.length > 0 ? await measureErrors(`the input of ${name}`, inputs) : undefined;
   const pinned = banked || (input?.error.every((error, row) => error === 0 && !input.nonFinite[row]) ?? false);
-  const choiceRole = site === "attn" ? "selection" : roleIn(golden, "expertIds");
-  const choices =
-    banked || !golden.rows.bankInput || site === "moe"
-      ? await measureChoices(golden, candidate, cases, choiceRole as "selection")
-      : undefined;
+  const choices = await measureChoices(golden, candidate, cases);
 
   const outputs = align("output");
   const choiceOf = choices && matchRows(outputs, choices);
@@ -77,8 +66,6 @@ export async function measureBlock(
     facts: { golden: golden.facts, candidate: candidate.facts },
   };
 }
-
-const realRoles: Partial<Record<Role, Role>> = { input: "bankInput", output: "bankOutput", expertIds: "bankExpertIds" };
 
 function bankRows({ site, facts }: Block, rows: RowErrors, cases: CasePair[]): Int32Array {
   const lengths = new Int32Array(cases.length);

@@ -16,18 +16,14 @@ export interface Choices extends Keyed {
   /** For routing: how far each row is from a tie in the golden, where recorded. */
   margin?: Float64Array;
   /** At every position, where recorded: whether the sets differ at all. */
-  digests?: Keyed & { differ: Uint8Array };
+  digests: Keyed & { differ: Uint8Array };
 }
 
-export async function measureChoices(
-  golden: Block,
-  candidate: Block,
-  cases: CasePair[],
-  role: "expertIds" | "bankExpertIds" | "selection",
-): Promise<Choices | undefined> {
+export async function measureChoices(golden: Block, candidate: Block, cases: CasePair[]): Promise<Choices | undefined> {
+  const [kind, role] =
+    golden.site === "attn" ? (["selection", "selection"] as const) : (["routing", "expertIds"] as const);
   const aligned = alignRows(golden.rows[role], candidate.rows[role], cases);
   if (aligned.pairs.length === 0) return undefined;
-  const kind = role === "selection" ? "selection" : "routing";
   const share = new Float32Array(aligned.case.length);
   const experts: Int32Array[] = [];
   let [row, picks] = [0, 0];
@@ -42,13 +38,9 @@ export async function measureChoices(
       row++;
     }
   }
-  const margins =
-    role === "expertIds" ? alignRows(golden.rows.routingMargin, candidate.rows.expertIds, cases) : undefined;
-  const digests =
-    role === "bankExpertIds" ? undefined : alignRows(golden.rows.choiceDigest, candidate.rows.choiceDigest, cases);
-  const [ourDigests, theirDigests] = digests
-    ? [await readColumn(digests, "golden"), await readColumn(digests, "candidate")]
-    : [];
+  const margins = alignRows(golden.rows.routingMargin, candidate.rows.expertIds, cases);
+  const digests = alignRows(golden.rows.choiceDigest, candidate.rows.choiceDigest, cases);
+  const [ourDigests, theirDigests] = [await readColumn(digests, "golden"), await readColumn(digests, "candidate")];
   return {
     kind,
     case: aligned.case,
@@ -56,10 +48,10 @@ export async function measureChoices(
     share,
     picks,
     experts,
-    margin: margins?.case.length === share.length ? await readColumn(margins, "golden") : undefined,
-    digests: digests && {
+    margin: margins.case.length === share.length ? await readColumn(margins, "golden") : undefined,
+    digests: {
       ...digests,
-      differ: new Uint8Array(digests.case.length).map((_, at) => Number(ourDigests![at] !== theirDigests![at])),
+      differ: new Uint8Array(ourDigests.length).map((_, at) => Number(ourDigests[at] !== theirDigests[at])),
     },
   };
 }

@@ -1,5 +1,6 @@
 import type { BlockWaiver, Waiver } from "../../harness/config/gate.ts";
-import { type BlockCase, examine, type JudgedBlock, judgeBlock, type TensorCase } from "../judge/block.ts";
+import { type BlockCase, type JudgedBlock, judgeBlock } from "../judge/block.ts";
+import { examine, type TensorCase } from "../judge/examine.ts";
 import type { Overrides } from "../judge/limits.ts";
 import { levelOf, type Sample } from "../judge/sample.ts";
 import { largest, pick } from "../measure/statistics.ts";

@@ -1,0 +1,52 @@
+import { nonFiniteFlags } from "../kernel/measure-rows.ts";
+import type { BlockMeasure } from "../measure/block.ts";
+import type { Finding, Part } from "../result.ts";
+
+/** A finding that has no place yet. */
+export type Problem = Omit<Finding, "place" | "block">;
+
+export function doubt(message: string): Problem {
+  return { verdict: "inconclusive", message, patterns: [] };
+}
+
+/** A failure that missing evidence could explain is only a doubt. */
+export function excuse(
+  problem: Problem | undefined,
+  { pinned, input, site, choices, facts }: BlockMeasure,
+): Problem | undefined {
+  if (problem?.verdict !== "fail") return problem;
+  if (!pinned && !input)
+    return {
+      ...problem,
+      verdict: "inconclusive",
+      message: `${problem.message}, but the files hold no input to hold it against`,
+    };
+  const fewRows = problem.patterns.includes("one-row") || problem.patterns.includes("scattered");
+  const tiesUnknown = !choices || (facts.candidate?.routing === "assumed" && !choices.margin);
+  if (site === "moe" && tiesUnknown && fewRows && problem.evidence?.limit.source !== "--exact")
+    return {
+      ...problem,
+      verdict: "inconclusive",
+      message: `${problem.message}, which near-ties in routing could explain: the files hold no expert ids`,
+    };
+  return problem;
+}
+
+export function withSuspicion(problem: Problem, part: Part, { facts }: BlockMeasure): Problem {
+  if (part === "input" || problem.verdict !== "fail") return problem;
+  if (facts.golden?.suspect)
+    return {
+      ...problem,
+      verdict: "inconclusive",
+      message: `${problem.message}, but the golden is suspect here: ${facts.golden.suspect}`,
+    };
+  return facts.candidate?.suspect ? { ...problem, message: `${problem.message}; ${facts.candidate.suspect}` } : problem;
+}
+
+export function tooLittleEvidence({ output, overlap }: BlockMeasure): Problem | undefined {
+  if (overlap.shared === 0) return doubt("the runs hold no rows of it that can be compared");
+  if (overlap.shared < overlap.golden / 2) return doubt("the candidate holds fewer than half of the golden's rows");
+  if (output.nonFinite.some((flags) => flags & nonFiniteFlags.golden))
+    return doubt("the golden itself holds NaN or infinity");
+  return output.blank ? doubt("it is all zeros in both runs") : undefined;
+}

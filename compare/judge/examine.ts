@@ -1,0 +1,37 @@
+import { diagnose } from "../diagnose/diagnose.ts";
+import type { TensorResult } from "../result.ts";
+import { doubt, type Problem } from "./doubts.ts";
+import { deriveLimits, type Overrides, type Yardsticks } from "./limits.ts";
+import type { Sample } from "./sample.ts";
+import { judgeTensor } from "./tensor.ts";
+
+export interface TensorCase {
+  sample: Sample;
+  /** The rows to judge, where a waiver takes some out. */
+  judged?: Sample;
+  yardsticks: Yardsticks;
+}
+
+/** Judges one tensor, and says what is wrong with it, or why nothing can be said. */
+export async function examine(
+  { sample: whole, judged: sample = whole, yardsticks }: TensorCase,
+  overrides: Overrides,
+): Promise<{ result: TensorResult; problem?: Problem }> {
+  const limits = deriveLimits(yardsticks, overrides);
+  const { result, alarm } = judgeTensor(sample, limits);
+  if (alarm)
+    return {
+      result,
+      problem: { verdict: "fail", ...(await diagnose(sample, alarm, limits)), evidence: alarm.evidence },
+    };
+  if (yardsticks.formats.known || yardsticks.own.typical <= limits.safe) return { result };
+  const problem = doubt(
+    "its error has no structure, and 8-bit kernels would explain it, but the files do not say whether any ran",
+  );
+  const evidence = {
+    measure: "error",
+    value: result.error,
+    limit: { value: limits.safe, source: `what ${yardsticks.formats.rows} explains` },
+  };
+  return { result: { ...result, status: "inconclusive" }, problem: { ...problem, evidence } };
+}
