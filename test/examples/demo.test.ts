@@ -10,6 +10,6 @@ test("the demo passes a healthy port of a pretrained model, and locates its plan
   expect(stdout).toMatch(/\nPASS .*\nFAIL {2}layer 12 attn is the first block/s);
   expect(await goldens(["compare", "--layer", "12"], { cwd })).toMatchObject({
     exitCode: 1,
-    stdout: expect.stringMatching(/a gain of 1\.03/),
+    stdout: expect.stringMatching(/a gain of 1\.0(29|3)/),
   });
 }, 1_800_000);

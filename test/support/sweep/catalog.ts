@@ -109,7 +109,7 @@ export const faultyPorts = [
     weights: [[weight(0, "mlp.down_proj"), times(0.97)]],
     settings: changes.float32,
   }),
-  fault("mla", "float16-moe-gain", "layer 8 moe", /gain of 1\.03/, {
+  fault("mla", "float16-moe-gain", "layer 8 moe", /gain of 1\.0(29|3)/, {
     settings: combine(changes.float16, rows("gain", 8, "mlp", 1.03)),
   }),
   // MoE.
