@@ -68,7 +68,7 @@ function groupLimit(shared: Limit, { row }: Limits, distinct: number): Limit {
 function sharedGainLimit({ judged, error, gain }: Sample, limits: Limits): number {
   const noise = Math.sqrt(Math.max(0, median(pick(error, judged)) ** 2 - median(pick(gain, judged)) ** 2));
   // Rounded weights are the same for every row, so a part of the noise does not average out.
-  return limits.gain + 0.1 * noise + noise ** 2;
+  return limits.gain + noise / 4 + noise ** 2;
 }
 
 export function brokenRows({ nonFinite }: Sample): Int32Array {

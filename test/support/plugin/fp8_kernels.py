@@ -1,4 +1,4 @@
-"""Runs a transformers model's projections as real fp8 matrix products, with a scale per row. It needs a GPU."""
+"""Runs a transformers model's projections in fp8, with a scale per row: as real fp8 products on a GPU."""
 
 import types
 
@@ -12,7 +12,10 @@ def quantize(rows):
 
 def multiply(linear, rows):
     (values, scales), (weights, weight_scales) = quantize(rows.flatten(0, -2)), quantize(linear.weight)
-    product = torch._scaled_mm(values, weights.t(), scales, weight_scales.t(), out_dtype=torch.bfloat16)
+    if rows.is_cuda:
+        product = torch._scaled_mm(values, weights.t(), scales, weight_scales.t(), out_dtype=torch.bfloat16)
+    else:
+        product = ((values.float() * scales) @ (weights.float() * weight_scales).t()).bfloat16()
     return product.unflatten(0, rows.shape[:-1])
 
 

@@ -65,7 +65,7 @@ export const healthyPorts = [
   ...healthy("mla", "transformers+sdpa transformers+eager+chunk100 transformers+float32"),
   ...healthy("mla-smoke", "tp2 avx2 float32 float16 newest+float16 transformers+eager transformers+float16"),
   ...healthy("mla-float32", "bfloat16 float32 float16 bfloat16+tp2 transformers+bfloat16+eager transformers+chunk33"),
-  ...healthy("sparse", "sdpa sdpa+chunk33 eager+chunk100 float32 float16 avx2 threads+sdpa float32+chunk100"),
+  ...healthy("sparse", "sdpa sdpa+chunk33 eager+chunk100 float32 float16 avx2 threads+sdpa float32+chunk100 fp8"),
   ...healthy("sparse-float32", "bfloat16+eager bfloat16+sdpa float16 chunk33 bfloat16+avx2+chunk100"),
   ...healthy(
     "gpt2",
@@ -171,6 +171,10 @@ export const faultyPorts = [
   }),
   fault("sparse", "zoo-one-expert", "layer 12 moe", /expert 5\b/, {
     weights: [[weight(12, "mlp.experts.5.down"), times(1.25)]],
+  }),
+  fault("sparse", "zoo-routed-scale-amid-fp8", "layer 12 moe", /gain/, {
+    weights: [[weight(12, "mlp.experts.*down"), times(1.03)]],
+    settings: changes.fp8,
   }),
   fault("sparse", "zoo-nan-expert", "layer 9 moe", /NaN.*expert 3\b/, {
     weights: [[weight(9, "mlp.experts.3.down"), times(Number.NaN)]],
