@@ -14,3 +14,17 @@ export function instantiate<Exports>(file: string, imports: object = {}): Export
   if (!compiled.has(file)) compiled.set(file, new WebAssembly.Module(readFileSync(packageFile(file))));
   return new WebAssembly.Instance(compiled.get(file)!, imports).exports as Exports;
 }
+
+export interface WasmMemory {
+  buffer: ArrayBuffer;
+  grow(pages: number): void;
+}
+
+const pageBytes = 2 ** 16;
+
+/** The memory's buffer, of at least this size. Growing it detaches the buffer from before. */
+export function growMemory(memory: WasmMemory, bytes: number): ArrayBuffer {
+  const missing = bytes - memory.buffer.byteLength;
+  if (missing > 0) memory.grow(Math.ceil(missing / pageBytes));
+  return memory.buffer;
+}

@@ -8,10 +8,11 @@ const run = $({ preferLocal: true, stdio: "inherit" });
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 // Loading these file by file would double the start-up time of `compare`.
 const bundled = ["commander", "p-map", "yaml", "zod"];
+const assembled = { kernel: "compare/kernel", trace: "profile/trace", tensor: "goldens/tensor/view" };
 
 if (release) rmSync("dist", { recursive: true, force: true });
-if (release || !existsSync("dist/kernel.wasm")) await run`asc --config compare/kernel/assembly/asconfig.json`;
-if (release || !existsSync("dist/trace.wasm")) await run`asc --config profile/trace/assembly/asconfig.json`;
+for (const [name, folder] of Object.entries(assembled))
+  if (release || !existsSync(`dist/${name}.wasm`)) await run`asc --config ${folder}/assembly/asconfig.json`;
 await build({
   entryPoints: {
     cli: "cli/main.ts",

@@ -20,10 +20,10 @@ export function withDescriptor<Result>(path: string, use: (descriptor: number) =
   }
 }
 
-export function readInto(descriptor: number, bytes: Uint8Array, offset: number): void {
-  const { length } = bytes;
+/** Fills `bytes`, or `length` of them from `at`, with those at `offset` in the file. */
+export function readInto(descriptor: number, bytes: Uint8Array, offset: number, at = 0, length = bytes.length): void {
   for (let done = 0; done < length; ) {
-    const read = readSync(descriptor, bytes, done, Math.min(length - done, largestRead), offset + done);
+    const read = readSync(descriptor, bytes, at + done, Math.min(length - done, largestRead), offset + done);
     if (read === 0) throw new Error(`it is cut short: it ends before byte ${offset + length}`);
     done += read;
   }
@@ -36,6 +36,8 @@ export function readExactly(descriptor: number, offset: number, length: number):
   return bytes;
 }
 
-export function readRange(path: string, offset: number, length: number): Buffer {
-  return withDescriptor(path, (descriptor) => readExactly(descriptor, offset, length));
+export function readRange(path: string, offset: number, length: number, room?: Uint8Array): Uint8Array {
+  const bytes = room ?? Buffer.allocUnsafeSlow(length);
+  withDescriptor(path, (descriptor) => readInto(descriptor, bytes, offset));
+  return bytes;
 }

@@ -8,9 +8,21 @@ export { decodeValues };
 const chunkBytes = 2 ** 22;
 
 /** All of a tensor's bytes, or a range of them. They may be shared with the source, so leave them unchanged. */
-export async function readBytes(tensor: Tensor, start = 0, end = byteLength(tensor)): Promise<Uint8Array> {
+export async function readBytes(
+  tensor: Tensor,
+  start = 0,
+  end = byteLength(tensor),
+  room?: Uint8Array,
+): Promise<Uint8Array> {
   const { source } = tensor;
-  return typeof source === "function" ? source(start, end) : readRange(source.path, source.offset + start, end - start);
+  if (typeof source === "function") return source(start, end, room);
+  return readRange(source.path, source.offset + start, end - start, room);
+}
+
+/** Fills `target` with a tensor's bytes from `start` on. */
+export async function copyBytes(tensor: Tensor, start: number, target: Uint8Array): Promise<void> {
+  const bytes = await readBytes(tensor, start, start + target.length, target);
+  if (bytes !== target) target.set(bytes);
 }
 
 /** A tensor's bytes in pieces of a few megabytes, each a whole number of values. */

@@ -1,7 +1,7 @@
 import { printable } from "../../../harness/format.ts";
 import { type Dtype, dtypeBytes } from "../../tensor/dtype.ts";
 import { elementCount, type TensorSource } from "../../tensor/tensor.ts";
-import { rowMajorStrides, tensorFromView } from "../../tensor/view.ts";
+import { rowMajorStrides, tensorFromView } from "../../tensor/view/view.ts";
 import { checkShape, Malformed } from "../input.ts";
 import type { Value } from "../value.ts";
 

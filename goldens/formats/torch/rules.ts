@@ -1,6 +1,6 @@
 import { dtypeBytes } from "../../tensor/dtype.ts";
 import type { TensorSource } from "../../tensor/tensor.ts";
-import { tensorFromView, type View, viewEnd } from "../../tensor/view.ts";
+import { tensorFromView, type View, viewEnd } from "../../tensor/view/view.ts";
 import { checkLimit, checkShape, Malformed } from "../input.ts";
 import { parseShape } from "../numpy/descr.ts";
 import { buildObject, numpyGlobals } from "../pickle/numpy.ts";

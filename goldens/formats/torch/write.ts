@@ -1,6 +1,6 @@
 import { byteLength, elementCount, type Tensor } from "../../tensor/tensor.ts";
 import { readChunks } from "../../tensor/values.ts";
-import { rowMajorStrides } from "../../tensor/view.ts";
+import { rowMajorStrides } from "../../tensor/view/view.ts";
 import { writeWhole } from "../output.ts";
 import { encodeZip } from "../zip/write.ts";
 import { torchTypes } from "./types.ts";

@@ -1,9 +1,13 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { encodeValues } from "../../../goldens/tensor/convert.ts";
-import { byteLength } from "../../../goldens/tensor/tensor.ts";
+import { dtypeBytes } from "../../../goldens/tensor/dtype.ts";
+import { byteLength, sliceRows } from "../../../goldens/tensor/tensor.ts";
 import { decodeValues, readBytes } from "../../../goldens/tensor/values.ts";
-import { tensorFromView, viewEnd } from "../../../goldens/tensor/view.ts";
+import { tensorFromView, viewEnd } from "../../../goldens/tensor/view/view.ts";
+import { scratch } from "../../support/folders.ts";
 
 const byteAt = (offset) => Math.imul(offset, 0x9e3779b1) >>> 24;
 const source = async (start, end) => Uint8Array.from({ length: end - start }, (_, index) => byteAt(start + index));
@@ -35,15 +39,44 @@ test("any range of any strided view has the bytes that indexing gives", async ()
   await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-test("a piece of a transposed 8 GB matrix reads little of it", async () => {
-  let read = 0;
-  const counting = async (start, end) => {
-    read += end - start;
-    return new Uint8Array(end - start);
-  };
+test("large views of each value size read alike from memory and from a file, also when reads overlap", async () => {
+  const storage = Buffer.from(new Uint32Array(2 ** 21).map((_, at) => Math.imul(at, 0x9e3779b1)).buffer);
+  const path = join(scratch(), "storage");
+  writeFileSync(path, storage);
+  const sources = [{ path, offset: 0 }, async (start, end) => storage.subarray(start, end)];
+  const views = fc.record({
+    dtype: fc.constantFrom("U8", "BF16", "F32", "F64"),
+    shape: fc.tuple(fc.integer({ min: 1, max: 3 }), fc.integer({ min: 1, max: 400 }), fc.integer({ min: 1, max: 300 })),
+    order: fc.shuffledSubarray([0, 1, 2], { minLength: 3 }),
+    step: fc.constantFrom(1, 1, 2),
+    cut: fc.nat(),
+  });
+  const property = fc.asyncProperty(views, async ({ dtype, shape, order, step, cut }) => {
+    const item = dtypeBytes[dtype];
+    const [strides, expected] = [[], Buffer.alloc(byteLength({ dtype, shape }))];
+    let stride = step * item;
+    for (const axis of order) [strides[axis], stride] = [stride, stride * shape[axis] + item];
+    for (let a = 0, to = 0; a < shape[0]; a++)
+      for (let b = 0; b < shape[1]; b++)
+        for (let c = 0; c < shape[2]; c++)
+          for (let byte = 0; byte < item; byte++)
+            expected[to++] = storage[3 + a * strides[0] + b * strides[1] + c * strides[2] + byte];
+    const middle = cut % expected.length;
+    for (const source of sources) {
+      const tensor = tensorFromView(source, { dtype, shape, strides, offset: 3 });
+      const halves = await Promise.all([readBytes(tensor, 0, middle), readBytes(tensor, middle)]);
+      expect(Buffer.concat(halves).equals(expected)).toBe(true);
+    }
+  });
+  await fc.assert(property, { seed: 1, numRuns: 80 });
+});
+
+test("rows of a transposed 8 GB matrix are read a band at a time, in long runs", async () => {
+  const reads = [];
+  const counting = async (start, end) => new Uint8Array(reads[reads.push(end - start) - 1]);
   const tensor = tensorFromView(counting, { dtype: "BF16", shape: [2 ** 20, 4096], strides: [2, 2 ** 21], offset: 0 });
-  await readBytes(tensor, byteLength(tensor) - 2 ** 20);
-  expect(read).toBe(2 ** 20);
+  for (let row = 2 ** 19; row < 2 ** 19 + 100; row++) await readBytes(sliceRows(tensor, row, row + 1));
+  expect(reads).toEqual(Array(4096).fill(8192));
 });
 
 test("bf16 rounds to nearest, and ties to even", () => {
