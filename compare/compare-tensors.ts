@@ -2,7 +2,7 @@ import type { Run } from "../goldens/run/run.ts";
 import { isFloat } from "../goldens/tensor/dtype.ts";
 import { elementCount, type Tensor } from "../goldens/tensor/tensor.ts";
 import { GoldensError } from "../harness/errors.ts";
-import { count } from "../harness/format.ts";
+import { count, someOf } from "../harness/format.ts";
 import { examine } from "./judge/examine.ts";
 import type { Overrides } from "./judge/limits.ts";
 import { toSample } from "./judge/sample.ts";
@@ -37,7 +37,7 @@ export async function compareTensors(
       ? [...golden.tensors!.keys()].filter((name) => !candidate.tensors!.has(name))
       : [];
   if (missing.length > 0)
-    doubt("the candidate", `it lacks ${count(missing.length, "tensor")} of the golden: ${some(missing)}`);
+    doubt("the candidate", `it lacks ${count(missing.length, "tensor")} of the golden: ${someOf(missing)}`);
   if (measured.every(({ blank }) => blank)) doubt("both files", "every tensor is empty or all zeros");
   return { tensors: Object.fromEntries(tensors), findings };
 }
@@ -51,7 +51,7 @@ function pairTensors(golden: Run, candidate: Run): [string, Tensor, Tensor][] {
   );
   if (pairs.length > 0) return pairs;
   throw new GoldensError(
-    `no tensor has the same name in ${golden.location} (${some([...ours.keys()])}) and ${candidate.location} (${some([...theirs.keys()])}). Map them under \`names\` in goldens.yaml.`,
+    `no tensor has the same name in ${golden.location} (${someOf(ours.keys())}) and ${candidate.location} (${someOf(theirs.keys())}). Map them under \`names\` in goldens.yaml.`,
   );
 }
 
@@ -78,8 +78,4 @@ async function measureTensor(name: string, golden: Tensor, candidate: Tensor) {
   return toSample(await measureErrors(name, aligned), [
     { name, promptLength: rows, golden: 0, candidate: 0, end: rows },
   ]);
-}
-
-function some(names: string[]): string {
-  return [...names.slice(0, 6), ...(names.length > 6 ? ["…"] : [])].join(", ");
 }

@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { GoldensError } from "../harness/errors.ts";
-import { type Names, someOf } from "./dumps/dump.ts";
+import { someOf } from "../harness/format.ts";
+import type { Names } from "./dumps/dump.ts";
 import { type Listing, listPath } from "./dumps/listing.ts";
 import type { Run } from "./run/run.ts";
 

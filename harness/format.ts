@@ -25,6 +25,12 @@ export function ranges(values: Iterable<number>): string {
   return spans.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`)).join(", ");
 }
 
+/** The first few of a list, for a message. */
+export function someOf(names: Iterable<string>): string {
+  const all = [...new Set(names)];
+  return all.slice(0, 5).join(", ") + (all.length > 5 ? ` and ${all.length - 5} more` : "");
+}
+
 /** Spells out control characters, so that text from a prompt, token or file cannot drive a terminal. */
 export function printable(text: string): string {
   return text.replace(

@@ -1,10 +1,10 @@
 import { rm } from "node:fs/promises";
-import { someOf } from "../../goldens/dumps/dump.ts";
 import { openRun } from "../../goldens/open.ts";
 import type { Run } from "../../goldens/run/run.ts";
 import { makeDraftFolder, publishFolder } from "../../goldens/stored/publish.ts";
 import { RunWriter } from "../../goldens/stored/write.ts";
 import { GoldensError } from "../../harness/errors.ts";
+import { someOf } from "../../harness/format.ts";
 import { version as ownVersion } from "../../harness/package.ts";
 import { toProvenance } from "../../harness/provenance.ts";
 import { checkRequest } from "../check-request.ts";

@@ -22,9 +22,3 @@ export interface DumpedBlock extends BlockId {
 export type Names = Record<string, string>;
 
 export const renamed = (name: string, names: Names) => (Object.hasOwn(names, name) ? names[name]! : name);
-
-/** The first few of a list, for a note. */
-export function someOf(names: Iterable<string>): string {
-  const all = [...new Set(names)];
-  return all.slice(0, 5).join(", ") + (all.length > 5 ? ` and ${all.length - 5} more` : "");
-}

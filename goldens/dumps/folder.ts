@@ -1,9 +1,10 @@
 import { join, sep } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
+import { someOf } from "../../harness/format.ts";
 import { readTensorFile, tensorExtensions } from "../formats/read.ts";
 import type { BlockId, Run, Site } from "../run/run.ts";
 import { tensorFromArray } from "../tensor/values.ts";
-import { type CallFile, type DumpedBlock, type Names, renamed, someOf } from "./dump.ts";
+import { type CallFile, type DumpedBlock, type Names, renamed } from "./dump.ts";
 import type { Listing } from "./listing.ts";
 import { runFromDump } from "./run.ts";
 

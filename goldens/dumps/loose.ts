@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
+import { someOf } from "../../harness/format.ts";
 import { isTensorFile, readTensorFile, tensorExtensions } from "../formats/read.ts";
 import { bareName, unusedName } from "../formats/value.ts";
 import type { Run } from "../run/run.ts";
 import type { Tensor } from "../tensor/tensor.ts";
-import { type Names, renamed, someOf } from "./dump.ts";
+import { type Names, renamed } from "./dump.ts";
 import { type Listing, subfolders } from "./listing.ts";
 
 /** Stops a loop of links, and a walk of somebody's whole home folder. */

@@ -1,5 +1,5 @@
+import { someOf } from "../../harness/format.ts";
 import type { Site } from "../run/run.ts";
-import { someOf } from "./dump.ts";
 import type { OpenBlock } from "./layout/calls.ts";
 import { addresses, isCalled, realRowCounts } from "./roles/names.ts";
 

@@ -1,5 +1,5 @@
 import { GoldensError } from "../../harness/errors.ts";
-import { someOf } from "../dumps/dump.ts";
+import { someOf } from "../../harness/format.ts";
 import { blockName, sameBlock } from "../run/block-id.ts";
 import type { BlockId, Run } from "../run/run.ts";
 import type { Manifest } from "../stored/manifest.ts";

@@ -1,9 +1,9 @@
 import { GoldensError } from "../../../harness/errors.ts";
-import { count } from "../../../harness/format.ts";
+import { count, someOf } from "../../../harness/format.ts";
 import { unusedName } from "../../formats/value.ts";
 import type { Run, Site } from "../../run/run.ts";
 import type { Tensor } from "../../tensor/tensor.ts";
-import { type DumpedBlock, type Names, renamed, someOf } from "../dump.ts";
+import { type DumpedBlock, type Names, renamed } from "../dump.ts";
 import type { Listing } from "../listing.ts";
 import { addresses } from "../roles/names.ts";
 import { runFromDump } from "../run.ts";

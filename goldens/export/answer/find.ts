@@ -1,5 +1,5 @@
 import { GoldensError } from "../../../harness/errors.ts";
-import { someOf } from "../../dumps/dump.ts";
+import { someOf } from "../../../harness/format.ts";
 import { commonNames, isCalled } from "../../dumps/roles/names.ts";
 import { asRows } from "../../dumps/roles/rows.ts";
 import { blockName } from "../../run/block-id.ts";
