@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { GoldensError } from "../harness/errors.ts";
 import { printable } from "../harness/format.ts";
@@ -37,7 +36,7 @@ process.on("uncaughtException", (error) => {
   report(error);
   process.exit();
 });
-await program.parseAsync().catch(report);
+program.parseAsync().catch(report);
 
 function report(error: unknown): void {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;

@@ -5,8 +5,13 @@ export function percent(fraction: number): string {
   return `${Math.abs(value) >= 10 ? Math.round(value) : Number(value.toPrecision(2))}%`;
 }
 
+/** With commas between thousands. `toLocaleString` would spend 20 ms on loading its tables. */
+export function grouped(amount: number): string {
+  return String(amount).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${String(amount).replace(/\B(?=(\d{3})+$)/g, ",")} ${amount === 1 ? noun : plural}`;
+  return `${grouped(amount)} ${amount === 1 ? noun : plural}`;
 }
 
 export function byteSize(bytes: number): string {

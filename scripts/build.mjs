@@ -13,29 +13,50 @@ const assembled = { kernel: "compare/kernel", trace: "profile/trace", tensor: "g
 if (release) rmSync("dist", { recursive: true, force: true });
 for (const [name, folder] of Object.entries(assembled))
   if (release || !existsSync(`dist/${name}.wasm`)) await run`asc --config ${folder}/assembly/asconfig.json`;
-await build({
-  entryPoints: {
-    cli: "cli/main.ts",
-    index: "api/index.ts",
-    vitest: "api/vitest.ts",
-    "kernel-worker": "compare/kernel/worker.ts",
-    "trace-worker": "profile/trace/worker.ts",
-  },
+const common = {
   outdir: "dist",
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20",
   external: ["vitest", ...Object.keys(dependencies).filter((name) => !bundled.includes(name))],
+  logLevel: "warning",
+};
+await build({
+  ...common,
+  entryPoints: { index: "api/index.ts", vitest: "api/vitest.ts" },
+  outExtension: { ".js": ".mjs" },
+  format: "esm",
+  splitting: true,
   banner: {
     js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
   },
-  logLevel: "warning",
 });
+// Processes and threads start sooner from CommonJS, and only that has cached bytecode.
+await build({
+  ...common,
+  entryPoints: {
+    cli: "cli/start.ts",
+    main: "cli/main.ts",
+    "kernel-worker": "compare/kernel/worker.ts",
+    "trace-worker": "profile/trace/worker.ts",
+  },
+  format: "cjs",
+  supported: { "dynamic-import": false },
+  minifyWhitespace: true,
+  lineLimit: 200,
+  legalComments: "none",
+  define: { "import.meta.dirname": "__dirname" },
+});
+writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
+for (const file of readdirSync("dist")) if (file.endsWith(".bytecode")) rmSync(`dist/${file}`);
+// The first run leaves the bytecode of whatever it used.
+await $({ reject: false, cwd: "examples" })`${process.execPath} ../dist/cli.js compare --example`;
 const licenceOf = (name) => {
   const file = readdirSync(`node_modules/${name}`).find((own) => /^licen[cs]e/i.test(own));
   return `${name}\n\n${readFileSync(`node_modules/${name}/${file}`, "utf8")}`;
 };
 writeFileSync("dist/BUNDLED-LICENSES.txt", bundled.map(licenceOf).join("\n\n"));
-if (release) await run`tsc --declaration --emitDeclarationOnly --outDir dist/types`;
+if (release) {
+  await run`tsc --declaration --emitDeclarationOnly --outDir dist/types`;
+  writeFileSync("dist/types/package.json", '{ "type": "module" }\n');
+}

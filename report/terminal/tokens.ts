@@ -1,6 +1,6 @@
 import { figure, quoted } from "../../compare/tokens/checks/sentence.ts";
 import type { JudgedMeasure, PromptResult, TokenResult } from "../../compare/tokens/result.ts";
-import { count, percent, printable } from "../../harness/format.ts";
+import { count, grouped, percent, printable } from "../../harness/format.ts";
 
 const mostPrompts = 20;
 
@@ -15,7 +15,7 @@ export function tokenLines(result: TokenResult, { detail }: { detail: boolean })
 export function summary(result: TokenResult): string[] {
   const { stepsCompared, goldenSteps, agreement, flips, kl, gain, smallestGainCaught } = result;
   const forks = result.prompts.filter(({ forkStep }) => forkStep !== null).length;
-  const steps = `${stepsCompared.toLocaleString("en-US")} of ${count(goldenSteps, "step")}`;
+  const steps = `${grouped(stepsCompared)} of ${count(goldenSteps, "step")}`;
   const covered = `compared ${steps} in ${count(result.prompts.length, "prompt")}${forks > 0 ? ` (${forks} forked)` : ""}`;
   if (result.identical) return [`${covered}; tokens and logprobs are identical`];
   if (agreement === null || !kl) return [covered];

@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+// Runs the bundle of `main.ts` from cached bytecode, which saves a third of a small comparison's time.
+// Node 20 has no `module.enableCompileCache`.
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { Script } from "node:vm";
+import { packageFile } from "../harness/package.ts";
+
+const filename = packageFile("dist/main.js");
+const cache = packageFile(`dist/main-${process.version}-${process.arch}.bytecode`);
+const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
+const script = new Script(`(require, __dirname) => {${readFileSync(filename, "utf8")}\n}`, { filename, cachedData });
+if (!cachedData)
+  process.on("exit", () => {
+    try {
+      writeFileSync(`${cache}.${process.pid}`, script.createCachedData());
+      renameSync(`${cache}.${process.pid}`, cache);
+    } catch {
+      // A read-only installation only starts more slowly.
+    }
+  });
+script.runInThisContext()(require, __dirname);
