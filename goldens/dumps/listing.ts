@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from "node:fs";
+import { type Dirent, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 
@@ -11,19 +11,25 @@ export interface Listing {
 }
 
 /** Hidden names are left out: macOS puts a `._` file beside each one that it copies. */
+const isShown = (name: string) => !name.startsWith(".");
+
 export function listPath(path: string): Listing {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats) throw new GoldensError(`${path} does not exist`);
     if (stats.isFile()) return { path, isFolder: false, folder: dirname(path), names: [basename(path)] };
     if (!stats.isDirectory()) throw new GoldensError(`${path} is neither a file nor a folder`);
-    return { path, isFolder: true, folder: path, names: readdirSync(path).filter((name) => !name.startsWith(".")) };
+    return { path, isFolder: true, folder: path, names: readdirSync(path).filter(isShown) };
   } catch (error) {
     throw error instanceof GoldensError ? error : new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
   }
 }
 
-export function subfolders({ folder, names, isFolder }: Listing): Listing[] {
-  const paths = isFolder ? names.map((name) => join(folder, name)) : [];
-  return paths.filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory()).map(listPath);
+/** A folder of tensors can hold 100,000 names, so only links are looked up one by one. */
+export function subfolders({ folder, isFolder }: Listing): Listing[] {
+  const pathOf = ({ name }: Dirent) => join(folder, name);
+  const leadsToFolder = (entry: Dirent) =>
+    entry.isSymbolicLink() ? statSync(pathOf(entry), { throwIfNoEntry: false })?.isDirectory() : entry.isDirectory();
+  const entries = isFolder ? readdirSync(folder, { withFileTypes: true }) : [];
+  return entries.filter((entry) => isShown(entry.name) && leadsToFolder(entry)).map((entry) => listPath(pathOf(entry)));
 }

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { someOf } from "../../harness/format.ts";
 import { isTensorFile, readTensorFile, tensorExtensions } from "../formats/read.ts";
@@ -12,12 +12,13 @@ import { type Listing, subfolders } from "./listing.ts";
 const deepest = 3;
 
 function tensorFiles(listing: Listing, prefix = "", depth = 0): { path: string; stem: string }[] {
+  const folder = join(listing.folder, sep);
   const files = listing.names
     .filter((name) => tensorExtensions.test(name))
-    .map((name) => ({ path: join(listing.folder, name), stem: prefix + name.replace(tensorExtensions, "") }));
+    .map((name) => ({ path: folder + name, stem: prefix + name.replace(tensorExtensions, "") }));
   if (depth === deepest) return files;
   const nested = subfolders(listing).flatMap((inner) =>
-    tensorFiles(inner, `${prefix}${inner.path.slice(join(listing.folder, "/").length)}/`, depth + 1),
+    tensorFiles(inner, `${prefix}${inner.path.slice(folder.length)}/`, depth + 1),
   );
   return [...files, ...nested];
 }

@@ -1,7 +1,8 @@
-import { fstatSync } from "node:fs";
+import { fstatSync, readSync } from "node:fs";
 import { byteSize } from "../../harness/format.ts";
 import { type Dtype, dtypeBytes } from "../tensor/dtype.ts";
 import { readExactly, withDescriptor } from "../tensor/file.ts";
+import { bytesSource, type TensorSource } from "../tensor/tensor.ts";
 
 /** What is wrong with a file's content. `parseFile` adds the file's name. */
 export class Malformed extends Error {}
@@ -12,6 +13,8 @@ export interface Input {
   size: number;
   /** Exactly these bytes; a range outside the file is `Malformed`. */
   read(offset: number, length: number): Buffer;
+  /** Where these bytes can be read once the parse is over. */
+  source(offset: number, length: number): TensorSource;
 }
 
 /** Formats keep their structure at a file's two ends, so a read of this size at each usually serves all of it. */
@@ -37,29 +40,48 @@ export function checkShape(dtype: Dtype, shape: readonly number[]): number {
   return shape.includes(0) ? 0 : span;
 }
 
+/** Keeping a decode step's positions or expert ids costs less than opening its file again. */
+const largestKept = 64;
+
 export function inputFromBytes(path: string, bytes: Buffer): Input {
   const read = (offset: number, length: number) => {
-    checkRange({ size: bytes.length }, offset, length);
+    checkRange(input, offset, length);
     return bytes.subarray(offset, offset + length);
   };
-  return { path, size: bytes.length, read };
+  const source = (offset: number, length: number) =>
+    length <= largestKept ? bytesSource(new Uint8Array(read(offset, length))) : { path, offset };
+  const input = { path, size: bytes.length, read, source };
+  return input;
 }
 
-export function parseFile<Result>(path: string, parse: (input: Input) => Result): Result {
+function inputFromWindows(path: string, descriptor: number, head: Buffer): Input {
+  const { size } = fstatSync(descriptor);
+  const windows = [{ start: 0, bytes: head }];
+  const read = (offset: number, length: number) => {
+    checkRange({ size }, offset, length);
+    let window = windows.find(({ start, bytes }) => start <= offset && offset + length <= start + bytes.length);
+    if (!window) {
+      const start = Math.max(0, Math.min(offset, size - windowBytes));
+      window = { start, bytes: readExactly(descriptor, start, Math.max(length, windowBytes)) };
+      if (windows.unshift(window) > 3) windows.pop();
+    }
+    return window.bytes.subarray(offset - window.start, offset - window.start + length);
+  };
+  return { path, size, read, source: (offset) => ({ path, offset }) };
+}
+
+/** A file shorter than `head` is read into it at once, and never asked for its size. */
+export function parseFile<Result>(
+  path: string,
+  parse: (input: Input) => Result,
+  head = Buffer.allocUnsafeSlow(4 * windowBytes),
+): Result {
   return withDescriptor(path, (descriptor) => {
-    const { size } = fstatSync(descriptor);
-    if (size <= 4 * windowBytes) return parse(inputFromBytes(path, readExactly(descriptor, 0, size)));
-    const windows: { start: number; bytes: Buffer }[] = [];
-    const read = (offset: number, length: number) => {
-      checkRange({ size }, offset, length);
-      let window = windows.find(({ start, bytes }) => start <= offset && offset + length <= start + bytes.length);
-      if (!window) {
-        const start = Math.max(0, Math.min(offset, size - windowBytes));
-        window = { start, bytes: readExactly(descriptor, start, Math.max(length, windowBytes)) };
-        if (windows.unshift(window) > 3) windows.pop();
-      }
-      return window.bytes.subarray(offset - window.start, offset - window.start + length);
-    };
-    return parse({ path, size, read });
+    for (let size = 0; size < head.length; ) {
+      const read = readSync(descriptor, head, size, head.length - size, size);
+      if (read === 0) return parse(inputFromBytes(path, head.subarray(0, size)));
+      size += read;
+    }
+    return parse(inputFromWindows(path, descriptor, head));
   });
 }

@@ -39,7 +39,10 @@ export function isTensorFile(path: string): boolean {
   return tensorExtensions.test(path) || parseFile(path, formatOf) !== undefined;
 }
 
+/** One buffer serves every file, so a parser copies what it keeps. A dump of decode steps has files below this size. */
+const head = Buffer.allocUnsafeSlow(2 ** 16);
+
 /** The tensors of a file in any format, by name. */
 export function readTensorFile(path: string): Leaves {
-  return parseFile(path, (input) => flatten(parseValue(input)));
+  return parseFile(path, (input) => flatten(parseValue(input)), head);
 }

@@ -5,6 +5,7 @@ import { readChunks } from "../tensor/values.ts";
 import { checkLimit, checkRange, checkShape, type Input, Malformed, parseFile } from "./input.ts";
 import { writeWhole } from "./output.ts";
 import { type RareFloat, rareFloats, widenRareFloat } from "./rare-floats.ts";
+import { remembering } from "./remember.ts";
 
 export interface Safetensors {
   tensors: Map<string, Tensor>;
@@ -20,11 +21,11 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
 const isCounts = (value: unknown): value is number[] =>
   Array.isArray(value) && value.every((item) => Number.isInteger(item) && item >= 0);
 
-function countMarks(json: Buffer): number {
+function countMarks(json: string): number {
   const [quote, backslash, brace, bracket, colon, comma] = Buffer.from('"\\{[:,');
   let [marks, quoted] = [0, false];
   for (let at = 0; at < json.length; at++) {
-    const byte = json[at];
+    const byte = json.charCodeAt(at);
     if (byte === quote) quoted = !quoted;
     else if (byte === backslash) at++;
     else if (!quoted && (byte === brace || byte === bracket || byte === colon || byte === comma)) marks++;
@@ -32,11 +33,11 @@ function countMarks(json: Buffer): number {
   return marks;
 }
 
-function parseHeader(bytes: Buffer): Record<string, unknown> {
-  if (bytes.length > mostMarks && countMarks(bytes) > mostMarks)
+function parseJson(text: string): Record<string, unknown> {
+  if (text.length > mostMarks && countMarks(text) > mostMarks)
     throw new Malformed("its header is over the limit of 50,000 tensors, or nests too deeply");
   try {
-    const header: unknown = JSON.parse(bytes.toString());
+    const header: unknown = JSON.parse(text);
     if (isRecord(header)) return header;
   } catch {}
   throw new Malformed("its safetensors header is not a JSON object");
@@ -57,10 +58,8 @@ function parseEntry(name: string, entry: unknown) {
   return { dtype: stored, rare, shape, start, end };
 }
 
-export function parseSafetensors(input: Input): Safetensors {
-  const length = Number(input.read(0, 8).readBigUInt64LE());
-  checkLimit("its safetensors header", length, largestHeader);
-  const header = parseHeader(input.read(8, length));
+const parseHeader = remembering((text) => {
+  const header = parseJson(text);
   const metadata = header.__metadata__ ?? {};
   if (!isRecord(metadata) || !Object.values(metadata).every((value) => typeof value === "string"))
     throw new Malformed("its __metadata__ is not a map of strings");
@@ -73,15 +72,22 @@ export function parseSafetensors(input: Input): Safetensors {
     if (start !== used) throw new Malformed(`tensor "${printable(name)}" overlaps another or follows a gap`);
     used = end;
   }
+  return { entries, used, metadata: metadata as Record<string, string> };
+});
+
+export function parseSafetensors(input: Input): Safetensors {
+  const length = Number(input.read(0, 8).readBigUInt64LE());
+  checkLimit("its safetensors header", length, largestHeader);
+  const { entries, used, metadata } = parseHeader(input.read(8, length).toString());
   checkRange(input, 8 + length, used);
   if (8 + length + used < input.size) throw new Malformed("it has bytes after its last tensor");
 
   const tensors = new Map<string, Tensor>();
-  for (const [name, { dtype, rare, shape, start }] of entries) {
-    const tensor = { dtype, shape, source: { path: input.path, offset: 8 + length + start } };
+  for (const [name, { dtype, rare, shape, start, end }] of entries) {
+    const tensor = { dtype, shape, source: input.source(8 + length + start, end - start) };
     tensors.set(name, rare ? widenRareFloat(rare, tensor) : tensor);
   }
-  return { tensors, metadata: metadata as Record<string, string> };
+  return { tensors, metadata };
 }
 
 export async function readSafetensors(path: string): Promise<Safetensors> {

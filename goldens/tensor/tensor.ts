@@ -29,8 +29,12 @@ export function rowWidth({ shape }: Tensor): number {
   return width;
 }
 
+export function bytesSource(bytes: Uint8Array): TensorSource {
+  return async (start, end) => (start === 0 && end === bytes.length ? bytes : bytes.subarray(start, end));
+}
+
 export function tensorFromBytes(dtype: Dtype, shape: readonly number[], bytes: Uint8Array): Tensor {
-  return { dtype, shape, source: async (start, end) => bytes.subarray(start, end) };
+  return { dtype, shape, source: bytesSource(bytes) };
 }
 
 export function skipBytes(source: TensorSource, skip: number): TensorSource {

@@ -116,5 +116,5 @@ export async function openSglangDump(listing: Listing, names: Names): Promise<Ru
     namesOnly: true,
     notes,
   });
-  return { ...run, tensors };
+  return tensors.size > 0 ? { ...run, tensors } : run;
 }

@@ -103,13 +103,13 @@ export interface ArrayLayout {
   fortran: boolean;
 }
 
-/** A tensor, or for a structured array a tensor for each field. The data lies from `offset` up to `end`. */
-export function viewArray({ item, shape, fortran }: ArrayLayout, source: TensorSource, offset: number, end: number) {
+/** A tensor, or for a structured array a tensor for each field. The source has `bytes` bytes. */
+export function viewArray({ item, shape, fortran }: ArrayLayout, source: TensorSource, bytes: number) {
   const needed = item.bytes * elementCount(shape);
-  if (!(needed <= end - offset))
-    throw new Malformed(`it is cut short: shape [${shape.join(", ")}] needs ${needed} bytes, and has ${end - offset}`);
+  if (!(needed <= bytes))
+    throw new Malformed(`it is cut short: shape [${shape.join(", ")}] needs ${needed} bytes, and has ${bytes}`);
   const strides = fortran
     ? rowMajorStrides(shape.toReversed(), item.bytes).reverse()
     : rowMajorStrides(shape, item.bytes);
-  return viewItems(source, item, { shape, strides, offset });
+  return viewItems(source, item, { shape, strides, offset: 0 });
 }

@@ -3,9 +3,11 @@ import { type Input, Malformed } from "../input.ts";
 /** About 150 MB of objects: a number costs 1, a dict 12, and text 1 for every 16 bytes. */
 const budget = 4e6;
 
+const nothing = Buffer.alloc(0);
+
 /** A place in a pickle, which slides a window along it and counts what the reading costs. */
 export class Cursor {
-  bytes: Buffer = Buffer.alloc(0);
+  bytes: Buffer = nothing;
   private start: number;
   private at = 0;
   private spent = 0;
@@ -68,7 +70,7 @@ export class Cursor {
   blob(length: number): Uint8Array {
     this.spend(12 + length / 16);
     const at = this.take(length);
-    return this.bytes.subarray(at, at + length);
+    return new Uint8Array(this.bytes.subarray(at, at + length));
   }
 
   line(): string {

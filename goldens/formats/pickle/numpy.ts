@@ -1,4 +1,5 @@
 import { decodeValues } from "../../tensor/decode.ts";
+import { bytesSource } from "../../tensor/tensor.ts";
 import { parseDescr, parseShape, viewArray } from "../numpy/descr.ts";
 import { type Global, malformedPickle } from "./read.ts";
 
@@ -22,7 +23,7 @@ function itemOf(dtype: unknown) {
 function makeArray(data: unknown, dtype: unknown, shape: unknown, fortran: boolean) {
   const layout = { item: itemOf(dtype), shape: [...parseShape(shape)], fortran };
   if (!(data instanceof Uint8Array)) throw malformedPickle("a numpy array has no data");
-  return viewArray(layout, async (start, end) => data.subarray(start, end), 0, data.length);
+  return viewArray(layout, bytesSource(data), data.length);
 }
 
 function makeScalar([dtype, data]: unknown[]) {

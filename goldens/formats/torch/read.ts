@@ -1,8 +1,9 @@
 import { printable } from "../../../harness/format.ts";
-import { checkRange, type Input, Malformed } from "../input.ts";
+import { checkRange, type Input, inputFromBytes, Malformed } from "../input.ts";
 import { Cursor } from "../pickle/cursor.ts";
 import { readPickle } from "../pickle/read.ts";
-import type { Value } from "../value.ts";
+import { longestRemembered, remembering } from "../remember.ts";
+import { isTensor, type Value } from "../value.ts";
 import type { ZipEntry } from "../zip/directory.ts";
 import { entryInput, entrySource } from "../zip/entry.ts";
 import { itemBytes, type Storage, torchRules } from "./rules.ts";
@@ -12,19 +13,43 @@ const missing = (key: string) => new Malformed(`its storage "${printable(key.sli
 /** The archive's one folder bears the name that the file was first saved under. */
 export const isTorchPickle = ({ name }: ZipEntry) => /^[^/]*\/data\.pkl$/.test(name);
 
+function unpickle(input: Input) {
+  const storages = new Map<string, Storage>();
+  return { value: readPickle(new Cursor(input), torchRules(storages)) as Value, storages };
+}
+
+const isFlat = (value: Value): boolean => typeof value !== "object" || value === null || isTensor(value);
+
+/** A dict of tensors, or one alone, is cheap to copy, so one reading of its pickle serves every file that has it. */
+const sharedPickle = remembering((text) => {
+  const read = unpickle(inputFromBytes("", Buffer.from(text, "latin1")));
+  return { ...read, shared: read.value instanceof Map ? [...read.value.values()].every(isFlat) : isFlat(read.value) };
+});
+
+function copyTensors(value: Value): Value {
+  if (isTensor(value)) return { dtype: value.dtype, shape: value.shape, source: value.source };
+  if (!(value instanceof Map)) return value;
+  const copy = new Map<Value, Value>();
+  for (const [key, item] of value) copy.set(key, copyTensors(item));
+  return copy;
+}
+
 export function parseTorchZip(input: Input, entries: ZipEntry[]): Value {
   const pickle = entries.find(isTorchPickle)!;
-  const folder = pickle.name.slice(0, -"data.pkl".length);
-  const named = new Map(entries.map((entry) => [entry.name.slice(folder.length), entry]));
-  const storages = new Map<string, Storage>();
-  const value = readPickle(new Cursor(entryInput(input, pickle)), torchRules(storages));
+  const folder = pickle.name.length - "data.pkl".length;
+  const named = new Map<string, ZipEntry>();
+  for (const entry of entries) named.set(entry.name.slice(folder), entry);
+  const content = entryInput(input, pickle);
+  const known =
+    content.size <= longestRemembered ? sharedPickle(content.read(0, content.size).toString("latin1")) : undefined;
+  const { value, storages } = known?.shared ? known : unpickle(content);
   const bigEndian = named.get("byteorder")?.size === "big".length;
   for (const [key, storage] of storages) {
     const entry = named.get(`data/${key}`);
     if (!entry) throw missing(key);
     storage.bind(entrySource(input, entry), entry.size, bigEndian);
   }
-  return value as Value;
+  return known?.shared ? copyTensors(value) : value;
 }
 
 const legacyMagic = 0x1950a86a20f9469cfc6cn;
@@ -43,7 +68,7 @@ export function parseTorchLegacy(input: Input): Value {
     if (!storage) throw new Malformed("it lists a storage that no tensor uses");
     const bytes = Number(input.read(offset, 8).readBigUInt64LE()) * itemBytes(storage.type);
     checkRange(input, offset + 8, bytes);
-    storage.bind({ path: input.path, offset: offset + 8 }, bytes, false);
+    storage.bind(input.source(offset + 8, bytes), bytes, false);
     storages.delete(key);
     offset += 8 + bytes;
   }

@@ -9,7 +9,7 @@ import { callGlobal, type Global, malformedPickle, type PickleRules } from "../p
 import { widenRareFloat } from "../rare-floats.ts";
 import { type TorchType, torchTypes } from "./types.ts";
 
-/** A legacy file tells where a storage lies only after the pickle, so tensors wait here until it is bound. */
+/** A legacy file tells where a storage lies only after the pickle, so tensors wait here until it is bound, or bound again. */
 export class Storage {
   readonly type: TorchType;
   readonly waiting: { tensor: object; view: View; type: TorchType }[] = [];
@@ -18,7 +18,7 @@ export class Storage {
   }
 
   bind(source: TensorSource, bytes: number, bigEndian: boolean): void {
-    for (const { tensor, view, type } of this.waiting.splice(0)) {
+    for (const { tensor, view, type } of this.waiting) {
       if (viewEnd(view) > bytes)
         throw new Malformed(`a tensor of shape [${view.shape.join(", ")}] overruns its storage`);
       // A stride of 0 lets a few bytes pose as any number of values.
@@ -61,7 +61,7 @@ function rebuildTensor([storage, offset, size, strides]: unknown[], flags: unkno
     view.shape.push(2);
     view.strides.push(item / 2);
   }
-  const tensor = {};
+  const tensor = { dtype: view.dtype, shape: view.shape, source: undefined };
   storage.waiting.push({ tensor, view, type });
   return tensor;
 }

@@ -5,8 +5,8 @@ import { pipeline } from "node:stream/promises";
 import { constants, crc32, createInflateRaw, inflateRawSync } from "node:zlib";
 import { GoldensError, messageOf } from "../../../harness/errors.ts";
 import { printable } from "../../../harness/format.ts";
-import { readExactly, readRange } from "../../tensor/file.ts";
-import type { TensorSource } from "../../tensor/tensor.ts";
+import { readInto, readRange } from "../../tensor/file.ts";
+import { skipBytes, type TensorSource } from "../../tensor/tensor.ts";
 import { checkRange, type Input, Malformed } from "../input.ts";
 import { dataOffset, type ZipEntry } from "./directory.ts";
 
@@ -39,7 +39,9 @@ export function entryInput(input: Input, entry: ZipEntry): Input {
     }
     return head.subarray(offset, offset + length);
   };
-  return { path, size, read };
+  const source = (offset: number, length: number) =>
+    entry.deflated ? skipBytes(entrySource(input, entry), offset) : input.source(start + offset, length);
+  return { path, size, read, source };
 }
 
 /** The few entries inflated last, since a reader asks for one in several ranges. */
@@ -80,14 +82,16 @@ async function inflateToDisk(path: string, start: number, entry: ZipEntry): Prom
 export function entrySource(input: Input, entry: ZipEntry): TensorSource {
   const { path } = input;
   const offset = dataOffset(input, entry);
-  if (!entry.deflated) return { path, offset };
+  if (!entry.deflated) return input.source(offset, entry.size);
   let spill: Promise<number> | undefined;
-  return async (start, end) => {
+  return async (start, end, room) => {
     try {
       if (Math.max(entry.size, entry.storedSize) <= largestInMemory)
         return inflateInMemory(path, offset, entry).subarray(start, end);
       spill ??= inflateToDisk(path, offset, entry);
-      return readExactly(await spill, start, end - start);
+      const bytes = room ?? Buffer.allocUnsafeSlow(end - start);
+      readInto(await spill, bytes, start);
+      return bytes;
     } catch (error) {
       throw new GoldensError(`cannot read ${path}: cannot inflate "${printable(entry.name)}": ${messageOf(error)}`);
     }
