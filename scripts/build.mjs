@@ -8,7 +8,12 @@ const run = $({ preferLocal: true, stdio: "inherit" });
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 // Loading these file by file would double the start-up time of `compare`.
 const bundled = ["commander", "p-map", "yaml", "zod"];
-const assembled = { kernel: "compare/kernel", trace: "profile/trace", tensor: "goldens/tensor/view" };
+const assembled = {
+  kernel: "compare/kernel",
+  trace: "profile/trace",
+  tensor: "goldens/tensor/view",
+  attention: "compare/inside",
+};
 
 if (release) rmSync("dist", { recursive: true, force: true });
 for (const [name, folder] of Object.entries(assembled))

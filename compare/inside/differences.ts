@@ -33,16 +33,18 @@ const loneVector = 2.5;
 /** The most cached positions that are compared. */
 const mostPositions = 40_000;
 
-export function spanError({ golden, candidate }: VectorPair, { from, to }: Span): number {
-  const usual = (length(golden) * Math.sqrt((to - from) / golden.length)) / 16;
-  return distance(golden.subarray(from, to), candidate.subarray(from, to), usual);
+export function spanError({ golden, candidate }: VectorPair, { from, to }: Span, whole = length(golden)): number {
+  const usual = (whole * Math.sqrt((to - from) / golden.length)) / 16;
+  return distance(golden, candidate, usual, from, Math.min(to, golden.length));
 }
 
 /** A coarse format allows more than `least`, but only as much as most vectors show that they need, and `most`. */
 export function differences(all: VectorPair[], spans: Span[], [least, most]: [number, number]): Differences {
   // What the golden itself holds as NaN proves nothing about the candidate.
-  const pairs = all.filter(({ golden }) => Number.isFinite(length(golden)));
-  const bySpan = spans.map((span) => pairs.map((pair) => spanError(pair, span)));
+  const lengths = all.map(({ golden }) => length(golden));
+  const pairs = all.filter((_, at) => Number.isFinite(lengths[at]));
+  const finite = lengths.filter(Number.isFinite);
+  const bySpan = spans.map((span) => pairs.map((pair, at) => spanError(pair, span, finite[at])));
   const limit = Math.max(least, most / 4, Math.min(most, loneVector * median(bySpan.flat())));
   const cells = spans.flatMap((span, index) => {
     const errors = bySpan[index]!;

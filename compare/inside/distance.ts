@@ -10,10 +10,15 @@ export function length(values: Values): number {
 }
 
 /** The length of the difference, over the length of `truth` or over `floor` if that is more. */
-export function distance(truth: Values, other: Values, floor = 0): number {
-  let sum = 0;
-  for (let at = 0; at < truth.length; at++) sum += (other[at]! - truth[at]!) ** 2;
-  const error = sum === 0 ? 0 : Math.sqrt(sum) / Math.max(length(truth), floor);
+export function distance(truth: Values, other: Values, floor = 0, from = 0, to = truth.length): number {
+  let apart = 0;
+  let squares = 0;
+  for (let at = from; at < to; at++) {
+    const value = truth[at]!;
+    apart += (other[at]! - value) * (other[at]! - value);
+    squares += value * value;
+  }
+  const error = apart === 0 ? 0 : Math.sqrt(apart) / Math.max(Math.sqrt(squares), floor);
   return Number.isFinite(error) ? error : hopeless;
 }
 

@@ -32,28 +32,37 @@ const rules = {
   mha: { contest: 4, lone: 8, share: 0.5, fewest: 3 },
 } satisfies Record<Form, object>;
 
-/** Holds a row against float64 attention of the side's own inputs. Inputs that are not finite prove nothing. */
-export async function checkRow(side: Side, place: Place): Promise<CheckedRow | undefined> {
-  const { facts, heads } = side;
-  const form = side.form(place)!;
+/** Float64 attention of the side's own inputs. Inputs that are not finite prove nothing. */
+async function recompute(side: Side, place: Place) {
   const cached = await side.cache("kvPages", place.case)!.read(place.position + 1);
   const selection = await side.selection(place);
-  const keys = selection ? Array.from(selection).flatMap((at) => (cached[at] ? [cached[at]] : [])) : cached;
-  if (keys.length === 0) return undefined;
-  const { output, contest } = attend(await side.query(place), keys, facts.latent, facts.softmaxScale);
-  if (!Number.isFinite(length(output))) return undefined;
-  const actual = await side.output(place);
-  const errors =
-    form === "mqa" ? headDistances(output, actual, heads) : expanded(side, output, actual, await side.valueWeights());
-  const slack = Array.from(contest, (size) => Math.max(1, size / rules[form].contest));
-  return { ...place, form, padded: selection?.includes(-1) ?? false, errors, slack };
+  const keys = selection ? Array.from(selection, (at) => cached[at]).filter((key) => key !== undefined) : cached;
+  if (keys.length === 0) return [];
+  const attended = attend(await side.query(place), keys, side.facts.latent, side.facts.softmaxScale);
+  if (!Number.isFinite(length(attended.output))) return [];
+  const row = { case: place.case, position: place.position, form: side.form(place)! };
+  return [{ ...attended, row: { ...row, padded: selection?.includes(-1) ?? false }, actual: await side.output(place) }];
 }
 
-/** A head can map its result to almost nothing, while rounding errors come through at the weights' usual gain. */
-function expanded({ heads, facts }: Side, output: Float64Array, actual: Float64Array, weights: Float64Array): number[] {
-  const results = split(output, heads);
-  const floors = split(weights, heads).map((own, head) => (length(own) * length(results[head]!)) / facts.latent ** 0.5);
-  return headDistances(expand(output, weights, facts.latent), actual, heads, floors);
+/** Holds rows against float64. Those of an `mha` kernel are expanded together, in one pass over the weights. */
+export async function checkRows(side: Side, places: Place[]): Promise<CheckedRow[]> {
+  const { heads, facts } = side;
+  const rows = [];
+  for (const place of places) rows.push(...(await recompute(side, place)));
+  const narrow = rows.flatMap(({ row, output }) => (row.form === "mha" ? [output] : []));
+  const weights = narrow.length > 0 ? await side.valueWeights() : undefined;
+  const expanded = weights ? expand(narrow, weights.values, facts.latent) : [];
+  // A head can map its result to almost nothing, while rounding errors come through at the weights' usual gain.
+  const floors = (output: Float64Array) =>
+    split(output, heads).map((own, head) => (weights!.lengths[head]! * length(own)) / facts.latent ** 0.5);
+  return rows.map(({ row, output, contest, actual }) => ({
+    ...row,
+    errors:
+      row.form === "mqa"
+        ? headDistances(output, actual, heads)
+        : headDistances(expanded[narrow.indexOf(output)]!, actual, heads, floors(output)),
+    slack: Array.from(contest, (size) => Math.max(1, size / rules[row.form].contest)),
+  }));
 }
 
 /** Coarse formats allow a kernel more, but only as much as most of its own heads show that they need. */

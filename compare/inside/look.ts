@@ -1,7 +1,7 @@
 import type { RowErrors } from "../measure/row-errors.ts";
-import { affordable, type Effort, effort, headsStandOut, type SharedRow, sharedRows } from "./choose-rows.ts";
+import { affordable, type Effort, effort, headsStandOut, sharedRows } from "./choose-rows.ts";
 import { compareInputs } from "./inputs.ts";
-import { type CheckedRow, checkRow, type JudgedKernel, judgeKernel } from "./kernel.ts";
+import { checkRows, type JudgedKernel, judgeKernel } from "./kernel.ts";
 import { type Placement, placeFault, sharedFault } from "./place.ts";
 import type { InsideResult } from "./result.ts";
 import type { Place, Side, Sides } from "./side.ts";
@@ -69,12 +69,6 @@ export async function lookInside(sides: Sides, outside: Outside): Promise<Look |
     goldenError: goldenError ?? (placement.golden ? inputs.writes.golden.wrongError : undefined),
     doubt: placement.golden ? undefined : doubt,
   };
-}
-
-async function checkRows(side: Side, rows: SharedRow[]): Promise<CheckedRow[]> {
-  const checked = [];
-  for (const { case: index, position } of rows) checked.push(await checkRow(side, { case: index, position }));
-  return checked.filter((row) => row !== undefined);
 }
 
 function nearer(golden: JudgedKernel, candidate: JudgedKernel): InsideResult["nearer"] {

@@ -1,3 +1,6 @@
+import { growMemory, instantiate, type WasmMemory } from "../../harness/wasm.ts";
+import { split, type Values } from "./distance.ts";
+
 export interface Attended {
   /** `[heads, latent]`. */
   output: Float64Array;
@@ -5,102 +8,92 @@ export interface Attended {
   contest: Float64Array;
 }
 
+/** The exports of `assembly/index.ts`. */
+let kernel: { memory: WasmMemory; addProduct(rows: number, depth: number, columns: number, ...places: number[]): void };
+
+/** So many keys stay in a core's cache while every head meets them. */
+const keysAtOnce = 64;
+
+const inFours = (count: number) => 4 * Math.ceil(count / 4);
+const inBytes = (...counts: number[]) => counts.map((count) => 8 * count);
+
+function zeroedMemory(length: number): Float64Array {
+  kernel ??= instantiate("dist/attention.wasm");
+  return new Float64Array(growMemory(kernel.memory, 8 * length), 0, length).fill(0);
+}
+
 /** MLA attention of one row in float64. `query` is `[heads, width]`; a key's first `latent` values are its value. */
 export function attend(query: Float64Array, keys: Float32Array[], latent: number, scale: number): Attended {
-  const [count, width] = [keys.length, keys[0]!.length];
+  const width = keys[0]!.length;
   const heads = query.length / width;
-  const weights = new Float64Array(heads * count);
-  for (let head = 0; head < heads; head += 4) score(query, head, heads, keys, weights);
-  const contest = new Float64Array(heads).map((_, head) =>
-    softmax(weights.subarray(head * count, (head + 1) * count), scale),
+  const [lanes, values] = [inFours(heads), inFours(latent)];
+  // Memory holds some keys, then `[width, lanes]` of query, `[lanes, values]` of output and `[keys, lanes]` of weights.
+  const queryAt = keysAtOnce * width;
+  const outputAt = queryAt + width * lanes;
+  const weightsAt = outputAt + lanes * values;
+  const memory = zeroedMemory(weightsAt + inFours(keys.length) * lanes);
+  const withKeys = (use: (count: number, weights: number) => void) => {
+    for (let first = 0; first < keys.length; first += keysAtOnce) {
+      const count = Math.min(keysAtOnce, keys.length - first);
+      for (let key = 0; key < count; key++) memory.set(keys[first + key]!, key * width);
+      use(count, weightsAt + first * lanes);
+    }
+  };
+
+  for (let head = 0; head < heads; head++)
+    for (let at = 0; at < width; at++) memory[queryAt + at * lanes + head] = query[head * width + at]!;
+  withKeys((count, weights) =>
+    kernel.addProduct(inFours(count), width, lanes, ...inBytes(0, width, 1, queryAt, lanes, weights, lanes)),
+  );
+  const scores = memory.subarray(weightsAt, weightsAt + keys.length * lanes);
+  const contest = new Float64Array(heads).map((_, head) => softmax(scores.subarray(head), lanes, scale));
+  withKeys((count, weights) =>
+    kernel.addProduct(lanes, count, values, ...inBytes(weights, 1, lanes, 0, width, outputAt, values)),
   );
   const output = new Float64Array(heads * latent);
-  for (let head = 0; head < heads; head++)
-    mix(weights.subarray(head * count), keys, output.subarray(head * latent, (head + 1) * latent));
+  for (let head = 0, at = outputAt; head < heads; head++, at += values)
+    output.set(memory.subarray(at, at + latent), head * latent);
   return { output, contest };
 }
 
-/** Four heads against two keys at a time, which keeps the sums in registers. Past an edge, the last is repeated. */
-function score(query: Float64Array, head: number, heads: number, keys: Float32Array[], logits: Float64Array): void {
-  const [count, width] = [keys.length, keys[0]!.length];
-  const four = [0, 1, 2, 3].map((step) => Math.min(head + step, heads - 1));
-  const [a, b, c, d] = four.map((at) => query.subarray(at * width)) as Four<Float64Array>;
-  const [toA, toB, toC, toD] = four.map((at) => at * count) as Four<number>;
-  for (let key = 0; key < count; key += 2) {
-    const next = Math.min(key + 1, count - 1);
-    const one = keys[key]!;
-    const two = keys[next]!;
-    let a1 = 0;
-    let a2 = 0;
-    let b1 = 0;
-    let b2 = 0;
-    let c1 = 0;
-    let c2 = 0;
-    let d1 = 0;
-    let d2 = 0;
-    for (let at = 0; at < width; at++) {
-      const x = one[at]!;
-      const y = two[at]!;
-      a1 += a[at]! * x;
-      a2 += a[at]! * y;
-      b1 += b[at]! * x;
-      b2 += b[at]! * y;
-      c1 += c[at]! * x;
-      c2 += c[at]! * y;
-      d1 += d[at]! * x;
-      d2 += d[at]! * y;
-    }
-    logits[toA + key] = a1;
-    logits[toA + next] = a2;
-    logits[toB + key] = b1;
-    logits[toB + next] = b2;
-    logits[toC + key] = c1;
-    logits[toC + next] = c2;
-    logits[toD + key] = d1;
-    logits[toD + next] = d2;
-  }
-}
-
-type Four<Item> = [Item, Item, Item, Item];
-
 /**
- * Turns scores into weights in place, and returns the head's contest. A small weight counts in full: beside an
- * attention sink, whose value is almost zero, it can make the whole output.
+ * Turns every `step`th score into a weight in place, and returns the head's contest. A small weight counts in full:
+ * beside an attention sink, whose value is almost zero, it can make the whole output.
  */
-function softmax(scores: Float64Array, scale: number): number {
+function softmax(scores: Float64Array, step: number, scale: number): number {
   let [top, total, contest, doubt] = [-Infinity, 0, 0, 0];
-  for (const value of scores) top = Math.max(top, value * scale);
-  for (const value of scores) total += Math.exp(value * scale - top);
-  for (let at = 0; at < scores.length; at++) {
-    const logit = scores[at]! * scale;
-    const weight = Math.exp(logit - top) / total;
-    scores[at] = weight;
+  const powers = new Float64Array(Math.ceil(scores.length / step));
+  for (let at = 0; at < scores.length; at += step) top = Math.max(top, scores[at]! * scale);
+  for (let key = 0; key < powers.length; key++) {
+    powers[key] = Math.exp(scores[key * step]! * scale - top);
+    total += powers[key]!;
+  }
+  for (let key = 0; key < powers.length; key++) {
+    const logit = scores[key * step]! * scale;
+    const weight = powers[key]! / total;
+    scores[key * step] = weight;
     contest += weight * (1 - weight) * logit * logit;
     doubt += weight * (1 - weight);
   }
   return doubt > 0 ? Math.sqrt(contest / doubt) : 0;
 }
 
-/** Adds the weighted keys, four at a time. */
-function mix(weights: Float64Array, keys: Float32Array[], sum: Float64Array): void {
-  for (let key = 0; key < keys.length; key += 4) {
-    const a = keys[key]!;
-    const [b = a, c = a, d = a] = [keys[key + 1], keys[key + 2], keys[key + 3]];
-    const weight = (step: number) => (key + step < keys.length ? weights[key + step]! : 0);
-    const [wa, wb, wc, wd] = [weight(0), weight(1), weight(2), weight(3)];
-    for (let at = 0; at < sum.length; at++) sum[at]! += wa * a[at]! + wb * b[at]! + wc * c[at]! + wd * d[at]!;
+/** Takes each row's `[heads, latent]` to its values, with weights of shape `[heads, values, latent]`. */
+export function expand(outputs: Float64Array[], weights: Values, latent: number): Float64Array[] {
+  const heads = outputs[0]!.length / latent;
+  const [values, lanes] = [weights.length / heads / latent, inFours(outputs.length)];
+  // Memory holds one head's weights, then its `[latent, lanes]` of outputs and its `[values, lanes]` of results.
+  const outputsAt = inFours(values) * latent;
+  const resultsAt = outputsAt + latent * lanes;
+  const memory = zeroedMemory(resultsAt + inFours(values) * lanes);
+  const results = outputs.map(() => new Float64Array(heads * values));
+  for (const [head, own] of split(weights, heads).entries()) {
+    memory.fill(0, resultsAt).set(own);
+    for (const [row, output] of outputs.entries())
+      for (let at = 0; at < latent; at++) memory[outputsAt + at * lanes + row] = output[head * latent + at]!;
+    kernel.addProduct(inFours(values), latent, lanes, ...inBytes(0, latent, 1, outputsAt, lanes, resultsAt, lanes));
+    for (const [row, result] of results.entries())
+      for (let at = 0; at < values; at++) result[head * values + at] = memory[resultsAt + at * lanes + row]!;
   }
-}
-
-/** Takes each head's latent result to its values, with weights of shape `[heads, values, latent]`. */
-export function expand(output: Float64Array, weights: Float64Array, latent: number): Float64Array {
-  const values = new Float64Array(weights.length / latent);
-  const perHead = values.length / (output.length / latent);
-  for (let row = 0; row < values.length; row++) {
-    const from = Math.floor(row / perHead) * latent;
-    let sum = 0;
-    for (let at = 0; at < latent; at++) sum += weights[row * latent + at]! * output[from + at]!;
-    values[row] = sum;
-  }
-  return values;
+  return results;
 }

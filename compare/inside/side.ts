@@ -3,10 +3,11 @@ import { blockName } from "../../goldens/run/block-id.ts";
 import type { Block, Role, Run } from "../../goldens/run/run.ts";
 import type { InsideFacts, Precision } from "../../goldens/stored/manifest.ts";
 import { rowWidth, sliceRows, type Tensor } from "../../goldens/tensor/tensor.ts";
-import { readInts, readValues } from "../../goldens/tensor/values.ts";
+import { readInts, readNative, readValues } from "../../goldens/tensor/values.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import type { CasePair } from "../align/cases.ts";
 import { type Formats, formatsOf } from "../judge/precision.ts";
+import { length, split, type Values } from "./distance.ts";
 
 export interface Place {
   /** An index into the case pairs. */
@@ -16,6 +17,12 @@ export interface Place {
 
 /** `mqa` attends in the cache's own space. `mha` expands keys and values first, as prefill kernels do. */
 export type Form = "mqa" | "mha";
+
+/** `[heads, values, latent]`, and the length of each head's. */
+interface ValueWeights {
+  values: Values;
+  lengths: number[];
+}
 
 const formRoles = { mqa: ["query", "kernelOutput"], mha: ["mhaQuery", "mhaOutput"] } as const;
 
@@ -30,7 +37,7 @@ export class Side {
   readonly #block: Block;
   readonly #cases: number[];
   readonly #caches = new Map<string, PagedCache>();
-  #weights: Promise<Float64Array> | undefined;
+  #weights: Promise<ValueWeights> | undefined;
 
   constructor(run: Run, block: Block, cases: CasePair[], name: "golden" | "candidate") {
     this.facts = block.facts!.inside!;
@@ -93,8 +100,11 @@ export class Side {
     return this.#caches.get(key);
   }
 
-  valueWeights(): Promise<Float64Array> {
-    this.#weights ??= readValues(sliceRows(this.#block.rows.valueWeights![0]!.tensor, 0, 1));
+  valueWeights(): Promise<ValueWeights> {
+    this.#weights ??= readNative(sliceRows(this.#block.rows.valueWeights![0]!.tensor, 0, 1)).then((read) => {
+      const values = read instanceof Float32Array ? read : new Float64Array(read);
+      return { values, lengths: split(values, this.heads).map(length) };
+    });
     return this.#weights;
   }
 

@@ -30,8 +30,9 @@ function lookUp(table: Float64Array, codes: Uint8Array | Uint16Array): Float32Ar
 }
 
 function fromBfloat(...view: View): Float32Array {
-  const words = new Uint32Array(new Uint16Array(...view));
-  for (let index = 0; index < words.length; index++) words[index]! <<= 16;
+  const codes = new Uint16Array(...view);
+  const words = new Int32Array(codes.length);
+  for (let index = 0; index < codes.length; index++) words[index] = codes[index]! << 16;
   return new Float32Array(words.buffer);
 }
 

@@ -1,5 +1,5 @@
-import { remembering } from "../remember.ts";
 import { checkLimit, type Input, Malformed } from "../input.ts";
+import { remembering } from "../remember.ts";
 import type { Value } from "../value.ts";
 import type { ZipEntry } from "../zip/directory.ts";
 import { entryInput } from "../zip/entry.ts";
@@ -46,7 +46,5 @@ export function parseNpy(input: Input): Value {
 export function parseNpz(input: Input, entries: ZipEntry[]): Value {
   const arrays = entries.filter(({ name }) => name.endsWith(".npy"));
   if (arrays.length === 0) throw new Malformed("it is a zip archive with neither a data.pkl nor any .npy array");
-  return new Map(
-    arrays.map((entry) => [entry.name.slice(0, -4), parseNpy(entryInput(input, entry))]),
-  );
+  return new Map(arrays.map((entry) => [entry.name.slice(0, -4), parseNpy(entryInput(input, entry))]));
 }
