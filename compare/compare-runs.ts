@@ -48,7 +48,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
         noise.flatMap(({ tokens }) => tokens ?? []),
       );
   const { passes, claims } = waiveTokens(unwaived, waivers);
-  if (blocks.sampled.length === 0 && !loose && !passes.tokens && !candidate.manifest?.partial)
+  if (blocks.digests.length === 0 && !loose && !passes.tokens && !candidate.manifest?.partial)
     throw new GoldensError(
       `${golden.location} (${golden.kind}) and ${candidate.location} (${candidate.kind}) hold nothing that can be compared`,
     );

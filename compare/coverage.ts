@@ -11,7 +11,7 @@ interface Compared extends BlockComparison, Pick<Comparison, "tokens" | "product
 }
 
 export function coverageOf(compared: Compared): Coverage {
-  const { golden, pairs, blocks, tokens, sampled } = compared;
+  const { golden, pairs, blocks, tokens, digests } = compared;
   const inLayers = blocks.filter(({ site }) => site !== "head");
   const experts = blocks.flatMap(({ byExpert }) => byExpert ?? []);
   const gains = blocks.flatMap(({ pinned, output }) => (pinned && output ? [output.gainLimit] : []));
@@ -22,28 +22,26 @@ export function coverageOf(compared: Compared): Coverage {
       experts.length > 0
         ? { checked: experts.filter((error) => error !== null).length, total: experts.length }
         : undefined,
-    cases: { checked: sampled.length > 0 ? pairs.length : (prompts ?? 0), total: golden.cases.length },
+    cases: { checked: digests.length > 0 ? pairs.length : (prompts ?? 0), total: golden.cases.length },
     smallestGain: gains.length > 0 ? Math.max(...gains) : undefined,
     gaps: gapsOf(compared),
   };
 }
 
-function gapsOf({ golden, candidate, layers, sampled, tokens, production }: Compared): string[] {
-  const measures = sampled.map(({ measure }) => measure);
+function gapsOf({ golden, candidate, layers, digests, tokens, production }: Compared): string[] {
   const keys = (list: "unmatched" | "unequal") =>
-    [...new Set(measures.flatMap((measure) => measure[list]))].map((key) => `"${key}"`).join(", ");
+    [...new Set(digests.flatMap((digest) => digest[list]))].map((key) => `"${key}"`).join(", ");
   const schedules = candidate.manifest?.cases.flatMap(({ schedule }) => schedule ?? []) ?? [];
   const reached = (test: (schedule: (typeof schedules)[number]) => unknown) =>
     schedules.length === 0 || schedules.some(test);
-  const selections = measures.flatMap(({ choices }) => (choices?.kind === "selection" ? [choices] : []));
+  const selections = digests.flatMap(({ ranked }) => ranked ?? []);
   const gaps = {
-    "blocks (only tokens were compared)": sampled.length === 0 && tokens,
-    "tokens and logprobs": sampled.length > 0 && !tokens,
+    "blocks (only tokens were compared)": digests.length === 0 && tokens,
+    "tokens and logprobs": digests.length > 0 && !tokens,
     "what lies between blocks (norms, embedding, hand-offs)":
-      sampled.length > 0 && measures.every(({ arrival }) => !arrival),
-    "rows that the candidate lacks": measures.some(({ overlap }) => overlap.shared < overlap.golden),
-    "the indexer's ranking (no case is longer than its top-k)":
-      selections.length > 0 && selections.every(({ share }) => share.every(Number.isNaN)),
+      digests.length > 0 && digests.every(({ levels }) => !levels.arrival),
+    "rows that the candidate lacks": digests.some(({ overlap }) => overlap.shared < overlap.golden),
+    "the indexer's ranking (no case is longer than its top-k)": selections.length > 0 && !selections.includes(true),
     "chunked prefill": !reached(({ chunks }) => chunks.length > 1),
     "a warm prefix cache": !reached(({ cached }) => cached),
     "mixed batches": !reached(({ mixed }) => mixed),
@@ -51,13 +49,13 @@ function gapsOf({ golden, candidate, layers, sampled, tokens, production }: Comp
     [`${keys("unmatched")}, which the candidate lacks or shapes otherwise`]: keys("unmatched"),
     [`${keys("unequal")}, whose integers differ, as slots and tables may`]: keys("unequal"),
     [`${listBlocks(golden.manifest?.blocks.filter(({ suspect }) => suspect) ?? [])}, where the golden is suspect`]:
-      measures.some(({ facts }) => facts.golden?.suspect),
+      digests.some(({ facts }) => facts.golden?.suspect),
   };
   return Object.keys(gaps).filter((gap) => gaps[gap]);
 }
 
 /** What keeps a comparison from passing although nothing failed. */
-export function shortfalls({ golden, candidate, layers, blocks, pairs, sampled, tokens }: Compared): Finding[] {
+export function shortfalls({ golden, candidate, layers, blocks, pairs, digests, tokens }: Compared): Finding[] {
   const findings: Finding[] = [];
   const doubt = (place: string, message: string) =>
     findings.push({ verdict: "inconclusive", place, message, patterns: [] });
@@ -82,7 +80,7 @@ export function shortfalls({ golden, candidate, layers, blocks, pairs, sampled, 
       scope?.layers ? `it holds only layers ${ranges(scope.layers)}` : `it lacks ${listBlocks(missing)}`,
     );
   const lacking = golden.cases.length - pairs.length;
-  if (sampled.length > 0 && lacking > 0 && !(layers && scope?.cases))
+  if (digests.length > 0 && lacking > 0 && !(layers && scope?.cases))
     doubt("the candidate", `it lacks ${count(lacking, "case")} of the golden's ${golden.cases.length}`);
   return findings;
 }

@@ -5,11 +5,11 @@ import { compareGenerations } from "./compare-generations.ts";
 
 /** How far a run that should be healthy is from its golden, and where it fails the limits that need no control. */
 export async function measureNoise(name: string, golden: Run, candidate: Run, layers?: number[]): Promise<Noise> {
-  const { sampled, findings } = await compareBlocks({ golden, candidate, layers });
+  const { digests, findings } = await compareBlocks({ golden, candidate, layers });
   const failed = findings.filter(({ verdict }) => verdict === "fail").map(({ block }) => block);
   return {
     name,
-    blocks: sampled.map(({ levels }) => ({
+    blocks: digests.map(({ levels }) => ({
       ...levels,
       faulty: failed.some((block) => block?.layer === levels.layer && block.site === levels.site) || undefined,
     })),

@@ -27,8 +27,7 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
         let length = 1;
         if (match) {
           const [other, from] = match;
-          while (positions[row + length]! < pair.end && positions[row + length] === other.positions[from + length])
-            length++;
+          length = sharedLength(positions.subarray(row), other.positions.subarray(from), pair.end);
           pairs.push({
             golden: sliceRows(tensor, row, row + length),
             candidate: sliceRows(other.tensor, from, from + length),
@@ -42,6 +41,13 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
       }
   });
   return { pairs, case: caseOf.subarray(0, count), position: position.subarray(0, count), goldenRows };
+}
+
+function sharedLength(ours: Int32Array, theirs: Int32Array, end: number): number {
+  const most = Math.min(ours.length, theirs.length);
+  let length = 0;
+  while (length < most && ours[length] === theirs[length] && ours[length]! < end) length++;
+  return length;
 }
 
 function byCase(parts: Rows[]): Map<number, Rows[]> {
@@ -65,16 +71,41 @@ function locator(parts: Rows[]): (position: number) => [Rows, number] | undefine
 
 export type Keyed = Pick<Aligned, "case" | "position">;
 
+/** Per case, one more than the last position of these rows. */
+export function caseLengths({ case: caseOf, position }: Keyed): number[] {
+  const lengths: number[] = [];
+  for (let row = 0; row < caseOf.length; ) {
+    const index = caseOf[row]!;
+    let last = (lengths[index] ?? 0) - 1;
+    for (; row < caseOf.length && caseOf[row] === index; row++) if (position[row]! > last) last = position[row]!;
+    lengths[index] = last + 1;
+  }
+  return Array.from(lengths, (length) => length ?? 0);
+}
+
+/** For each of `rows`, its entry in the table of its case, or 0 beyond that table. */
+export function lookUpRows({ case: caseOf, position }: Keyed, tables: (Int32Array | undefined)[]): Int32Array {
+  const entries = new Int32Array(caseOf.length);
+  for (let row = 0; row < caseOf.length; ) {
+    const index = caseOf[row]!;
+    const table = tables[index] ?? new Int32Array();
+    for (; row < caseOf.length && caseOf[row] === index; row++)
+      if (position[row]! < table.length) entries[row] = table[position[row]!]!;
+  }
+  return entries;
+}
+
 /** For each of `rows`, its index among `others`, or -1. */
 export function matchRows(rows: Keyed, others: Keyed): Int32Array {
-  const lengths: number[] = [];
-  for (let row = 0; row < others.case.length; row++)
-    lengths[others.case[row]!] = Math.max(lengths[others.case[row]!] ?? 0, others.position[row]! + 1);
+  const { case: caseOf, position } = others;
   // Zero stands for no row, so pages that no position touches are never written.
-  const numbers = lengths.map((length) => new Int32Array(length));
-  for (let row = 0; row < others.case.length; row++) numbers[others.case[row]!]![others.position[row]!] = row + 1;
-  const matches = new Int32Array(rows.case.length);
-  for (let row = 0; row < matches.length; row++)
-    matches[row] = (numbers[rows.case[row]!]?.[rows.position[row]!] ?? 0) - 1;
+  const numbers = caseLengths(others).map((length) => new Int32Array(length));
+  for (let row = 0; row < caseOf.length; row++) numbers[caseOf[row]!]![position[row]!] = row + 1;
+  const matches = lookUpRows(rows, numbers);
+  for (let row = 0; row < matches.length; row++) matches[row]!--;
   return matches;
+}
+
+export function firstRows({ case: caseOf, position }: Keyed, count: number): Keyed {
+  return { case: caseOf.subarray(0, count), position: position.subarray(0, count) };
 }

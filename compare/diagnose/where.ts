@@ -1,5 +1,5 @@
 import { count, percent, ranges } from "../../harness/format.ts";
-import { expertCount } from "../judge/groups.ts";
+import { expertCount } from "../judge/groupings.ts";
 import { distinctRows, isDecode } from "../judge/sample.ts";
 import { largest, pick } from "../measure/statistics.ts";
 import type { Pattern } from "../result.ts";
@@ -74,11 +74,11 @@ function phase({ sample }: Split): Rule[] {
 }
 
 function experts({ sample, all, bad }: Split): Rule[] {
-  const { experts: ofRow } = sample;
+  const { expertsOf: ofRow } = sample;
   if (!ofRow) return [];
   const tally = (rows: Iterable<number>) => {
     const counts = new Int32Array(expertCount(sample));
-    for (const row of rows) for (const expert of ofRow[row] ?? []) counts[expert]!++;
+    for (const row of rows) for (const expert of ofRow(row) ?? []) counts[expert]!++;
     return counts;
   };
   const [reached, spoiled] = [tally(all), tally(bad)];
@@ -92,12 +92,12 @@ function experts({ sample, all, bad }: Split): Rule[] {
     const expert = worth.indexOf(Math.max(...worth));
     if (!worth[expert]) break;
     blamed.push(expert);
-    rest = rest.filter((row) => !ofRow[row]?.includes(expert));
+    rest = rest.filter((row) => !ofRow(row)?.includes(expert));
     const named = new Set(blamed);
     const text = `rows routed to ${named.size > 1 ? "experts" : "expert"} ${ranges(named)}`;
     // Any few rows could be explained by as many experts.
     if (named.size === 1 || 2 * named.size <= distinctRows(sample, bad))
-      rules.push({ pattern: "experts", text, holds: (row) => ofRow[row]?.some((id) => named.has(id)) ?? false });
+      rules.push({ pattern: "experts", text, holds: (row) => ofRow(row)?.some((id) => named.has(id)) ?? false });
   }
   return rules;
 }

@@ -2,9 +2,9 @@ import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId, Run } from "../../goldens/run/run.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import type { CasePair } from "../align/cases.ts";
+import type { BlockDigest } from "../block-digest.ts";
 import type { JudgedBlock } from "../judge/block.ts";
 import type { Overrides } from "../judge/limits.ts";
-import type { SampledBlock } from "../judge/yardsticks.ts";
 import type { Finding } from "../result.ts";
 import { type Look, lookInside, type Outside } from "./look.ts";
 import { Side } from "./side.ts";
@@ -25,7 +25,7 @@ const isFailure = ({ verdict, block }: Finding) =>
 /** Adds to the judged blocks, in place, what the deep layers show. Returns notes for the report. */
 export async function judgeInside(
   judged: JudgedBlock[],
-  sampled: SampledBlock[],
+  digests: BlockDigest[],
   cases: CasePair[],
   options: InsideOptions,
 ): Promise<string[]> {
@@ -36,7 +36,7 @@ export async function judgeInside(
     const block = judged[at];
     // A deep layer that was not asked for can still show that another layer's failure is the golden's.
     if (block ? !block.result.pinned : !judged.some(({ findings }) => findings.some(isFailure))) continue;
-    const looking = look(id, cases, options, outsideOf(block, sampled[at], options));
+    const looking = look(id, cases, options, outsideOf(block, digests[at], options));
     const seen = await (block ? looking : looking.catch(ignoreAbsent));
     if (seen?.goldenError) goldenOff ??= { id, error: seen.goldenError };
     if (!block) continue;
@@ -45,7 +45,7 @@ export async function judgeInside(
     if (seen) apply(block, seen, options);
   }
   for (const block of goldenOff && !options.exact ? judged : []) excuse(block, goldenOff!);
-  for (const [at, block] of judged.entries()) pointToIndexer(block, sampled[at]!, judged);
+  for (const [at, block] of judged.entries()) pointToIndexer(block, digests[at]!, judged);
   return notes;
 }
 
@@ -63,12 +63,12 @@ async function look(id: BlockId, cases: CasePair[], runs: InsideOptions, outside
 
 function outsideOf(
   block: JudgedBlock | undefined,
-  sampled: SampledBlock | undefined,
+  digest: BlockDigest | undefined,
   { tolerances, closely }: InsideOptions,
 ): Outside {
   const failure = block?.findings.find(isFailure);
   return {
-    errors: sampled?.measure.output,
+    errors: digest?.errors,
     limit: block?.result.output?.limit.value ?? 0,
     fails: failure !== undefined,
     selectionFails: failure?.patterns.includes("selection") ?? false,
@@ -119,9 +119,9 @@ function blameGolden({ result, findings }: JudgedBlock, failure: Finding): void 
   if (findings.every(({ verdict }) => verdict !== "fail")) result.status = "inconclusive";
 }
 
-function pointToIndexer({ result, findings }: JudgedBlock, { measure }: SampledBlock, judged: JudgedBlock[]): void {
+function pointToIndexer({ result, findings }: JudgedBlock, { facts }: BlockDigest, judged: JudgedBlock[]): void {
   const failure = findings.find(isFailure);
-  const layer = (measure.facts.candidate ?? measure.facts.golden)?.indexerLayer;
+  const layer = (facts.candidate ?? facts.golden)?.indexerLayer;
   if (!failure || layer === undefined || layer === result.layer) return;
   const source = judged.find((other) => sameBlock(other.result, { layer, site: "attn" }));
   const picksWrong = ({ result, findings }: JudgedBlock) =>

@@ -1,9 +1,10 @@
 import { matchRows } from "../align/rows.ts";
 import type { BlockMeasure } from "../measure/block.ts";
+import type { Choices } from "../measure/choices.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { largest, mean } from "../measure/statistics.ts";
+import { largest, largestInt, mean } from "../measure/statistics.ts";
 import { formatLimit, nearTieMargin } from "./precision.ts";
-import type { Allowances } from "./sample.ts";
+import type { Allowances, Slack } from "./sample.ts";
 
 /** How much a healthy block can magnify an error in its input: in many rows together, and in one. */
 const magnification = { shared: 3, alone: 16, gain: 1 };
@@ -15,52 +16,58 @@ const worths = { free: 1 / 4, swapped: 1 / 16 };
 export function outputAllowances(measure: BlockMeasure): Allowances {
   const { output, units, choices } = measure;
   const slack = inputSlack(measure, output);
-  const free = { slack, worth: slack && ((_: number) => worths.free) };
+  const free = { slack, worth: slack && new Float32Array(output.error.length).fill(worths.free) };
   if (!choices) return { units, ...free };
   const choiceOf = matchRows(output, choices);
-  const digestOf = matchRows(output, choices.digests);
-  const moved = (row: number) =>
-    choiceOf[row]! >= 0 ? choices.share[choiceOf[row]!]! > 0 : choices.digests.differ[digestOf[row]!] === 1;
+  const moved = movedRows(output, choices, choiceOf);
   if (choices.kind === "selection") {
     const untold = measure.facts.candidate?.routing === "assumed";
-    const swapped = untold ? (row: number) => output.position[row]! >= choices.picks : moved;
-    if (!output.position.some((_, row) => swapped(row))) return free;
-    const worth = (row: number) => (swapped(row) ? worths.swapped : (free.worth?.(row) ?? 1));
+    const swapped = untold ? moved.map((_, row) => Number(output.position[row]! >= choices.picks)) : moved;
+    if (!swapped.includes(1)) return free;
+    const worth = free.worth ?? new Float32Array(swapped.length).fill(1);
+    for (let row = 0; row < worth.length; row++) if (swapped[row]) worth[row] = worths.swapped;
     return { worth, slack: withSwaps(free.slack ?? noSlack(output), choices, swapped) };
   }
 
-  // A sketched row has the experts of the whole row with the same input.
-  const ofUnit = new Map<number, number>();
-  for (let row = 0; units && row < output.wholeRows; row++)
-    if (choiceOf[row]! >= 0) ofUnit.set(units[row]!, choiceOf[row]!);
-  const known = choiceOf.map((choice, row) => (choice >= 0 || !units ? choice : (ofUnit.get(units[row]!) ?? -1)));
+  if (units) shareByUnit(choiceOf, units, output.wholeRows);
   const hidden = [measure.facts.golden, measure.facts.candidate].some(
     (facts) => facts?.routing === "recomputed" || (facts?.routing === "assumed" && choices.margin),
   );
-  const mayHaveMoved = (row: number) => moved(row) || (hidden && (choices.margin?.[known[row]!] ?? 0) < nearTieMargin);
-  return {
-    units,
-    ...free,
-    experts: Array.from(known, (choice) => choices.experts[choice]),
-    // Ids that differ while the output agrees are only numbered otherwise.
-    setAside: (row) => output.error[row]! > formatLimit.bfloat16 && mayHaveMoved(row),
-  };
+  const [{ error }, { margin, experts }] = [output, choices];
+  const setAside = new Uint8Array(error.length);
+  // Ids that differ while the output agrees are only numbered otherwise.
+  for (let row = 0, rounding = formatLimit.bfloat16; row < error.length; row++)
+    if (error[row]! > rounding && (moved[row] || (hidden && (margin?.[choiceOf[row]!] ?? 0) < nearTieMargin)))
+      setAside[row] = 1;
+  return { units, ...free, setAside, expertsOf: (row) => experts[choiceOf[row]!] };
 }
 
-function noSlack({ error: { length } }: RowErrors): NonNullable<Allowances["slack"]> {
+/** 1 for each row whose picks differ. Where a row's picks were not kept, their digest tells. */
+function movedRows(output: RowErrors, { share, changed }: Choices, choiceOf: Int32Array): Uint8Array {
+  const moved = new Uint8Array(choiceOf.length);
+  const changeOf = changed.case.length > 0 ? matchRows(output, changed) : undefined;
+  for (let row = 0; row < moved.length; row++)
+    if (choiceOf[row]! >= 0 ? share[choiceOf[row]!]! > 0 : changeOf && changeOf[row]! >= 0) moved[row] = 1;
+  return moved;
+}
+
+/** A sketched row has the experts of the whole row with the same input. */
+function shareByUnit(choiceOf: Int32Array, units: Int32Array, wholeRows: number): void {
+  const ofUnit = new Int32Array(largestInt(units) + 1).fill(-1);
+  for (let row = 0; row < wholeRows; row++) if (choiceOf[row]! >= 0) ofUnit[units[row]!] = choiceOf[row]!;
+  for (let row = 0; row < choiceOf.length; row++) if (choiceOf[row]! < 0) choiceOf[row] = ofUnit[units[row]!]!;
+}
+
+function noSlack({ error: { length } }: RowErrors): Slack {
   return { shared: new Float32Array(length), alone: new Float32Array(length), gain: new Float32Array(length) };
 }
 
 /** Swapping m of k tokens moves a typical row by about √(2m)/k of a value's length. One token can weigh far more. */
-function withSwaps(
-  slack: NonNullable<Allowances["slack"]>,
-  { share, picks }: NonNullable<BlockMeasure["choices"]>,
-  moved: (row: number) => boolean,
-) {
+function withSwaps(slack: Slack, { share, picks }: Choices, moved: Uint8Array): Slack {
   const swapped = Math.max(1, picks * Math.min(0.1, mean(share.filter((value) => value > 0))));
   const shared = (4 * Math.sqrt(2 * swapped)) / picks;
   for (let row = 0; row < slack.shared.length; row++) {
-    if (!moved(row)) continue;
+    if (!moved[row]) continue;
     slack.shared[row]! += shared;
     slack.gain[row]! += shared / 4;
     slack.alone[row]! += 32 / Math.sqrt(picks);
@@ -69,7 +76,7 @@ function withSwaps(
 }
 
 /** In a free-running block, the error that each row's input accounts for. Attention also reads every earlier row. */
-export function inputSlack({ input, site }: BlockMeasure, rows: RowErrors): Allowances["slack"] {
+export function inputSlack({ input, site }: BlockMeasure, rows: RowErrors): Slack | undefined {
   if (!input) return undefined;
   const slack = noSlack(rows);
   const errors = input.error.map((error, row) => (input.nonFinite[row] ? Infinity : error));

@@ -7,7 +7,7 @@ import type { BlockResult, Finding, Part, TensorResult } from "../result.ts";
 import { type HealthyChoices, judgeChoices } from "./choices.ts";
 import { excuse, type Problem, tooLittleEvidence, withSuspicion } from "./doubts.ts";
 import { examine, type TensorCase } from "./examine.ts";
-import { deriveLimits, type Overrides } from "./limits.ts";
+import type { Overrides } from "./limits.ts";
 
 /** A measured block, and what each of its tensors is held against. */
 export interface BlockCase {
@@ -41,7 +41,7 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
   add("input", arrival?.problem ?? (arrival && ranksDisagree(facts.candidate?.rankSpread?.arrival, arrival.result)));
 
   const output = await examine(block.output, overrides);
-  const limits = deriveLimits(block.output.yardsticks, overrides);
+  const { limits } = output;
   const choices =
     measure.choices && judgeChoices(block.output.sample, measure.choices, block.healthyChoices, limits, pinned);
   const wrongPicks = choices?.evidence && {

@@ -1,11 +1,11 @@
 import { count, percent } from "../../harness/format.ts";
-import { matchRows } from "../align/rows.ts";
+import { firstRows, matchRows } from "../align/rows.ts";
 import type { Choices } from "../measure/choices.ts";
 import { mean, median, pick, rowsWhere } from "../measure/statistics.ts";
 import type { ChoiceResult, Finding } from "../result.ts";
 import type { Limits } from "./limits.ts";
 import { nearTieMargin } from "./precision.ts";
-import { distinctRows, type Sample } from "./sample.ts";
+import { distinctRows, judgedWhole, type Sample } from "./sample.ts";
 
 /** The share of picks that differed where all was well. */
 export interface HealthyChoices {
@@ -29,9 +29,9 @@ const clearMargin = 4 * nearTieMargin;
 
 /** The rows whose picks can be compared, those whose picks differ to some effect, and how much differs in all. */
 export function differingChoices(sample: Sample, choices: Choices) {
-  const choiceOf = matchRows(sample, choices);
+  const choiceOf = matchRows(firstRows(sample, sample.wholeRows), choices);
   const open = rowsWhere(sample.wholeRows, (row) => choices.share[choiceOf[row]!]! >= 0 && !sample.nonFinite[row]);
-  const judged = new Set(choices.kind === "routing" ? sample.judged.filter((row) => row < sample.wholeRows) : []);
+  const judged = new Set(choices.kind === "routing" ? judgedWhole(sample) : []);
   const moved = open.filter((row) =>
     choices.kind === "routing" ? !judged.has(row) : choices.share[choiceOf[row]!]! > 0,
   );

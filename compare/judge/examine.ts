@@ -1,7 +1,7 @@
 import { diagnose } from "../diagnose/diagnose.ts";
 import type { TensorResult } from "../result.ts";
 import { doubt, type Problem } from "./doubts.ts";
-import { deriveLimits, type Overrides, type Yardsticks } from "./limits.ts";
+import { deriveLimits, type Limits, type Overrides, type Yardsticks } from "./limits.ts";
 import type { Sample } from "./sample.ts";
 import { judgeTensor } from "./tensor.ts";
 
@@ -16,15 +16,16 @@ export interface TensorCase {
 export async function examine(
   { sample: whole, judged: sample = whole, yardsticks }: TensorCase,
   overrides: Overrides,
-): Promise<{ result: TensorResult; problem?: Problem }> {
+): Promise<{ result: TensorResult; limits: Limits; problem?: Problem }> {
   const limits = deriveLimits(yardsticks, overrides);
   const { result, alarm } = judgeTensor(sample, limits);
   if (alarm)
     return {
       result,
+      limits,
       problem: { verdict: "fail", ...(await diagnose(sample, alarm, limits)), evidence: alarm.evidence },
     };
-  if (yardsticks.formats.known || yardsticks.own.typical <= limits.safe) return { result };
+  if (yardsticks.formats.known || yardsticks.own.typical <= limits.safe) return { result, limits };
   const problem = doubt(
     "its error has no structure, and 8-bit kernels would explain it, but the files do not say whether any ran",
   );
@@ -33,5 +34,5 @@ export async function examine(
     value: result.error,
     limit: { value: limits.safe, source: `what ${yardsticks.formats.rows} explains` },
   };
-  return { result: { ...result, status: "inconclusive" }, problem: { ...problem, evidence } };
+  return { result: { ...result, status: "inconclusive" }, limits, problem: { ...problem, evidence } };
 }

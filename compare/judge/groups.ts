@@ -1,71 +1,83 @@
-import { largest } from "../measure/statistics.ts";
-import { isDecode, type Sample } from "./sample.ts";
+import { largestInt } from "../measure/statistics.ts";
+import { type Grouping, groupingsOf } from "./groupings.ts";
+import type { Sample } from "./sample.ts";
 
-/** One way to sort rows into groups that a fault could single out. */
-interface Grouping {
-  groups: number;
-  of(row: number): Iterable<number>;
-  /** Whether each group also holds the rows of all later ones. */
-  cumulative?: boolean;
+/** A value for each row, and the bounds that a group's mean of it should keep. */
+export interface Signal {
+  values: Float32Array;
+  low: number;
+  high: number;
+  /** What a report shows for it. */
+  shown: Float32Array;
 }
 
-export interface Tally {
+export interface Outlier {
   /** Rows with different inputs. */
   distinct: number;
-  /** The mean of each series over the group's rows, in which rows with the same input share one vote. */
-  means: number[];
+  mean: number;
+  shownMean: number;
 }
 
-const periods = [2, 4, 8, 16, 32, 64, 128, 256];
-
-function groupings(sample: Sample): Grouping[] {
-  const { position, experts, cases } = sample;
-  return [
-    { groups: 1, of: () => [0] },
-    { groups: 2, of: (row) => [Number(isDecode(sample, row))] },
-    { groups: cases.length, of: (row) => [sample.case[row]!] },
-    { groups: largest(position) + 1, of: (row) => [position[row]!], cumulative: true },
-    { groups: Math.floor(largest(position) / 16) + 1, of: (row) => [position[row]! >> 4] },
-    ...periods.map((period) => ({ groups: period, of: (row: number) => [position[row]! % period] })),
-    ...(experts ? [{ groups: expertCount(sample), of: (row: number) => experts[row] ?? [] }] : []),
-  ];
-}
-
-export function expertCount({ experts = [], wholeRows }: Sample): number {
-  return 1 + largest(experts.slice(0, wholeRows).map((ids) => largest(ids ?? [])));
-}
-
-/** Goes through every group of judged rows: all of them, a phase, a case, an onset, a page, a period, an expert. */
-export function* tallies(sample: Sample, series: Float32Array[]): Generator<Tally> {
-  const { units, position } = sample;
-  // With equal inputs side by side and the last position first, one look back tells whether a group has met an input.
-  const rows = units
-    ? sample.judged.toSorted((a, b) => units[a]! - units[b]! || position[b]! - position[a]!)
-    : sample.judged;
-  const copies = new Int32Array(largest(units ?? []) + 1);
-  for (const row of units ? rows : []) copies[units![row]!]!++;
-  for (const { groups, of, cumulative } of groupings(sample)) {
-    const [counts, distinct, lastUnit] = [
-      new Float64Array(groups),
-      new Float64Array(groups),
-      new Int32Array(groups).fill(-1),
-    ];
-    const sums = series.map(() => new Float64Array(groups));
-    for (const row of rows)
-      for (const group of of(row)) {
-        const [unit, memory] = [units ? units[row]! : row, cumulative ? 0 : group];
-        const worth = sample.worth?.(row) ?? 1;
-        const weight = worth / (units ? copies[unit]! : 1);
-        counts[group]! += weight;
-        if (lastUnit[memory] !== unit) distinct[group]! += worth;
-        lastUnit[memory] = unit;
-        for (let at = 0; at < series.length; at++) sums[at]![group]! += weight * series[at]![row]!;
-      }
-    for (let group = groups - 1; group >= 0; group--) {
-      if (cumulative && group + 1 < groups)
-        for (const totals of [counts, distinct, ...sums]) totals[group]! += totals[group + 1]!;
-      if (distinct[group]! >= 2)
-        yield { distinct: distinct[group]!, means: sums.map((totals) => totals[group]! / counts[group]!) };
-    }
+/** The groups of judged rows whose mean is out of bounds. In a mean, rows with the same input share one vote. */
+export function* outlyingGroups(sample: Sample, { values, low, high, shown }: Signal): Generator<Outlier> {
+  const { judged, units, position } = sample;
+  const votes = votesOf(sample);
+  let byUnit: Int32Array | undefined;
+  for (const group of groupingsOf(sample)) {
+    const grouping = group(judged);
+    const means = meansOf(grouping, votes, values);
+    const outlying = outOfBounds(means, low, high);
+    if (outlying.length === 0) continue;
+    byUnit ??= units && judged.toSorted((a, b) => units[a]! - units[b]! || position[b]! - position[a]!);
+    const distinct = distinctCounts(byUnit ? group(byUnit) : grouping, sample);
+    const shownMeans = meansOf(grouping, votes, shown);
+    for (const at of outlying)
+      if (distinct[at]! >= 2) yield { distinct: distinct[at]!, mean: means[at]!, shownMean: shownMeans[at]! };
   }
+}
+
+function votesOf({ judged, units, worth, error }: Sample): Float64Array {
+  const votes = worth ? new Float64Array(worth) : new Float64Array(error.length).fill(1);
+  if (!units) return votes;
+  const copies = new Int32Array(largestInt(units) + 1);
+  for (let at = 0; at < judged.length; at++) copies[units[judged[at]!]!]!++;
+  for (let row = 0; row < votes.length; row++) votes[row]! /= copies[units[row]!]!;
+  return votes;
+}
+
+function meansOf({ rows, groups, count, cumulative }: Grouping, votes: Float64Array, values: Float32Array) {
+  const [weights, sums] = [new Float64Array(count), new Float64Array(count)];
+  for (let at = 0; at < rows.length; at++) {
+    const row = rows[at]!;
+    weights[groups[at]!]! += votes[row]!;
+    sums[groups[at]!]! += votes[row]! * values[row]!;
+  }
+  if (cumulative) [weights, sums].forEach(addLater);
+  for (let group = 0; group < count; group++) sums[group]! /= weights[group]!;
+  return sums;
+}
+
+function outOfBounds(means: Float64Array, low: number, high: number): number[] {
+  const groups = [];
+  for (let group = means.length - 1; group >= 0; group--)
+    if (means[group]! < low || means[group]! > high) groups.push(group);
+  return groups;
+}
+
+/** With equal inputs side by side and the last position first, one look back tells whether a group has met an input. */
+function distinctCounts({ rows, groups, count, cumulative }: Grouping, { units, worth }: Sample): Float64Array {
+  const [distinct, lastUnit] = [new Float64Array(count), new Int32Array(count).fill(-1)];
+  for (let at = 0; at < rows.length; at++) {
+    const row = rows[at]!;
+    const unit = units ? units[row]! : row;
+    const memory = cumulative ? 0 : groups[at]!;
+    if (lastUnit[memory] !== unit) distinct[groups[at]!]! += worth ? worth[row]! : 1;
+    lastUnit[memory] = unit;
+  }
+  if (cumulative) addLater(distinct);
+  return distinct;
+}
+
+function addLater(totals: Float64Array): void {
+  for (let group = totals.length - 2; group >= 0; group--) totals[group]! += totals[group + 1]!;
 }

@@ -19,6 +19,12 @@ export interface SampledBlock {
   levels: Noise["blocks"][number];
 }
 
+/** What a block tells its neighbours of healthy errors. */
+export interface Peer {
+  levels: SampledBlock["levels"];
+  others: Record<string, NoiseLevel>;
+}
+
 export interface Calibration {
   runs: Run[];
   rounding?: Noise;
@@ -34,7 +40,7 @@ export function sampleBlock(measure: BlockMeasure, cases: CasePair[], exact: boo
   const output = toSample(
     measure.output,
     cases,
-    exact ? { units: allowances.units, experts: allowances.experts } : allowances,
+    exact ? { units: allowances.units, expertsOf: allowances.expertsOf } : allowances,
   );
   const arrival = measure.arrival && toSample(measure.arrival, cases);
   const others = Object.fromEntries(
@@ -62,15 +68,15 @@ export function peersOf<Id extends BlockId>(block: BlockId, all: Id[]): Id[] {
     .slice(0, peerCount);
 }
 
-/** Only pinned peers count: a free-running block's own error is hidden behind its input's. */
-export function makeCase(
-  block: SampledBlock,
-  peers: SampledBlock[],
-  { runs, rounding, controls }: Calibration,
-): BlockCase {
+/** Only a pinned block counts: a free-running block's own error is hidden behind its input's. */
+export function asPeer({ measure, output, others, levels }: SampledBlock): Peer | undefined {
+  if (!measure.pinned || output.judged.length === 0) return undefined;
+  return { levels, others: Object.fromEntries(Object.entries(others).map(([key, rows]) => [key, levelOf(rows)])) };
+}
+
+export function makeCase(block: SampledBlock, peers: Peer[], { runs, rounding, controls }: Calibration): BlockCase {
   const { measure, levels } = block;
   const figures = (noise: Noise | undefined) => noise?.blocks.find((own) => sameBlock(own, measure));
-  const pinnedPeers = peers.filter((peer) => peer.measure.pinned && peer.output.judged.length > 0);
   const [shaken, healthy] = [figures(rounding), controls.flatMap((control) => figures(control) ?? [])];
   const nearby = peersOf(measure, rounding?.blocks ?? []);
   const edge = (name: "output" | "arrival", sample: Sample): TensorCase => ({
@@ -84,14 +90,14 @@ export function makeCase(
       depth: name === "arrival" ? Math.max(1, measure.layer / 16) : 1,
       tail: name === "output" && measure.site === "attn" ? worstTenth(sample) : undefined,
       controls: healthy.flatMap((control) => control[name] ?? []),
-      peers: pinnedPeers.flatMap((peer) => peer.levels[name] ?? []),
+      peers: peers.flatMap((peer) => peer.levels[name] ?? []),
     },
   });
   const other = (key: string, sample: Sample) =>
     uncalibrated(
       sample,
       runs,
-      pinnedPeers.flatMap(({ others }) => (others[key] ? [levelOf(others[key])] : [])),
+      peers.flatMap(({ others }) => others[key] ?? []),
     );
   return {
     measure,
@@ -100,7 +106,7 @@ export function makeCase(
     others: Object.fromEntries(Object.entries(block.others).map(([key, sample]) => [key, other(key, sample)])),
     healthyChoices: {
       measured: [shaken, ...healthy].flatMap((noise) => noise?.choices ?? []),
-      peers: pinnedPeers.flatMap(({ levels: { choices } }) => choices ?? []),
+      peers: peers.flatMap(({ levels: { choices } }) => choices ?? []),
     },
   };
 }

@@ -5,17 +5,23 @@ import { addSums, nonFiniteFlags, type RowSums, zeroColumns, zeroSums } from "./
 
 export { nonFiniteFlags, type RowSums, type TensorPair };
 
+interface MeasureOptions {
+  /** 1 for each row that is also summed by column. */
+  columnRows?: Uint8Array;
+  /** The rows are sketches, and the sums are estimates for the rows that they stand for. */
+  sketches?: boolean;
+}
+
 /**
- * Measures the rows of all pairs, in order; they share one width. `columnRows` marks the rows that are also summed by
- * column. Any number of calls may run at once: they share one queue, and only a few megabytes are in memory.
+ * Measures the rows of all pairs, in order; they share one width. Any number of calls may run at once: they share one queue, and only a few megabytes are in memory.
  */
 export async function measureRows(
   pairs: TensorPair[],
-  { columnRows }: { columnRows?: Uint8Array } = {},
+  { columnRows, sketches }: MeasureOptions = {},
 ): Promise<RowSums> {
   const width = pairs[0] ? rowWidth(pairs[0].golden) : 0;
-  const tasks = planTasks(pairs, width, columnRows);
-  if (tasks.length === 1 && !columnRows) return schedule(tasks[0]!);
+  const tasks = planTasks(pairs, width, sketches ? "addSketches" : "add", columnRows);
+  if (tasks.length === 1 && (!columnRows || tasks[0]!.columnRows)) return schedule(tasks[0]!);
   const rows = pairs.reduce((count, { golden }) => count + rowCount(golden), 0);
   const total = zeroSums(rows);
   // Parts are added in the plan's order, so that no bit of the result depends on which thread was first.

@@ -31,8 +31,13 @@ function addAt(total: Float64Array, part: Float64Array, first: number): void {
 }
 
 export function addSums(total: RowSums, part: RowSums, firstRow: number, firstColumn: number, width: number): void {
-  for (const key of ["golden", "candidate", "difference"] as const) addAt(total[key], part[key], firstRow);
-  for (let row = 0; row < part.nonFinite.length; row++) total.nonFinite[firstRow + row]! |= part.nonFinite[row]!;
+  if (firstColumn === 0)
+    for (const key of ["golden", "candidate", "difference", "nonFinite"] as const) total[key].set(part[key], firstRow);
+  else {
+    // A further stretch of one wide row.
+    for (const key of ["golden", "candidate", "difference"] as const) total[key][firstRow]! += part[key][0]!;
+    total.nonFinite[firstRow]! |= part.nonFinite[0]!;
+  }
   if (!part.columns) return;
   // Most calls have one task with columns, and wide rows make them costly to copy.
   if (!total.columns && part.columns.golden.length === width) total.columns = part.columns;

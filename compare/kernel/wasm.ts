@@ -5,11 +5,12 @@ import { instantiate } from "../../harness/wasm.ts";
 export type Kernel = {
   memory: { buffer: ArrayBuffer; grow(pages: number): void };
   prepare(width: number, rows: number, rowSums: number, columnSums: number, flags: number): void;
-} & { [Type in Dtype as `add${Type}`]?: (golden: number, candidate: number, first: number, count: number) => void } & {
-  [Type in Dtype as `widen${Type}`]?: (from: number, to: number, count: number) => void;
+} & { [Name in `${Adder}${Dtype}`]?: (golden: number, candidate: number, first: number, count: number) => void } & {
+  [Name in `widen${Dtype}`]?: (from: number, to: number, count: number) => void;
 };
 
-// TypeScript declares this global only together with the DOM.
+export type Adder = "add" | "addSketches";
+
 const pageBytes = 2 ** 16;
 let kernel: Kernel | undefined;
 

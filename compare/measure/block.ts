@@ -4,7 +4,7 @@ import type { Block, BlockId, Role } from "../../goldens/run/run.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import { freeRows, sharesBanks } from "../align/comparable.ts";
-import { alignRows, matchRows } from "../align/rows.ts";
+import { alignRows, caseLengths, lookUpRows, matchRows } from "../align/rows.ts";
 import { type Choices, measureChoices } from "./choices.ts";
 import { measureOthers, type Others } from "./others.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
@@ -68,10 +68,6 @@ export async function measureBlock(
 }
 
 function bankRows({ site, facts }: Block, rows: RowErrors, cases: CasePair[]): Int32Array {
-  const lengths = new Int32Array(cases.length);
-  rows.case.forEach((index, row) => {
-    lengths[index] = Math.max(lengths[index]!, rows.position[row]! + 1);
-  });
-  const fills = cases.map((pair, index) => inputFill(pair, site, lengths[index]!, facts?.bankRows || 1));
-  return rows.case.map((index, row) => fills[index]![rows.position[row]!]!);
+  const fills = caseLengths(rows).map((length, index) => inputFill(cases[index]!, site, length, facts?.bankRows || 1));
+  return lookUpRows(rows, fills);
 }

@@ -1,6 +1,6 @@
 import type { Block } from "../../goldens/run/run.ts";
 import { rowWidth, type Tensor } from "../../goldens/tensor/tensor.ts";
-import { readInts, readValues } from "../../goldens/tensor/values.ts";
+import { readNative } from "../../goldens/tensor/values.ts";
 import type { CasePair } from "../align/cases.ts";
 import { type Aligned, alignRows, type Keyed } from "../align/rows.ts";
 
@@ -15,8 +15,8 @@ export interface Choices extends Keyed {
   experts: Int32Array[];
   /** For routing: how far each row is from a tie in the golden, where recorded. */
   margin?: Float64Array;
-  /** At every position, where recorded: whether the sets differ at all. */
-  digests: Keyed & { differ: Uint8Array };
+  /** The rows, whole or not, whose digests show that their sets differ. */
+  changed: Keyed;
 }
 
 export async function measureChoices(golden: Block, candidate: Block, cases: CasePair[]): Promise<Choices | undefined> {
@@ -40,7 +40,6 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
   }
   const margins = alignRows(golden.rows.routingMargin, candidate.rows.expertIds, cases);
   const digests = alignRows(golden.rows.choiceDigest, candidate.rows.choiceDigest, cases);
-  const [ourDigests, theirDigests] = [await readColumn(digests, "golden"), await readColumn(digests, "candidate")];
   return {
     kind,
     case: aligned.case,
@@ -48,49 +47,73 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
     share,
     picks,
     experts,
-    margin: margins.case.length === share.length ? await readColumn(margins, "golden") : undefined,
-    digests: {
-      ...digests,
-      differ: new Uint8Array(ourDigests.length).map((_, at) => Number(ourDigests[at] !== theirDigests[at])),
-    },
+    margin: margins.case.length === share.length ? await readMargins(margins) : undefined,
+    changed: await differingRows(digests),
   };
 }
 
 async function readRows(tensor: Tensor): Promise<Int32Array[]> {
-  const [values, width] = [await readInts(tensor), rowWidth(tensor)];
+  const [read, width] = [await readNative(tensor), rowWidth(tensor)];
+  const values = read instanceof Int32Array ? read : new Int32Array(read);
   return Array.from({ length: tensor.shape[0]! }, (_, row) => values.subarray(row * width, (row + 1) * width));
 }
 
-async function readColumn({ pairs, position }: Aligned, side: "golden" | "candidate"): Promise<Float64Array> {
-  const column = new Float64Array(position.length);
+async function readMargins({ pairs, position }: Aligned): Promise<Float64Array> {
+  const margins = new Float64Array(position.length);
+  let first = 0;
+  for (const { golden } of pairs) {
+    margins.set(await readNative(golden), first);
+    first += golden.shape[0]!;
+  }
+  return margins;
+}
+
+async function differingRows({ pairs, case: caseOf, position }: Aligned): Promise<Keyed> {
+  const rows: number[] = [];
   let first = 0;
   for (const pair of pairs) {
-    column.set(await readValues(pair[side]), first);
-    first += pair[side].shape[0]!;
+    const [ours, theirs] = [await readNative(pair.golden), await readNative(pair.candidate)];
+    for (const at of differences(ours, theirs)) rows.push(first + at);
+    first += ours.length;
   }
-  return column;
+  return {
+    case: Int32Array.from(rows, (row) => caseOf[row]!),
+    position: Int32Array.from(rows, (row) => position[row]!),
+  };
+}
+
+function differences(ours: ArrayLike<number>, theirs: ArrayLike<number>): number[] {
+  const places = [];
+  for (let at = 0; at < ours.length; at++) if (ours[at] !== theirs[at]) places.push(at);
+  return places;
 }
 
 /** Above any real context length or number of experts. */
 const largestPick = 2 ** 24;
-const marks = { values: new Int32Array(0), stamp: 0 };
+/** By pick: whether the golden's row holds it. All zeros between calls; only the pages in use take memory. */
+let marks: Uint8Array | undefined;
 
 /** Order is ignored, and so are empty slots, which hold -1. A pick that stands twice counts once. */
 export function differingShare(golden: Int32Array, candidate: Int32Array): number {
-  const stamp = ++marks.stamp;
-  let [ours, theirs, shared] = [0, 0, 0];
-  for (const value of golden) {
-    if (value < 0 || value >= largestPick) continue;
-    if (marks.values.length === 0) marks.values = new Int32Array(largestPick);
-    ours += Number(marks.values[value] !== stamp);
-    marks.values[value] = stamp;
+  marks ??= new Uint8Array(largestPick);
+  const held = marks;
+  let ours = 0;
+  let theirs = 0;
+  let shared = 0;
+  for (let at = 0; at < golden.length; at++) {
+    const pick = golden[at]!;
+    if (pick < 0 || pick >= largestPick) continue;
+    ours += 1 - held[pick]!;
+    held[pick] = 1;
   }
-  for (const value of candidate) {
-    if (value < 0) continue;
+  for (let at = 0; at < candidate.length; at++) {
+    const pick = candidate[at]!;
+    if (pick < 0) continue;
     theirs++;
-    if (marks.values[value] !== stamp) continue;
-    marks.values[value] = 0;
-    shared++;
+    if (pick >= largestPick) continue;
+    shared += held[pick]!;
+    held[pick] = 0;
   }
+  for (let at = 0; shared < ours && at < golden.length; at++) if (golden[at]! >= 0) held[golden[at]!] = 0;
   return 1 - (shared / Math.max(ours, theirs) || Number(ours + theirs === 0));
 }

@@ -1,10 +1,9 @@
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
-import { readNative } from "../../goldens/tensor/values.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { type Aligned, type Keyed, matchRows } from "../align/rows.ts";
-import { measureRows, nonFiniteFlags, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
+import { measureRows, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
 import { type ColumnLevels, columnLevels } from "./columns.ts";
-import { median, rowsWhere } from "./statistics.ts";
+import { median } from "./statistics.ts";
 
 /** How each row of one tensor differs. The whole rows come first, and then those known only by their sketches. */
 export interface RowErrors extends Keyed {
@@ -28,6 +27,8 @@ export interface RowErrors extends Keyed {
 
 /** Enough to tell a column from its neighbours. They lie together, so that one of the kernel's tasks sums them. */
 const columnSample = 12;
+/** The probe's have 4 or 8 values, and the kernel takes each in one piece. */
+const widestSketch = 1024;
 
 /** `skipColumns` says which whole rows are known to differ for another reason. */
 export async function measureErrors(
@@ -43,10 +44,14 @@ export async function measureErrors(
     columnRows[row] = Number(!skipColumns?.(row));
     taken += columnRows[row]!;
   }
-  const sums = await measureRows(whole.pairs, wholeRows > 3 ? { columnRows } : {});
-  const kept = sketches && matchRows(sketches, whole);
-  const extra = kept ? rowsWhere(kept.length, (row) => kept[row]! < 0) : new Int32Array();
-  const count = wholeRows + extra.length;
+  const twins = sketches && matchRows(sketches, whole);
+  const extra = twins ? countMissing(twins) : 0;
+  if (extra > 0) checkSketches(name, sketches!.pairs);
+  const [sums, estimates] = await Promise.all([
+    measureRows(whole.pairs, wholeRows > 3 ? { columnRows } : {}),
+    extra > 0 ? measureRows(sketches!.pairs, { sketches: true }) : undefined,
+  ]);
+  const count = wholeRows + extra;
   const errors: RowErrors = {
     case: new Int32Array(count),
     position: new Int32Array(count),
@@ -60,63 +65,42 @@ export async function measureErrors(
     columns: columnLevels(sums),
     pairs: whole.pairs,
   };
-  setRows(
-    errors,
-    0,
-    whole,
-    sums,
-    rowsWhere(wholeRows, () => true),
-  );
-  if (sketches && extra.length > 0) setRows(errors, wholeRows, sketches, await sketchSums(sketches), extra);
+  setRows(errors, 0, whole, sums, new Int32Array(wholeRows).fill(-1));
+  if (estimates) setRows(errors, wholeRows, sketches!, estimates, twins!);
   return errors;
 }
 
-function setRows(errors: RowErrors, first: number, keys: Keyed, sums: RowSums, rows: Int32Array): void {
-  const usual = Math.sqrt(median(sums.golden));
-  for (let at = 0; at < rows.length; at++) {
-    const row = rows[at]!;
-    const golden = Math.sqrt(sums.golden[row]!);
-    const candidate = Math.sqrt(sums.candidate[row]!);
+function countMissing(matches: Int32Array): number {
+  let missing = 0;
+  for (let row = 0; row < matches.length; row++) if (matches[row]! < 0) missing++;
+  return missing;
+}
+
+/** Sets `errors` from entry `first` on, leaving out the rows that have a twin there already. */
+function setRows(errors: RowErrors, first: number, keys: Keyed, sums: RowSums, twins: Int32Array): void {
+  const { case: caseOf, position, error, gain, size, nonFinite } = errors;
+  const { case: fromCase, position: fromPosition } = keys;
+  const { golden: goldenSums, candidate: candidateSums, difference, nonFinite: flags } = sums;
+  const usual = Math.sqrt(median(goldenSums));
+  for (let row = 0, at = first; row < twins.length; row++) {
+    if (twins[row]! >= 0) continue;
+    const golden = Math.sqrt(goldenSums[row]!);
+    const candidate = Math.sqrt(candidateSums[row]!);
     const scale = Math.max(golden, usual / 16) || candidate || 1;
-    errors.size[first + at] = Math.min(1, scale / usual);
-    errors.case[first + at] = keys.case[row]!;
-    errors.position[first + at] = keys.position[row]!;
-    errors.error[first + at] = Math.sqrt(sums.difference[row]!) / scale;
-    errors.gain[first + at] = (candidate - golden) / scale;
-    errors.nonFinite[first + at] = sums.nonFinite[row]!;
+    caseOf[at] = fromCase[row]!;
+    position[at] = fromPosition[row]!;
+    error[at] = Math.sqrt(difference[row]!) / scale;
+    gain[at] = (candidate - golden) / scale;
+    size[at] = Math.min(1, scale / usual);
+    nonFinite[at++] = flags[row]!;
   }
 }
 
-/** Estimates from sketches what the kernel sums over whole rows. A row's length is exact; its difference is not. */
-async function sketchSums({ pairs, case: { length: count } }: Aligned): Promise<RowSums> {
-  const sums = {
-    golden: new Float64Array(count),
-    candidate: new Float64Array(count),
-    difference: new Float64Array(count),
-    nonFinite: new Uint8Array(count),
-  };
-  let row = 0;
-  for (const pair of pairs) {
-    const width = rowWidth(pair.golden);
-    const [golden, candidate] = [await readNative(pair.golden), await readNative(pair.candidate)];
-    for (let start = 0; start < golden.length; start += width, row++) {
-      let squares = 0;
-      for (let at = start + 1; at < start + width; at++) squares += (candidate[at]! - golden[at]!) ** 2;
-      const goldenSize = golden[start]!;
-      const candidateSize = candidate[start]!;
-      const broken =
-        (goldenSize < 65504 ? 0 : nonFiniteFlags.golden) | (candidateSize < 65504 ? 0 : nonFiniteFlags.candidate);
-      if (broken) {
-        sums.nonFinite[row] =
-          broken | (broken === (nonFiniteFlags.golden | nonFiniteFlags.candidate) ? 0 : nonFiniteFlags.differ);
-        continue;
-      }
-      sums.golden[row] = goldenSize ** 2;
-      sums.candidate[row] = candidateSize ** 2;
-      sums.difference[row] = Math.max(squares / (width - 1), (candidateSize - goldenSize) ** 2);
-    }
-  }
-  return sums;
+function checkSketches(name: string, pairs: TensorPair[]): void {
+  checkWidths(`the sketch of ${name}`, pairs);
+  const width = rowWidth(pairs[0]!.golden);
+  if (width < 2 || width > widestSketch)
+    throw new GoldensError(`the sketch of ${name} has rows of ${width} values. Capture the run again.`);
 }
 
 function checkWidths(name: string, pairs: TensorPair[]): void {

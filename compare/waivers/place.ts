@@ -16,7 +16,7 @@ export function coversRow({ experts, cases, phase, fromPosition = 0 }: BlockWaiv
     sample.position[row]! >= fromPosition &&
     (!phase || isDecode(sample, row) === (phase === "decode")) &&
     (!cases || cases.includes(sample.cases[sample.case[row]!]!.name)) &&
-    (!experts || Boolean(sample.experts?.[row]?.some((expert) => experts.includes(expert))))
+    (!experts || Boolean(sample.expertsOf?.(row)?.some((expert) => experts.includes(expert))))
   );
 }
 

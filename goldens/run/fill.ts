@@ -10,7 +10,9 @@ interface FilledCase {
  * comes up soon, and no two KV pages are alike, as they would be under a periodic rule. It is part of the stored format.
  */
 export function bankFill({ promptIds = [] }: FilledCase, positions: number, bankRows: number): Int32Array {
-  let state = promptIds.reduce((hash, id) => Math.imul(hash ^ id, 0x01000193), 0x811c9dc5) | 1;
+  let state = 0x811c9dc5 | 0;
+  for (let at = 0; at < promptIds.length; at++) state = Math.imul(state ^ promptIds[at]!, 0x01000193);
+  state |= 1;
   const fill = new Int32Array(Math.ceil(positions / bankRows) * bankRows);
   for (let start = 0; start < fill.length; start += bankRows)
     for (let row = 0; row < bankRows; row++) {

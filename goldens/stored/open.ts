@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
-import { readSafetensors } from "../formats/safetensors.ts";
+import { parseFile } from "../formats/input.ts";
+import { parseSafetensors } from "../formats/safetensors.ts";
 import { blockName, sameBlock } from "../run/block-id.ts";
 import { type Block, type BlockId, type Role, type Run, roles } from "../run/run.ts";
 import type { Tensor } from "../tensor/tensor.ts";
@@ -14,7 +15,7 @@ import { decodeGeneration, type TokenPass } from "./tokens.ts";
 
 export async function openStoredRun(folder: string): Promise<Run & { manifest: Manifest }> {
   const manifest = await readManifest(folder);
-  const tokens = await openFile(folder, manifest, tokensFile);
+  const tokens = openFile(folder, manifest, tokensFile);
   const cases = await Promise.all(
     manifest.cases.map(async (facts, index) => {
       const prompt = tokens.get(`${index}/prompt`);
@@ -26,6 +27,13 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
     return (await Promise.all(read)).filter((generation) => generation !== undefined);
   };
   const production = await readPass("production");
+  // The blocks of a layer share a file.
+  const files = new Map<string, Map<string, Tensor>>();
+  const read = async (id: BlockId) => {
+    const name = blockFile(id);
+    if (!files.has(name)) files.set(name, openFile(folder, manifest, name));
+    return readBlock(folder, manifest, id, files.get(name)!);
+  };
   return {
     location: folder,
     kind: manifest.kind,
@@ -35,22 +43,26 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
     production: production.length > 0 ? production : undefined,
     tokenText: manifest.tokenText,
     blocks: manifest.blocks.map(({ layer, site }) => ({ layer, site })),
-    readBlock: (id) => readBlock(folder, manifest, id),
+    readBlock: read,
     notes: manifest.notes,
   };
 }
 
-async function readBlock(folder: string, manifest: Manifest, { layer, site }: BlockId): Promise<Block> {
+async function readBlock(
+  folder: string,
+  manifest: Manifest,
+  { layer, site }: BlockId,
+  tensors: Map<string, Tensor>,
+): Promise<Block> {
   const block: Block = {
     layer,
     site,
     rows: {},
     facts: manifest.blocks.find((facts) => sameBlock(facts, { layer, site })),
   };
-  const tensors = await openFile(folder, manifest, blockFile(block));
   for (const [name, tensor] of tensors) {
-    const keys = tensors.get(name + keysSuffix);
-    if (!keys || !name.startsWith(`${site}/`)) continue;
+    const keys = name.startsWith(`${site}/`) && tensors.get(name + keysSuffix);
+    if (!keys) continue;
     const role = name.slice(site.length + 1);
     const rows = fromSpans(await readInts(keys), tensor, `${role} of ${blockName(block)} in ${folder}`);
     if (roles.includes(role as Role)) block.rows[role as Role] = rows;
@@ -60,7 +72,7 @@ async function readBlock(folder: string, manifest: Manifest, { layer, site }: Bl
 }
 
 /** Sizes are checked on every open. Checksums wait for `verify`, or until a tensor is blamed. */
-async function openFile(folder: string, manifest: Manifest, name: string): Promise<Map<string, Tensor>> {
+function openFile(folder: string, manifest: Manifest, name: string): Map<string, Tensor> {
   const path = join(folder, name);
   const [size, expected] = [statSync(path, { throwIfNoEntry: false })?.size, manifest.files[name]?.size];
   if (size === undefined) throw new GoldensError(`${path} is missing. Copy, pull or capture the run again.`);
@@ -68,5 +80,5 @@ async function openFile(folder: string, manifest: Manifest, name: string): Promi
     throw new GoldensError(
       `${path} has ${size} bytes where its manifest says ${expected ?? 0}. Copy, pull or capture the run again.`,
     );
-  return (await readSafetensors(path)).tensors;
+  return parseFile(path, parseSafetensors).tensors;
 }

@@ -15,16 +15,23 @@ export function toSpans(parts: readonly Rows[]): Int32Array {
 
 /** Cuts a stored tensor into its cases. */
 export function fromSpans(spans: Int32Array, tensor: Tensor, source: string): Rows[] {
-  const counts = spans.filter((_, at) => at % 3 === 2);
-  if (spans.some((value) => value < 0) || counts.reduce((sum, count) => sum + count, 0) !== tensor.shape[0])
+  let rows = 0;
+  for (let at = 0; at < spans.length; at += 3)
+    rows += spans[at]! >= 0 && spans[at + 1]! >= 0 && spans[at + 2]! >= 0 ? spans[at + 2]! : Number.NaN;
+  if (rows !== tensor.shape[0])
     throw new GoldensError(`${source} does not match its row keys. Run \`goldens verify\` on the run.`);
-  const positions = new Int32Array(tensor.shape[0]);
+  const positions = new Int32Array(rows);
   const parts: Rows[] = [];
   for (let at = 0, row = 0, from = 0; at < spans.length; at += 3) {
-    for (let step = 0; step < spans[at + 2]!; step++) positions[row++] = spans[at + 1]! + step;
+    countUp(positions, row, spans[at + 1]!, spans[at + 2]!);
+    row += spans[at + 2]!;
     if (spans[at + 3] === spans[at]) continue;
     parts.push({ case: spans[at]!, positions: positions.subarray(from, row), tensor: sliceRows(tensor, from, row) });
     from = row;
   }
   return parts;
+}
+
+function countUp(positions: Int32Array, row: number, first: number, count: number): void {
+  for (let step = 0; step < count; step++) positions[row + step] = first + step;
 }

@@ -1,0 +1,63 @@
+import { count } from "../../harness/format.ts";
+import type { Limit } from "../result.ts";
+import { outlyingGroups, type Signal } from "./groups.ts";
+import type { Limits } from "./limits.ts";
+import type { Sample } from "./sample.ts";
+import type { Alarm } from "./tensor.ts";
+
+/**
+ * Falls from one row's limit to `shared` as more rows agree. Errors are roughly log-normal, so a group's mean is then
+ * as many standard deviations below its limit as a single row is below its own, and a small group is no likelier to
+ * raise a false alarm than a large one.
+ */
+export function groupLimit(shared: Limit, { row }: Limits, distinct: number): Limit {
+  const widening =
+    shared.value > 0 && row.value > shared.value ? (row.value / shared.value) ** (1 / Math.sqrt(distinct || 1)) : 1;
+  const source =
+    widening > 1.1 ? `${shared.source}, widened for ${count(Math.round(distinct), "distinct row")}` : shared.source;
+  return { value: shared.value * widening, source };
+}
+
+/** Finds an error or a gain that a group of rows shares. Both are clipped, so that no one row can carry its group. */
+export function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Alarm | undefined {
+  const { judged, excess, excessGain } = sample;
+  const { typical, row, fixed } = limits;
+  if (fixed) return undefined;
+  const strongest = (shared: Limit, signal: Signal, levelOf: (mean: number) => number) => {
+    let found = { strength: 0, value: 0, limit: shared };
+    for (const { distinct, mean, shownMean } of outlyingGroups(sample, signal)) {
+      const limit = groupLimit(shared, limits, distinct);
+      const strength = Math.log(levelOf(mean) / limit.value) * Math.sqrt(distinct);
+      if (strength > found.strength) found = { strength, value: Math.abs(shownMean), limit };
+    }
+    return found.strength > 0 ? found : undefined;
+  };
+  const errorSignal = () => {
+    const values = clipped(excess, typical.value / 4, row.value);
+    for (let at = 0; at < values.length; at++) values[at] = Math.log(values[at]!);
+    return { values, low: -Infinity, high: Math.log(typical.value), shown: sample.error };
+  };
+  const gainSignal = () => {
+    const cap = Math.max(row.value / 2, 2.5 * gainLimit.value);
+    return { values: clipped(excessGain, -cap, cap), low: -gainLimit.value, high: gainLimit.value, shown: sample.gain };
+  };
+  const error = anyBeyond(excess, judged, typical.value) ? strongest(typical, errorSignal(), Math.exp) : undefined;
+  const gain = anyBeyond(excessGain, judged, gainLimit.value)
+    ? strongest(gainLimit, gainSignal(), Math.abs)
+    : undefined;
+  // The error tells more of what is wrong, unless the gain shows it far more clearly.
+  if (gain && gain.strength > 3 * (error?.strength ?? 0))
+    return { test: "gain", evidence: { measure: "gain error", value: gain.value, limit: gain.limit } };
+  return error && { test: "error", evidence: { measure: "error", value: error.value, limit: error.limit } };
+}
+
+function anyBeyond(values: Float32Array, rows: Int32Array, bound: number): boolean {
+  for (let at = 0; at < rows.length; at++) if (Math.abs(values[rows[at]!]!) > bound) return true;
+  return false;
+}
+
+function clipped(values: Float32Array, low: number, high: number): Float32Array {
+  const within = new Float32Array(values.length);
+  for (let row = 0; row < values.length; row++) within[row] = Math.max(low, Math.min(values[row]!, high));
+  return within;
+}

@@ -1,0 +1,66 @@
+import { largestInt } from "../measure/statistics.ts";
+import { isDecode, type Sample } from "./sample.ts";
+
+/** One way to sort rows into groups that a fault could single out. A row may be listed for several groups. */
+export interface Grouping {
+  rows: Int32Array;
+  /** Beside each row, its group. */
+  groups: Int32Array;
+  count: number;
+  /** Whether each group also holds the rows of all later ones. */
+  cumulative?: boolean;
+}
+
+const periods = [2, 4, 8, 16, 32, 64, 128, 256];
+const pageBits = 4;
+
+/** Makes, each when called, the groupings: all rows, a phase, a case, an onset, a page, a period, an expert. */
+export function groupingsOf(sample: Sample): ((rows: Int32Array) => Grouping)[] {
+  const { position, cases, expertsOf } = sample;
+  const last = largestInt(position);
+  return [
+    (rows) => byBits(rows, position, 0, 0, 1),
+    (rows) => byPhase(rows, sample),
+    (rows) => byBits(rows, sample.case, 0, -1, cases.length),
+    (rows) => ({ ...byBits(rows, position, 0, -1, last + 1), cumulative: true }),
+    (rows) => byBits(rows, position, pageBits, -1, (last >> pageBits) + 1),
+    ...periods.map((period) => (rows: Int32Array) => byBits(rows, position, 0, period - 1, period)),
+    ...(expertsOf ? [(rows: Int32Array) => byExpert(rows, sample)] : []),
+  ];
+}
+
+function byBits(rows: Int32Array, keys: Int32Array, shift: number, mask: number, count: number): Grouping {
+  const groups = new Int32Array(rows.length);
+  for (let at = 0; at < rows.length; at++) groups[at] = (keys[rows[at]!]! >> shift) & mask;
+  return { rows, groups, count };
+}
+
+function byPhase(rows: Int32Array, sample: Sample): Grouping {
+  const groups = new Int32Array(rows.length);
+  for (let at = 0; at < rows.length; at++) groups[at] = Number(isDecode(sample, rows[at]!));
+  return { rows, groups, count: 2 };
+}
+
+function byExpert(given: Int32Array, sample: Sample): Grouping {
+  const count = expertCount(sample);
+  const expertsOf = sample.expertsOf!;
+  let listed = 0;
+  for (let at = 0; at < given.length; at++) listed += expertsOf(given[at]!)?.length ?? 0;
+  const [rows, groups] = [new Int32Array(listed), new Int32Array(listed)];
+  listed = 0;
+  for (let at = 0; at < given.length; at++) {
+    const experts = expertsOf(given[at]!);
+    for (let pick = 0; experts && pick < experts.length; pick++) {
+      if (experts[pick]! < 0 || experts[pick]! >= count) continue;
+      rows[listed] = given[at]!;
+      groups[listed++] = experts[pick]!;
+    }
+  }
+  return { rows: rows.subarray(0, listed), groups: groups.subarray(0, listed), count };
+}
+
+export function expertCount({ expertsOf, wholeRows }: Sample): number {
+  let most = 0;
+  for (let row = 0; row < wholeRows; row++) most = Math.max(most, largestInt(expertsOf?.(row) ?? new Int32Array()));
+  return most + 1;
+}
