@@ -6,8 +6,14 @@ export async function readText(path: string): Promise<string> {
   const bytes = await readFile(path).catch((error: unknown) => {
     throw new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
   });
+  return decodeText(bytes, path);
+}
+
+const decoder = new TextDecoder("utf-8", { fatal: true });
+
+export function decodeText(bytes: Uint8Array, path: string): string {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return decoder.decode(bytes);
   } catch {
     throw new GoldensError(`${path} is not UTF-8 text. Save it as UTF-8.`);
   }

@@ -13,6 +13,8 @@ const assembled = {
   trace: "profile/trace",
   tensor: "goldens/tensor/view",
   attention: "compare/inside",
+  logprobs: "goldens/logprobs",
+  tokens: "compare/tokens",
 };
 
 if (release) rmSync("dist", { recursive: true, force: true });
@@ -44,6 +46,7 @@ await build({
     main: "cli/main.ts",
     "kernel-worker": "compare/kernel/worker.ts",
     "trace-worker": "profile/trace/worker.ts",
+    "logprobs-worker": "goldens/logprobs/scan/worker.ts",
   },
   format: "cjs",
   supported: { "dynamic-import": false },

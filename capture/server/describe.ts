@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Generation } from "../../goldens/logprobs/generation.ts";
+import { listsOf } from "../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { printable } from "../../harness/format.ts";
 import { parseWith } from "../../harness/parse.ts";
@@ -41,8 +42,8 @@ export async function addTokenText(
     const answer = await ifOffered(client.request("/detokenize", { model, tokens }));
     return z.object({ prompt: z.string() }).safeParse(answer).data?.prompt;
   };
-  const keys = generations.flatMap(({ tokens, top = [] }) =>
-    [tokens, ...top.map((list) => Array.from(list.keys))].flat(),
+  const keys = generations.flatMap(({ tokens, top }) =>
+    [tokens, ...listsOf(top).map((list) => Array.from(list.keys))].flat(),
   );
   const ids = [...new Set(keys)].filter((key) => typeof key === "number").filter((id) => !(id in tokenText));
   // SentencePiece drops the space that opens a text, so each token is decoded after another.

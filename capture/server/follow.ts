@@ -1,5 +1,6 @@
 import type { TokenKey, TopLogprobs } from "../../goldens/logprobs/generation.ts";
 import type { Unnamed } from "../../goldens/logprobs/response.ts";
+import { listsOf } from "../../goldens/logprobs/top-table.ts";
 
 /** A server that forks at every step would otherwise generate the whole rest each time. */
 const stepsPerRestart = 32;
@@ -17,9 +18,10 @@ export async function follow(
   const logprobs: number[] = [];
   const top: TopLogprobs[] = [];
   for (let part: Unnamed = first; ; ) {
+    const lists = listsOf(part.top);
     for (const [step, choice] of part.tokens.slice(0, forced.length - choices.length).entries()) {
       const token = forced[choices.length]!;
-      const list = part.top?.[step] ?? { keys: [choice], logprobs: [part.logprobs[step]!] };
+      const list = lists[step] ?? { keys: [choice], logprobs: [part.logprobs[step]!] };
       choices.push(choice);
       top.push(list);
       // Minus infinity stands for a token below the list, as the server's own floor does.

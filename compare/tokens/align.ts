@@ -1,12 +1,18 @@
-import type { Generation } from "../../goldens/logprobs/generation.ts";
+import type { Generation, TopTable } from "../../goldens/logprobs/generation.ts";
+import { tableOf } from "../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
 import { pairPrompts } from "./pair-prompts.ts";
-import { sharedVocabulary, type Vocabulary } from "./vocabulary.ts";
+import { isAmbiguous, sharedVocabulary, type Vocabulary } from "./vocabulary.ts";
+
+/** A generation with its lists in the one form that is measured. */
+export interface Side extends Pick<Generation, "name" | "tokens" | "logprobs" | "choices"> {
+  top: TopTable | undefined;
+}
 
 export interface AlignedPrompt {
-  golden: Generation;
-  candidate: Generation | undefined;
+  golden: Side;
+  candidate: Side | undefined;
   /** How many steps, from the first, had the same context on both sides. */
   steps: number;
   forkStep: number | null;
@@ -33,19 +39,25 @@ export function alignTokens(
     );
   }
   const vocabulary = sharedVocabulary([...golden, ...candidate], tokenText);
-  const prompts = golden.map((generation, index) => alignPrompt(generation, partners[index], vocabulary));
+  const prompts = partners.map((partner, index) =>
+    alignPrompt(sideOf(golden[index]!), partner && sideOf(partner), vocabulary),
+  );
   return { prompts, extraPrompts: candidate.length - paired, vocabulary };
 }
 
-function alignPrompt(golden: Generation, candidate: Generation | undefined, vocabulary: Vocabulary): AlignedPrompt {
+function sideOf({ name, tokens, logprobs, choices, top }: Generation): Side {
+  return { name, tokens, logprobs, choices, top: top && tableOf(top) };
+}
+
+function alignPrompt(golden: Side, candidate: Side | undefined, vocabulary: Vocabulary): AlignedPrompt {
   if (!candidate) return { golden, candidate, steps: 0, forkStep: null };
-  const { slotOf, ambiguous } = vocabulary;
+  const { slotOf } = vocabulary;
   const length = Math.min(golden.tokens.length, candidate.tokens.length);
   let step = 0;
   while (step < length && slotOf(golden.tokens[step]!) === slotOf(candidate.tokens[step]!)) step++;
   if (step === length) return { golden, candidate, steps: length, forkStep: null };
   // A fork inside a character shows in the text only at the character's last token.
-  while (step > 0 && ambiguous[slotOf(golden.tokens[step - 1]!)]) step--;
+  while (step > 0 && isAmbiguous(slotOf(golden.tokens[step - 1]!))) step--;
   return { golden, candidate, steps: step + 1, forkStep: step };
 }
 

@@ -5,6 +5,7 @@ import { judgeTokens, type TokenRules, worstVerdict } from "./judge.ts";
 import { type Measures, measureTokens } from "./measure.ts";
 import type { JudgedMeasure, TokenResult } from "./result.ts";
 import { sum } from "./statistics.ts";
+import { flippedRows, largestRows } from "./steps.ts";
 import { flipOf, largestDifferences, promptResults } from "./views.ts";
 
 export interface CompareTokensOptions extends TokenRules {
@@ -21,9 +22,9 @@ export function compareTokens({ golden, candidate, tokenText = {}, ...rules }: C
   const judgement = judgeTokens(alignment, measures, rules);
 
   const { kl, error, gain, shift } = judgement.judged;
-  const scored = measures.prompts.flatMap((prompt) => prompt.scored);
+  const { scored } = measures;
   const flips = measures.prompts.flatMap((prompt, index) =>
-    prompt.scored.filter(({ lead }) => lead !== null).map((step) => flipOf(step, judgement.nearTies[index]!)),
+    flippedRows(scored, prompt).map((row) => flipOf(scored.lead[row]!, judgement.nearTies[index]!)),
   );
   const real = flips.filter((flip) => flip === "real").length;
   const nan = firstNaN(measures);
@@ -33,10 +34,10 @@ export function compareTokens({ golden, candidate, tokenText = {}, ...rules }: C
     findings: judgement.findings,
     stepsCompared: measures.steps,
     goldenSteps: sum(golden.map(({ tokens }) => tokens.length)),
-    identical: measures.steps > 0 && !nan && measures.prompts.every(isIdentical),
+    identical: measures.steps > 0 && !nan && measures.prompts.every((prompt) => isIdentical(scored, prompt)),
     agreement: measures.steps > 0 ? 1 - flips.length / measures.steps : null,
     flips: { nearTie: flips.length - real, real },
-    kl: kl && { ...kl, max: scored.reduce((max, step) => Math.max(max, step.kl), 0) },
+    kl: kl && { ...kl, max: scored.kl[largestRows(scored.kl, 1)[0]!]! },
     error,
     gain: gain && { ...gain, value: Math.exp(gain.value), margin: Math.exp(gain.value) * gain.margin },
     shift,

@@ -1,4 +1,5 @@
 import type { TokenNoise } from "../../goldens/logprobs/noise.ts";
+import { median } from "../../harness/select.ts";
 import type { Alignment } from "./align.ts";
 import { controlFindings, coverageFindings, nanFindings } from "./checks/evidence.ts";
 import { exactFindings, toleranceFindings } from "./checks/explicit.ts";
@@ -8,7 +9,6 @@ import { type Judged, systematicFindings, withLimits } from "./checks/systematic
 import { type Limits, tokenLimits } from "./limits.ts";
 import { fewestSteps, type Measures } from "./measure.ts";
 import type { TokenFinding, TokenVerdict } from "./result.ts";
-import { median } from "./statistics.ts";
 
 export interface TokenRules {
   /** The `noise` of healthy replays of the same golden. */
@@ -38,7 +38,7 @@ export function worstVerdict(findings: TokenFinding[]): TokenVerdict {
 export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: Measures, rules: TokenRules): Judgement {
   const { controls = [], formatRoundoff, exact, tolerance } = rules;
   function findingsUnder(limits: Limits): TokenFinding[] {
-    const shifted = stepShiftFindings(measures, vocabulary, limits);
+    const shifted = stepShiftFindings(measures, limits);
     if (shifted.length > 0) return shifted;
     const whole = systematicFindings(withLimits(measures, limits), measures.steps, limits);
     const local = localFindings(measures, limits);
@@ -67,8 +67,8 @@ export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: M
   return {
     findings: findings.sort((a, b) => severity.indexOf(a.verdict) - severity.indexOf(b.verdict)),
     judged: withLimits(measures, limits),
-    nearTies: measures.prompts.map(({ scored }) => {
-      const own = scored.length < fewestSteps ? 0 : median(scored.map(({ error }) => error));
+    nearTies: measures.prompts.map(({ from, to }) => {
+      const own = to - from < fewestSteps ? 0 : median(measures.scored.error, from, to);
       return measures.spacing + 3 * Math.min(Math.max(own, measures.error?.value ?? 0), limits.error.value) + 1e-4;
     }),
     faulty: worstVerdict([...nan, ...byFormats]) === "fail",

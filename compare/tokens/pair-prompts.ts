@@ -11,6 +11,7 @@ export function pairPrompts(golden: Generation[], candidate: Generation[]): (Gen
   const free = new Set(candidate);
 
   function pairBy(identity: Identity, surer: Identity[]): void {
+    if (free.size === 0) return;
     const waiting = new Map<string | undefined, Generation[]>();
     for (const generation of [...free].reverse()) {
       const key = identity(generation);

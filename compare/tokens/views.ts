@@ -1,46 +1,55 @@
 import type { TokenKey } from "../../goldens/logprobs/generation.ts";
-import { Distribution } from "./distribution.ts";
+import type { JoinedToken } from "./joined-step.ts";
 import { type Judgement, worstVerdict } from "./judge.ts";
-import type { MeasuredPrompt, Measures, StepMeasure } from "./measure.ts";
+import type { MeasuredPrompt, Measures } from "./measure.ts";
 import type { Flip, PromptResult, StepView, TokenFinding, TokenPair, TokenResult } from "./result.ts";
-import { mean } from "./statistics.ts";
+import { meanOf } from "./statistics.ts";
+import { largestRows } from "./steps.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 const most = { streams: 32, streamSteps: 256, lists: 4, listTokens: 10, differences: 10 };
 
-export function flipOf({ lead }: StepMeasure, nearTie: number): Flip | undefined {
-  if (lead === null) return undefined;
+export function flipOf(lead: number, nearTie: number): Flip | undefined {
+  if (Number.isNaN(lead)) return undefined;
   return lead <= nearTie ? "near-tie" : "real";
 }
 
-export function promptResults({ prompts }: Measures, judgement: Judgement, vocabulary: Vocabulary): PromptResult[] {
+export function promptResults(measures: Measures, judgement: Judgement, vocabulary: Vocabulary): PromptResult[] {
+  const { prompts, scored } = measures;
   const blame = prompts.map((): TokenFinding[] => []);
   for (const finding of judgement.findings) {
     for (const index of finding.prompts ?? prompts.keys()) blame[index]!.push(finding);
   }
   const results = prompts.map(
-    ({ golden, candidate, forkStep, scored }, index): PromptResult => ({
+    ({ golden, candidate, forkStep, from, to }, index): PromptResult => ({
       name: golden.name,
       verdict: candidate ? worstVerdict(blame[index]!) : "inconclusive",
-      stepsCompared: scored.length,
+      stepsCompared: to - from,
       goldenSteps: golden.tokens.length,
       candidateSteps: candidate?.tokens.length ?? null,
       forkStep,
-      meanKl: scored.length > 0 ? mean(scored.map(({ kl }) => kl)) : null,
+      meanKl: to > from ? meanOf(scored.kl, { from, to }).mean : null,
     }),
   );
-  const interest = (index: number) => (results[index]!.verdict === "fail" ? 1e6 : 0) + (results[index]!.meanKl ?? 0);
-  for (const index of largest([...prompts.keys()], interest, most.streams)) {
-    results[index]!.stream = streamOf(prompts[index]!, judgement.nearTies[index]!, vocabulary);
+  const interest = results.map(({ verdict, meanKl }) => (verdict === "fail" ? 1e6 : 0) + (meanKl ?? 0));
+  for (const index of largestRows(interest, most.streams)) {
+    results[index]!.stream = streamOf(prompts[index]!, measures, judgement.nearTies[index]!, vocabulary);
   }
   return results;
 }
 
-function streamOf(prompt: MeasuredPrompt, nearTie: number, vocabulary: Vocabulary): PromptResult["stream"] {
-  const { golden, candidate, forkStep, scored, nan } = prompt;
+function streamOf(
+  prompt: MeasuredPrompt,
+  { scored, joined }: Measures,
+  nearTie: number,
+  vocabulary: Vocabulary,
+): PromptResult["stream"] {
+  const { golden, candidate, forkStep, nan } = prompt;
   if (!candidate) return undefined;
   const text = (key: TokenKey | undefined) => (key === undefined ? null : vocabulary.textOf(vocabulary.slotOf(key)));
-  const worst = largest(scored, ({ kl }) => kl, most.lists).flatMap(({ kl, step }) => (kl > 0 ? step : []));
+  const worst = largestRows(scored.kl, most.lists, prompt).flatMap((row) =>
+    scored.kl[row]! > 0 ? scored.step[row]! : [],
+  );
   const length = Math.max(golden.tokens.length, candidate.tokens.length);
   const focus = nan.candidate ?? forkStep ?? worst[0] ?? 0;
   const from = Math.max(0, Math.min(focus - most.streamSteps / 2, length - most.streamSteps));
@@ -52,57 +61,46 @@ function streamOf(prompt: MeasuredPrompt, nearTie: number, vocabulary: Vocabular
       kl: null,
     }),
   );
-  const [a, b] = [new Distribution(vocabulary), new Distribution(vocabulary)];
-  for (const measure of scored) {
-    const view = steps[measure.step - from];
-    if (!view) continue;
-    view.kl = measure.kl;
-    const flip = flipOf(measure, nearTie);
+  for (let row = prompt.from; row < prompt.to; row++) {
+    const step = scored.step[row]!;
+    if (step < from || step >= from + steps.length) continue;
+    const view = steps[step - from]!;
+    view.kl = scored.kl[row]!;
+    const flip = flipOf(scored.lead[row]!, nearTie);
     if (flip) {
       view.flip = flip;
-      const choice = vocabulary.textOf(b.read(candidate, measure.step).choice);
+      const choice = vocabulary.textOf(joined.read(golden, candidate, step).candidateChoice());
       if (choice !== view.candidate) view.choice = choice;
     }
-    if (measure.step === forkStep || worst.includes(measure.step)) {
-      view.top = likeliest(a.read(golden, measure.step), b.read(candidate, measure.step), vocabulary);
+    if (step === forkStep || worst.includes(step)) {
+      view.top = likeliest(joined.read(golden, candidate, step).tokens(), vocabulary);
     }
   }
   return { from, steps };
 }
 
-function likeliest(a: Distribution, b: Distribution, vocabulary: Vocabulary): TokenPair[] {
-  const slots = new Set([...a.slots.subarray(0, a.size), ...b.slots.subarray(0, b.size)]);
-  const higher = (slot: number) => Math.max(a.logprobOf(slot) ?? -Infinity, b.logprobOf(slot) ?? -Infinity);
-  return largest([...slots], higher, most.listTokens).map((slot) => pairOf(slot, a, b, vocabulary));
+function likeliest(tokens: JoinedToken[], vocabulary: Vocabulary): TokenPair[] {
+  const higher = tokens.map(({ golden, candidate }) => Math.max(golden ?? -Infinity, candidate ?? -Infinity));
+  return largestRows(higher, most.listTokens).map((at) => pairOf(tokens[at]!, vocabulary));
 }
 
-function pairOf(slot: number, a: Distribution, b: Distribution, vocabulary: Vocabulary): TokenPair {
-  return { token: vocabulary.textOf(slot), golden: a.logprobOf(slot), candidate: b.logprobOf(slot) };
+function pairOf({ slot, golden, candidate }: JoinedToken, vocabulary: Vocabulary): TokenPair {
+  return { token: vocabulary.textOf(slot), golden, candidate };
 }
 
-export function largestDifferences({ prompts }: Measures, vocabulary: Vocabulary): TokenResult["largestDifferences"] {
-  const [a, b] = [new Distribution(vocabulary), new Distribution(vocabulary)];
-  const found = prompts.flatMap((prompt) =>
-    largest(prompt.scored, ({ weighted }) => weighted, most.differences).map((measure) => ({ prompt, measure })),
-  );
-  return largest(found, ({ measure }) => measure.weighted, most.differences)
-    .filter(({ measure }) => measure.weighted > 0)
-    .map(({ prompt: { golden, candidate }, measure: { step, weighted, weightedSlot } }) => ({
-      prompt: golden.name,
-      step,
-      ...pairOf(weightedSlot, a.read(golden, step), b.read(candidate!, step), vocabulary),
-      weighted,
-    }));
-}
-
-/** The few largest items in falling order, without sorting the rest. */
-function largest<Item>(items: Item[], size: (item: Item) => number, amount: number): Item[] {
-  const kept: Item[] = [];
-  for (const item of items) {
-    let at = kept.length;
-    while (at > 0 && size(kept[at - 1]!) < size(item)) at--;
-    if (at < amount) kept.splice(at, 0, item);
-    if (kept.length > amount) kept.pop();
-  }
-  return kept;
+export function largestDifferences(
+  { prompts, scored, joined }: Measures,
+  vocabulary: Vocabulary,
+): TokenResult["largestDifferences"] {
+  return largestRows(scored.weighted, most.differences)
+    .filter((row) => scored.weighted[row]! > 0)
+    .map((row) => {
+      const { golden, candidate } = prompts.find(({ to }) => row < to)!;
+      const step = scored.step[row]!;
+      const token = joined
+        .read(golden, candidate!, step)
+        .tokens()
+        .find(({ slot }) => slot === scored.weightedSlot[row]);
+      return { prompt: golden.name, step, ...pairOf(token!, vocabulary), weighted: scored.weighted[row]! };
+    });
 }

@@ -1,48 +1,72 @@
-import type { Generation, TokenKey } from "../../goldens/logprobs/generation.ts";
+import type { Generation, TokenKey, TopTable } from "../../goldens/logprobs/generation.ts";
+import { keyOf, mirror } from "../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../harness/errors.ts";
 
-/** Numbers the tokens of two runs from 0, so that a token has one slot whether it came as an id or as text. */
+/** Gives each token of two runs one number, its slot, whether it came as an id or as text. */
 export interface Vocabulary {
   slotOf(key: TokenKey): number;
+  /** Writes the slots of one step's entries into `slots`, from `offset` on. */
+  translate(table: TopTable, step: number, slots: Int32Array, offset: number): void;
   textOf(slot: number): string;
-  /** Per slot: whether it may stand for several tokens, or for one that the other run names differently. */
-  ambiguous: boolean[];
 }
 
-const tabledIds = 2 ** 20;
+/** Where all runs have ids, an id below this is its own slot: a look-up would mostly miss the cache. */
+const plainIds = 2 ** 20;
+
+/** Whether a slot may stand for several tokens, or for one that the other run names differently. */
+export function isAmbiguous(slot: number): boolean {
+  return slot < 0;
+}
 
 export function sharedVocabulary(generations: Generation[], tokenText: Record<number, string>): Vocabulary {
   const byText = generations.some(({ tokens }) => typeof tokens[0] === "string");
   if (byText) requireText(generations, tokenText);
   const keys: TokenKey[] = [];
-  const ambiguous: boolean[] = [];
   const slots = new Map<TokenKey, number>();
-  const slotsById = new Int32Array(tabledIds);
+  // These hold 0 for a token not yet met.
+  const slotsById = new Int32Array(byText ? plainIds : 0);
+  const slotsBySpelling = new Map<TokenKey[], Int32Array>();
 
-  function intern(given: TokenKey): number {
-    const key = byText && typeof given === "number" ? (tokenText[given] ?? given) : given;
+  function intern(key: TokenKey): number {
     let slot = slots.get(key);
     if (slot === undefined) {
-      slot = keys.push(key) - 1;
-      slots.set(key, slot);
       // Parts of a character and special tokens all decode to nothing or to U+FFFD.
-      ambiguous.push(typeof key === "number" ? byText : key === "" || key.includes("\uFFFD"));
+      const ambiguous = typeof key === "number" ? byText : key === "" || key.includes("\uFFFD");
+      slot = (plainIds + keys.push(key) - 1) * (ambiguous ? -1 : 1);
+      slots.set(key, slot);
     }
     return slot;
   }
 
-  return {
-    ambiguous,
-    slotOf(key) {
-      if (typeof key !== "number" || !(key >= 0 && key < tabledIds)) return intern(key);
-      slotsById[key] ||= intern(key) + 1;
-      return slotsById[key] - 1;
-    },
-    textOf(slot) {
-      const key = keys[slot]!;
-      return typeof key === "string" ? key : (tokenText[key] ?? `token_id:${key}`);
-    },
-  };
+  function slotOf(key: TokenKey): number {
+    if (typeof key === "string") return intern(key);
+    if (!(key >= 0 && key < plainIds)) return intern(byText ? (tokenText[key] ?? key) : key);
+    if (!byText) return key;
+    slotsById[key] ||= intern(tokenText[key] ?? key);
+    return slotsById[key];
+  }
+
+  function translate(table: TopTable, step: number, into: Int32Array, offset: number): void {
+    const { codes, starts, ends, spellings } = table;
+    if (!slotsBySpelling.has(spellings)) slotsBySpelling.set(spellings, new Int32Array(spellings.length));
+    const spelled = slotsBySpelling.get(spellings)!;
+    const ownSlots = byText ? 0 : plainIds;
+    for (let from = starts[step]!, end = ends[step]!, to = offset; from < end; from++, to++) {
+      const code = codes[from]!;
+      if (code >= 0) into[to] = code < ownSlots ? code : slotOf(code);
+      else {
+        const slot = spelled[mirror(code)] || slotOf(keyOf(table, code));
+        into[to] = spelled[mirror(code)] = slot;
+      }
+    }
+  }
+
+  function textOf(slot: number): string {
+    const key = keys[Math.abs(slot) - plainIds] ?? slot;
+    return typeof key === "string" ? key : (tokenText[key] ?? `token_id:${key}`);
+  }
+
+  return { slotOf, translate, textOf };
 }
 
 function requireText(generations: Generation[], tokenText: Record<number, string>): void {

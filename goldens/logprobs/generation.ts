@@ -7,6 +7,20 @@ export interface TopLogprobs {
   logprobs: ArrayLike<number>;
 }
 
+/** The lists of many steps in columns, as readers of large files make them. Tables may share their columns. */
+export interface TopTable {
+  /** Per step, where its entries start and end in `codes` and `logprobs`. */
+  starts: Uint32Array;
+  ends: Uint32Array;
+  /** A token's id. Other tokens count down from -2 through `spellings`, as in a stored run. */
+  codes: Int32Array;
+  logprobs: Float32Array | Float64Array;
+  spellings: TokenKey[];
+}
+
+/** `tableOf` and `listsOf` give either form. */
+export type TopLists = TopLogprobs[] | TopTable;
+
 /** What an engine generated for one prompt. */
 export interface Generation {
   name: string;
@@ -20,7 +34,7 @@ export interface Generation {
   /** The logprob of that token. */
   logprobs: ArrayLike<number>;
   /** Per step; absent where the file has no top-k. */
-  top?: TopLogprobs[];
+  top?: TopLists;
   /** Set where `tokens` were forced: the token that the engine would have chosen at each step. */
   choices?: TokenKey[];
 }

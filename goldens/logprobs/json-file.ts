@@ -1,8 +1,9 @@
 import type { Generation } from "./generation.ts";
+import { isRecord } from "./long-lists.ts";
 import { jsonDocuments } from "./python-json.ts";
 import { promptsOf } from "./request.ts";
 import { type Prompt, readResponse, type Unnamed } from "./response.ts";
-import { isRecord } from "./top-list.ts";
+import type { Batch } from "./scan/lifted.ts";
 import { isVllmFixture, readVllmFixture } from "./vllm-fixture.ts";
 
 export interface JsonContent {
@@ -10,6 +11,13 @@ export interface JsonContent {
   generations: (Unnamed & Partial<Pick<Generation, "name">>)[];
   /** The places of responses that hold an error, or no logprobs. */
   empty: string[];
+}
+
+interface Reading {
+  /** Gains what the file says about ids. */
+  tokenText: Record<number, string>;
+  /** The lists that were lifted out of the text. */
+  batches: Batch[];
 }
 
 interface Envelope {
@@ -23,7 +31,7 @@ const deepest = 5;
 const wrappers = ["response", "body"];
 
 /** Finds the responses in JSON or JSON Lines, however they are listed or wrapped. */
-export function readJsonFile(text: string, path: string, tokenText: Record<number, string>): JsonContent {
+export function readJsonFile(text: string, path: string, { tokenText, batches }: Reading): JsonContent {
   const content: JsonContent = { generations: [], empty: [] };
 
   function visit(value: unknown, outer: Envelope, depth: number): void {
@@ -40,8 +48,14 @@ export function readJsonFile(text: string, path: string, tokenText: Record<numbe
 
   function visitObject(value: Record<string, unknown>, envelope: Envelope, depth: number): void {
     if (isResponse(value)) {
-      const generations = readResponse(value, { ...envelope, tokenText });
-      for (const generation of generations) content.generations.push({ ...generation, name: envelope.name });
+      const generations = readResponse(value, {
+        source: envelope.source,
+        prompts: envelope.prompts,
+        tokenText,
+        batches,
+      });
+      for (const generation of generations)
+        content.generations.push(Object.assign(generation, { name: envelope.name }));
       if (generations.length < value.choices.length) content.empty.push(envelope.source);
     } else if (value.error || value.object === "error") content.empty.push(envelope.source);
     else {
@@ -52,7 +66,7 @@ export function readJsonFile(text: string, path: string, tokenText: Record<numbe
     }
   }
 
-  for (const { value, source } of jsonDocuments(text, path)) visit(value, { source, prompts: [] }, 0);
+  for (const { value, source } of jsonDocuments(text, path, batches)) visit(value, { source, prompts: [] }, 0);
   return content;
 }
 

@@ -2,11 +2,13 @@ import { readdir, stat } from "node:fs/promises";
 import { join, parse } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
+import { decodeText } from "../../harness/text.ts";
+import { parseFile } from "../formats/input.ts";
 import type { Run } from "../run/run.ts";
 import { cannotRead } from "../tensor/file.ts";
 import type { Generation } from "./generation.ts";
 import { type JsonContent, readJsonFile } from "./json-file.ts";
-import { opensLikeJson, readJsonText } from "./json-text.ts";
+import { liftLists } from "./scan/lift.ts";
 import { readTensorLogprobs } from "./tensor-file.ts";
 
 const jsonName = /\.(jsonl?|ndjson)$/i;
@@ -23,14 +25,17 @@ export async function openLogprobs(path: string): Promise<Run | undefined> {
   }
 
   const files = isFolder ? (await readdir(path)).filter((name) => !name.startsWith(".")).sort() : [path];
+  const paths = files
+    .filter((name) => jsonName.test(name) || (!isFolder && opensLikeJson(name)))
+    .map((name) => (isFolder ? join(path, name) : name));
+  if (paths.length === 0) return undefined;
+  const { outlines, batches } = await liftLists(paths);
   const tokenText: Record<number, string> = {};
-  const contents: { stem: string; content: JsonContent }[] = [];
-  for (const file of files.filter((name) => jsonName.test(name) || (!isFolder && opensLikeJson(name)))) {
-    const full = isFolder ? join(path, file) : file;
-    const content = readJsonFile(await readJsonText(full), full, tokenText);
+  const contents = paths.map((file, index) => ({
     // Two files compare whatever they are called, so a lone file's name must not name its prompts.
-    contents.push({ stem: isFolder ? parse(file).name : "response", content });
-  }
+    stem: isFolder ? parse(file).name : "response",
+    content: readJsonFile(decodeText(outlines[index]!, file), file, { tokenText, batches }),
+  }));
   const generations = contents.flatMap(({ stem, content }) => named(content, stem));
   const empty = contents.flatMap(({ content }) => content.empty);
   if (generations.length === 0 && empty.length === 0) return undefined;
@@ -43,6 +48,11 @@ export async function openLogprobs(path: string): Promise<Run | undefined> {
   const notes =
     empty.length > 0 ? [`left out ${count(empty.length, "response")} with no logprobs, first ${empty[0]}`] : [];
   return { ...runOf(path, isFolder ? "logprob folder" : "logprob file", generations), tokenText, notes };
+}
+
+function opensLikeJson(path: string): boolean {
+  const start = parseFile(path, ({ size, read }) => read(0, Math.min(size, 256)).toString());
+  return /^\s*[[{]\s*["[{]/.test(start) && !start.includes("\0");
 }
 
 /** Numbers the generations that would otherwise share a name. */

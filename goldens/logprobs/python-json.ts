@@ -1,40 +1,58 @@
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { printable } from "../../harness/format.ts";
-import { flattenMaps } from "./flatten-maps.ts";
+import { type Batch, bytesInFile } from "./scan/lifted.ts";
 
 const stringOrLiteral = /"[^"\\]*(?:\\.[^"\\]*)*"?|NaN|Infinity/g;
 const replacements: Record<string, string> = { NaN: "null", Infinity: "1e999" };
 
-/** JSON as Python writes it. `Infinity` keeps its value; `NaN` becomes null, as other writers make it. */
-export function parsePythonJson(text: string, source: string): unknown {
+/**
+ * JSON as Python writes it. `Infinity` keeps its value; `NaN` becomes null, as other writers make it. `locate` words
+ * the position of a fault.
+ */
+export function parsePythonJson(text: string, source: string, locate?: (position: number) => string): unknown {
   try {
     return JSON.parse(text);
   } catch {
     try {
       return JSON.parse(text.replace(stringOrLiteral, (match) => replacements[match] ?? match));
     } catch (error) {
-      throw new GoldensError(`${source} is not valid JSON, or is cut short: ${printable(messageOf(error))}`);
+      const reason = messageOf(error).replace(/at position (\d+).*$/, (words, at) => locate?.(Number(at)) ?? words);
+      throw new GoldensError(`${source} is not valid JSON, or is cut short: ${printable(reason)}`);
     }
   }
 }
 
-/** The one document of a JSON file, or each line's of a JSON Lines file, with top-k maps as flat lists. */
-export function* jsonDocuments(text: string, source: string): Generator<{ value: unknown; source: string }> {
+/** The one document of a JSON file's outline, or each line's of a JSON Lines file's. */
+export function* jsonDocuments(
+  text: string,
+  path: string,
+  batches: Batch[],
+): Generator<{ value: unknown; source: string }> {
+  function parse(part: string, start: number, source: string): { value: unknown; source: string } {
+    const locate = (position: number) => {
+      const before = text.slice(0, start + part.length - part.trimStart().length + position);
+      return `near byte ${bytesInFile(batches, before)} of the file`;
+    };
+    return { value: parsePythonJson(part.trim(), source, locate), source };
+  }
+
   const whole = text.trim();
-  const firstLine = whole.slice(0, Math.max(0, whole.indexOf("\n")));
-  if (!isDocument(firstLine)) {
-    yield { value: parsePythonJson(flattenMaps(whole), source), source };
+  if (!isDocument(whole.slice(0, Math.max(0, whole.indexOf("\n"))))) {
+    yield parse(text, 0, path);
     return;
   }
+  let start = 0;
   for (const [index, line] of text.split("\n").entries()) {
-    const place = `${source} line ${index + 1}`;
-    if (line.trim()) yield { value: parsePythonJson(flattenMaps(line.trim()), place), source: place };
+    if (line.trim()) yield parse(line, start, `${path} line ${index + 1}`);
+    start += line.length + 1;
   }
 }
 
 function isDocument(line: string): boolean {
+  // A failed parse costs more than all the rest of a small file.
+  if (!/^[^[{]|[\]}]$/.test(line.trim())) return false;
   try {
-    parsePythonJson(flattenMaps(line.trim()), "");
+    parsePythonJson(line.trim(), "");
     return true;
   } catch {
     return false;

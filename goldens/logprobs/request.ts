@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { integers, isRecord } from "./long-lists.ts";
 import type { Prompt } from "./response.ts";
-import { isRecord } from "./top-list.ts";
 
 const onePrompt = z.union([
   z.string().transform((prompt): Prompt => ({ prompt })),
-  z.array(z.int()).transform((promptIds): Prompt => ({ promptIds })),
+  integers.transform((promptIds): Prompt => ({ promptIds })),
 ]);
 const message = z.object({ role: z.string(), content: z.unknown().optional() });
 const requestSchema = z.union([

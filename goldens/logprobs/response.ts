@@ -1,11 +1,10 @@
 import * as z from "zod";
 import { GoldensError } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
-import type { Generation, TokenKey } from "./generation.ts";
-import { logprobSchema, toKey, topListSchema } from "./top-list.ts";
-
-const ids = z.array(z.int().nonnegative());
-const chatStep = z.object({ token: z.string(), logprob: logprobSchema, top_logprobs: topListSchema.optional() });
+import type { Generation, TokenKey, TopTable } from "./generation.ts";
+import { chatSteps, ids, type ListOrTicket, logprobs, tokens, topLists } from "./long-lists.ts";
+import { type Batch, redeem } from "./scan/lifted.ts";
+import { listsOf, sliceTable, tableOf } from "./top-table.ts";
 
 const choiceSchema = z.object({
   index: z.int().nonnegative().optional(),
@@ -16,10 +15,10 @@ const choiceSchema = z.object({
   prompt_token_ids: ids.nullish(),
   logprobs: z
     .object({
-      content: z.array(chatStep).nullish(),
-      tokens: z.array(z.union([z.string().transform(toKey), z.int().nonnegative()])).nullish(),
-      token_logprobs: z.array(logprobSchema).nullish(),
-      top_logprobs: z.array(topListSchema).nullish(),
+      content: chatSteps.nullish(),
+      tokens: tokens.nullish(),
+      token_logprobs: logprobs.nullish(),
+      top_logprobs: topLists.nullish(),
     })
     .nullish(),
 });
@@ -33,17 +32,22 @@ const responseSchema = z.object({
 export type Prompt = Pick<Generation, "prompt" | "promptIds">;
 export type Unnamed = Omit<Generation, "name">;
 
-/**
- * The choices with logprobs of one OpenAI completion or chat response, which answers `prompts` where they are known.
- * Adds what it learns about ids to `tokenText`.
- */
-export function readResponse(
-  value: unknown,
-  { source, prompts, tokenText }: { source: string; prompts: Prompt[]; tokenText: Record<number, string> },
-): Unnamed[] {
+interface Reading {
+  source: string;
+  /** What the response answers, where that is known. */
+  prompts: Prompt[];
+  /** Gains what the response says about ids. */
+  tokenText: Record<number, string>;
+  /** The lists that the scanner lifted out of the response's file. */
+  batches?: Batch[];
+}
+
+/** The choices with logprobs of one OpenAI completion or chat response. */
+export function readResponse(value: unknown, reading: Reading): Unnamed[] {
+  const { source, prompts } = reading;
   const { choices, prompt_token_ids, usage } = parseWith(responseSchema, value, source);
   return choices.flatMap((choice, position): Unnamed[] => {
-    const steps = readSteps(choice, source, tokenText);
+    const steps = readSteps(choice, reading);
     if (!steps) return [];
     // A request for several prompts gets `n` choices for each, prompt by prompt.
     const asked = prompts[Math.floor(((choice.index ?? position) * prompts.length) / choices.length)];
@@ -61,31 +65,44 @@ export function readResponse(
 
 function readSteps(
   { logprobs: given, token_ids }: z.output<typeof choiceSchema>,
-  source: string,
-  tokenText: Record<number, string>,
+  { source, tokenText, batches = [] }: Reading,
 ): Pick<Generation, "tokens" | "logprobs" | "top"> | undefined {
   const values = given?.content?.map(({ logprob }) => logprob) ?? given?.token_logprobs;
   if (!given || !values) return undefined;
-  const written: TokenKey[] = given.content?.map(({ token }) => toKey(token)) ?? given.tokens ?? token_ids ?? [];
-  const lists = given.content?.map((step) => step.top_logprobs ?? { keys: [], logprobs: [] }) ?? given.top_logprobs;
-  const top = lists?.some(({ keys }) => keys.length > 0) ? lists : undefined;
-  for (const [what, { length }] of Object.entries({ tokens: written, "top-k lists": top ?? values })) {
+  const written: TokenKey[] = given.content?.map(({ token }) => token) ?? given.tokens ?? token_ids ?? [];
+  const table = gather(given.content?.map(({ list }) => list) ?? given.top_logprobs ?? [], batches, source);
+  const isListed = (step: number) => table.ends[step]! > table.starts[step]!;
+  const top = table.starts.some((_, step) => isListed(step)) ? table : undefined;
+  for (const [what, { length }] of Object.entries({ tokens: written, "top-k lists": top?.starts ?? values })) {
     if (length !== values.length) {
       throw new GoldensError(`${source} has ${values.length} logprobs but ${length} ${what}. Each step needs one.`);
     }
   }
 
   const tokenIds = token_ids?.length === written.length ? token_ids : undefined;
-  written.forEach((token, step) => {
-    if (tokenIds && typeof token === "string") tokenText[tokenIds[step]!] ||= token;
+  tokenIds?.forEach((id, step) => {
+    const token = written[step];
+    if (typeof token === "string") tokenText[id] ||= token;
   });
   // Tokens must be of the same kind as the keys of their lists.
-  const tokens = top ? written : (tokenIds ?? written);
+  const emitted = top ? written : (tokenIds ?? written);
+  const numbers = values.map((value) => value ?? Number.NaN);
   // An echoed prompt opens with a token that nothing predicts.
-  const from = values[0] === null && !top?.[0]?.keys.length && typeof values[1] === "number" ? 1 : 0;
-  return {
-    tokens: tokens.slice(from),
-    logprobs: values.slice(from).map((value) => value ?? Number.NaN),
-    top: top?.slice(from),
-  };
+  if (values[0] === null && !isListed(0) && typeof values[1] === "number")
+    return { tokens: emitted.slice(1), logprobs: numbers.slice(1), top: top && sliceTable(top, 1) };
+  return { tokens: emitted, logprobs: numbers, top };
+}
+
+const noLists = tableOf([]);
+
+function gather(lists: ListOrTicket[], batches: Batch[], source: string): TopTable {
+  function take(ticket: number, count: number): TopTable {
+    const table = redeem(batches, ticket, count);
+    if (!table) throw new GoldensError(`${source} has a number where a top-k list belongs`);
+    return table;
+  }
+  const [first] = lists;
+  if (first === undefined) return noLists;
+  if (typeof first === "number" && lists.every((list, step) => list === first + step)) return take(first, lists.length);
+  return tableOf(lists.map((list) => (typeof list === "number" ? listsOf(take(list, 1))[0]! : list)));
 }

@@ -1,7 +1,9 @@
 import { GoldensError } from "../../harness/errors.ts";
 import { readSafetensors } from "../formats/safetensors.ts";
-import { readInts, readValues } from "../tensor/values.ts";
-import type { Generation } from "./generation.ts";
+import { readInts } from "../tensor/values.ts";
+import type { Generation, TopTable } from "./generation.ts";
+import { readTable } from "./tensor-table.ts";
+import { sliceTable } from "./top-table.ts";
 
 const tensorNames = ["prompt_tokens", "prompt_lens", "tail_tokens", "topk_ids", "topk_logprobs"];
 
@@ -20,22 +22,24 @@ export async function readTensorLogprobs(path: string): Promise<Generation[] | u
     promptLengths.reduce((total, length) => total + length, 0) === promptIds.length;
   if (!fits) throw new GoldensError(`${path} holds logprobs, but the shapes of ${tensorNames.join(", ")} disagree.`);
 
-  const [tokens, ids, values] = [await readInts(emitted), await readInts(topIds), await readValues(topLogprobs)];
+  const [tokens, table] = [await readInts(emitted), await readTable(topIds, topLogprobs, [])];
   const names = metadata.seq_names?.split(",");
   let end = 0;
   return Array.from(promptLengths, (length, prompt): Generation => {
     end += length;
     const own = Array.from(tokens.subarray(prompt * steps, (prompt + 1) * steps));
-    const top = own.map((_, step) => {
-      const from = (prompt * steps + step) * k;
-      return { keys: ids.subarray(from, from + k), logprobs: values.subarray(from, from + k) };
-    });
+    const top = sliceTable(table, prompt * steps, (prompt + 1) * steps);
     return {
       name: names?.[prompt] ?? `prompt ${prompt + 1}`,
       promptIds: Array.from(promptIds.subarray(end - length, end)),
       tokens: own,
-      logprobs: top.map(({ keys, logprobs }, step) => logprobs[keys.indexOf(own[step]!)] ?? -Infinity),
+      logprobs: own.map((id, step) => logprobOf(id, top, step)),
       top,
     };
   });
+}
+
+function logprobOf(id: number, { starts, ends, codes, logprobs }: TopTable, step: number): number {
+  for (let at = starts[step]!; at < ends[step]!; at++) if (codes[at] === id) return logprobs[at]!;
+  return -Infinity;
 }

@@ -1,18 +1,26 @@
 import * as z from "zod";
 import { parseWith } from "../../harness/parse.ts";
+import { integers, isRecord, listOf, toLogprob } from "./long-lists.ts";
 import type { Unnamed } from "./response.ts";
-import { logprobSchema } from "./top-list.ts";
 
-const entry = z.union(
-  [
-    z.object({ logprob: logprobSchema, decoded_token: z.string().nullish() }),
-    logprobSchema.transform((logprob) => ({ logprob, decoded_token: null })),
-  ],
-  "expected a logprob, or an object that has one",
-);
+function toStep(step: unknown) {
+  if (!isRecord(step)) return undefined;
+  const [keys, logprobs, texts]: [number[], number[], unknown[]] = [[], [], []];
+  for (const id of Object.keys(step)) {
+    const entry = step[id];
+    const logprob = toLogprob(isRecord(entry) ? entry.logprob : entry);
+    if (logprob === undefined || !/^\d+$/.test(id)) return undefined;
+    keys.push(Number(id));
+    logprobs.push(logprob ?? Number.NaN);
+    texts.push(isRecord(entry) && entry.decoded_token);
+  }
+  return { keys, logprobs, texts };
+}
+
+const steps = listOf("a map from token id to a logprob, or to an object that has one", toStep);
 const fixtureSchema = z
-  .tuple([z.array(z.int()), z.string(), z.array(z.record(z.string().regex(/^\d+$/), entry))], z.unknown())
-  .refine(([tokens, , steps]) => tokens.length === steps.length, "each token needs one step of logprobs");
+  .tuple([integers, z.string(), steps], z.unknown())
+  .refine(([tokens, , lists]) => tokens.length === lists.length, "each token needs one step of logprobs");
 
 /** vLLM's tests store an output as `[token ids, text, steps]`. */
 export function isVllmFixture(value: unknown[]): boolean {
@@ -20,14 +28,10 @@ export function isVllmFixture(value: unknown[]): boolean {
 }
 
 export function readVllmFixture(value: unknown, source: string, tokenText: Record<number, string>): Unnamed {
-  const [tokens, text, steps] = parseWith(fixtureSchema, value, source);
-  const top = steps.map((step) => {
-    const entries = Object.entries(step);
-    for (const [id, { decoded_token }] of entries) if (decoded_token) tokenText[Number(id)] = decoded_token;
-    return {
-      keys: entries.map(([id]) => Number(id)),
-      logprobs: entries.map(([, { logprob }]) => logprob ?? Number.NaN),
-    };
+  const [tokens, text, lists] = parseWith(fixtureSchema, value, source);
+  const top = lists.map(({ keys, logprobs, texts }) => {
+    for (const [at, own] of texts.entries()) if (own && typeof own === "string") tokenText[keys[at]!] = own;
+    return { keys, logprobs };
   });
   return {
     text,

@@ -1,20 +1,21 @@
-import type { Generation, TokenKey, TopLogprobs } from "../logprobs/generation.ts";
+import type { Generation, TokenKey } from "../logprobs/generation.ts";
+import { readTable, unused } from "../logprobs/tensor-table.ts";
+import { keyOf, mirror, tableOf } from "../logprobs/top-table.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 import { readInts, readValues, tensorFromArray } from "../tensor/values.ts";
 import type { CaseFacts } from "./manifest.ts";
 
 export type TokenPass = "decode" | "production";
 
-/** Fills a step that has fewer entries than the widest. Ids below it stand for tokens known only by their text. */
-const unused = -1;
-
 /** Makes a function that gives every token a number, noting in `tokenText` those that had none. */
 export function tokenNumbering(tokenText: Record<string, string>): (key: TokenKey) => number {
   const numbers = new Map<string, number>();
   return (key) => {
     if (typeof key === "number") return key;
-    if (!numbers.has(key)) numbers.set(key, unused - 1 - numbers.size);
-    tokenText[numbers.get(key)!] = key;
+    if (!numbers.has(key)) {
+      tokenText[mirror(numbers.size)] = key;
+      numbers.set(key, mirror(numbers.size));
+    }
     return numbers.get(key)!;
   };
 }
@@ -24,21 +25,35 @@ export function encodeGeneration(
   { tokens, logprobs, top = [], choices }: Generation,
   numberOf: (key: TokenKey) => number,
 ): [string, Tensor][] {
-  const width = top.reduce((widest, { keys }) => Math.max(widest, keys.length), 0);
-  const topIds = new Int32Array(top.length * width).fill(unused);
+  const table = tableOf(top);
+  const { starts, ends } = table;
+  const width = starts.reduce((widest, start, step) => Math.max(widest, ends[step]! - start), 0);
+  const topIds = new Int32Array(starts.length * width).fill(unused);
   const topLogprobs = new Float32Array(topIds.length);
-  top.forEach((step, at) => {
-    topIds.set(Array.from(step.keys, numberOf), at * width);
-    topLogprobs.set(step.logprobs, at * width);
+  starts.forEach((start, step) => {
+    for (let from = start, to = step * width; from < ends[step]!; from++, to++) {
+      topIds[to] = numberOf(keyOf(table, table.codes[from]!));
+      topLogprobs[to] = table.logprobs[from]!;
+    }
   });
   const tensors = {
     tokens: tensorFromArray(Int32Array.from(tokens, numberOf)),
     logprobs: tensorFromArray(Float32Array.from(logprobs)),
-    topIds: tensorFromArray(topIds, [top.length, width]),
-    topLogprobs: tensorFromArray(topLogprobs, [top.length, width]),
+    topIds: tensorFromArray(topIds, [starts.length, width]),
+    topLogprobs: tensorFromArray(topLogprobs, [starts.length, width]),
     ...(choices && { choices: tensorFromArray(Int32Array.from(choices, numberOf)) }),
   };
   return Object.entries(tensors).map(([name, tensor]) => [`${prefix}/${name}`, tensor]);
+}
+
+const spellingsByRun = new WeakMap<object, string[]>();
+
+/** The tokens that `tokenNumbering` numbered. All tables of a run share them. */
+function spellingsOf(tokenText: Record<string, string>): string[] {
+  const spellings = spellingsByRun.get(tokenText) ?? [];
+  spellingsByRun.set(tokenText, spellings);
+  while (mirror(spellings.length) in tokenText) spellings.push(tokenText[mirror(spellings.length)]!);
+  return spellings;
 }
 
 export async function decodeGeneration(
@@ -55,25 +70,16 @@ export async function decodeGeneration(
     "choices",
   ].map((field) => tensors.get(`${prefix}/${field}`));
   if (!tokens || !logprobs || !topIds || !topLogprobs) return undefined;
-  const keysOf = (ids: Int32Array) => Array.from(ids, (id) => (id < unused ? (tokenText[id] ?? "") : id));
-  const [steps = 0, width = 0] = topIds.shape;
-  const [ids, values] = [await readInts(topIds), await readValues(topLogprobs)];
-  const top = Array.from({ length: steps }, (_, step): TopLogprobs => {
-    const row = ids.subarray(step * width, (step + 1) * width);
-    const used = row.subarray(0, row.includes(unused) ? row.indexOf(unused) : width);
-    return {
-      keys: used[0]! < unused ? keysOf(used) : used,
-      logprobs: values.subarray(step * width, step * width + used.length),
-    };
-  });
+  const top = await readTable(topIds, topLogprobs, spellingsOf(tokenText));
+  const readKeys = async (codes: Tensor) => [...(await readInts(codes))].map((code) => keyOf(top, code));
   return {
     name,
     prompt,
     promptIds,
     text,
-    tokens: keysOf(await readInts(tokens)),
+    tokens: await readKeys(tokens),
     logprobs: await readValues(logprobs),
-    top: steps > 0 ? top : undefined,
-    choices: choices && keysOf(await readInts(choices)),
+    top: top.starts.length > 0 ? top : undefined,
+    choices: choices && (await readKeys(choices)),
   };
 }

@@ -1,9 +1,10 @@
-import type { Generation } from "../../../goldens/logprobs/generation.ts";
 import { count } from "../../../harness/format.ts";
+import type { Side } from "../align.ts";
 import type { Limits } from "../limits.ts";
 import { fewestSteps, type MeasuredPrompt, type Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
 import { sum } from "../statistics.ts";
+import { rowsWhere } from "../steps.ts";
 import { figure, quoted } from "./sentence.ts";
 
 function about(
@@ -12,7 +13,7 @@ function about(
   finding: Pick<TokenFinding, "kind" | "verdict">,
   say: (amount: string, name: string, first: MeasuredPrompt) => string,
 ): TokenFinding[] {
-  const indices = prompts.flatMap((prompt, index) => (applies(prompt) ? index : []));
+  const indices = rowsWhere({ from: 0, to: prompts.length }, (index) => applies(prompts[index]!));
   const first = prompts[indices[0] ?? -1];
   if (!first) return [];
   const message = say(`${indices.length} of ${count(prompts.length, "prompt")}`, quoted(first.golden.name), first);
@@ -72,9 +73,11 @@ export function coverageFindings(measures: Measures, extraPrompts: number): Toke
 }
 
 /** Besides zeros, logprobs taken after greedy sampling hold only the floor. */
-function isAllZero({ logprobs, top = [] }: Generation): boolean {
+function isAllZero({ logprobs, top }: Side): boolean {
   const empty = (values: ArrayLike<number>) => Array.from(values).every((value) => value === 0 || value <= -9999);
-  return empty(logprobs) && top.every((list) => empty(list.logprobs));
+  return (
+    empty(logprobs) && (top?.starts.every((start, step) => empty(top.logprobs.subarray(start, top.ends[step]))) ?? true)
+  );
 }
 
 export function controlFindings({ rejected }: Limits): TokenFinding[] {

@@ -1,8 +1,9 @@
 import { count } from "../../../harness/format.ts";
+import { median } from "../../../harness/select.ts";
 import type { Limits } from "../limits.ts";
-import { fewestSteps, type MeasuredPrompt, type Measures } from "../measure.ts";
+import { fewestSteps, type Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
-import { median } from "../statistics.ts";
+import { rowsWhere } from "../steps.ts";
 import { against, figure, quoted } from "./sentence.ts";
 import { wildStepFindings } from "./wild-steps.ts";
 
@@ -14,7 +15,7 @@ const stretch = { window: 8, wrong: 4, kl: 1 };
 /** Prompts, stretches and single steps that are grossly wrong, which a mean over the run would hide. */
 export function localFindings(measures: Measures, limits: Limits): TokenFinding[] {
   const wrong = measures.prompts.flatMap(
-    (prompt, index) => wrongPrompt(prompt, index, limits) ?? wrongStretch(prompt, index, limits) ?? [],
+    (_, index) => wrongPrompt(measures, index, limits) ?? wrongStretch(measures, index, limits) ?? [],
   );
   const [first] = wrong;
   if (!first) return wildStepFindings(measures);
@@ -22,13 +23,14 @@ export function localFindings(measures: Measures, limits: Limits): TokenFinding[
   return [{ ...first, message: first.message + others, prompts: wrong.flatMap(({ prompts = [] }) => prompts) }];
 }
 
-function wrongPrompt({ golden, scored }: MeasuredPrompt, index: number, limits: Limits): TokenFinding | undefined {
-  if (scored.length < fewestSteps) return undefined;
+function wrongPrompt({ prompts, scored }: Measures, index: number, limits: Limits): TokenFinding | undefined {
+  const { golden, from, to } = prompts[index]!;
+  if (to - from < fewestSteps) return undefined;
   for (const [name, label, limit] of [
     ["error", "logit error", limits.local],
     ["kl", "KL", limits.kl],
   ] as const) {
-    const value = median(scored.map((step) => step[name]));
+    const value = median(scored[name], from, to);
     if (value <= promptMultiple * limit.value) continue;
     const message = `prompt ${quoted(golden.name)} is wrong at most steps: its median ${label} is ${figure(value)} nats`;
     const doubled = { ...limit, value: promptMultiple * limit.value };
@@ -37,15 +39,17 @@ function wrongPrompt({ golden, scored }: MeasuredPrompt, index: number, limits: 
   return undefined;
 }
 
-function wrongStretch({ golden, scored }: MeasuredPrompt, index: number, limits: Limits): TokenFinding | undefined {
+function wrongStretch({ prompts, scored }: Measures, index: number, limits: Limits): TokenFinding | undefined {
   const limit = Math.max(1, promptMultiple * limits.local.value);
-  const gross = scored.filter(({ kl, error }) => kl > stretch.kl || error > limit).map(({ step }) => step);
+  const prompt = prompts[index]!;
+  const isGross = (row: number) => scored.kl[row]! > stretch.kl || scored.error[row]! > limit;
+  const gross = rowsWhere(prompt, isGross).map((row) => scored.step[row]!);
   const first = gross.findIndex((step, at) => (gross[at + stretch.wrong - 1] ?? Infinity) - step < stretch.window);
   if (first < 0) return undefined;
   let last = first;
   while ((gross[last + 1] ?? Infinity) - gross[last]! < stretch.window) last++;
   const value = last - first + 1;
-  const message = `prompt ${quoted(golden.name)} is wrong from step ${gross[first]} to ${gross[last]}: ${value} steps have a KL above ${stretch.kl} or a logit error above ${figure(limit)} nats`;
+  const message = `prompt ${quoted(prompt.golden.name)} is wrong from step ${gross[first]} to ${gross[last]}: ${value} steps have a KL above ${stretch.kl} or a logit error above ${figure(limit)} nats`;
   return against(
     { value: stretch.wrong - 1, source: `what flipped routes explain within ${stretch.window} steps` },
     { kind: "stretch", verdict: "fail", message, value, prompts: [index] },

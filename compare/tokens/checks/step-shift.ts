@@ -1,11 +1,10 @@
-import type { Generation } from "../../../goldens/logprobs/generation.ts";
-import { Distribution } from "../distribution.ts";
+import { keyOf, sliceTable } from "../../../goldens/logprobs/top-table.ts";
+import { median } from "../../../harness/select.ts";
+import type { Side } from "../align.ts";
 import type { Limits } from "../limits.ts";
-import { logitError } from "../logit-error.ts";
 import { fewestSteps, type Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
-import { median } from "../statistics.ts";
-import type { Vocabulary } from "../vocabulary.ts";
+import { measureNames } from "../steps.ts";
 import { against, figure } from "./sentence.ts";
 
 const sampledPrompts = 64;
@@ -13,9 +12,7 @@ const sampledPrompts = 64;
 const sampledSteps = 12;
 
 /** Finds a candidate whose steps match the golden's neighbouring steps far better than their own. */
-export function stepShiftFindings({ prompts }: Measures, vocabulary: Vocabulary, limits: Limits): TokenFinding[] {
-  const a = new Distribution(vocabulary);
-  const b = new Distribution(vocabulary);
+export function stepShiftFindings({ prompts, joined }: Measures, limits: Limits): TokenFinding[] {
   function errorsAt(lag: number): number[] {
     const errors: number[] = [];
     for (const { golden, candidate } of prompts.slice(0, sampledPrompts)) {
@@ -25,7 +22,7 @@ export function stepShiftFindings({ prompts }: Measures, vocabulary: Vocabulary,
         const [own, other] = [listOnly(golden, step), listOnly(candidate, step + lag)];
         errors.push(
           own && other
-            ? logitError(a.read(own, 0), b.read(other, 0)).error
+            ? joined.read(own, other, 0).measure()[measureNames.indexOf("error")]!
             : Math.abs(golden.logprobs[step]! - candidate.logprobs[step + lag]!),
         );
       }
@@ -45,8 +42,9 @@ export function stepShiftFindings({ prompts }: Measures, vocabulary: Vocabulary,
 }
 
 /** One step without its emitted token, which may not have moved along with its list. */
-function listOnly({ name, top }: Generation, step: number): Generation | undefined {
-  const list = top?.[step];
-  if (!list || list.keys.length < 2) return undefined;
-  return { name, tokens: [list.keys[0]!], logprobs: [list.logprobs[0]!], top: [list] };
+function listOnly({ name, top }: Side, step: number): Side | undefined {
+  const start = top?.starts[step];
+  if (!top || start === undefined || top.ends[step]! - start < 2) return undefined;
+  const [tokens, logprobs] = [[keyOf(top, top.codes[start]!)], [top.logprobs[start]!]];
+  return { name, tokens, logprobs, choices: undefined, top: sliceTable(top, step, step + 1) };
 }

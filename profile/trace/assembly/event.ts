@@ -1,4 +1,4 @@
-import { intern } from "./intern";
+import { intern } from "../../../harness/assembly/intern";
 import {
   closeObject,
   fail,
@@ -10,7 +10,7 @@ import {
   skipSpace,
   skipString,
   skipValue,
-} from "./json";
+} from "../../../harness/assembly/json";
 import { numberAt } from "./number";
 
 /** A row is start, duration and correlation as doubles, then the texts of name, category, process and thread. */

@@ -1,4 +1,4 @@
-import { quote } from "./json";
+import { digitAt, quote } from "../../../harness/assembly/json";
 
 /** The number at `at`, quoted or not, less `origin`; NaN if there is none. */
 export function numberAt(at: usize, origin: i64): f64 {
@@ -20,8 +20,4 @@ export function numberAt(at: usize, origin: i64): f64 {
   // Near 1.7e15 a double resolves only 0.25 µs, so the origin comes off before the decimals go on.
   if ((load<u8>(at) | 0x20) !== 0x65) return <f64>(sign * whole - origin) + fraction;
   return (<f64>(sign * whole) + fraction) * 10 ** numberAt(at + (load<u8>(at, 1) === 0x2b ? 2 : 1), 0) - <f64>origin;
-}
-
-function digitAt(at: usize): u32 {
-  return <u32>load<u8>(at) - 0x30;
 }

@@ -1,5 +1,5 @@
 // Reads a Chrome trace a window at a time. An item (an event, or a top-level field) is taken whole or not at all.
-import { row, rowBytes, scanEvent, writeRowsAt } from "./event";
+
 import {
   closeList,
   closeObject,
@@ -12,9 +12,10 @@ import {
   skipSpace,
   skipString,
   skipValue,
-} from "./json";
+} from "../../../harness/assembly/json";
+import { row, rowBytes, scanEvent, writeRowsAt } from "./event";
 
-export { failedAt } from "./json";
+export { failedAt } from "../../../harness/assembly/json";
 
 declare function onField(key: usize, keyEnd: usize, value: usize, valueEnd: usize): void;
 declare function onRows(address: usize, count: usize): void;

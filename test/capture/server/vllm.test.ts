@@ -8,6 +8,7 @@ import { capture, compare } from "../../../api/index.ts";
 import { generateFromServer, type ServerCapture } from "../../../capture/server/generate.ts";
 import { compareTokens } from "../../../compare/tokens/compare-tokens.ts";
 import { readResponse } from "../../../goldens/logprobs/response.ts";
+import { listsOf } from "../../../goldens/logprobs/top-table.ts";
 import { startGroup } from "../../../harness/process.ts";
 import { cpuEngine, cpuEnv, mlaEngine, python, vllmVersion } from "../../../scripts/environment.mjs";
 import { goldens } from "../../support/cli.ts";
@@ -106,7 +107,12 @@ describe.skipIf(!hasShared)("a real vLLM server", () => {
     });
     const [echo] = readResponse(await response.json(), { source: url, prompts: [], tokenText: {} });
     const tail = (steps) => steps.slice(-forced.length);
-    const scored = { name: "a", tokens: tail(echo.tokens), logprobs: tail(echo.logprobs), top: tail(echo.top) };
+    const scored = {
+      name: "a",
+      tokens: tail(echo.tokens),
+      logprobs: tail(echo.logprobs),
+      top: tail(listsOf(echo.top)),
+    };
     expect(generations[0].choices).not.toEqual(forced);
     const result = compareTokens({ golden: [scored], candidate: generations, formatRoundoff: 2 ** -8 });
     expect(result).toMatchObject({ verdict: "pass", stepsCompared: forced.length });

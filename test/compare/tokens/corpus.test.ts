@@ -3,9 +3,13 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compareTokens } from "../../../compare/tokens/compare-tokens.ts";
 import { openLogprobs } from "../../../goldens/logprobs/open.ts";
+import { listsOf } from "../../../goldens/logprobs/top-table.ts";
 import { hasShared, scratch, shared } from "../../support/folders.ts";
 
-const open = async (...path) => (await openLogprobs(shared("corpus/logprobs", ...path))).generations;
+async function open(...path) {
+  const { generations } = await openLogprobs(shared("corpus/logprobs", ...path));
+  return generations.map((run) => ({ ...run, top: listsOf(run.top) }));
+}
 
 /** Takes the mass outside a list to be tokens as likely as its last. */
 function scaled(run, gain, normalised) {

@@ -44,6 +44,22 @@ test("KL equals the whole vocabulary's with full lists, and stays near or below 
   );
 });
 
+test("masses are exact to float64 rounding, in lists of any length and order", () => {
+  const next = normals(5);
+  for (const length of [2, 63, 64, 5000, 70_000, 3]) {
+    const logits = Array.from({ length }, () => 6 * next());
+    const [a, b] = [logits, logits.map((logit) => logit + 0.3 * next())].map(logSoftmax);
+    const keys = a.map((_, index) => index * 4096);
+    const run = (own, order) => [
+      { name: "a", tokens: [0], logprobs: [own[0]], top: [{ keys: order(keys), logprobs: order(own) }] },
+    ];
+    const { kl } = compareTokens({ golden: run(a, (list) => list), candidate: run(b, (list) => list.toReversed()) });
+    const exact = a.reduce((sum, logprob, id) => sum + Math.exp(logprob) * (logprob - b[id]), 0);
+    // Each side is given a millionth of mass outside its list.
+    expect(kl.value * (1 + 1e-6)).toBeCloseTo(exact, 12);
+  }
+});
+
 test("any figures give a result that survives JSON", () => {
   const logprob = fc.oneof(fc.double({ min: -30, max: 0 }), fc.constantFrom(0, -9999, -Infinity, 25), fc.double());
   const entry = fc.tuple(fc.nat(3), logprob);
@@ -72,12 +88,13 @@ test("any figures give a result that survives JSON", () => {
 
 test("the interval holds the mean when each prompt has its own offset", () => {
   const next = normals(3);
+  const spans = [0, 4, 14, 44, 74].map((from, at, all) => ({ from, to: all[at + 1] ?? 234 }));
   const misses = Array.from({ length: 1000 }, () => {
-    const prompts = [4, 10, 30, 30, 160].map((length) => {
+    const prompts = spans.map(({ from, to }) => {
       const offset = 0.6 * next();
-      return Array.from({ length }, () => offset + next());
+      return Array.from({ length: to - from }, () => offset + next());
     });
-    const { value, margin } = meanOverPrompts(prompts);
+    const { value, margin } = meanOverPrompts(Float64Array.from(prompts.flat()), spans);
     return Math.abs(value) > margin;
   });
   expect(misses.filter(Boolean).length).toBeLessThanOrEqual(20);

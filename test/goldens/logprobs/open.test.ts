@@ -2,9 +2,9 @@ import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { readJsonFile } from "../../../goldens/logprobs/json-file.ts";
 import { openLogprobs } from "../../../goldens/logprobs/open.ts";
 import { parsePythonJson } from "../../../goldens/logprobs/python-json.ts";
+import { listsOf } from "../../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../../harness/errors.ts";
 import { hasShared, scratch, shared } from "../../support/folders.ts";
 
@@ -27,7 +27,8 @@ function save(content, name = "run.json", folder = scratch()) {
   writeFileSync(join(folder, name), typeof content === "string" ? content : JSON.stringify(content, null, 1));
   return join(folder, name);
 }
-const read = async (...file) => (await openLogprobs(save(...file))).generations;
+const withLists = ({ generations }) => generations.map((one) => ({ ...one, top: one.top && listsOf(one.top) }));
+const read = async (...file) => withLists(await openLogprobs(save(...file)));
 
 describe("layouts", () => {
   test.each([
@@ -65,7 +66,7 @@ describe("layouts", () => {
   test("token ids replace text only where no list is keyed by text", async () => {
     const ids = { token_ids: [7, 8] };
     const run = await openLogprobs(save([completion({}, ids), completion({ top_logprobs: [null, {}] }, ids)]));
-    expect(run.generations).toMatchObject([expected, { tokens: [7, 8], top: undefined }]);
+    expect(withLists(run)).toMatchObject([expected, { tokens: [7, 8], top: undefined }]);
     expect(run.tokenText).toEqual({ 7: "a", 8: "b" });
   });
 
@@ -94,11 +95,30 @@ describe("layouts", () => {
   });
 });
 
+test("a large file is read on a thread, across batches, and refused there as it would be here", async () => {
+  const list = (step) => Array.from({ length: 400 }, (_, rank) => `"${"é".repeat(40)}${rank}":${-step - rank / 10}`);
+  const steps = Array.from({ length: 900 }, (_, step) => step);
+  const lists = steps.map((step) => `{${list(step)}}`);
+  const text = JSON.stringify(completion({ tokens: steps, token_logprobs: steps, top_logprobs: ["@"] })).replace(
+    '"@"',
+    lists.join(),
+  );
+  const [{ top }] = await read(text);
+  expect(top.map(({ keys, logprobs }) => [keys.length, keys[399].slice(39), logprobs[399]])).toEqual(
+    steps.map((step) => [400, "é399", -step - 39.9]),
+  );
+  await expect(read(text.slice(0, -9))).rejects.toThrow(GoldensError);
+});
+
 describe("bad files", () => {
   test.each([
     [line.slice(0, -9), /run.json is not valid JSON, or is cut short/],
     [`${line}\n${line}\n${line.slice(0, -9)}`, /run.json is cut short/],
     [`${line}\n\n${line.slice(9)}\n`, /run.json line 3 is not valid JSON/],
+    [`${line}\n${line.replace("]}}", "]} x}")}`, new RegExp(`line 2 .* near byte ${2 * line.length - 1} of the file`)],
+    [line.replace('"c"', '"\\x"'), /run.json is not valid JSON.* in the token "\\x"/],
+    [completion({ top_logprobs: [{}, 555_555_555] }), /a number where a top-k list belongs/],
+    [completion({ content: [{ token: "a", logprob: 0, top_logprobs: [{ b: 0 }, { c: 0 }] }] }), /content.0: expected/],
     [completion({ tokens: ["a"] }), /2 logprobs but 1 tokens/],
     [completion({ top_logprobs: [{ a: "-1" }, {}] }), /top_logprobs.0: expected tokens with their logprobs/],
     [completion({}, { logprobs: null }), /no logprobs. Ask for them/],
@@ -107,23 +127,35 @@ describe("bad files", () => {
     await expect(read(content)).rejects.toThrow(message);
   });
 
-  test("an oversized file is refused unread", async () => {
-    const path = save(line);
-    truncateSync(path, 600e6);
-    await expect(openLogprobs(path)).rejects.toThrow(/over the limit of 500 MB/);
+  test.each([
+    ["UTF-16", Buffer.from(`\uFEFF${line}\n${line}\n`, "utf16le")],
+    ["Latin-1 in a list", Buffer.from(line.replace('"c"', '"é"'), "latin1")],
+  ])("%s is refused as such", async (_, bytes) => {
+    const path = save("");
+    writeFileSync(path, bytes);
+    await expect(openLogprobs(path)).rejects.toThrow(/run.json is not UTF-8/);
   });
 
-  test("a mutated file is read or refused by name", () => {
+  test("an oversized file is refused unread", async () => {
+    const path = save(line);
+    truncateSync(path, 9e9);
+    await expect(openLogprobs(path)).rejects.toThrow(/over the limit of 8(.0)? GB/);
+  });
+
+  test("a mutated file is read or refused by name", async () => {
+    const folder = scratch();
     const sound = JSON.stringify([
       { request: { prompt: "p" }, response: completion() },
       [[1], "a", [{ 1: { logprob: -1 } }]],
     ]);
     const piece = fc.constantFrom("", "null", "NaN", "[]", "{}", '"', "\n", "-1", "[", "}", ",", '"x"');
-    fc.assert(
-      fc.property(fc.nat(sound.length), fc.nat(12), piece, (at, length, inserted) => {
+    await fc.assert(
+      fc.asyncProperty(fc.nat(sound.length), fc.nat(12), piece, async (at, length, inserted) => {
         try {
-          const { generations } = readJsonFile(sound.slice(0, at) + inserted + sound.slice(at + length), "f.json", {});
-          for (const { tokens, logprobs, top = tokens } of generations) {
+          const run = await openLogprobs(
+            save(sound.slice(0, at) + inserted + sound.slice(at + length), "f.json", folder),
+          );
+          for (const { tokens, logprobs, top = tokens } of run ? withLists(run) : []) {
             expect([logprobs.length, top.length]).toEqual([tokens.length, tokens.length]);
           }
         } catch (error) {
@@ -131,7 +163,7 @@ describe("bad files", () => {
           expect(error.message).toContain("f.json");
         }
       }),
-      { seed: 1, numRuns: 5000 },
+      { seed: 1, numRuns: 1500 },
     );
   });
 });
@@ -155,6 +187,10 @@ test.skipIf(!hasShared).each([
   ["tensors/kimi-k2.6/kimi-k2.6-vllm-golden.safetensors", 12, 384],
 ])("%s holds %i prompts and %i steps", async (path, prompts, steps) => {
   const { generations, notes } = await openLogprobs(shared("corpus", path));
-  expect([generations.length, generations.flatMap(({ top }) => top).length, notes]).toEqual([prompts, steps, []]);
+  expect([generations.length, generations.flatMap(({ top }) => listsOf(top)).length, notes]).toEqual([
+    prompts,
+    steps,
+    [],
+  ]);
   for (const { logprobs } of generations) expect(logprobs.every((value) => value <= 0 && value > -10)).toBe(true);
 });

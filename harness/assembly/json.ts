@@ -17,6 +17,11 @@ export function fail(at: usize): usize {
   return failed;
 }
 
+/** Ten or more where the byte is no digit. */
+export function digitAt(at: usize): u32 {
+  return <u32>load<u8>(at) - 0x30;
+}
+
 export function skipSpace(at: usize): usize {
   while (<u32>load<u8>(at) - 1 < 0x20) at++;
   return at;
@@ -58,8 +63,15 @@ export function skipValue(at: usize): usize {
   const first = load<u8>(at);
   if (first === quote) return skipString(at);
   if (first !== openList && first !== openObject) return skipWord(at);
-  let depth = 0;
+  let depth = 1;
+  at++;
   do {
+    const bytes = v128.load(at);
+    // One bit tells a square bracket from a curly one.
+    const curled = v128.or(bytes, i8x16.splat(0x20));
+    const brackets = v128.or(i8x16.eq(curled, i8x16.splat(openObject)), i8x16.eq(curled, i8x16.splat(closeObject)));
+    const stops = v128.or(i8x16.eq(bytes, i8x16.splat(quote)), i8x16.eq(bytes, i8x16.splat(0)));
+    at += ctz(i8x16.bitmask(v128.or(brackets, stops)) | 0x8000);
     const byte = load<u8>(at);
     if (byte === 0) return fail(at);
     if (byte === openList || byte === openObject) depth++;
