@@ -1,10 +1,9 @@
-// Compares two JSON Lines files of top-50 completions, beside parsing them alone and a plain Python script.
-import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
+// Compares runs of top-k lists in each layout, beside a plain read and, for completions, a plain Python script.
+import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { build } from "esbuild";
-import { compareTokens } from "../compare/tokens/compare-tokens.ts";
 import { openLogprobs } from "../goldens/logprobs/open.ts";
+import { RunWriter } from "../goldens/stored/write.ts";
 import { count } from "../harness/format.ts";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";
@@ -12,55 +11,82 @@ import { logSoftmax, normals } from "../test/support/logits.ts";
 import { measure, printRatios } from "./measure.ts";
 
 const [stepsPerPrompt, k, vocabulary] = [200, 50, 150_000];
+/** Longer runs repeat so many answers, which is quicker than making them up. */
+const distinctAnswers = 100;
 const folder = mkdtempSync(join(tmpdir(), "goldens-bench-"));
 
-function writeRun(name: string, prompts: number, noise: number): string {
+type Steps = (readonly [id: number, logprob: number])[][];
+const textOf = (id: number) => ` ${id.toString(36)}e`;
+const completion = (nameOf: (id: number) => string) => (steps: Steps) => ({
+  tokens: steps.map((step) => nameOf(step[0]![0])),
+  token_logprobs: steps.map((step) => step[0]![1]),
+  top_logprobs: steps.map((step) => Object.fromEntries(step.map(([id, logprob]) => [nameOf(id), logprob]))),
+});
+const entry = ([id, logprob]: Steps[0][0]) => ({ token: textOf(id), logprob, bytes: [...Buffer.from(textOf(id))] });
+const layouts = {
+  "completions with ids": completion((id) => `token_id:${id}`),
+  "completions with text": completion(textOf),
+  chats: (steps: Steps) => ({ content: steps.map((step) => ({ ...entry(step[0]!), top_logprobs: step.map(entry) })) }),
+};
+
+function writeRun(layout: keyof typeof layouts, prompts: number, noise: number): string {
   const [model, error] = [normals(1), normals(2)];
-  const path = join(folder, `${name}-${prompts}.jsonl`);
-  for (let prompt = 0; prompt < prompts; prompt++) {
-    const steps = Array.from({ length: stepsPerPrompt }, () => {
-      const ids = new Set<number>();
-      while (ids.size < k) ids.add(Math.floor(Math.exp(8 + 2 * model())) % vocabulary);
-      const logprobs = logSoftmax([...ids].map((_, rank) => -3 * Math.log(rank + 1) + noise * error()));
-      return [...ids].map((id, rank) => [`token_id:${id}`, Math.fround(logprobs[rank]!)] as const);
-    });
-    const logprobs = {
-      tokens: steps.map((step) => step[0]![0]),
-      token_logprobs: steps.map((step) => step[0]![1]),
-      top_logprobs: steps.map((step) => Object.fromEntries(step)),
-    };
-    appendFileSync(path, `${JSON.stringify({ choices: [{ prompt_token_ids: [prompt], logprobs }] })}\n`);
-  }
+  const makeStep = () => {
+    const ids = new Set<number>();
+    while (ids.size < k) ids.add(Math.floor(Math.exp(8 + 2 * model())) % vocabulary);
+    const logprobs = logSoftmax([...ids].map((_, rank) => -3 * Math.log(rank + 1) + noise * error()));
+    return [...ids].map((id, rank) => [id, Math.fround(logprobs[rank]!)] as const);
+  };
+  const answers = Array.from({ length: Math.min(prompts, distinctAnswers) }, () =>
+    JSON.stringify(layouts[layout](Array.from({ length: stepsPerPrompt }, makeStep))),
+  );
+  const path = join(folder, `${noise}.jsonl`);
+  rmSync(path, { force: true });
+  for (let prompt = 0; prompt < prompts; prompt++)
+    appendFileSync(
+      path,
+      `{"choices":[{"prompt_token_ids":[${prompt}],"logprobs":${answers[prompt % answers.length]}}]}\n`,
+    );
   return path;
 }
 
-const program = `
-import { compareTokens } from "./compare/tokens/compare-tokens.ts";
-import { openLogprobs } from "./goldens/logprobs/open.ts";
-const golden = (await openLogprobs(process.argv[2])).generations;
-const candidate = (await openLogprobs(process.argv[3])).generations;
-process.exitCode = Number(compareTokens({ golden, candidate }).verdict !== "pass");`;
-const parseOnly = `for (const path of process.argv.slice(1))
-  for (const line of fs.readFileSync(path, "utf8").trim().split("\\n")) JSON.parse(line);`;
+async function store(path: string): Promise<string> {
+  const { generations, cases } = (await openLogprobs(path))!;
+  const writer = new RunWriter(`${path}.${cases.length}`);
+  mkdirSync(writer.folder);
+  for (const generation of generations) writer.addGeneration("decode", generation);
+  const facts = { engine: {}, provenance: {}, blocks: [], tokenText: {}, controls: [], notes: [] };
+  await writer.finish({
+    kind: "golden",
+    model: "made-up",
+    cases: cases.map((own) => ({ ...own, steps: stepsPerPrompt })),
+    precision: { activations: "bfloat16", weights: "bfloat16", kvCache: "bfloat16" },
+    ...facts,
+  });
+  return writer.folder;
+}
+
+async function time(title: string, runs: string[], hasRival: boolean): Promise<void> {
+  const contenders = [
+    { name: "plain read", command: ["node", packageFile("bench/baselines/read.mjs"), ...runs] },
+    { name: "goldens", command: ["node", packageFile("dist/cli.js"), "compare", ...runs] },
+    { name: "KL-only Python script", command: [python, packageFile("bench/baselines/logprobs.py"), ...runs] },
+  ];
+  printRatios(title, await measure(contenders.slice(0, hasRival ? 3 : 2), 2));
+}
 
 try {
-  const outfile = join(folder, "compare.mjs");
-  const stdin = { contents: program, resolveDir: packageFile(".") };
-  await build({ stdin, outfile, bundle: true, platform: "node", format: "esm" });
-  for (const prompts of [2, 500]) {
-    const files = [writeRun("golden", prompts, 0), writeRun("candidate", prompts, 0.05)];
-    const contenders = [
-      { name: "goldens", command: ["node", outfile, ...files] },
-      { name: "JSON.parse alone", command: ["node", "-e", parseOnly, ...files] },
-      { name: "Python script", command: [python, packageFile("bench/baselines/logprobs.py"), ...files] },
-    ];
-    printRatios(`${count(prompts * stepsPerPrompt, "step")} of top ${k}`, await measure(contenders, 2));
-
-    const [golden, candidate] = [await openLogprobs(files[0]!), await openLogprobs(files[1]!)];
-    const start = process.cpuUsage();
-    compareTokens({ golden: golden!.generations, candidate: candidate!.generations });
-    const { user, system } = process.cpuUsage(start);
-    console.log(`  of which comparing: ${((user + system) / 1e6).toFixed(3)} CPU s`);
+  for (const [layout, prompts] of [
+    ["completions with ids", 2],
+    ["completions with ids", 500],
+    ["completions with text", 500],
+    ["chats", 500],
+    ["completions with ids", 5000],
+  ] as const) {
+    const size = `${count(prompts * stepsPerPrompt, "step")} of top ${k}`;
+    const files = [writeRun(layout, prompts, 0), writeRun(layout, prompts, 0.05)];
+    await time(`${size}, ${layout}`, files, layout !== "chats" && prompts <= 500);
+    if (layout === "completions with ids") await time(`${size}, stored`, await Promise.all(files.map(store)), false);
   }
 } finally {
   rmSync(folder, { recursive: true });
