@@ -1,8 +1,11 @@
 import { appendFile, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { configIn } from "../harness/config/load.ts";
 import { configSchema } from "../harness/config/schema.ts";
-import { GoldensError, hasCode } from "../harness/errors.ts";
+import { GoldensError } from "../harness/errors.ts";
+import { allReduceSchema } from "../profile/allreduce/settings.ts";
+import { jobSchema } from "../profile/serve/job/schema.ts";
 
 export interface InitOptions {
   /** By default the working folder. */
@@ -12,21 +15,36 @@ export interface InitOptions {
 
 const schemaPath = ".goldens/config.schema.json";
 
-/** The JSON schema of `goldens.yaml`, for editors. */
-function configJsonSchema(): object {
-  return z.toJSONSchema(configSchema, { io: "input", target: "draft-7", unrepresentable: "any" });
-}
-
 /** Writes a commented `goldens.yaml`, and the schema that it points editors to. Returns its path. */
 export async function init({ folder = ".", model }: InitOptions = {}): Promise<string> {
-  const path = join(folder, "goldens.yaml");
+  // A clone has the config and lacks the schema, so that is written either way.
   await mkdir(join(folder, ".goldens"), { recursive: true });
-  await writeFile(join(folder, schemaPath), `${JSON.stringify(configJsonSchema(), null, 2)}\n`);
-  await writeFile(path, template(model), { flag: "wx" }).catch((error: unknown) => {
-    throw hasCode(error, "EEXIST") ? new GoldensError(`${path} exists already, and was left as it is`) : error;
-  });
+  await writeFile(join(folder, schemaPath), `${JSON.stringify(editorSchema(), null, 2)}\n`);
+  const [present, path] = [configIn(folder), join(folder, "goldens.yaml")];
+  if (present) throw new GoldensError(`${present} exists already, and was left as it is`);
+  await writeFile(path, template(model), { flag: "wx" });
   await appendFile(join(folder, ".goldens", ".gitignore"), "*\n");
   return path;
+}
+
+/** `configSchema` leaves the settings of benchmarks for `bench` to check. */
+function editorSchema(): object {
+  const bench = z.strictObject({
+    serve: jobSchema.optional().describe("The job of `bench serve`: see docs/bench.md"),
+    allreduce: allReduceSchema.optional().describe("The settings of `bench allreduce`: see docs/bench.md"),
+  });
+  return z.toJSONSchema(configSchema.extend({ bench: bench.optional() }), {
+    io: "input",
+    target: "draft-7",
+    unrepresentable: "any",
+    override({ zodSchema, jsonSchema }) {
+      // What these take as input is for their function to say, such as a lone value in place of a list.
+      if (zodSchema instanceof z.ZodPipe && zodSchema.in instanceof z.ZodTransform)
+        for (const key of Object.keys(jsonSchema)) if (key !== "description") delete jsonSchema[key];
+      // A section whose lines are all commented out.
+      if (jsonSchema.type === "object") Object.assign(jsonSchema, { type: ["object", "null"] });
+    },
+  });
 }
 
 function template(model: string | undefined): string {

@@ -12,7 +12,7 @@ export function isSecretName(name: string): boolean {
 
 /** Makes a function that hides, in any text, the values of secret settings and anything shaped like a credential. */
 export function redactor(...settings: Record<string, unknown>[]): (text: string) => string {
-  const secrets = [process.env, ...settings].flatMap(secretValues).sort((a, b) => b.length - a.length);
+  const secrets = secretValues([process.env, ...settings]).sort((a, b) => b.length - a.length);
   return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, hidden), text).replace(secretShape, hidden);
 }
 
@@ -20,15 +20,27 @@ export function redactor(...settings: Record<string, unknown>[]): (text: string)
 export function withoutSecrets<Settings extends object>(settings: Settings): Settings {
   const redact = redactor();
   return JSON.parse(JSON.stringify(settings), (name, value) => {
-    if (typeof value !== "string") return value;
-    return isSecretName(name) ? hidden : redact(value);
+    const hide = (item: unknown) => (typeof item !== "string" ? item : isSecretName(name) ? hidden : redact(item));
+    return Array.isArray(value) ? value.map(hide) : hide(value);
   });
 }
 
-function secretValues(settings: object): string[] {
-  return Object.entries(settings).flatMap(([name, value]) => {
-    if (typeof value === "object" && value !== null) return secretValues(value);
-    // Shorter values, such as "1" or "true", would blank out ordinary words.
-    return isSecretName(name) && typeof value === "string" && value.length >= 6 ? [value] : [];
-  });
+/** Parts the settings that hold a secret, at any depth, from those that may be shown. */
+export function splitSecrets<Value>(settings: Record<string, Value>): Record<"open" | "secret", Record<string, Value>> {
+  const shown = withoutSecrets(settings);
+  const isOpen = ([name, value]: [string, Value]) => JSON.stringify(shown[name]) === JSON.stringify(value);
+  const entries = Object.entries(settings);
+  return {
+    open: Object.fromEntries(entries.filter(isOpen)),
+    secret: Object.fromEntries(entries.filter((entry) => !isOpen(entry))),
+  };
+}
+
+function secretValues(value: unknown, name = ""): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => secretValues(item, name));
+  if (typeof value === "object" && value !== null)
+    return Object.entries(value).flatMap(([key, item]) => secretValues(item, key));
+  if (typeof value !== "string" || !isSecretName(name)) return [];
+  // Logs are read line by line. Shorter values, such as "1" or "true", would blank out ordinary words.
+  return value.match(/\S.{4,}\S/g) ?? [];
 }

@@ -15,6 +15,18 @@ export function decodeText(bytes: Uint8Array, path: string): string {
   try {
     return decoder.decode(bytes);
   } catch {
-    throw new GoldensError(`${path} is not UTF-8 text. Save it as UTF-8.`);
+    throw notUtf8(path);
   }
+}
+
+/** Reads a file that a user typed, with the same line ends whichever system saved it. */
+export async function readTypedText(path: string): Promise<string> {
+  const text = await readText(path);
+  // UTF-16 with no byte-order mark passes for UTF-8.
+  if (text.includes("\0")) throw notUtf8(path);
+  return text.replace(/\r\n?/g, "\n");
+}
+
+function notUtf8(path: string): GoldensError {
+  return new GoldensError(`${path} is not UTF-8 text. Save it as UTF-8.`);
 }

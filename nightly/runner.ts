@@ -54,7 +54,7 @@ export async function withRunner<Result>(
   const { config } = services;
   const { signal, onProgress, onNotice } = options;
   const settings = resolveSettings(config, options);
-  const target = resolveTarget(config, settings);
+  const target = resolveTarget(config, { target: settings.target }, settings);
   const device = await nameDevice(settings.device);
   const build = settings.build ?? device.vendor;
   if (build === "cpu")

@@ -9,7 +9,7 @@ import { resolveTarget } from "../../harness/config/resolve-target.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { packageFile, version } from "../../harness/package.ts";
-import { secretPatterns, withoutSecrets } from "../../harness/secrets.ts";
+import { secretPatterns, splitSecrets, withoutSecrets } from "../../harness/secrets.ts";
 import { defaultEnv } from "../engine/bootstrap.ts";
 import { encodeFrame } from "../engine/frames.ts";
 import { type EngineTarget, inheritFrom } from "../engine/settings.ts";
@@ -89,12 +89,10 @@ export async function sealJob(
 
 function leaveOutSecrets(target: EngineTarget, onNotice: SealSettings["onNotice"]): EngineTarget {
   const clean = <Value>(settings: Record<string, Value>, remedy: string) => {
-    const hidden = withoutSecrets(settings);
-    const secret = Object.keys(settings).filter(
-      (name) => JSON.stringify(hidden[name]) !== JSON.stringify(settings[name]),
-    );
-    if (secret.length > 0) onNotice?.(`left out of the job as secret: ${secret.join(", ")}. If needed, ${remedy}.`);
-    return Object.fromEntries(Object.entries(settings).filter(([name]) => !secret.includes(name)));
+    const { open, secret } = splitSecrets(settings);
+    const names = Object.keys(secret).join(", ");
+    if (names) onNotice?.(`left out of the job as secret: ${names}. If needed, ${remedy}.`);
+    return open;
   };
   return {
     ...target,

@@ -8,10 +8,18 @@ from typing import Any
 class Secrets:
     def __init__(self, patterns: dict[str, str], engine: dict[str, Any]) -> None:
         self.name = re.compile(patterns["name"], re.IGNORECASE)
-        given = [str(value) for name, value in {**os.environ, **engine}.items() if self.name.search(name)]
-        # Shorter values, such as "1" or "true", would blank out ordinary words.
-        values = sorted((value for value in given if len(value) >= 6), key=len, reverse=True)
+        # Logs are read line by line. Shorter values, such as "1" or "true", would blank out ordinary words.
+        values = re.findall(r"\S.{4,}\S", "\n".join(self.values_in([dict(os.environ), engine])))
+        values.sort(key=len, reverse=True)
         self.text = re.compile("|".join([*map(re.escape, values), patterns["shape"]]))
+
+    def values_in(self, value: Any, name: str = "") -> list[str]:
+        if isinstance(value, dict):
+            return [found for key, item in value.items() for found in self.values_in(item, key)]
+        if isinstance(value, list):
+            return [found for item in value for found in self.values_in(item, name)]
+        # A number under such a name is a token id.
+        return [value] if isinstance(value, str) and self.name.search(name) else []
 
     def hide(self, text: str) -> str:
         return self.text.sub("[hidden]", text)
@@ -20,5 +28,5 @@ class Secrets:
         return {
             name: value
             for name, value in settings.items()
-            if not (self.name.search(name) or self.text.search(str(value)))
+            if not (self.name.search(name) or self.values_in(value) or self.text.search(str(value)))
         }

@@ -4,16 +4,15 @@ import { type CaseSpec, caseSchema } from "../../harness/config/capture.ts";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { byteSize } from "../../harness/format.ts";
 import { parseWith } from "../../harness/parse.ts";
-import { readText } from "../../harness/text.ts";
+import { readTypedText } from "../../harness/text.ts";
 
 const largestFile = 64e6;
 
-/** Text as the prompt that it stands for, whichever system saved it. */
 export async function readPromptText(path: string): Promise<string> {
   const size = (await stat(path).catch(() => undefined))?.size ?? 0;
   if (size > largestFile)
     throw new GoldensError(`${path} is ${byteSize(size)}, and prompts may take ${byteSize(largestFile)}`);
-  return (await readText(path)).replace(/\r\n?/g, "\n");
+  return readTypedText(path);
 }
 
 /** A folder has a prompt per file; JSON, a list; JSON Lines and text, a prompt per line. */

@@ -24,7 +24,10 @@ export async function resolveSuite(config: Config, asked: string | undefined): P
       `the suite "${name}" is neither a file nor one of ${[...builtinNames, ...own.keys()].join(", ")}`,
     );
   const specs = withNames(own.get(name) ?? (await readPrompts(path)));
-  for (const spec of specs) if (spec.file) spec.prompt = await readPromptText(resolve(config.folder, spec.file));
+  for (const spec of specs.filter(({ file }) => file)) {
+    spec.prompt = await readPromptText(resolve(config.folder, spec.file!));
+    if (spec.prompt === "") throw new GoldensError(`${spec.file} is empty, so it cannot be a prompt`);
+  }
   return () => specs;
 }
 

@@ -14,7 +14,10 @@ export async function loadConfig({ config }: ConfigOption = {}): Promise<Config>
   return { ...(await readConfig(path)), folder: dirname(path) };
 }
 
+export function configIn(folder: string): string | undefined {
+  return ["goldens.yaml", "goldens.yml"].map((name) => join(folder, name)).find(existsSync);
+}
+
 function findConfig(folder: string): string | undefined {
-  const found = ["goldens.yaml", "goldens.yml"].map((name) => join(folder, name)).find(existsSync);
-  return found ?? (dirname(folder) === folder ? undefined : findConfig(dirname(folder)));
+  return configIn(folder) ?? (dirname(folder) === folder ? undefined : findConfig(dirname(folder)));
 }

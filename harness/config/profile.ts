@@ -18,8 +18,8 @@ export const profileSections = {
   trace: z.strictObject({ categories: z.array(category).optional() }).optional(),
   bench: z
     .strictObject({
-      serve: benchmark.optional().describe("The job of `bench serve`: see docs/bench.md"),
-      allreduce: benchmark.optional().describe("The settings of `bench allreduce`: see docs/bench.md"),
+      serve: benchmark.optional(),
+      allreduce: benchmark.optional(),
     })
     .optional(),
 };

@@ -1,27 +1,27 @@
-import { isPair, isScalar, parseDocument, visit, YAMLMap } from "yaml";
+import { type Document, isPair, isScalar, parseDocument, visit, YAMLMap } from "yaml";
 import { GoldensError, messageOf } from "../errors.ts";
 import { parseWith } from "../parse.ts";
-import { readText } from "../text.ts";
+import { readTypedText } from "../text.ts";
 import { type ConfigFile, configSchema } from "./schema.ts";
 
 export async function readConfig(path: string): Promise<ConfigFile> {
-  return parseWith(configSchema, parseYaml(await readText(path), path) ?? {}, path);
+  return parseWith(configSchema, parseYaml(await readTypedText(path), path) ?? {}, path);
 }
 
 function parseYaml(text: string, path: string): unknown {
   // Without `prettyErrors: false` a message quotes the line, which may hold a token.
   const document = parseDocument(text, { merge: true, prettyErrors: false });
-  const [problem] = document.errors;
+  const [error] = document.errors;
+  const problem = findLookalike(document, text) ?? (error && { at: error.pos[0], message: error.message });
   if (problem)
-    throw new GoldensError(`${path}, line ${text.slice(0, problem.pos[0]).split("\n").length}: ${problem.message}`);
+    throw new GoldensError(`${path}, line ${text.slice(0, problem.at).split("\n").length}: ${problem.message}`);
   visit(document, {
     Pair(_, pair, ancestors) {
-      const [name, section] = [pair, ancestors.findLast(isPair)].map((own) =>
-        isScalar(own?.key) ? String(own.key.value) : "",
-      );
+      const [name, section] = [pair, ancestors.findLast(isPair)].map(keyOf);
       if (!isScalar(pair.value)) return undefined;
       // YAML would turn the version 12.10, or the commit 1234e56, into another number.
-      if (section === "env" || name?.endsWith("revision")) pair.value.value = pair.value.source;
+      if (section === "env" || (name?.endsWith("revision") && pair.value.value !== null))
+        pair.value.value = pair.value.source;
       if (pair.value.value !== null || pair.value.source !== "") return undefined;
       // What is left of a section whose lines are all commented out.
       if (section !== "targets") return visit.REMOVE;
@@ -34,4 +34,31 @@ function parseYaml(text: string, path: string): unknown {
   } catch (error) {
     throw new GoldensError(`${path}: ${messageOf(error)}`);
   }
+}
+
+function keyOf(pair: unknown): string {
+  return isPair(pair) && isScalar(pair.key) ? String(pair.key.value) : "";
+}
+
+/** What pasting from a page or a chat leaves. YAML takes these for letters, so its own errors miss the cause. */
+const lookalikes = [
+  { pattern: /[\u00a0\u2007\u202f\u200b]/, kind: "a no-break or zero-width space", fix: "Type a plain space" },
+  { pattern: /^[“‘]/, kind: "a curly quote", fix: "Type a straight quote" },
+];
+const proseKeys = ["prompt", "content", "reason"];
+
+function findLookalike(document: Document, text: string): { at: number; message: string } | undefined {
+  const spans = document.errors.map(({ pos }) => pos);
+  visit(document, {
+    Scalar(role, { type, range }, ancestors) {
+      if (type === "PLAIN" && range && (role === "key" || !proseKeys.includes(keyOf(ancestors.at(-1)))))
+        spans.push([range[0], range[1]]);
+    },
+  });
+  for (const [from, to] of spans.sort(([a], [b]) => a - b))
+    for (const { pattern, kind, fix } of lookalikes) {
+      const at = text.slice(from, to).search(pattern);
+      if (at >= 0) return { at: from + at, message: `it holds ${kind}. ${fix}, or put the value in "…" to keep it.` };
+    }
+  return undefined;
 }

@@ -18,30 +18,40 @@ export interface ResolvedTarget {
   env: Record<string, string>;
 }
 
-/** Layers the config's top level, the named target and the caller's overrides, in that order. */
-export function resolveTarget(config: Config, { target: name, ...overrides }: TargetOptions): ResolvedTarget {
+/** Layers the config's top level, the named target, a `section` of the config and the caller's overrides, in that order. */
+export function resolveTarget(
+  config: Config,
+  { target: name, ...overrides }: TargetOptions,
+  section: Target = {},
+): ResolvedTarget {
   const targets = config.targets ?? {};
   if (name !== undefined && !Object.hasOwn(targets, name))
     throw new GoldensError(
       `there is no target "${name}" in goldens.yaml (it has ${Object.keys(targets).join(", ") || "none"})`,
     );
   const named = (name !== undefined && targets[name]) || {};
-  const launch = launchWords(overrides.launch ?? named.launch ?? config.launch ?? []);
-  // Behind a launch prefix, paths belong to another machine.
-  const fromConfig = (path?: string) =>
-    path && launch.length === 0 && /[./]/.test(path) && existsSync(resolve(config.folder, path))
-      ? resolve(config.folder, path)
-      : path;
+  const configured = <Key extends keyof Target>(key: Key) => section[key] ?? named[key] ?? config[key];
+  const launch = launchWords(overrides.launch ?? configured("launch") ?? []);
+  // A bare name is the Hub's, or on the PATH.
+  const located = (path?: string) => (path && /[./]/.test(path) ? configuredPath(config, launch, path) : path);
   return {
-    model: overrides.model ?? fromConfig(named.model ?? config.model),
-    backend: overrides.backend ?? named.backend ?? config.backend ?? "vllm",
-    python: overrides.python ?? fromConfig(named.python ?? config.python) ?? "python3",
+    model: overrides.model ?? located(configured("model")),
+    backend: overrides.backend ?? configured("backend") ?? "vllm",
+    python: overrides.python ?? located(configured("python")) ?? "python3",
     launch,
-    engine: { ...config.engine, ...named.engine, ...overrides.engine },
-    env: { ...config.env, ...named.env, ...overrides.env },
+    engine: { ...config.engine, ...named.engine, ...section.engine, ...overrides.engine },
+    env: { ...config.env, ...named.env, ...section.env, ...overrides.env },
   };
 }
 
+/** Starts a path at the config's folder, if it leads somewhere. Behind a launch prefix it belongs to another machine. */
+export function configuredPath({ folder }: Config, launch: string[], path: string): string {
+  return launch.length === 0 && existsSync(resolve(folder, path)) ? resolve(folder, path) : path;
+}
+
 function launchWords(launch: string | string[]): string[] {
-  return typeof launch === "string" ? ["sh", "-c", `exec ${launch} "$@"`, "sh"] : launch;
+  if (typeof launch !== "string") return launch;
+  // A YAML block ends in a line break, after which the shell would look for the command in vain.
+  const prefix = launch.trim();
+  return prefix ? ["sh", "-c", `exec ${prefix} "$@"`, "sh"] : [];
 }

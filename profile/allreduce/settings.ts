@@ -8,7 +8,7 @@ const backendsOf = {
   cpu: ["shared-memory", "gloo"],
 } as const;
 
-const schema = z.strictObject({
+export const allReduceSchema = z.strictObject({
   tp: z.int().min(2).max(16).optional(),
   num_tokens: sweep.default([8]),
   hidden_size: positive.optional(),
@@ -22,8 +22,8 @@ const schema = z.strictObject({
   timeout_secs: seconds.default(600),
 });
 
-export type AllReduceInput = z.input<typeof schema>;
-export type AllReduceSettings = z.output<typeof schema> & { tp: number };
+export type AllReduceInput = z.input<typeof allReduceSchema>;
+export type AllReduceSettings = z.output<typeof allReduceSchema> & { tp: number };
 
 export function allReduceSettings(
   config: Config,
@@ -35,7 +35,7 @@ export function allReduceSettings(
   const listed = visible?.match(/[^,\s]+/g)?.length ?? 0;
   const settings = checkSettings(
     "bench.allreduce",
-    schema,
+    allReduceSchema,
     overlay(config.bench?.allreduce ?? {}, overrides),
     ({ tp, device, backend }) =>
       [

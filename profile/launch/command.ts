@@ -1,4 +1,4 @@
-import { isSecretName, redactor } from "../../harness/secrets.ts";
+import { redactor, splitSecrets } from "../../harness/secrets.ts";
 import { shellLine } from "../../harness/shell.ts";
 
 /** A process to start, as data: what `--dry-run` prints is what runs. */
@@ -28,16 +28,6 @@ export function words(
 
 export function assignments(env: Record<string, string>): string[] {
   return Object.entries(env).map(([name, value]) => `${name}=${value}`);
-}
-
-/** Secrets go to a process by inheritance alone: arguments show in `ps`, and in Slurm's records. */
-export function splitSecrets(env: Record<string, string>): Record<"open" | "secret", Record<string, string>> {
-  const redact = redactor();
-  const part = (secret: boolean) =>
-    Object.fromEntries(
-      Object.entries(env).filter(([name, value]) => (isSecretName(name) || redact(value) !== value) === secret),
-    );
-  return { open: part(false), secret: part(true) };
 }
 
 /** The command as a line of shell. Its secrets are named, but their values are left out. */

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
-import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
+import { configuredPath, type ResolvedTarget } from "../../harness/config/resolve-target.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import type { JobOptions } from "../../harness/job.ts";
@@ -33,8 +32,7 @@ export function orderJob(
     const modes = modesOf(jobSchema.safeParse({ resources: given.resources }).data ?? jobSchema.parse({}));
     given = overlay(given, { profiling: Object.fromEntries(modes.map((mode) => [phaseOf[mode], window])) });
   }
-  const local = (path: string) =>
-    target.launch.length === 0 && existsSync(resolve(config.folder, path)) ? resolve(config.folder, path) : path;
+  const local = (path: string) => configuredPath(config, target.launch, path);
   const missingFiles = ({ benchmark: { type, client, dataset_name, dataset_path }, model }: Job) =>
     Object.entries({
       client: type === "sa-bench" && client,

@@ -35,7 +35,9 @@ export function renderPlan(plan: Plan): string {
     ...(rounds.length > 0 ? traffic : manual),
     ...posts("stop profiling", plan.stopProfiling),
   ];
-  return printable(redactor(target.env)(`${blocks.map((lines) => lines.join("\n")).join("\n\n")}\n`));
+  return printable(
+    redactor(target.env, target.engine, job.workers)(`${blocks.map((lines) => lines.join("\n")).join("\n\n")}\n`),
+  );
 }
 
 function curl({ url, body }: Call): string {

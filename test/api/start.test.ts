@@ -1,22 +1,42 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import Ajv from "ajv";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { doctor, init } from "../../api/index.ts";
 import { loadConfig } from "../../harness/config/load.ts";
+import { packageFile } from "../../harness/package.ts";
 import { goldens } from "../support/cli.ts";
 import { hasShared, scratch } from "../support/folders.ts";
 import { flagsOf, mlaTarget } from "../support/vllm.ts";
 
-test("init writes a config that loads, with a schema, and never overwrites one", async () => {
+test("init writes a config that loads, and never overwrites one", async () => {
   const folder = scratch();
   const config = await init({ folder, model: "a: b" });
   expect(await loadConfig({ config })).toMatchObject({ model: "a: b", targets: { trusted: {}, port: {} } });
-  expect(JSON.parse(readFileSync(join(folder, ".goldens/config.schema.json"), "utf8")).properties).toHaveProperty(
-    "targets",
-  );
   writeFileSync(config, "# mine");
   await expect(init({ folder })).rejects.toThrow(/exists already/);
   expect(readFileSync(config, "utf8")).toBe("# mine");
+  renameSync(config, join(folder, "goldens.yml"));
+  await expect(init({ folder })).rejects.toThrow(/goldens\.yml exists already/);
+});
+
+test("the schema for editors takes the template and the manual's configs, and finds a misspelt setting", async () => {
+  const folder = scratch();
+  const read = (path) => readFileSync(path, "utf8");
+  const template = read(await init({ folder }));
+  const schema = JSON.parse(read(join(folder, ".goldens/config.schema.json")));
+  const validate = new Ajv({ strict: false, validateFormats: false }).compile(schema);
+  const manual = ["bench", "config", "nightly"].flatMap((page) =>
+    read(packageFile(`docs/${page}.md`)).match(/(?<=```yaml\n).*?(?=```)/gs),
+  );
+  const loneValues = `
+    waivers: [{ site: moe, layer: 3, experts: 5, bound: 2%, reason: known, expires: 2030-01-01 }]
+    bench: { serve: { benchmark: { concurrencies: 1x4 } }, allreduce: { num_tokens: 8 } }`;
+  for (const text of [template, read(packageFile("examples/glm-5.2/goldens.yaml")), loneValues, ...manual])
+    expect(validate(parse(text)), JSON.stringify(validate.errors)).toBe(true);
+  for (const bench of [{ serve: { benchmark: { ils: 1 } } }, { allreduce: { tp: "two" } }])
+    expect(validate({ bench })).toBe(false);
 });
 
 test.skipIf(!hasShared)("doctor reads the real engine and model, and finds a misspelt argument", async () => {

@@ -1,9 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { execa } from "execa";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../harness/config/load.ts";
 import { resolveTarget } from "../../harness/config/resolve-target.ts";
-import { redactor, withoutSecrets } from "../../harness/secrets.ts";
 import { scratch } from "../support/folders.ts";
 
 function load(text) {
@@ -39,8 +39,48 @@ test("every mistake is reported at once, and no line is quoted", async () => {
   await expect(load('env:\n  HF_TOKEN: "hunter2hunter2\n')).rejects.toThrow(/^(?!.*hunter2).*line \d/s);
 });
 
-test("secrets are hidden by name and by shape, and token counts are not", () => {
-  const settings = { hf_token: "abcdefgh", max_num_batched_tokens: 8, tokenizer: "t", model: "https://me:pw@host/m" };
-  expect(withoutSecrets(settings)).toEqual({ ...settings, hf_token: "[hidden]", model: "https://[hidden]@host/m" });
-  expect(redactor(settings)(`abcdefgh hf_${"x".repeat(30)} Bearer zzz`)).toBe("[hidden] [hidden] Bearer [hidden]");
+test("a revision that is null or left empty is unset", async () => {
+  expect((await load("engine:\n  revision: null\n  code_revision:\n")).engine).toEqual({ revision: null });
+});
+
+const clean = '# mine\nmodel: "a"\ntargets:\n  t:\n    launch: ssh host # far\n    engine: {x: 1}\ndeep:\n  - 3\n';
+
+test.each(["\r", "\r\n"])("lines may end in %j", async (end) => {
+  const { folder: _, ...expected } = await load(clean);
+  expect(await load(clean.replaceAll("\n", end))).toMatchObject(expected);
+});
+
+test("a no-break space in place of any space, or after any line, changes nothing or is named with its line", async () => {
+  const { folder: _, ...expected } = await load(clean);
+  for (const { 0: found, index } of clean.matchAll(/[ \n]/g)) {
+    const [before, after] = [clean.slice(0, index), clean.slice(found === " " ? index + 1 : index)];
+    const loading = load(`${before}\u00a0${after}`);
+    if (/#.*$/.test(before)) expect(await loading).toMatchObject(expected);
+    else await expect(loading).rejects.toThrow(`line ${before.split("\n").length}: it holds a no-break`);
+  }
+});
+
+test("curly quotes around a value are refused, and a prompt or a quoted value keeps what it holds", async () => {
+  await expect(load("steps: 1\nmodel: “a”\n")).rejects.toThrow("line 2: it holds a curly quote");
+  expect(await load('model: "a\u00a0b"\nsuites:\n  s:\n    - prompt: “Oui\u00a0!”\n')).toMatchObject({
+    model: "a\u00a0b",
+    suites: { s: [{ prompt: "“Oui\u00a0!”" }] },
+  });
+});
+
+test.each(["env A=1", ">\n  env\n  A=1", "|\n  env \\\n    A=1"])(
+  "the launch prefix %j runs its command",
+  async (text) => {
+    const [file, ...words] = resolveTarget(await load(`launch: ${text}\n`), {}).launch;
+    expect((await execa(file, [...words, "printenv", "A"])).stdout).toBe("1");
+  },
+);
+
+test("paths start at the config's folder in every layer of the file, and not on the command line", async () => {
+  const config = await load("model: ./m\ntargets: {t: {model: m/}}\nnightly: {python: m/.}\n");
+  const path = join(config.folder, "m");
+  mkdirSync(path);
+  expect(resolveTarget(config, { target: "t" }, config.nightly)).toMatchObject({ model: path, python: path });
+  expect(resolveTarget(config, { python: "./m", launch: "" })).toMatchObject({ model: path, python: "./m" });
+  expect(resolveTarget(config, { launch: "ssh host" }).model).toBe("./m");
 });

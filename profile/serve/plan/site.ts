@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { ResolvedTarget } from "../../../harness/config/resolve-target.ts";
-import { assignments, type Command, splitSecrets, words } from "../../launch/command.ts";
+import { splitSecrets } from "../../../harness/secrets.ts";
+import { assignments, type Command, words } from "../../launch/command.ts";
 import type { Job } from "../job/schema.ts";
 import { nodeCount } from "../job/shape.ts";
 
@@ -58,6 +59,7 @@ export function siteOf(job: Job, target: ResolvedTarget, out: string, allocation
     out: container ? "/logs" : out,
     model: mountsModel ? "/model" : model,
     place(command, { nodes, tasks }) {
+      // Secrets go by inheritance alone: arguments show in `ps`, and in Slurm's records.
       const { open, secret } = splitSecrets(command.env);
       // No --output: what comes back through srun has its secrets hidden before it is logged.
       const argv = words`srun --jobid ${allocation.jobId} --overlap --nodes ${nodes.length} --ntasks ${tasks ?? 1}

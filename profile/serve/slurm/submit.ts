@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { GoldensError } from "../../../harness/errors.ts";
 import type { JobOptions } from "../../../harness/job.ts";
-import { splitSecrets } from "../../launch/command.ts";
+import { splitSecrets } from "../../../harness/secrets.ts";
 import type { Order } from "../plan/plan.ts";
 import { logPath } from "../plan/site.ts";
 import { resultFile, type ServeResult } from "../run/results.ts";

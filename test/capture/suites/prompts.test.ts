@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { builtinSuite } from "../../../capture/suites/builtin.ts";
 import { inGroups, tokenizeCases } from "../../../capture/suites/cases.ts";
 import { readPrompts } from "../../../capture/suites/prompt-file.ts";
+import { resolveSuite } from "../../../capture/suites/resolve.ts";
 import { scratch } from "../../support/folders.ts";
 
 function read(name, content) {
@@ -32,8 +33,15 @@ test.each([
   ["a.jsonl", "[1.5]", /ids.0/],
   ["a.txt", "\n\n", /holds no prompts/],
   ["a.txt", Buffer.from("\ufeffone", "utf16le"), /not UTF-8/],
+  ["a.txt", Buffer.from("one", "utf16le"), /not UTF-8/],
 ])("refuses %s with %j", async (name, content, message) => {
   await expect(read(name, content)).rejects.toThrow(message);
+});
+
+test("an empty file is no prompt", async () => {
+  const folder = scratch();
+  writeFileSync(join(folder, "a.txt"), "");
+  await expect(resolveSuite({ folder }, folder)).rejects.toThrow("a.txt is empty");
 });
 
 test("at GLM-5.2's limits the default suite has three chunks beyond the indexer's top-k", () => {
