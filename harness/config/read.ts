@@ -12,7 +12,7 @@ function parseYaml(text: string, path: string): unknown {
   // Without `prettyErrors: false` a message quotes the line, which may hold a token.
   const document = parseDocument(text, { merge: true, prettyErrors: false });
   const [error] = document.errors;
-  const problem = findLookalike(document, text) ?? (error && { at: error.pos[0], message: error.message });
+  const problem = findPasted(document, text) ?? (error && { at: error.pos[0], message: error.message });
   if (problem)
     throw new GoldensError(`${path}, line ${text.slice(0, problem.at).split("\n").length}: ${problem.message}`);
   visit(document, {
@@ -41,13 +41,14 @@ function keyOf(pair: unknown): string {
 }
 
 /** What pasting from a page or a chat leaves. YAML takes these for letters, so its own errors miss the cause. */
-const lookalikes = [
-  { pattern: /[\u00a0\u2007\u202f\u200b]/, kind: "a no-break or zero-width space", fix: "Type a plain space" },
-  { pattern: /^[“‘]/, kind: "a curly quote", fix: "Type a straight quote" },
+const pasted: [pattern: RegExp, message: string][] = [
+  [/[\u00a0\u2007\u202f\u200b]/, "it holds a no-break or zero-width space. Type a plain one, or quote the value."],
+  [/^[“‘]/, "it holds a curly quote. Type a straight one."],
+  [/^```/, "it is a Markdown fence. Remove it."],
 ];
 const proseKeys = ["prompt", "content", "reason"];
 
-function findLookalike(document: Document, text: string): { at: number; message: string } | undefined {
+function findPasted(document: Document, text: string): { at: number; message: string } | undefined {
   const spans = document.errors.map(({ pos }) => pos);
   visit(document, {
     Scalar(role, { type, range }, ancestors) {
@@ -56,9 +57,9 @@ function findLookalike(document: Document, text: string): { at: number; message:
     },
   });
   for (const [from, to] of spans.sort(([a], [b]) => a - b))
-    for (const { pattern, kind, fix } of lookalikes) {
+    for (const [pattern, message] of pasted) {
       const at = text.slice(from, to).search(pattern);
-      if (at >= 0) return { at: from + at, message: `it holds ${kind}. ${fix}, or put the value in "…" to keep it.` };
+      if (at >= 0) return { at: from + at, message };
     }
   return undefined;
 }

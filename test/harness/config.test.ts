@@ -60,8 +60,9 @@ test("a no-break space in place of any space, or after any line, changes nothing
   }
 });
 
-test("curly quotes around a value are refused, and a prompt or a quoted value keeps what it holds", async () => {
+test("curly quotes and a Markdown fence are named, and a prompt or a quoted value keeps what it holds", async () => {
   await expect(load("steps: 1\nmodel: “a”\n")).rejects.toThrow("line 2: it holds a curly quote");
+  await expect(load(`\`\`\`yaml\n${clean}\`\`\`\n`)).rejects.toThrow("line 1: it is a Markdown fence");
   expect(await load('model: "a\u00a0b"\nsuites:\n  s:\n    - prompt: “Oui\u00a0!”\n')).toMatchObject({
     model: "a\u00a0b",
     suites: { s: [{ prompt: "“Oui\u00a0!”" }] },
