@@ -1,6 +1,5 @@
-"""What on this machine could change the numbers. It stands alone: run as a script, it prints JSON."""
+"""What on this machine could change the numbers. It imports nothing of the probe, because `bench` sends it too."""
 
-import json
 import os
 import platform
 import shutil
@@ -66,9 +65,3 @@ def ask(*command: str) -> str | None:
         return None
     answer = subprocess.run(command, capture_output=True, text=True, check=False)
     return "; ".join(answer.stdout.splitlines()) if answer.returncode == 0 else None
-
-
-if __name__ == "__main__":
-    import vllm  # noqa: F401
-
-    print(json.dumps(describe_machine()))

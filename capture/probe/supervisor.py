@@ -1,13 +1,13 @@
 """Starts the probe and ends all of its processes, on a machine that the harness may not be able to signal.
 
-The harness sends this file as text, so it imports nothing from the package.
+The harness sends this file as text, so it can import from the package only once it has written that.
 """
 
 import contextlib
+import importlib
 import os
 import select
 import signal
-import struct
 import subprocess
 import sys
 import tempfile
@@ -26,10 +26,12 @@ def supervise(sources: dict[str, str], defaults: dict[str, str], env: dict[str, 
         for name, text in sources.items():
             (package / name).write_text(text, encoding="utf-8")
         # Replacing the first entry also keeps the working folder, which may be a vLLM checkout, off the path.
+        sys.path[0] = folder
+        trail = importlib.import_module("goldens_probe.trail")
         start = f"import sys; sys.path[0] = {folder!r}; from goldens_probe.serve import main; main()"
         child = subprocess.Popen(
             [sys.executable, "-c", start],
-            env={**defaults, **os.environ, **env, "GOLDENS_TRAILS": folder},
+            env={**defaults, **os.environ, **env, trail.FOLDER_VARIABLE: folder},
             start_new_session=True,
         )
         try:
@@ -39,14 +41,9 @@ def supervise(sources: dict[str, str], defaults: dict[str, str], env: dict[str, 
                 signal.signal(stop, signal.SIG_IGN)
             status = child.poll()
             end_group(child)
-            print(f"\ngoldens probe ended: status={status} block={last_block(folder)}", file=sys.stderr, flush=True)
-
-
-def last_block(folder: str) -> str:
-    """Of the stage that ran last, the rank that got least far: its peers run on until they wait for it."""
-    marks = [struct.unpack("<dQI32s", path.read_bytes().ljust(52, b"\0")) for path in Path(folder).glob("*.trail")]
-    behind = ((count, name) for _, count, stage, name in marks if stage == max(marks)[2])
-    return str(min(behind, default=(0, b""))[1].rstrip(b"\0").decode())
+            trail.remove_leftovers(Path(folder))
+            block = trail.last_block(Path(folder))
+            print(f"\ngoldens probe ended: status={status} block={block}", file=sys.stderr, flush=True)
 
 
 def wait_for_exit_or_hangup(child: subprocess.Popen[bytes]) -> None:

@@ -13,7 +13,11 @@ from vllm.tokenizers import get_tokenizer
 from vllm.transformers_utils.config import get_config
 
 from .engine import BaseEngine
+from .trail import own_folder
 from .wire import ProbeError
+
+#: A socket's path holds 107 bytes, and vLLM adds a slash and a UUID.
+LONGEST_SOCKET_FOLDER = 70
 
 
 class Engine(BaseEngine):
@@ -64,6 +68,10 @@ class Engine(BaseEngine):
         # A separate engine process, which only the user can ask for, refuses a function otherwise.
         if os.environ.get("VLLM_ENABLE_V1_MULTIPROCESSING") != "0":
             os.environ.setdefault("VLLM_ALLOW_INSECURE_SERIALIZATION", "1")
+        # vLLM never removes its sockets. Ray would hand the path to nodes that lack it.
+        on_ray = "ray" in (arguments.get("distributed_executor_backend"), arguments.get("data_parallel_backend"))
+        if (sockets := own_folder()) and not on_ray and len(bytes(sockets)) <= LONGEST_SOCKET_FOLDER:
+            os.environ.setdefault("VLLM_RPC_BASE_PATH", str(sockets))
         self.llm = LLM(model=model, **arguments)
         self.llm.collective_rpc(attach)
 

@@ -9,12 +9,14 @@ from .patch import watch
 from .ranks import Ranks
 from .recorder import Recorder
 from .step import Job
+from .trail import note_leftovers
 from .vllm_blocks import find_blocks
 from .vllm_provenance import describe_worker
 
 
 class Host(Recorder):
     def __init__(self, worker: Any, names: dict[str, str], taps: bool) -> None:
+        note_leftovers(getattr(worker, "distributed_init_method", ""))
         self.runner, self.model, self.config = worker.model_runner, worker.get_model(), worker.vllm_config
         group = get_tp_group()
         ranks = Ranks(

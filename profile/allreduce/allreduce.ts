@@ -42,7 +42,7 @@ function torchrunCommand({ python, env }: ResolvedTarget, settings: AllReduceRes
   return {
     name: "torchrun",
     argv: words`${python} -m torch.distributed.run --nnodes=1 ${`--nproc_per_node=${tp}`}
-      --rdzv-backend=c10d --rdzv-conf=store_type=file --rdzv-id ${id} --local-addr=127.0.0.1 --no-python
+      --rdzv-backend=c10d --rdzv-conf=store_type=file --rdzv-id ${id} --local-addr=127.0.0.1 --log-dir=/dev/null --no-python
       ${python} ${runSource} --num-tokens ${num_tokens.map(String)} --hidden-size ${hidden_size} --dtype ${dtype}
       --device ${device} --backend ${backend} ${graph && "--graph"} --warmup-iters ${warmup_iters} --repeats ${repeats}`,
     // On a CPU, vLLM names its shared memory by VLLM_DIST_IDENT.

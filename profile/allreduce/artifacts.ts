@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
-import { readdir, readFile, writeFile } from "node:fs/promises";
+import { createReadStream, existsSync } from "node:fs";
+import { readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
+import { sha256 } from "../../goldens/stored/checksum.ts";
 import { packageFile, version } from "../../harness/package.ts";
 import { type Survey, surveyFiles } from "../launch/survey.ts";
 
@@ -10,10 +10,7 @@ export const workerFile = "profile/allreduce/worker.py";
 
 /** Lines that `sha256sum -c` accepts in `folder`. */
 async function checksums(folder: string, paths: string[]): Promise<string> {
-  const line = async (path: string) =>
-    `${createHash("sha256")
-      .update(await readFile(join(folder, path)))
-      .digest("hex")}  ${path}\n`;
+  const line = async (path: string) => `${await sha256(createReadStream(join(folder, path)))}  ${path}\n`;
   return (await Promise.all(paths.map(line))).join("");
 }
 

@@ -49,7 +49,7 @@ def survey(machine_source: str, request: dict[str, str]) -> dict[str, Any]:
 
     if "engine" in request:
         importlib.import_module(request["engine"])
-    machine: dict[str, Any] = {"__name__": "machine"}
+    machine: dict[str, Any] = {}
     exec(machine_source, machine)
     return {
         "machine": machine["describe_machine"](),
