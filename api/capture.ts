@@ -1,4 +1,5 @@
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { captureRun } from "../capture/capture.ts";
 import type { Captured, CaptureSettings } from "../capture/request.ts";
@@ -7,6 +8,7 @@ import { fetchRun } from "../goldens/stores/fetch.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { checkPushable, pushRun } from "../goldens/stores/push.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
+import { withTimeLimit } from "../harness/time-limit.ts";
 import { defaultLocation, existingLocation } from "./runs.ts";
 
 export interface CaptureOptions extends CaptureSettings, ConfigOption {
@@ -22,28 +24,24 @@ export interface CaptureOptions extends CaptureSettings, ConfigOption {
 
 /** Records a golden, or a replay of one. */
 export async function capture(options: CaptureOptions = {}): Promise<Captured> {
-  const { server, timeoutSeconds, onProgress, onNotice } = options;
+  const { server, timeoutSeconds, signal, onProgress, onNotice } = options;
   const config = await loadConfig(options);
   const golden = options.replay === true ? existingLocation(config, "golden") : options.replay;
   const out = options.out ?? defaultLocation(config, golden === undefined ? "golden" : "candidate");
-  const limit = timeoutSeconds === undefined ? [] : [AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000))];
-  const job = {
-    signal: AbortSignal.any([...(options.signal ? [options.signal] : []), ...limit]),
-    onProgress,
-    onNotice,
-  };
-  const transfer = { ...job, signal: options.signal, replace: golden !== undefined };
+  const recordInto = (folder: string) =>
+    withTimeLimit(timeoutSeconds, signal, async (signal) => {
+      const replay = golden && (await fetchRun(golden, { signal, onProgress, onNotice }));
+      const request = { ...options, signal, config, out: folder, replay };
+      return server === undefined ? captureRun(request) : captureServer(server, request);
+    });
+  if (!isRemote(out)) return recordInto(out);
 
-  if (isRemote(out)) await checkPushable(out, transfer, golden === undefined ? "golden" : "replay");
+  const transfer = { signal, onProgress, onNotice, replace: golden !== undefined };
+  await checkPushable(out, transfer, golden === undefined ? "golden" : "replay");
   // A run bound for a store waits on disk, where it outlives a failed upload.
-  const staging = join(config.folder, ".goldens");
-  if (isRemote(out)) await mkdir(staging, { recursive: true });
-  const folder = isRemote(out) ? await mkdtemp(join(staging, "upload-")) : out;
-  const request = { ...options, ...job, config, out: folder, replay: golden && (await fetchRun(golden, job)) };
-  const captured = await (server === undefined ? captureRun(request) : captureServer(server, request));
-  if (!isRemote(out)) return captured;
-  onNotice?.(`uploading ${folder}`);
-  await pushRun(folder, out, transfer);
-  await rm(folder, { recursive: true });
+  const captured = await recordInto(join(config.folder, ".goldens", `upload-${randomUUID().slice(0, 8)}`));
+  onNotice?.(`uploading ${captured.path}`);
+  await pushRun(captured.path, out, transfer);
+  await rm(captured.path, { recursive: true });
   return { ...captured, path: out };
 }

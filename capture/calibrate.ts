@@ -6,12 +6,16 @@ import { measureNoise } from "../compare/noise.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
 import { openStoredRun } from "../goldens/stored/open.ts";
 import { type RunWriter, writeManifest } from "../goldens/stored/write.ts";
+import { GoldensError } from "../harness/errors.ts";
+import { throwIfCancelled } from "../harness/time-limit.ts";
 import type { Control } from "./controls.ts";
-import { EngineFailure, type ProbeOptions, performAll } from "./engine/probe.ts";
+import type { Taps } from "./engine/load.ts";
+import { type ProbeOptions, performAll, reasonOf } from "./engine/probe.ts";
 import { Recording } from "./recording.ts";
-import { planReplay, type ReplayOptions, replayExchanges } from "./replay.ts";
+import { planReplay, replayExchanges } from "./replay.ts";
 
-interface CalibrateOptions extends ProbeOptions, Pick<ReplayOptions, "taps"> {
+interface CalibrateOptions extends ProbeOptions {
+  taps: Taps;
   shaken: RunWriter;
   controls: Control[];
 }
@@ -47,9 +51,10 @@ export async function calibrate(folder: string, options: CalibrateOptions): Prom
       manifest.controls.push(await figures(name, recording.writer.folder));
     } catch (error) {
       // The golden took too long to make to be lost with a control.
-      if (!(error instanceof EngineFailure)) throw error;
+      throwIfCancelled(options.signal);
+      if (!(error instanceof GoldensError)) throw error;
       await rm(recording.writer.folder, { recursive: true });
-      manifest.notes.push(`the control with ${name} did not run: ${error.reason}`);
+      manifest.notes.push(`the control with ${name} did not run: ${reasonOf(error)}`);
       onNotice?.(manifest.notes.at(-1)!);
     }
   }

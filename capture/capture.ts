@@ -4,22 +4,20 @@ import { openRun } from "../goldens/open.ts";
 import type { Run } from "../goldens/run/run.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
 import { makeDraftFolder, publishFolder } from "../goldens/stored/publish.ts";
-import { verifyLayers } from "../goldens/stored/verify.ts";
 import { RunWriter } from "../goldens/stored/write.ts";
-import { resolveTarget } from "../harness/config/resolve-target.ts";
-import { GoldensError } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
 import type { JobOptions } from "../harness/job.ts";
+import { throwIfCancelled } from "../harness/time-limit.ts";
 import { calibrate } from "./calibrate.ts";
 import { checkRequest } from "./check-request.ts";
 import { planControls } from "./controls.ts";
 import { EngineFailure, type ProbeOptions, performAll } from "./engine/probe.ts";
-import { inheritFrom } from "./engine/settings.ts";
 import { recordGolden } from "./golden.ts";
 import { needsProduction, productionPass, productionTarget } from "./passes/production.ts";
 import type { Forced } from "./passes/tokens.ts";
+import { engineTarget, prepareReplay, scopeOf, tapsOf } from "./prepare.ts";
 import { Recording } from "./recording.ts";
-import { planReplay, replayExchanges } from "./replay.ts";
+import { replayExchanges } from "./replay.ts";
 import type { Captured, CaptureRunOptions, CaptureSettings } from "./request.ts";
 import { defaultSteps } from "./suites/cases.ts";
 import { resolveSuite } from "./suites/resolve.ts";
@@ -29,19 +27,17 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
   const { config, out, replay, signal, onProgress, onNotice } = options;
   await checkRequest(options);
   const golden = replay === undefined ? undefined : await openRun(replay, config);
-  const { model, ...target } = inheritFrom(golden?.manifest, resolveTarget(config, options));
-  if (model === undefined) throw new GoldensError("no model is named. Pass --model, or set `model` in goldens.yaml.");
+  const target = engineTarget(options, golden);
   const draft = await makeDraftFolder(out);
   const probe = { signal, onProgress, onNotice, log: `${resolve(out)}.log` };
-  const recording = new Recording(draft, { ...target, model }, onNotice);
-  const { layers, cases } = options;
-  const kind = { kind: golden ? "replay" : "golden", scope: layers || cases ? { layers, cases } : undefined } as const;
+  const recording = new Recording(draft, target, onNotice);
+  const kind = { kind: golden ? "replay" : "golden", scope: scopeOf(options) } as const;
   try {
     await writeFile(probe.log, "");
     const manifest = await (golden
       ? captureReplay(recording, golden, kind, options, probe)
       : captureGolden(recording, options, probe));
-    signal?.throwIfAborted();
+    throwIfCancelled(signal);
     await publish(draft, out, onNotice);
     return { path: out, manifest, log: probe.log };
   } catch (error) {
@@ -62,7 +58,7 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
 async function captureGolden(recording: Recording, options: CaptureRunOptions, probe: ProbeOptions): Promise<Manifest> {
   const { config, controls = 0 } = options;
   const { folder } = recording.writer;
-  const taps = !options.tokensOnly && (config.blocks ?? {});
+  const taps = tapsOf(options);
   const suite = await resolveSuite(config, options.suite);
   const shaken = new RunWriter(join(folder, "shaken"));
   await mkdir(shaken.folder);
@@ -91,20 +87,9 @@ async function captureReplay(
   options: CaptureRunOptions,
   probe: ProbeOptions,
 ): Promise<Manifest> {
-  const { config, layers, cases } = options;
-  const plan = await planReplay({
-    golden,
-    layers,
-    cases,
-    deep: options.deep ?? config.deep,
-    taps: !options.tokensOnly && (config.blocks ?? {}),
-  });
-  await verifyLayers(
-    golden,
-    plan.pins.map(({ layer }) => layer),
-  );
+  const plan = await prepareReplay(options, golden);
   await performAll(recording.target, probe, replayExchanges(recording, plan));
-  if (!layers) await runProduction(recording, plan.forced, options, probe);
+  if (!options.layers) await runProduction(recording, plan.forced, options, probe);
   return recording.finish(kind);
 }
 

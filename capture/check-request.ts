@@ -3,17 +3,9 @@ import { GoldensError } from "../harness/errors.ts";
 import type { CaptureRunOptions } from "./request.ts";
 
 /** Refuses now what would otherwise fail after the model has loaded. */
-export async function checkRequest({
-  out,
-  replay,
-  suite,
-  steps,
-  controls,
-  layers,
-  cases,
-  tokensOnly,
-  deep,
-}: CaptureRunOptions): Promise<void> {
+export async function checkRequest(options: CaptureRunOptions): Promise<void> {
+  const { out, replay, suite, steps, controls, layers, cases, tokensOnly, deep } = options;
+  if (steps === 0) throw new GoldensError("a case needs at least one step. Raise --steps.");
   if (replay === undefined && (layers || cases))
     throw new GoldensError("--layer and --case narrow a replay. Add --replay GOLDEN.");
   if (replay !== undefined && (suite || steps || controls))

@@ -3,7 +3,7 @@ import { GoldensError } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
 import type { Provenance } from "../harness/provenance.ts";
 import { describeEngine, describeModel, type EngineDescription } from "./engine/describe.ts";
-import { EngineFailure, type ProbeOptions, withProbe } from "./engine/probe.ts";
+import { type ProbeOptions, reasonOf, withProbe } from "./engine/probe.ts";
 import { numberSetting } from "./engine/settings.ts";
 
 export interface Check {
@@ -18,7 +18,7 @@ export async function check(name: string, run: () => Promise<string>): Promise<C
     return { name, ok: true, detail: await run() };
   } catch (error) {
     if (!(error instanceof GoldensError)) throw error;
-    return { name, ok: false, detail: error instanceof EngineFailure ? error.reason : error.message };
+    return { name, ok: false, detail: reasonOf(error) };
   }
 }
 

@@ -1,7 +1,7 @@
 import type { RunWriter } from "../goldens/stored/write.ts";
-import type { Config } from "../harness/config/schema.ts";
 import { byteSize, count } from "../harness/format.ts";
 import { encodePrompts, type ModelDescription } from "./engine/describe.ts";
+import type { Taps } from "./engine/load.ts";
 import { type Perform, type ProbeOptions, withProbe } from "./engine/probe.ts";
 import { chunkSize, numberSetting } from "./engine/settings.ts";
 import { pinnedPass, sendBanks } from "./passes/pinned.ts";
@@ -14,11 +14,11 @@ import type { Recording } from "./recording.ts";
 import { inGroups, type PlannedCase, type Prompt, tokenizeCases } from "./suites/cases.ts";
 import type { Suite } from "./suites/resolve.ts";
 
-export interface GoldenOptions extends ProbeOptions {
+interface GoldenOptions extends ProbeOptions {
   suite: Suite;
   steps: number;
   deep: Deep;
-  taps: false | NonNullable<Config["blocks"]>;
+  taps: Taps;
   /** Takes the rows of the pass that measures rounding noise. */
   shaken: RunWriter;
 }

@@ -1,14 +1,13 @@
 import { blockName, byDepth } from "../goldens/run/block-id.ts";
 import type { BlockFacts, Manifest } from "../goldens/stored/manifest.ts";
 import { type RunDescription, RunWriter } from "../goldens/stored/write.ts";
-import type { Config } from "../harness/config/schema.ts";
 import { ranges } from "../harness/format.ts";
 import { version } from "../harness/package.ts";
 import { type Provenance, toProvenance } from "../harness/provenance.ts";
 import { withoutSecrets } from "../harness/secrets.ts";
 import { describeModel, type ModelDescription } from "./engine/describe.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
-import { loadModel } from "./engine/load.ts";
+import { loadModel, type Taps } from "./engine/load.ts";
 import { type EngineTarget, engineArguments, settingsNotes } from "./engine/settings.ts";
 import { longestCase, type PlannedCase } from "./suites/cases.ts";
 
@@ -53,7 +52,7 @@ export class Recording {
     });
   }
 
-  load(taps: false | NonNullable<Config["blocks"]>): Exchange {
+  load(taps: Taps): Exchange {
     const engine = engineArguments(this.target, longestCase(this.cases), "eager");
     return mapResult(loadModel(this.target.model, engine, taps), ({ blocks, provenance, precision }) => {
       Object.assign(this.#provenance, provenance);

@@ -1,9 +1,9 @@
 import { blockName } from "../goldens/run/block-id.ts";
 import type { Block, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
-import type { Config } from "../harness/config/schema.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
+import type { Taps } from "./engine/load.ts";
 import { pinnedPass, sendBanks } from "./passes/pinned.ts";
 import { type Forced, groupName, tokenPass } from "./passes/tokens.ts";
 import type { Deep } from "./plan/deep.ts";
@@ -12,14 +12,14 @@ import { replayPins } from "./plan/replay-pins.ts";
 import type { Recording } from "./recording.ts";
 import { inGroups, type PlannedCase } from "./suites/cases.ts";
 
-export interface ReplayOptions {
+interface ReplayOptions {
   golden: Run;
   /** Runs only the pinned pass, and records only these layers. */
   layers?: number[];
   cases?: string[];
   /** Only `false` counts: it leaves out the inside of the golden's deep layers. */
   deep?: Deep;
-  taps: false | NonNullable<Config["blocks"]>;
+  taps: Taps;
 }
 
 export interface ReplayPlan extends ReplayOptions {
@@ -42,33 +42,32 @@ export async function planReplay(options: ReplayOptions): Promise<ReplayPlan> {
   return { ...options, planned, forced, pins, wanted, dumped: golden.manifest ? [] : blocks };
 }
 
-function replayCases(golden: Run, names: string[] | undefined): Pick<ReplayPlan, "planned" | "forced"> {
-  const { location, manifest, generations } = golden;
-  if (manifest?.kind === "replay")
-    throw new GoldensError(`${location} is a replay, which has no banks. Replay its golden.`);
+/** The golden's generations of these cases, or of all. */
+export function chosenCases({ location, generations }: Run, names: string[] | undefined): Run["generations"] {
   if (generations.length === 0)
     throw new GoldensError(`${location} holds no prompts to replay. A dump folder needs its e2e_goldens.pt.`);
-  const unknown = names?.find((name) => !generations.some((generation) => generation.name === name));
+  const known = generations.map(({ name }) => name);
+  const unknown = names?.find((name) => !known.includes(name));
   if (unknown !== undefined)
-    throw new GoldensError(
-      `${location} has no case "${unknown}" (it has ${generations
-        .slice(0, 30)
-        .map(({ name }) => name)
-        .join(", ")})`,
-    );
+    throw new GoldensError(`${location} has no case "${unknown}" (it has ${known.slice(0, 30).join(", ")})`);
+  return generations.filter(({ name }) => !names || names.includes(name));
+}
+
+function replayCases(golden: Run, names: string[] | undefined): Pick<ReplayPlan, "planned" | "forced"> {
+  const { location, manifest } = golden;
+  if (manifest?.kind === "replay")
+    throw new GoldensError(`${location} is a replay, which has no banks. Replay its golden.`);
   const facts = new Map(manifest?.cases.map((own) => [own.name, own]));
   const forced: Forced = new Map();
-  const planned = generations
-    .filter(({ name }) => !names || names.includes(name))
-    .map(({ name, promptIds, tokens }): PlannedCase => {
-      if (!promptIds || !tokens.every((token) => typeof token === "number"))
-        throw new GoldensError(
-          `${location} has no token ids for "${name}", so it cannot be replayed. Record it with token ids.`,
-        );
-      forced.set(name, tokens);
-      const { group, warm, crowd } = facts.get(name) ?? {};
-      return { name, promptIds, promptLength: promptIds.length, steps: tokens.length, group, warm, crowd };
-    });
+  const planned = chosenCases(golden, names).map(({ name, promptIds, tokens }): PlannedCase => {
+    if (!promptIds || !tokens.every((token) => typeof token === "number"))
+      throw new GoldensError(
+        `${location} has no token ids for "${name}", so it cannot be replayed. Record it with token ids.`,
+      );
+    forced.set(name, tokens);
+    const { group, warm, crowd } = facts.get(name) ?? {};
+    return { name, promptIds, promptLength: promptIds.length, steps: tokens.length, group, warm, crowd };
+  });
   return { planned, forced };
 }
 

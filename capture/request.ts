@@ -22,8 +22,11 @@ export interface CaptureSettings extends TargetOptions, JobOptions {
   tokensOnly?: boolean;
 }
 
-export interface CaptureRunOptions extends CaptureSettings {
+export interface Configured extends CaptureSettings {
   config: Config;
+}
+
+export interface CaptureRunOptions extends Configured {
   out: string;
   /** The golden to replay, as a local path. */
   replay?: string;

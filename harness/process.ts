@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { execa, type Options, type ResultPromise } from "execa";
 import { hasCode } from "./errors.ts";
 
-export interface ProcessGroup<Given extends Options> {
+interface ProcessGroup<Given extends Options> {
   process: ResultPromise<Given & { detached: true; reject: false }>;
   /** Ends the process and all that it started: TERM, then KILL after `graceMs`. */
   end(graceMs?: number): Promise<void>;

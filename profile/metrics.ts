@@ -15,7 +15,7 @@ export interface Metric {
   better: "higher" | "lower";
 }
 
-export interface BenchmarksOptions extends JobOptions {
+interface BenchmarksOptions extends JobOptions {
   config: Config;
   target: ResolvedTarget;
   /** Gets a folder for each benchmark: `serve` and `allreduce`. */

@@ -16,7 +16,8 @@ const rowsSchema = z.object({
 });
 const replySchema = z.union([z.object({ error: z.string() }), rowsSchema, z.object({ result: z.unknown() })]);
 
-export type BlockRows = z.output<typeof rowsSchema>;
+type BlockRows = z.output<typeof rowsSchema>;
+export type Roles = BlockRows["rows"][string];
 
 /** One request to the probe, and what to do with its replies. As plain data, it needs no live probe to be made. */
 export interface Exchange<Result = void> {

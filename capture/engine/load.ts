@@ -14,20 +14,19 @@ const workersSchema = z.array(
   }),
 );
 
-export type Worker = z.output<typeof workersSchema>[number];
+/** Module names for the blocks to tap, or `false` to tap none. */
+export type Taps = false | NonNullable<Config["blocks"]>;
 
-export interface LoadedModel {
+type Worker = z.output<typeof workersSchema>[number];
+
+interface LoadedModel {
   blocks: BlockFacts[];
   provenance: Provenance;
   precision: NonNullable<Manifest["precision"]>;
 }
 
 /** Starts the engine. Without `taps` only the token pass can run, but the model may be compiled. */
-export function loadModel(
-  model: string,
-  engine: object,
-  taps: false | NonNullable<Config["blocks"]>,
-): Exchange<LoadedModel> {
+export function loadModel(model: string, engine: object, taps: Taps): Exchange<LoadedModel> {
   return {
     status: `loading ${model}`,
     request: { op: "load", model, arguments: engine, names: taps || {}, taps: Boolean(taps) },

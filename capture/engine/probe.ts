@@ -1,11 +1,11 @@
-import { appendFileSync } from "node:fs";
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import type { JobOptions } from "../../harness/job.ts";
+import { logLines } from "../../harness/log.ts";
 import { startGroup } from "../../harness/process.ts";
 import { redactor } from "../../harness/secrets.ts";
+import { throwIfCancelled, timedOut } from "../../harness/time-limit.ts";
 import { bootArguments, bootLine } from "./bootstrap.ts";
 import { type Exchange, readReplies } from "./exchange.ts";
 import { decodeFrames, encodeFrame } from "./frames.ts";
@@ -32,8 +32,14 @@ export class EngineFailure extends GoldensError {
   }
 }
 
+/** An error's cause, without the status and the log's path that the engine's failures add. */
+export function reasonOf(error: GoldensError): string {
+  return error instanceof EngineFailure ? error.reason : error.message;
+}
+
 /** Long enough for the supervisor to end its workers, which it does when its stdin closes. */
 const shutdownMs = 6000;
+const late = "the time limit passed";
 
 /** Runs `use` beside a probe on the target. However that ends, no process is left. */
 export async function withProbe<Result>(
@@ -41,21 +47,13 @@ export async function withProbe<Result>(
   { log, signal, onProgress }: ProbeOptions,
   use: (perform: Perform) => Promise<Result>,
 ): Promise<Result> {
-  signal?.throwIfAborted();
+  throwIfCancelled(signal);
+  if (timedOut(signal)) throw new EngineFailure("starting the probe", late, undefined, log);
   const group = startGroup([...target.launch, target.python, ...bootArguments], { buffer: false, encoding: "buffer" });
   const { stdin, stdout, stderr } = group.process;
   const [watcher, redact] = [new LogWatcher(), redactor(target.env, target.engine)];
-  const interruption = new AbortController();
-  const stopped = AbortSignal.any([interruption.signal, ...(signal ? [signal] : [])]);
-  createInterface({ input: stderr, crlfDelay: Infinity }).on("line", (raw) => {
-    const line = redact(raw);
-    watcher.add(line);
-    try {
-      appendFileSync(log, `${line}\n`);
-    } catch (error) {
-      interruption.abort(error);
-    }
-  });
+  const logFailure = logLines([stderr], log, redact, (line) => watcher.add(line));
+  const stopped = signal ? AbortSignal.any([logFailure, signal]) : logFailure;
   let ending: Promise<string | undefined> | undefined;
   const end = () => {
     ending ??= (async () => {
@@ -63,9 +61,9 @@ export async function withProbe<Result>(
       const exit = await Promise.race([group.process, sleep(shutdownMs, undefined, { ref: false })]);
       await group.end(1000);
       stdout.destroy();
-      return exit?.code === undefined
-        ? undefined
-        : `cannot start ${target.launch[0] ?? target.python} (${exit.code}). Check --python and the launch prefix.`;
+      return group.process.pid === undefined
+        ? `cannot start ${target.launch[0] ?? target.python} (${exit?.code}). Check --python and the launch prefix.`
+        : undefined;
     })();
     return ending;
   };
@@ -82,8 +80,8 @@ export async function withProbe<Result>(
   async function fail(status: string, reported?: string): Promise<never> {
     const notStarted = await end();
     if (notStarted) throw new GoldensError(notStarted);
-    if (stopped.aborted && stopped.reason?.name !== "TimeoutError") throw stopped.reason;
-    const reason = stopped.aborted ? "the time limit passed" : watcher.explain(reported && redact(reported));
+    throwIfCancelled(stopped);
+    const reason = stopped.aborted ? late : watcher.explain(reported && redact(reported));
     throw new EngineFailure(status, reason, watcher.lastBlock, log);
   }
 

@@ -16,7 +16,7 @@ export async function* sendBanks(pins: BlockPins[]): AsyncGenerator<Exchange> {
   }
 }
 
-export interface PinnedPass {
+interface PinnedPass {
   group: PlannedCase[];
   forced: Forced;
   pins: BlockPins[];

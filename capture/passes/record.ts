@@ -3,8 +3,9 @@ import { nearTieMargin } from "../../compare/judge/precision.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
-import { byteLength, rowWidth, sliceRows, type Tensor, tensorFromBytes } from "../../goldens/tensor/tensor.ts";
+import { rowWidth, sliceRows, type Tensor, tensorFromBytes } from "../../goldens/tensor/tensor.ts";
 import { readBytes, readInts, readValues } from "../../goldens/tensor/values.ts";
+import type { Roles } from "../engine/exchange.ts";
 import type { Perform } from "../engine/probe.ts";
 import { sampleRows } from "../plan/budget.ts";
 import { coverExperts, type Offer } from "../plan/cover.ts";
@@ -21,8 +22,6 @@ interface RealRow extends Offer {
   position: number;
   tensors: { bankInput: Tensor; bankOutput?: Tensor; bankExpertIds?: Tensor };
 }
-
-type Roles = Record<string, { positions: Int32Array; tensor: Tensor }>;
 
 /** Lets the golden decode freely, and takes real rows from its blocks for the banks. */
 export async function recordPass(
@@ -105,7 +104,7 @@ async function storeBanks({ cases, writer }: Recording, block: BlockFacts, rows:
   const hash = createHash("sha256");
   const joined = async (parts: Tensor[]) => {
     const tensor = concatRows(parts);
-    const bytes = await readBytes(tensor, 0, byteLength(tensor));
+    const bytes = await readBytes(tensor);
     hash.update(bytes);
     return tensorFromBytes(tensor.dtype, tensor.shape, bytes);
   };

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Generation } from "../../goldens/logprobs/generation.ts";
 import { blockFactsSchema, type CaseFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
-import { type BlockRows, type Exchange, packInts, parseReply } from "../engine/exchange.ts";
+import { type Exchange, packInts, parseReply, type Roles } from "../engine/exchange.ts";
 import type { CasePins } from "../plan/pins.ts";
 import type { PlannedCase } from "../suites/cases.ts";
 
@@ -47,7 +47,7 @@ export interface Pass {
   record?: string[];
   /** Shakes every pinned value by up to this share of itself. */
   jitter?: number;
-  onRows?(block: string, planned: PlannedCase, roles: BlockRows["rows"][string]): Promise<void>;
+  onRows?(block: string, planned: PlannedCase, roles: Roles): Promise<void>;
 }
 
 export interface PassResult {

@@ -1,5 +1,5 @@
 import type { ModelShape } from "../engine/describe.ts";
-import { type PlannedCase, rowCount } from "../suites/cases.ts";
+import { type PlannedCase, totalRows } from "../suites/cases.ts";
 import { type Deep, deepBytes, type Widths } from "./deep.ts";
 import { wholePlaces } from "./positions.ts";
 
@@ -13,7 +13,7 @@ const wholeRowRange = [48, 256] as const;
 /** Both sketches and the digest. */
 const bytesPerPosition = 2 * (8 + 4 + 1);
 
-export interface Budget {
+interface Budget {
   /** How many rows of each attention block are kept whole. */
   wholeRows: number;
   bytes: number;
@@ -28,7 +28,7 @@ export function planBudget(
   moeBankRows = guessBankRows(shape),
 ): Budget {
   const { layers, hidden, vocabulary, indexTopk = 0 } = shape;
-  const positions = cases.reduce((sum, planned) => sum + rowCount(planned), 0);
+  const positions = totalRows(cases);
   const row = hidden * widths.value;
   const banks = (3 * sampleRows + moeBankRows) * row;
   const fixed =

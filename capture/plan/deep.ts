@@ -2,7 +2,7 @@ import type { BlockId } from "../../goldens/run/run.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import type { ModelShape } from "../engine/describe.ts";
-import { type PlannedCase, rowCount } from "../suites/cases.ts";
+import { type PlannedCase, totalRows } from "../suites/cases.ts";
 import type { Place } from "./positions.ts";
 
 /** The layers whose attention is recorded inside at every row; `false` for none. Absent, a few rows of one or two. */
@@ -39,7 +39,7 @@ export function deepPlaces({ mla }: ModelShape, places: Place[]): Place[] {
 export function deepBytes(shape: ModelShape, cases: PlannedCase[], places: Place[], widths: Widths, deep: Deep) {
   const { mla, hidden, indexTopk = 0 } = shape;
   if (deep === false) return 0;
-  const positions = cases.reduce((sum, planned) => sum + rowCount(planned), 0);
+  const positions = totalRows(cases);
   const wholeBytes = deep ? deep.length * positions * (hidden * widths.value + 4 * indexTopk) : 0;
   if (!mla) return wholeBytes;
   const kept = deepPlaces(shape, places);

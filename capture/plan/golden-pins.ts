@@ -1,15 +1,15 @@
-import { bankFill, inputFill } from "../../goldens/run/fill.ts";
+import { inputFill } from "../../goldens/run/fill.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
 import type { ModelShape } from "../engine/describe.ts";
 import { type PlannedCase, rowCount } from "../suites/cases.ts";
 import { arrivalRows, planBudget } from "./budget.ts";
 import { type Deep, deepPlaces, type Widths } from "./deep.ts";
-import { type Banks, type BlockPins, keep, withInside } from "./pins.ts";
+import { type Banks, type BlockPins, bankPins, keep, withInside } from "./pins.ts";
 import { type Place, wholePlaces } from "./positions.ts";
 
 const pageSizes = [64, 128, 16, 256];
 
-export interface Depth {
+interface Depth {
   widths: Widths;
   deep: Deep;
   /** What `deep` comes to in the loaded model. */
@@ -52,22 +52,6 @@ function headPins({ layers }: ModelShape, cases: PlannedCase[]): BlockPins {
     const from = planned.promptLength - 1;
     return cases.indexOf(planned) < arrivalRows ? levels.fill(keep.output, from, from + perCase) : levels;
   });
-}
-
-/** Pins that fill every position from a block's banks. */
-export function bankPins(id: BlockId, banks: Banks | undefined, kept: (planned: PlannedCase) => Int32Array): BlockPins {
-  return {
-    layer: id.layer,
-    site: id.site,
-    banks,
-    forCase: (planned) => ({
-      keep: kept(planned),
-      ...(banks && {
-        input: inputFill(planned, id.site, rowCount(planned), banks.input.shape[0]!),
-        output: bankFill(planned, rowCount(planned), banks.output.shape[0]!),
-      }),
-    }),
-  };
 }
 
 /** Attention is kept at `places`. A feed-forward block works row by row, so it is kept once per bank row. */

@@ -1,6 +1,7 @@
+import { bankFill, inputFill } from "../../goldens/run/fill.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
 import type { Tensor } from "../../goldens/tensor/tensor.ts";
-import type { PlannedCase } from "../suites/cases.ts";
+import { type PlannedCase, rowCount } from "../suites/cases.ts";
 
 /** What the probe keeps whole of a row, besides its sketches. */
 export const keep = { nothing: 0, output: 1, outputAndArrival: 2 } as const;
@@ -21,13 +22,29 @@ export interface Banks {
   id?: string;
 }
 
-/** The same pins, with these rows also kept inside. */
-export function withInside(pins: BlockPins, inside: (planned: PlannedCase) => Int32Array): BlockPins {
-  return { ...pins, forCase: (planned) => ({ ...pins.forCase(planned), inside: inside(planned) }) };
-}
-
 /** How one block is pinned. The head has no banks. */
 export interface BlockPins extends BlockId {
   banks?: Banks;
   forCase(planned: PlannedCase): CasePins;
+}
+
+/** Pins that fill every position from a block's banks. */
+export function bankPins(id: BlockId, banks: Banks | undefined, kept: (planned: PlannedCase) => Int32Array): BlockPins {
+  return {
+    layer: id.layer,
+    site: id.site,
+    banks,
+    forCase: (planned) => ({
+      keep: kept(planned),
+      ...(banks && {
+        input: inputFill(planned, id.site, rowCount(planned), banks.input.shape[0]!),
+        output: bankFill(planned, rowCount(planned), banks.output.shape[0]!),
+      }),
+    }),
+  };
+}
+
+/** The same pins, with these rows also kept inside. */
+export function withInside(pins: BlockPins, inside: (planned: PlannedCase) => Int32Array): BlockPins {
+  return { ...pins, forCase: (planned) => ({ ...pins.forCase(planned), inside: inside(planned) }) };
 }

@@ -2,8 +2,7 @@ import { byDepth } from "../../goldens/run/block-id.ts";
 import type { Block, BlockId, Rows, Run } from "../../goldens/run/run.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
 import { type PlannedCase, rowCount } from "../suites/cases.ts";
-import { bankPins } from "./golden-pins.ts";
-import { type BlockPins, keep, withInside } from "./pins.ts";
+import { type BlockPins, bankPins, keep, withInside } from "./pins.ts";
 
 /** Pins a block as the golden was pinned, and keeps the rows that the golden kept. */
 export function replayPins(golden: Run, block: Block, deep: boolean): BlockPins | undefined {

@@ -4,18 +4,16 @@ import { join } from "node:path";
 import { openRun } from "../../goldens/open.ts";
 import { sha256 } from "../../goldens/stored/checksum.ts";
 import { makeDraftFolder } from "../../goldens/stored/publish.ts";
-import { verifyLayers } from "../../goldens/stored/verify.ts";
-import { resolveTarget } from "../../harness/config/resolve-target.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { packageFile, version } from "../../harness/package.ts";
 import { secretPatterns, splitSecrets, withoutSecrets } from "../../harness/secrets.ts";
 import { defaultEnv } from "../engine/bootstrap.ts";
 import { encodeFrame } from "../engine/frames.ts";
-import { type EngineTarget, inheritFrom } from "../engine/settings.ts";
+import type { EngineTarget } from "../engine/settings.ts";
 import { needsProduction } from "../passes/production.ts";
+import { engineTarget, prepareReplay } from "../prepare.ts";
 import { Recording } from "../recording.ts";
-import { planReplay } from "../replay.ts";
 import type { CaptureSettings } from "../request.ts";
 import { sealedFiles } from "./layout.ts";
 import { outlinePlan } from "./plan.ts";
@@ -36,25 +34,13 @@ export interface Sealed {
 export async function sealJob(
   options: SealSettings & { config: Config; golden: string; out: string },
 ): Promise<Sealed> {
-  const { config, out, layers, cases, tokensOnly, signal, onProgress } = options;
+  const { config, out, layers, tokensOnly, signal, onProgress } = options;
   if (layers && tokensOnly) throw new GoldensError("--layer runs only blocks and --tokens-only runs none. Choose one.");
   if (existsSync(out) && (await readdir(out)).length > 0)
     throw new GoldensError(`${out} is not empty. Remove it, or choose another --out.`);
   const golden = await openRun(options.golden, config);
-  const { model, ...resolved } = inheritFrom(golden.manifest, resolveTarget(config, options));
-  if (model === undefined) throw new GoldensError("no model is named. Pass --model, or set `model` in goldens.yaml.");
-  const target = leaveOutSecrets({ ...resolved, model }, options.onNotice);
-  const plan = await planReplay({
-    golden,
-    layers,
-    cases,
-    deep: options.deep ?? config.deep,
-    taps: !tokensOnly && (config.blocks ?? {}),
-  });
-  await verifyLayers(
-    golden,
-    plan.pins.map(({ layer }) => layer),
-  );
+  const target = leaveOutSecrets(engineTarget(options, golden), options.onNotice);
+  const plan = await prepareReplay(options, golden);
 
   const draft = await makeDraftFolder(out);
   try {

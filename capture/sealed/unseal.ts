@@ -12,6 +12,7 @@ import { version } from "../../harness/package.ts";
 import { readReplies } from "../engine/exchange.ts";
 import { decodeFrames } from "../engine/frames.ts";
 import { LogWatcher } from "../engine/log.ts";
+import { scopeOf } from "../prepare.ts";
 import { Recording } from "../recording.ts";
 import { inGroups } from "../suites/cases.ts";
 import { sealedFiles } from "./layout.ts";
@@ -69,8 +70,7 @@ async function recordReplies(output: string, index: OutputIndex, draft: string, 
   } finally {
     await frames.return(undefined);
   }
-  const { layers, cases } = outline;
-  await recording.finish({ kind: "replay", scope: layers || cases ? { layers, cases } : undefined, partial });
+  await recording.finish({ kind: "replay", scope: scopeOf(outline), partial });
 }
 
 async function whyStopped(output: string, { stop, crash }: OutputIndex): Promise<{ reason: string; block?: string }> {

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { openRun } from "../../goldens/open.ts";
-import type { Run } from "../../goldens/run/run.ts";
 import { makeDraftFolder, publishFolder } from "../../goldens/stored/publish.ts";
+import { verifyLayers } from "../../goldens/stored/verify.ts";
 import { RunWriter } from "../../goldens/stored/write.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { someOf } from "../../harness/format.ts";
@@ -9,6 +9,8 @@ import { version as ownVersion } from "../../harness/package.ts";
 import { toProvenance } from "../../harness/provenance.ts";
 import { checkRequest } from "../check-request.ts";
 import { topK } from "../passes/run-pass.ts";
+import { scopeOf } from "../prepare.ts";
+import { chosenCases } from "../replay.ts";
 import type { Captured, CaptureRunOptions } from "../request.ts";
 import { defaultSteps } from "../suites/cases.ts";
 import { resolveSuite } from "../suites/resolve.ts";
@@ -20,18 +22,13 @@ const assumedEdges = { longest: 512, chunk: 256, indexTopk: undefined };
 
 /** Records tokens and logprobs from a running server. It has no blocks to tap. */
 export async function captureServer(url: string, options: CaptureRunOptions): Promise<Captured> {
-  const { config, out, replay, model, signal, onProgress, onNotice } = options;
+  const { out, replay, model, signal, onProgress, onNotice } = options;
   if (options.layers || options.deep || options.controls || options.production)
     throw new GoldensError(
       "a server gives only tokens and logprobs, so --layer, --deep, --controls and --production do not apply",
     );
   await checkRequest(options);
-  const all = replay === undefined ? await suitePrompts(options) : goldenPrompts(await openRun(replay, config));
-  const prompts = all.filter(({ name }) => options.cases?.includes(name) ?? true);
-  const unknown = options.cases?.find((name) => !all.some((prompt) => prompt.name === name));
-  if (unknown !== undefined)
-    throw new GoldensError(`${replay} has no case "${unknown}" (it has ${someOf(all.map(({ name }) => name))})`);
-  if (prompts.length === 0) throw new GoldensError(`${replay} holds no prompts to replay`);
+  const prompts = await (replay === undefined ? suitePrompts(options) : goldenPrompts(replay, options));
   const served = await generateFromServer({ url, model, prompts, topK, signal, onProgress, onNotice });
 
   const writer = new RunWriter(await makeDraftFolder(out));
@@ -58,7 +55,7 @@ export async function captureServer(url: string, options: CaptureRunOptions): Pr
       blocks: [],
       tokenText: served.tokenText,
       controls: [],
-      scope: options.cases && { cases: options.cases },
+      scope: scopeOf(options),
       notes: [],
     });
     const kept = await publishFolder(writer.folder, out);
@@ -79,8 +76,10 @@ async function suitePrompts({ config, suite, steps: asked }: CaptureRunOptions):
   });
 }
 
-function goldenPrompts({ generations, location }: Run): ServerPrompt[] {
-  return generations.map(({ name, promptIds, prompt, tokens }) => {
+async function goldenPrompts(location: string, { config, cases }: CaptureRunOptions): Promise<ServerPrompt[]> {
+  const golden = await openRun(location, config);
+  await verifyLayers(golden, []);
+  return chosenCases(golden, cases).map(({ name, promptIds, prompt, tokens }) => {
     const given = promptIds ?? prompt;
     if (given === undefined)
       throw new GoldensError(`${location} does not hold the prompt of "${name}", so it cannot be replayed`);

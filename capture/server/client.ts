@@ -3,6 +3,7 @@ import { parsePythonJson } from "../../goldens/logprobs/python-json.ts";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { printable } from "../../harness/format.ts";
 import { redactor } from "../../harness/secrets.ts";
+import { withTimeLimit } from "../../harness/time-limit.ts";
 
 /** The server answered, with a status other than success. */
 export class Refusal extends GoldensError {
@@ -41,25 +42,25 @@ export function serverClient(url: string, timeoutSeconds: number, signal?: Abort
   // The redactor leaves short values alone, but a server can echo a key of any length.
   const safe = (text: string) => printable(redact(key ? text.replaceAll(key, "[hidden]") : text).slice(0, 500));
 
-  async function send(address: string, body: object | undefined): Promise<{ status: number; text: string }> {
-    const limit = AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
-    try {
-      const response = await fetch(address, {
-        method: body ? "POST" : "GET",
-        headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
-        body: body && JSON.stringify(body),
-        // Prompts go to the address that the user gave, and nowhere else.
-        redirect: "manual",
-        signal: signal ? AbortSignal.any([signal, limit]) : limit,
-      });
-      return { status: response.status, text: await response.text() };
-    } catch (error) {
-      signal?.throwIfAborted();
-      if (limit.aborted) throw new GoldensError(`${address} did not answer within ${timeoutSeconds} s.`);
-      const cause = messageOf((error instanceof Error && error.cause) || error) || messageOf(error);
-      throw new GoldensError(`cannot reach ${address}: ${safe(cause)}. Check that the server is up.`);
-    }
-  }
+  const send = (address: string, body: object | undefined) =>
+    withTimeLimit(timeoutSeconds, signal, async (limited) => {
+      try {
+        const response = await fetch(address, {
+          method: body ? "POST" : "GET",
+          headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
+          body: body && JSON.stringify(body),
+          // Prompts go to the address that the user gave, and nowhere else.
+          redirect: "manual",
+          signal: limited,
+        });
+        return { status: response.status, text: await response.text() };
+      } catch (error) {
+        signal?.throwIfAborted();
+        if (limited.aborted) throw new GoldensError(`${address} did not answer within ${timeoutSeconds} s.`);
+        const cause = messageOf((error instanceof Error && error.cause) || error) || messageOf(error);
+        throw new GoldensError(`cannot reach ${address}: ${safe(cause)}. Check that the server is up.`);
+      }
+    });
 
   return {
     root,

@@ -1,4 +1,6 @@
+import pMap from "p-map";
 import * as z from "zod";
+import { someOf } from "../../goldens/dumps/dump.ts";
 import type { Generation } from "../../goldens/logprobs/generation.ts";
 import { listsOf } from "../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../harness/errors.ts";
@@ -16,12 +18,7 @@ export async function onlyModel(client: Client): Promise<string> {
     `the answer of ${client.root}/v1/models`,
   );
   if (data.length === 1) return data[0]!.id;
-  const names = printable(
-    data
-      .slice(0, 10)
-      .map(({ id }) => id)
-      .join(", "),
-  );
+  const names = printable(someOf(data.map(({ id }) => id)));
   throw new GoldensError(
     `${client.root} serves ${data.length} models${names && ` (${names})`}. Name one with --model.`,
   );
@@ -51,14 +48,12 @@ export async function addTokenText(
   const prefix = anchor === undefined ? undefined : await decode([anchor]);
   if (anchor === undefined || prefix === undefined) return;
   const whole = !prefix.includes("\uFFFD");
-  const decodeRest = async () => {
-    for (let id = ids.pop(); id !== undefined; id = ids.pop()) {
-      const after = whole ? await decode([anchor, id]) : undefined;
-      const text = after?.startsWith(prefix) ? after.slice(prefix.length) : await decode([id]);
-      if (text !== undefined) tokenText[id] = text;
-    }
+  const addText = async (id: number) => {
+    const after = whole ? await decode([anchor, id]) : undefined;
+    const text = after?.startsWith(prefix) ? after.slice(prefix.length) : await decode([id]);
+    if (text !== undefined) tokenText[id] = text;
   };
-  await Promise.all(Array.from({ length: requestsAtOnce }, decodeRest));
+  await pMap(ids, addText, { concurrency: requestsAtOnce });
 }
 
 /** These endpoints are vLLM's own: another server refuses them. */

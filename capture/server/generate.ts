@@ -15,7 +15,7 @@ export interface ServerPrompt {
   forced?: number[];
 }
 
-export interface ServerOptions extends JobOptions {
+interface ServerOptions extends JobOptions {
   /** With or without `/v1`. */
   url: string;
   /** By default the one model that the server lists. */
@@ -48,6 +48,7 @@ export async function generateFromServer(options: ServerOptions): Promise<Server
     onProgress?.(`prompt ${generations.length + 1} of ${prompts.length}: ${prompt.name}`);
     generations.push(
       await generate(prompt, complete).catch((error: unknown) => {
+        signal?.throwIfAborted();
         throw error instanceof GoldensError ? new GoldensError(`prompt ${prompt.name}: ${error.message}`) : error;
       }),
     );

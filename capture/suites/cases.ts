@@ -19,6 +19,10 @@ export function rowCount({ promptLength, steps }: CaseFacts): number {
   return promptLength + steps - 1;
 }
 
+export function totalRows(cases: CaseFacts[]): number {
+  return cases.reduce((sum, planned) => sum + rowCount(planned), 0);
+}
+
 export function longestCase(cases: CaseFacts[]): number {
   return cases.reduce((longest, planned) => Math.max(longest, rowCount(planned) + 1), 0);
 }

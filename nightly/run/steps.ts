@@ -2,6 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../harness/errors.ts";
 import { redactor } from "../../harness/secrets.ts";
+import { withTimeLimit } from "../../harness/time-limit.ts";
 import { runBenchmarks } from "../../profile/metrics.ts";
 import type { Runner } from "../runner.ts";
 import { recipes } from "../source/recipes.ts";
@@ -10,7 +11,7 @@ import { builtTarget, doubtAboutCommit } from "./built-target.ts";
 import { type Judgement, judgeReplay } from "./replay.ts";
 import { runShell } from "./shell.ts";
 
-export interface Findings extends Judgement {
+interface Findings extends Judgement {
   measurements: Measurement[];
   problems: string[];
 }
@@ -72,13 +73,14 @@ async function step<Value>(
   run: (signal: AbortSignal) => Promise<Value>,
 ): Promise<{ value: Value } | { problem: string }> {
   onProgress?.(`running ${name}`);
-  const deadline = AbortSignal.timeout(Math.ceil(timeoutMinutes * 60_000));
-  try {
-    return { value: await run(AbortSignal.any(signal ? [signal, deadline] : [deadline])) };
-  } catch (error) {
-    // A runner that is stopped has learnt nothing about the commit.
-    signal?.throwIfAborted();
-    const [cause = ""] = redactor(target.env, target.engine)(messageOf(error)).split("\n");
-    return { problem: deadline.aborted ? `${name} took over ${timeoutMinutes} minutes` : `${name} failed: ${cause}` };
-  }
+  return withTimeLimit(timeoutMinutes * 60, signal, async (limited) => {
+    try {
+      return { value: await run(limited) };
+    } catch (error) {
+      // A runner that is stopped has learnt nothing about the commit.
+      signal?.throwIfAborted();
+      const [cause = ""] = redactor(target.env, target.engine)(messageOf(error)).split("\n");
+      return { problem: limited.aborted ? `${name} took over ${timeoutMinutes} minutes` : `${name} failed: ${cause}` };
+    }
+  });
 }

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { withTimeLimit } from "../../harness/time-limit.ts";
 import type { Command } from "./command.ts";
 import { type StartOptions, start } from "./start.ts";
 
@@ -20,15 +22,9 @@ export async function finish(
     ...options,
     onLine: (line) => (line.startsWith(resultMark) ? results.push(line.slice(resultMark.length)) : onLine?.(line)),
   });
-  let [timer, stop]: [NodeJS.Timeout | undefined, () => void] = [undefined, () => {}];
-  const stopped = new Promise<string>((resolve) => {
-    stop = () => resolve(`ran past its limit of ${limitSeconds} s`);
-    timer = setTimeout(stop, limitSeconds * 1000);
-  });
-  signal?.addEventListener("abort", stop);
-  const problem = await Promise.race([process.exited, stopped]);
-  clearTimeout(timer);
-  signal?.removeEventListener("abort", stop);
+  const problem = await withTimeLimit(limitSeconds, signal, (limited) =>
+    Promise.race([process.exited, once(limited, "abort").then(() => `ran past its limit of ${limitSeconds} s`)]),
+  );
   await process.end();
   signal?.throwIfAborted();
   if (problem) throw await process.failure(problem);

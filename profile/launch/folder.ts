@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { requireLocal } from "../../goldens/stores/location.ts";
 import { GoldensError } from "../../harness/errors.ts";
 
 export function outputFolder(out: string | undefined, configFolder: string, kind: string): string {
+  if (out !== undefined) requireLocal(out, "--out");
   const time = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
   return resolve(out ?? join(configFolder, ".goldens", "bench", `${kind}-${time}`));
 }

@@ -1,8 +1,8 @@
-import { appendFileSync } from "node:fs";
+import { once } from "node:events";
 import { readFile } from "node:fs/promises";
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { GoldensError } from "../../harness/errors.ts";
+import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { logLines } from "../../harness/log.ts";
 import { startGroup } from "../../harness/process.ts";
 import { redactor } from "../../harness/secrets.ts";
 import { shellLine } from "../../harness/shell.ts";
@@ -19,7 +19,7 @@ export interface StartOptions {
 }
 
 export interface Started {
-  /** Resolves when the process ends: with nothing if its exit code was 0, else with how it ended. */
+  /** Resolves when the process ends or its log fails: with nothing if its exit code was 0, else with what happened. */
   exited: Promise<string | undefined>;
   /** An error that says what happened, and quotes the end of the log. */
   failure(what: string): Promise<GoldensError>;
@@ -41,11 +41,7 @@ export function start(command: Command, { launch, log, graceSeconds, onLine }: S
   if (remote) child.stdin.write(tethered(command.argv, env, graceSeconds));
   else child.stdin.end();
   const redact = redactor(command.env);
-  for (const input of [child.stdout, child.stderr])
-    createInterface({ input, crlfDelay: Infinity }).on("line", (line) => {
-      appendFileSync(log, `${redact(line)}\n`);
-      onLine?.(redact(line));
-    });
+  const logFailure = logLines([child.stdout, child.stderr], log, redact, onLine);
   // A dead server's children keep its pipes open, so the wait for the rest of its output is short.
   const gone = new Promise((resolve) => child.once("exit", resolve)).then(() => sleep(1000, undefined, { ref: false }));
   const exited = Promise.race([child, gone]).then((result) => {
@@ -53,8 +49,9 @@ export function start(command: Command, { launch, log, graceSeconds, onLine }: S
     if (child.signalCode) return `was ended by ${child.signalCode}`;
     return child.exitCode === 0 ? undefined : `exited with code ${child.exitCode}`;
   });
+  const unlogged = once(logFailure, "abort").then(() => `could not be logged (${messageOf(logFailure.reason)})`);
   return {
-    exited,
+    exited: Promise.race([exited, unlogged]),
     async failure(what) {
       const lines = (await readFile(log, "utf8").catch(() => "")).split("\n").filter(Boolean);
       const tail = lines.slice(-tailLines).map((line) => `\n  ${redact(line).slice(0, 400)}`);

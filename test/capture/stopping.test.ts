@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { execa } from "execa";
+import { execa, execaSync } from "execa";
 import { beforeAll, expect, test, vi } from "vitest";
 import { capture, compare, verify } from "../../api/index.ts";
 import { packageFile } from "../../harness/package.ts";
@@ -26,6 +26,10 @@ const untilStopped = (folder) =>
     timeout: 400_000,
     interval: 200,
   });
+const sharedMemory = () =>
+  processesWith(marker).flatMap(
+    (pid) => execaSync("cat", [`/proc/${pid}/maps`], { reject: false }).stdout.match(/\/dev\/shm\/\S+/g) ?? [],
+  );
 
 beforeAll(async () => {
   await makeTinyModels(models, "llama:3");
@@ -53,9 +57,22 @@ test("the engine ends by itself when the harness is killed outright", async () =
   expect(existsSync(join(folder, "run"))).toBe(false);
 });
 
-test("a killed worker leaves no process, and a partial run that never passes", async () => {
+test("a killed worker leaves no process, no temporary file, and a partial run that never passes", async () => {
   const folder = scratch();
-  const { exitCode, stderr } = await replayInto(folder, { engine: twoRanks, plant: inCodeCase("crash", { rank: 1 }) });
+  const temp = scratch();
+  const running = goldens(
+    ["capture", "--replay", golden, "--out", join(folder, "run")].concat(
+      flagsOf(target({ engine: twoRanks, plant: inCodeCase("crash", { rank: 1 }) })),
+    ),
+    { env: { TMPDIR: temp } },
+  );
+  const shared = await vi.waitUntil(() => sharedMemory().some((path) => path.includes("cpushm")) && sharedMemory(), {
+    timeout: 400_000,
+    interval: 200,
+  });
+  const { exitCode, stderr } = await running;
+  expect(shared.filter(existsSync)).toEqual([]);
+  expect(readdirSync(temp).filter((name) => !name.startsWith("torchinductor"))).toEqual([]);
   expect(exitCode).toBe(2);
   expect(stderr).toMatch(
     /case "code", after entering layer 1 mlp: Worker proc .* died unexpectedly.*\nThe whole log is in .*run\.log\n1 finished case/,
@@ -81,6 +98,15 @@ test("a time limit ends a hung engine, and a partial run can still fail", async 
     exitCode: 2,
     stderr: expect.stringContaining("the time limit passed"),
   });
+});
+
+test("a time limit that passes during the controls keeps the golden", async () => {
+  const limit = new AbortController();
+  const onProgress = (status) => status.startsWith("control") && limit.abort(new DOMException("", "TimeoutError"));
+  const settings = { ...target({ backend: "transformers" }), suite: "smoke", steps: 2, controls: 2, onProgress };
+  const { path, manifest } = await capture({ ...settings, out: join(scratch(), "golden"), signal: limit.signal });
+  expect(manifest.notes).toEqual(Array(2).fill(expect.stringMatching(/did not run: the time limit passed/)));
+  expect((await compare({ golden: path, candidate: path })).verdict).toBe("pass");
 });
 
 test.skipIf(process.getuid() !== 0)("a full disk leaves no process and no run", async () => {

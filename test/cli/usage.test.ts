@@ -37,6 +37,8 @@ test.each([
   [["compare", "--tolerance", "2"], /percentage such as 2%/],
   [["capture"], /no model is named/],
   [["capture", "--model", "m", "--layer", "3"], /Add --replay/],
+  [["capture", "--model", "m", "--steps", "0"], /at least one step/],
+  [["bench", "allreduce", "--tp", "2", "--device", "cpu", "--out", "s3://b/run"], /--out takes a path on this machine/],
   [["capture", "--model", "m", "--suite", "none"], /neither a file nor one of smoke, default, full/],
 ])("%j exits 2 and says why", async (args, message) => {
   expect(await goldens(args, { cwd: scratch() })).toMatchObject({

@@ -7,7 +7,7 @@ export { newestVllmEnv, runnerV2Env } from "../../scripts/environment.mjs";
 
 /** Trained models beside the checkout: dense MLA with MoE for vLLM, and sparse MLA for transformers. */
 export const mlaModel = packageFile("../shared/zoo/model-dense");
-export const sparseModel = packageFile("../shared/zoo/model");
+const sparseModel = packageFile("../shared/zoo/model");
 
 /** Settings for `capture` on this CPU. `plant` lists faults for the plugin in ./plugin. */
 export function cpuTarget({ engine = {}, env = {}, plant = undefined, ...rest } = {}) {

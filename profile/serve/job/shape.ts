@@ -6,7 +6,7 @@ export type Mode = "prefill" | "decode" | "agg";
 export const phaseOf = { prefill: "prefill", decode: "decode", agg: "aggregated" } as const;
 
 /** Nodes whose GPUs are shared out evenly among some workers. */
-export interface Pool {
+interface Pool {
   nodes: number;
   workers: Mode[];
 }

@@ -3,6 +3,8 @@ import { createServer, type Server } from "node:http";
 import { text } from "node:stream/consumers";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { generateFromServer } from "../../../capture/server/generate.ts";
+import { goldens } from "../../support/cli.ts";
+import { scratch } from "../../support/folders.ts";
 
 // These stand-ins cover what a real vLLM never does; vllm.test.ts covers the rest.
 let server: Server;
@@ -57,6 +59,15 @@ test("a signal stops the request", async () => {
   const stop = new AbortController();
   const url = await serve(() => stop.abort(new Error("stopped")));
   await expect(generateFromServer({ ...job, url, signal: stop.signal })).rejects.toThrow("stopped");
+});
+
+test("a time limit on a capture is said in one line", async () => {
+  const url = await serve(() => undefined);
+  const flags = ["--server", url, "--model", "m", "--timeout", "0.3", "--out", scratch()];
+  expect(await goldens(["capture", ...flags])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringMatching(/\ngoldens: the time limit passed$/),
+  });
 });
 
 test("a dropped connection and a bad address are named, without credentials", async () => {

@@ -1,0 +1,32 @@
+import type { Run } from "../goldens/run/run.ts";
+import type { Manifest } from "../goldens/stored/manifest.ts";
+import { verifyLayers } from "../goldens/stored/verify.ts";
+import { resolveTarget } from "../harness/config/resolve-target.ts";
+import { GoldensError } from "../harness/errors.ts";
+import type { Taps } from "./engine/load.ts";
+import { type EngineTarget, inheritFrom } from "./engine/settings.ts";
+import { planReplay, type ReplayPlan } from "./replay.ts";
+import type { Configured } from "./request.ts";
+
+export function engineTarget(options: Configured, golden: Run | undefined): EngineTarget {
+  const { model, ...target } = inheritFrom(golden?.manifest, resolveTarget(options.config, options));
+  if (model === undefined) throw new GoldensError("no model is named. Pass --model, or set `model` in goldens.yaml.");
+  return { ...target, model };
+}
+
+export function tapsOf({ config, tokensOnly }: Configured): Taps {
+  return !tokensOnly && (config.blocks ?? {});
+}
+
+export function scopeOf({ layers, cases }: Pick<Configured, "layers" | "cases">): Manifest["scope"] {
+  return layers || cases ? { layers, cases } : undefined;
+}
+
+/** Plans a replay, and checks what it takes from the golden: a damaged bank would look like a faulty kernel. */
+export async function prepareReplay(options: Configured, golden: Run): Promise<ReplayPlan> {
+  const { config, layers, cases, deep = config.deep } = options;
+  const plan = await planReplay({ golden, layers, cases, deep, taps: tapsOf(options) });
+  const pinned = plan.pins.map(({ layer }) => layer);
+  await verifyLayers(golden, pinned);
+  return plan;
+}
