@@ -2,6 +2,7 @@ import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import { type Bisection, type BisectOptions, runBisect } from "../nightly/bisect/bisect.ts";
 import { type Nightly, type NightlyOptions, runNightly } from "../nightly/nightly.ts";
 import { type Services, withRunner } from "../nightly/runner.ts";
+import { renderJson } from "../report/json.ts";
 import { renderSummary } from "../report/nightly/summary.ts";
 import { compare } from "./compare.ts";
 import { existingLocation } from "./runs.ts";
@@ -22,6 +23,7 @@ async function services({ config }: ConfigOption): Promise<Services> {
     config: loaded,
     goldenLocation: existingLocation(loaded, "golden"),
     compare: (golden, candidate) => compare({ golden, candidate, config }),
+    renderJson,
     summarise: renderSummary,
   };
 }

@@ -30,6 +30,7 @@ export interface Services {
   config: Config;
   goldenLocation: string;
   compare(golden: string, candidate: string): Promise<Comparison>;
+  renderJson(result: unknown): string;
   summarise(result: NightlyResult): string;
 }
 

@@ -1,7 +1,7 @@
 import { GoldensError } from "../../harness/errors.ts";
 import { type NightlyResult, shortSha } from "../ledger/result.ts";
 
-export interface Criterion {
+interface Criterion {
   /** What makes a commit bad, in words. */
   description: string;
   mark(result: NightlyResult): "good" | "bad" | "skip";

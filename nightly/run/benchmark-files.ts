@@ -1,10 +1,12 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { parsePythonJson } from "../../goldens/logprobs/python-json.ts";
+import { GoldensError } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { readText } from "../../harness/text.ts";
 import type { Metric } from "../../profile/metrics.ts";
+import { median } from "../../profile/trace/units.ts";
 
 const recordSchema = z.looseObject({
   benchmark: z.looseObject({ name: z.string() }),
@@ -53,19 +55,11 @@ function figuresOf(object: unknown, path: string): Pick<Measurement, "name" | "v
         : [],
     );
   const record = parseWith(recordSchema, fields, path);
-  const sorted = record.metric.benchmark_values.toSorted((a, b) => a - b);
-  return [
-    { name: record.metric.name, value: (sorted[sorted.length >> 1]! + sorted[(sorted.length - 1) >> 1]!) / 2, record },
-  ];
+  return [{ name: record.metric.name, value: median(record.metric.benchmark_values), record }];
 }
 
-/** A list, one object, or one object a line. Python writes NaN and Infinity bare. */
+/** A list, one object, or one object a line. */
 function parseObjects(text: string, path: string): unknown[] {
-  const json = text.replace(/("[^"\\]*(?:\\.[^"\\]*)*")|NaN|-?Infinity/g, (_, string) => string ?? "null");
-  try {
-    // In valid JSON, no object follows another without a comma.
-    return JSON.parse(`[${json.replace(/}\s*\n\s*{/g, "},{")}]`).flat();
-  } catch (error) {
-    throw new GoldensError(`${path} is not JSON: ${messageOf(error)}`);
-  }
+  // In valid JSON, no object follows another without a comma.
+  return (parsePythonJson(`[${text.replace(/}\s*\n\s*{/g, "},{")}]`, path) as unknown[]).flat();
 }

@@ -5,6 +5,8 @@ import { joinKey } from "../../goldens/stores/location.ts";
 import { runId } from "../../goldens/stores/remote-run.ts";
 import type { Upload } from "../../goldens/stores/store.ts";
 import { readLocalRun } from "../../goldens/stores/transfer.ts";
+import { messageOf } from "../../harness/errors.ts";
+import { redactor } from "../../harness/secrets.ts";
 import { whyStale } from "../ledger/basis.ts";
 import { claimCommit } from "../ledger/claim.ts";
 import { entryKey, filesKey, type Ledger, readResult } from "../ledger/ledger.ts";
@@ -67,7 +69,10 @@ async function measure(outer: Runner, ledger: Ledger, sha: string, exclusive: bo
   onProgress("storing the result");
   if (measurements.length > 0) {
     const marker = dashboardFile(result, measurements, runner.device, runner.target.model ?? manifest.model);
-    await runner.dashboard?.write({ files: [], marker, exclusive: false });
+    // Hours of building are not to be lost with a dashboard that is down.
+    await runner.dashboard?.write({ files: [], marker, exclusive: false }).catch((error: unknown) => {
+      result.problems.push(redactor()(`the dashboard did not take the records: ${messageOf(error)}`));
+    });
   }
   const summary = {
     key: joinKey(result.files, "summary.md"),

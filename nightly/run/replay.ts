@@ -28,11 +28,16 @@ export async function judgeReplay(
     onNotice,
   });
   const comparison = await runner.compare(golden, path);
-  await writeFile(join(folder, "comparison.json"), JSON.stringify(comparison));
+  // The result is for other machines, where this one's cache and work folder mean nothing.
+  const portable = (text: string) => text.split(path).join("replay").split(golden).join(runner.goldenLocation);
+  const report = JSON.parse(runner.renderJson(comparison), (_, item) =>
+    typeof item === "string" ? portable(item) : item,
+  );
+  await writeFile(join(folder, "comparison.json"), JSON.stringify(report));
   const { verdict, summary, origin, blocks } = comparison;
   return {
     status: verdict,
-    summary,
+    summary: portable(summary),
     origin: origin && blockName(origin),
     failed: blocks.filter(({ status }) => status === "fail").map(blockName),
     errors: errorsOf(comparison),

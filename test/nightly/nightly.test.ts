@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -243,6 +243,22 @@ describe("nightly", () => {
       model: { name: "model-1" },
       metric: { name: "output_throughput", benchmark_values: [12.5] },
     });
+  });
+
+  test("keeps the result when the dashboard refuses its records", async () => {
+    const benchmarks = { serve: `echo '{"latency": 2}' > "$GOLDENS_RESULTS/a.json"` };
+    const { run, folder } = project(".", { benchmarks, dashboard: "v3" });
+    writeFileSync(join(folder, "v3"), "a file, where a folder must be");
+    await run();
+    expect(await run()).toMatchObject([
+      { action: "reused", result: { status: "pass", problems: [expect.stringContaining("the dashboard did not")] } },
+    ]);
+  });
+
+  test("finds the interpreter of its section from the config's folder", async () => {
+    const { run, folder, stored } = project(".", { python: "./store", build: "echo $GOLDENS_PYTHON" });
+    mkdirSync(join(folder, "store"));
+    expect(stored((await run())[0].result, "build.log")).toBe(`${join(folder, "store")}\n`);
   });
 
   test.each([

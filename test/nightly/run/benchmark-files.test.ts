@@ -34,6 +34,6 @@ test("takes rates and times from a plain result, and no settings", async () => {
 
 test("says what is wrong with a result", async () => {
   await expect(read({})).rejects.toThrow("no rate or time");
-  await expect(read({ "x.json": '{"latency": 1' })).rejects.toThrow("x.json is not JSON");
+  await expect(read({ "x.json": '{"latency": 1' })).rejects.toThrow("x.json is not valid JSON");
   await expect(read({ "x.json": record("latency", []) })).rejects.toThrow("metric.benchmark_values");
 });
