@@ -1,23 +1,18 @@
 import { type Command, Option } from "commander";
 import { printable } from "../../harness/format.ts";
 import { renderJson } from "../../report/json.ts";
-import { amount, assignment, engineAssignment, verdictCodes, wholeNumber } from "../arguments.ts";
+import { amount, engineAssignment, verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
+import { jsonOption, withMachineOptions } from "./options.ts";
 
 const library = () => import("../../api/bench.ts");
 const reports = () => import("../../report/bench/terminal.ts");
 
 function withSharedOptions(command: Command): Command {
-  return command
-    .option("--target <name>", "a deployment from goldens.yaml")
-    .option("--model <name>", "a Hub name or a path")
-    .option("--python <path>", "the interpreter that has the engine")
-    .option("--launch <prefix>", "a command that runs it elsewhere, such as 'docker exec -i vllm'")
-    .option("--env <key=value>", "an environment variable (repeatable)", assignment)
+  return withMachineOptions(command)
     .option("--out <folder>", "a new folder for logs and results (default: one under .goldens/bench)")
-    .option("--json <file>", "write JSON; - is stdout")
-    .option("--config <file>", "a config other than the nearest goldens.yaml");
+    .option(...jsonOption);
 }
 
 export function addBenchCommands(program: Command): void {

@@ -1,8 +1,10 @@
 import type { Command } from "commander";
 import { byteSize, count, printable } from "../../harness/format.ts";
+import { renderJson } from "../../report/json.ts";
 import { layerList } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
+import { configOption, jsonOption } from "./options.ts";
 
 export function addInspectCommands(program: Command): void {
   program
@@ -10,14 +12,14 @@ export function addInspectCommands(program: Command): void {
     .description("show what a run or a file holds")
     .argument("[run]", "(default: the golden)")
     .option("--layer <layers>", "list these layers' tensors", layerList)
-    .option("--json <file>", "write it as JSON (- for stdout)")
-    .option("--config <file>", "a config other than the nearest goldens.yaml")
+    .option(...jsonOption)
+    .option(...configOption)
     .action(async (run: string | undefined, { layer: layers, json, config }) => {
       const { inspect } = await import("../../api/inspect.ts");
       const result = await runJob((job) => inspect({ ...job, run, layers, config }));
       await writeReports(
         async () => (await import("../../report/terminal/inspect.ts")).renderInspection(result),
-        [[json, async () => (await import("../../report/json.ts")).renderJson(result)]],
+        [[json, () => renderJson(result)]],
       );
     });
 
@@ -25,7 +27,7 @@ export function addInspectCommands(program: Command): void {
     .command("verify")
     .description("check a run's files against their checksums")
     .argument("[run]", "(default: the golden)")
-    .option("--config <file>", "a config other than the nearest goldens.yaml")
+    .option(...configOption)
     .action(async (run: string | undefined, { config }) => {
       const { verify } = await import("../../api/verify.ts");
       const { location, files, bytes, partial } = await runJob((job) => verify({ ...job, run, config }));

@@ -1,7 +1,9 @@
 import { type Command, Option } from "commander";
+import { renderJson } from "../../report/json.ts";
 import { verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
+import { configOption, jsonOption } from "./options.ts";
 
 const exitCodes = { ...verdictCodes, "build failed": 2, "run failed": 2 };
 
@@ -13,8 +15,8 @@ export function addNightlyCommands(program: Command): void {
       .option("--store <location>", "where the results are: a folder, s3:// or hf://")
       .option("--branch <name>", "the branch to follow")
       .option("--device <name>", "the hardware's name in the store")
-      .option("--config <file>", "the config file (default: the nearest goldens.yaml)")
-      .option("--json <file>", "write the result as JSON; - is stdout");
+      .option(...configOption)
+      .option(...jsonOption);
   const runnerCommand = (name: string, description: string) =>
     historyCommand(name, description)
       .option("--work <folder>", "where to clone and build (default: .goldens/work)")
@@ -29,7 +31,7 @@ export function addNightlyCommands(program: Command): void {
       const { nightly } = await import("../../api/nightly.ts");
       const { renderNightly } = await import("../../report/nightly/terminal.ts");
       const done = await runJob((job) => nightly({ ...options, ...job, commit }));
-      await writeReports(() => renderNightly(done), [[options.json, () => json(done)]]);
+      await writeReports(() => renderNightly(done), [[options.json, () => renderJson(done)]]);
       const { result } = done.outcomes.at(-1)!;
       if (result) process.exitCode = exitCodes[result.status] || (result.problems.length > 0 ? 2 : 0);
     });
@@ -44,7 +46,7 @@ export function addNightlyCommands(program: Command): void {
       await writeReports(
         async () => (await import("../../report/drift/terminal.ts")).renderDriftTerminal(found),
         [
-          [options.json, () => json(found)],
+          [options.json, () => renderJson(found)],
           [options.markdown, async () => (await import("../../report/drift/markdown.ts")).renderDriftMarkdown(found)],
           [options.html, async () => (await import("../../report/drift/html.ts")).renderDriftHtml(found)],
         ],
@@ -60,11 +62,7 @@ export function addNightlyCommands(program: Command): void {
       const { bisect } = await import("../../api/nightly.ts");
       const { renderBisection } = await import("../../report/nightly/terminal.ts");
       const found = await runJob((job) => bisect({ ...options, ...job, good, bad }));
-      await writeReports(() => renderBisection(found), [[options.json, () => json(found)]]);
+      await writeReports(() => renderBisection(found), [[options.json, () => renderJson(found)]]);
       process.exitCode = found.unjudged.length > 0 ? exitCodes.inconclusive : 0;
     });
-}
-
-async function json(result: unknown): Promise<string> {
-  return (await import("../../report/json.ts")).renderJson(result);
 }

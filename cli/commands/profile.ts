@@ -4,6 +4,7 @@ import { wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
 import { addBenchCommands } from "./bench.ts";
+import { configOption, jsonOption } from "./options.ts";
 
 export function addProfileCommands(program: Command): void {
   program
@@ -14,9 +15,9 @@ export function addProfileCommands(program: Command): void {
     .option("--rank <n>", "the rank to read from a folder (default: the first)", wholeNumber)
     .option("--all-ranks", "read every rank, and set them side by side")
     .option("--top-n <n>", "how many kernels to list", wholeNumber, 20)
-    .option("--json <file>", "write JSON; - is stdout")
+    .option(...jsonOption)
     .option("--html <file>", "write a self-contained page; - is stdout")
-    .option("--config <file>", "a config other than the nearest goldens.yaml")
+    .option(...configOption)
     .action(async (path: string, port: string | undefined, { json, html, ...options }, command: Command) => {
       if (port !== undefined && options.allRanks) command.error("error: two traces are compared one --rank at a time");
       const { compareTraces, trace } = await import("../../api/profile.ts");

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { runJob } from "../job.ts";
+import { configOption } from "./options.ts";
 
 export function addPromoteCommands(program: Command): void {
   program
@@ -9,7 +10,7 @@ export function addPromoteCommands(program: Command): void {
     .argument("[golden]", "a folder, s3:// or hf:// (default: the config's golden, or .goldens/golden)")
     .option("--dry-run", "check the run and show what would change")
     .option("--public", "let anyone read the upload")
-    .option("--config <file>", "a config other than the nearest goldens.yaml")
+    .option(...configOption)
     .action(async (run: string, golden: string | undefined, options) => {
       const [{ promote }, { renderPromotion }] = await Promise.all([
         import("../../api/promote.ts"),

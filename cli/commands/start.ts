@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { printable } from "../../harness/format.ts";
 import { runJob } from "../job.ts";
-import { withTargetOptions } from "./capture.ts";
+import { withTargetOptions } from "./options.ts";
 
 export function addStartCommands(program: Command): void {
   program

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { CopyOptions } from "../../api/store.ts";
 import { byteSize, count, printable } from "../../harness/format.ts";
 import { runJob } from "../job.ts";
+import { configOption } from "./options.ts";
 
 export function addStoreCommands(program: Command): void {
   const replace = "replace another run that is there, and keep it";
@@ -12,7 +13,7 @@ export function addStoreCommands(program: Command): void {
     .argument("[store]", "where it goes (default: the config's golden)")
     .option("--replace", replace)
     .option("--public", "let anyone read it")
-    .option("--config <file>", "the config file (default: the nearest goldens.yaml)")
+    .option(...configOption)
     .action((from, to, options) =>
       // Nobody pushes from a store to the default place, so a lone URL is the destination.
       copy("push", to === undefined && from?.includes("://") ? { ...options, to: from } : { ...options, from, to }),
@@ -23,7 +24,7 @@ export function addStoreCommands(program: Command): void {
     .argument("[store]", "the run (default: the config's golden)")
     .argument("[folder]", "where it goes (default: .goldens/golden)")
     .option("--replace", replace)
-    .option("--config <file>", "the config file (default: the nearest goldens.yaml)")
+    .option(...configOption)
     .action((from, to, options) => copy("pull", { ...options, from, to }));
 }
 

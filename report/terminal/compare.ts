@@ -10,7 +10,7 @@ import {
   wrongBlocksSentence,
 } from "../sentences.ts";
 import { detailLines } from "./detail.ts";
-import { paint } from "./table.ts";
+import { paint, paragraphs } from "./table.ts";
 import { tokenLines } from "./tokens.ts";
 
 const colours = { pass: "green", fail: "red", inconclusive: "yellow" } as const;
@@ -56,10 +56,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
     ],
     labelled("next", next),
   ];
-  return `${sections
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join("\n"))
-    .join("\n\n")}\n`;
+  return paragraphs(sections);
 }
 
 function findingLines(comparison: Comparison, detail: boolean): (string | undefined)[] {

@@ -3,7 +3,7 @@ import { listBlocks } from "../../compare/list-blocks.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
 import type { Manifest } from "../../goldens/stored/manifest.ts";
 import { byteSize, count, printable } from "../../harness/format.ts";
-import { table } from "./table.ts";
+import { paragraphs, table } from "./table.ts";
 
 export interface TensorInfo {
   name: string;
@@ -65,8 +65,5 @@ export function renderInspection({ location, kind, cases, blocks, tensors, notes
     table(tensors.map(({ name, dtype, shape }) => [name, dtype, `[${shape.join(", ")}]`])),
     tensors.length > 0 ? [] : table(Object.entries(manifest?.provenance ?? {})),
   ];
-  return `${sections
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join("\n"))
-    .join("\n\n")}\n`;
+  return paragraphs(sections);
 }

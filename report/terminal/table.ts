@@ -4,7 +4,7 @@ import { printable } from "../../harness/format.ts";
 export type Style = Parameters<typeof styleText>[0];
 export type Cell = string | number | { text: string; style: Style };
 
-export interface TableOptions {
+interface TableOptions {
   header?: string[];
   /** The indices of the columns that are set flush right. */
   numeric?: number[];
@@ -28,6 +28,11 @@ export function table(rows: Cell[][], { header, numeric = [], indent = "" }: Tab
     return numeric.includes(column) ? space + cell : cell + space;
   };
   return cells.map((row) => (indent + row.map(pad).join("  ")).trimEnd());
+}
+
+/** Joins groups of lines, less the empty ones, with a blank line between them. */
+export function paragraphs(groups: string[][]): string {
+  return `${groups.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n")}\n`;
 }
 
 function show(cell: Cell): string {

@@ -1,0 +1,32 @@
+import { type Command, Option } from "commander";
+import { assignment, engineAssignment, layerList, repeated } from "../arguments.ts";
+
+export const configOption = ["--config <file>", "a config other than the nearest goldens.yaml"] as const;
+export const jsonOption = ["--json <file>", "write the result as JSON (- for stdout)"] as const;
+
+/** The options that say where an engine runs. */
+export function withMachineOptions(command: Command): Command {
+  return command
+    .option("--target <name>", "a deployment from goldens.yaml")
+    .option("--model <name>", "a Hub name or a path")
+    .option("--python <path>", "the interpreter that has the engine")
+    .option("--launch <prefix>", "a command that runs it elsewhere, such as 'ssh host'")
+    .option("--env <key=value>", "an environment variable (repeatable)", assignment)
+    .option(...configOption);
+}
+
+/** Those, and the ones that say which engine, and how. */
+export function withTargetOptions(command: Command): Command {
+  return withMachineOptions(command)
+    .addOption(new Option("--backend <name>", "the engine (default: vllm)").choices(["vllm", "transformers"]))
+    .option("--engine <key=value>", "an argument of vLLM's LLM (repeatable)", engineAssignment);
+}
+
+/** Those, and the ones that say which passes to run. */
+export function withReplayOptions(command: Command): Command {
+  return withTargetOptions(command)
+    .option("--layer <layers>", "replay only the blocks of these layers: 12, 10-14 or 3,12", layerList)
+    .option("--case <name>", "replay only this case (repeatable)", repeated)
+    .option("--production", "also run the token pass compiled, with graphs and batching")
+    .option("--tokens-only", "record tokens and logprobs, and no blocks");
+}
