@@ -4,7 +4,6 @@ import { makeDraftFolder, publishFolder } from "../../goldens/stored/publish.ts"
 import { verifyLayers } from "../../goldens/stored/verify.ts";
 import { RunWriter } from "../../goldens/stored/write.ts";
 import { GoldensError } from "../../harness/errors.ts";
-import { someOf } from "../../harness/format.ts";
 import { version as ownVersion } from "../../harness/package.ts";
 import { toProvenance } from "../../harness/provenance.ts";
 import { checkRequest } from "../check-request.ts";

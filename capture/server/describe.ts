@@ -1,10 +1,9 @@
 import pMap from "p-map";
 import * as z from "zod";
-import { someOf } from "../../goldens/dumps/dump.ts";
 import type { Generation } from "../../goldens/logprobs/generation.ts";
 import { listsOf } from "../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../harness/errors.ts";
-import { printable } from "../../harness/format.ts";
+import { printable, someOf } from "../../harness/format.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { type Client, Refusal } from "./client.ts";
 
