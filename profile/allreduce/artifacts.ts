@@ -22,7 +22,7 @@ async function ownCommit(): Promise<string> {
 
 export async function writeProvenance(out: string, { machine, model, packages, gpus }: Survey): Promise<void> {
   const launcher = (await readdir(packageFile("dist")))
-    .filter((name) => name.endsWith(".js"))
+    .filter((name) => /\.m?js$/.test(name))
     .map((name) => `dist/${name}`);
   const files = {
     "goldens.commit": `${await ownCommit()}\n`,
