@@ -8,6 +8,8 @@ export interface Contender {
   env?: Record<string, string>;
   /** Any other code stops the benchmark, since a crash is quick. Default: only 0. */
   exitCodes?: number[];
+  /** Runs before each round, untimed. */
+  before?(): unknown;
 }
 
 export interface Timing {
@@ -33,7 +35,8 @@ peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 os.write(3, json.dumps({"wall": wall, "cpu": cpu, "peakMb": peak, "code": os.waitstatus_to_exitcode(status)}).encode())
 `;
 
-async function timeOnce({ name, command, cwd, env, exitCodes = [0] }: Contender): Promise<Timing> {
+async function timeOnce({ name, command, cwd, env, exitCodes = [0], before }: Contender): Promise<Timing> {
+  await before?.();
   const { stdout, stderr, stdio } = await execa(python, ["-I", "-S", "-c", stopwatch, ...command], {
     cwd,
     env,

@@ -3,6 +3,8 @@ import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 
 const digest = (kind: string, bytes) => createHash(kind).update(bytes).digest("hex");
+const oids = new WeakMap<Buffer, string>();
+const oidOf = (file: Buffer) => oids.get(file) ?? oids.set(file, digest("sha256", file)).get(file);
 const token = "hf_dummy";
 
 /**
@@ -26,7 +28,7 @@ export async function startHub() {
       const [start, end] = [Number(from ?? 0), to ? Number(to) : file.length - 1];
       const range = from && { "Content-Range": `bytes ${start}-${end}/${file.length}` };
       response.writeHead(from ? 206 : 200, {
-        ETag: `"${digest("sha1", file)}"`,
+        ETag: `"${oidOf(file)}"`,
         "Content-Length": end - start + 1,
         ...range,
       });
@@ -35,7 +37,7 @@ export async function startHub() {
 
     if (path.startsWith("/lfs/")) {
       if (request.method === "GET") return send(lfs.get(path.slice(5)));
-      lfs.set(digest("sha256", body), body);
+      lfs.set(oidOf(body), body);
       return response.end();
     }
     const { authorization } = request.headers;
@@ -97,10 +99,10 @@ export async function startHub() {
     }
     const file = head.files.get(rest);
     if (!file) return fail(404, "Entry not found", "EntryNotFound");
-    const oid = digest("sha256", file);
+    const oid = oidOf(file);
     return lfs.has(oid) ? response.writeHead(302, { Location: `/lfs/${oid}` }).end() : send(file);
   });
   await new Promise((done) => server.listen(0, "127.0.0.1", done));
   const endpoint = `http://127.0.0.1:${server.address().port}`;
-  return { env: { HF_ENDPOINT: endpoint, HF_TOKEN: token }, repos, stop: () => server.close().closeAllConnections() };
+  return { env: { HF_ENDPOINT: endpoint, HF_TOKEN: token }, repos, forgetUploads: () => lfs.clear(), stop: () => server.close().closeAllConnections() };
 }
