@@ -7,7 +7,7 @@ const release = process.argv.includes("--release");
 const run = $({ preferLocal: true, stdio: "inherit" });
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 // Loading these file by file would double the start-up time of `compare`.
-const bundled = ["commander", "p-map", "yaml", "zod"];
+const bundled = ["commander", "is-network-error", "p-map", "p-retry", "yaml", "zod"];
 const assembled = {
   kernel: "compare/kernel",
   trace: "profile/trace",
