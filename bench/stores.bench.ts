@@ -101,18 +101,18 @@ if (isRemoteWanted("S3")) {
 }
 
 if (isRemoteWanted("Hub")) {
-const hub = await startHub();
-await bench({
-  name: "Hub",
-  env: hub.env,
-  endpoints: ["HF_ENDPOINT"],
-  place: (folder) => {
-    // The Hub is sent no file that it has already.
-    hub.forgetUploads();
-    return `hf://datasets/team/goldens/${folder}`;
-  },
-  credentials: ["-H", `Authorization: Bearer ${hub.env.HF_TOKEN}`],
-  downloadUrl: (name) => `${hub.env.HF_ENDPOINT}/datasets/team/goldens/resolve/main/golden/${name}`,
-  uploadUrl: (name) => `${hub.env.HF_ENDPOINT}/lfs/${name}`,
-}).finally(hub.stop);
+  const hub = await startHub();
+  await bench({
+    name: "Hub",
+    env: hub.env,
+    endpoints: ["HF_ENDPOINT"],
+    place: (folder) => {
+      // The Hub is sent no file that it has already.
+      hub.forgetUploads();
+      return `hf://datasets/team/goldens/${folder}`;
+    },
+    credentials: ["-H", `Authorization: Bearer ${hub.env.HF_TOKEN}`],
+    downloadUrl: (name) => `${hub.env.HF_ENDPOINT}/datasets/team/goldens/resolve/main/golden/${name}`,
+    uploadUrl: (name) => `${hub.env.HF_ENDPOINT}/lfs/${name}`,
+  }).finally(hub.stop);
 }

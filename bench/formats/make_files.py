@@ -103,5 +103,8 @@ for side in (0, 1):
     folder.mkdir(parents=True)
     if kind == "large":
         write_large(folder, side, form)
+    elif kind == "huge":
+        part = half_gigabyte(side, torch.bfloat16)
+        torch.save({f"part{index}": part.clone() for index in range(10)}, folder / "huge.pt")
     else:
         write_dump(folder, side, form, *DUMPS[kind])
