@@ -1,5 +1,6 @@
 import { compareRuns } from "../compare/compare-runs.ts";
 import { coverageChanges } from "../compare/golden-changes.ts";
+import { runAt } from "../goldens/run/named.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
 import { openStoredRun } from "../goldens/stored/open.ts";
 import { occupant } from "../goldens/stored/publish.ts";
@@ -30,7 +31,7 @@ export interface PromoteOptions extends ConfigOption, Omit<TransferOptions, "rep
 export async function promote(options: PromoteOptions): Promise<Promotion> {
   const { run, dryRun = false, signal, onProgress } = options;
   const golden = options.golden ?? defaultLocation(await loadConfig(options), "golden");
-  const folder = await fetchRun(run, { signal, onProgress });
+  const folder = await fetchRun(run, { signal, onProgress, recheck: true });
   const next = await readLocalRun(folder);
   await requireSound(run, folder, next.manifest);
   const old = await present(golden, options);
@@ -59,15 +60,11 @@ async function requireSound(run: string, folder: string, manifest: Manifest) {
     throw refusal(
       "it is a replay, whose tokens were forced and whose blocks were fed another run's rows. Record one with `goldens capture --out NEW`.",
     );
-  await requireWhole(folder, manifest);
+  if (!isRemote(run)) await requireWhole(folder, manifest);
   // What keeps a run from passing against itself (a crash, NaN, an unsound control) would keep every port from passing.
-  const opened = await openAs(run, folder);
+  const opened = await runAt(run, folder, openStoredRun);
   const { verdict, summary } = await compareRuns({ golden: opened, candidate: opened });
   if (verdict !== "pass") throw refusal(`it does not pass against itself (${summary})`);
-}
-
-async function openAs(location: string, folder: string) {
-  return { ...(await openStoredRun(folder)), location, folder };
 }
 
 async function present(golden: string, { signal }: TransferOptions) {
@@ -82,8 +79,8 @@ async function compareWithOld(
   { run, signal, onProgress }: PromoteOptions,
 ): Promise<Promotion["numbers"]> {
   try {
-    const old = await openAs(golden, await fetchRun(golden, { signal, onProgress }));
-    return await compareRuns({ golden: old, candidate: await openAs(run, folder) });
+    const old = await runAt(golden, await fetchRun(golden, { signal, onProgress }), openStoredRun);
+    return await compareRuns({ golden: old, candidate: await runAt(run, folder, openStoredRun) });
   } catch (error) {
     signal?.throwIfAborted();
     if (!(error instanceof GoldensError)) throw error;

@@ -2,9 +2,11 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { findSealedOutput } from "../capture/sealed/find.ts";
 import { openRun } from "../goldens/open.ts";
+import { runAt } from "../goldens/run/named.ts";
 import type { Run } from "../goldens/run/run.ts";
+import { requireNotSetAside } from "../goldens/stored/kept.ts";
 import type { FetchOptions } from "../goldens/stores/cache.ts";
-import { fetchRun } from "../goldens/stores/fetch.ts";
+import { fetchRemoteRun, fetchRun } from "../goldens/stores/fetch.ts";
 import { isRemote, resolveLocation } from "../goldens/stores/location.ts";
 import type { Config } from "../harness/config/schema.ts";
 import { GoldensError } from "../harness/errors.ts";
@@ -22,6 +24,7 @@ export function defaultLocation(config: Config, side: Side): string {
 export function existingLocation(config: Config, side: Side): string {
   const location = defaultLocation(config, side);
   if (isRemote(location) || existsSync(location)) return location;
+  requireNotSetAside(location);
   const command = side === "golden" ? "goldens capture" : "goldens capture --replay";
   throw new GoldensError(`there is no ${side} in ${location}. Make one with \`${command}\`, or give a path.`);
 }
@@ -34,14 +37,15 @@ export async function localRun(location: string, options: FetchOptions): Promise
 
 /** Opens a run wherever it lies. From a store, a layer is fetched only when it is read. */
 export async function openLocation(location: string, config: Config, job: JobOptions, layers?: number[]): Promise<Run> {
-  const folder = await localRun(location, { ...job, layers });
-  const run = { ...(await openRun(folder, config)), ...(folder !== location && { location, folder }) };
-  if (!isRemote(location) || !layers) return run;
+  const open = (folder: string) => runAt(location, folder, (path) => openRun(path, config));
+  if (!isRemote(location) || !layers) return open(await localRun(location, job));
+  const cached = await fetchRemoteRun(location, { ...job, layers });
+  const run = await open(cached.folder);
   const fetches = new Map<number, Promise<unknown>>(layers.map((layer) => [layer, Promise.resolve()]));
   return {
     ...run,
     async readBlock(id) {
-      if (!fetches.has(id.layer)) fetches.set(id.layer, fetchRun(location, { ...job, layers: [id.layer] }));
+      if (!fetches.has(id.layer)) fetches.set(id.layer, cached.fetch([id.layer]));
       await fetches.get(id.layer);
       return run.readBlock(id);
     },

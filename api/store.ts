@@ -24,7 +24,7 @@ export async function pull(options: CopyOptions = {}): Promise<Transfer> {
 }
 
 async function copy(from: string, to: string, options: TransferOptions): Promise<Transfer> {
-  if (isRemote(to)) return pushRun(await localRun(from, options), to, options);
+  if (isRemote(to)) return pushRun(await localRun(from, { ...options, recheck: true }), to, options);
   return pullRun(isRemote(from) ? from : await localRun(from, options), to, options);
 }
 

@@ -1,5 +1,6 @@
 import { readManifest } from "../goldens/stored/read-manifest.ts";
 import { verifyFolder } from "../goldens/stored/verify.ts";
+import { isRemote } from "../goldens/stores/location.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import { GoldensError } from "../harness/errors.ts";
 import type { JobOptions } from "../harness/job.ts";
@@ -20,9 +21,10 @@ export interface Verified {
 /** Checks every file of a run against its checksum. It throws if any is damaged, naming the tensors. */
 export async function verify(options: VerifyOptions = {}): Promise<Verified> {
   const location = options.run ?? existingLocation(await loadConfig(options), "golden");
-  const folder = await localRun(location, options);
+  const folder = await localRun(location, { ...options, recheck: true });
   const { files, partial } = await readManifest(folder);
-  const problems = await verifyFolder(folder, files);
+  // Fetching has checked a remote run's files already.
+  const problems = isRemote(location) ? [] : await verifyFolder(folder, files, location);
   if (problems.length > 0) throw new GoldensError([`${location} is damaged:`, ...problems].join("\n  "));
   const sizes = Object.values(files).map(({ size }) => size);
   return {

@@ -1,5 +1,7 @@
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { createWriteStream } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 
 /** Writes beside the target and renames, so that a reader never sees half a file. */
@@ -7,7 +9,8 @@ export async function writeWhole(path: string, chunks: AsyncIterable<Uint8Array>
   const partial = `${path}.${process.pid}.partial`;
   try {
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(partial, chunks);
+    // The stream takes a chunk more than it has written, so making and writing them overlap.
+    await pipeline(chunks, createWriteStream(partial, { highWaterMark: 2 ** 23 }));
     await rename(partial, path);
   } catch (error) {
     await rm(partial, { force: true }).catch(() => {});

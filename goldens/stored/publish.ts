@@ -1,24 +1,42 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, renameSync } from "node:fs";
+import { existsSync, renameSync, statSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { GoldensError, hasCode } from "../../harness/errors.ts";
+import { keptPath, lastKept } from "./kept.ts";
 import { manifestName } from "./manifest.ts";
 import { readManifest } from "./read-manifest.ts";
 
+const draftPrefix = (target: string) => `.${basename(resolve(target))}.draft-${hostname()}-`;
+
+/** The drafts that killed processes of this machine left beside `target`. */
+async function deadDrafts(target: string): Promise<string[]> {
+  const [parent, prefix] = [dirname(resolve(target)), draftPrefix(target)];
+  return (existsSync(`${parent}/`) ? await readdir(parent) : [])
+    .filter((name) => name.startsWith(prefix) && hasEnded(Number.parseInt(name.slice(prefix.length), 10)))
+    .map((name) => join(parent, name));
+}
+
 /**
- * Makes a hidden folder beside `target` to write a run in. On the same disk, the last step is a rename. Drafts that
- * killed processes of this machine left there are removed.
+ * Undoes a kill between the two renames of `publishFolder`. Its sign is a whole draft that is older than the last kept
+ * run: without one, somebody removed `target` on purpose.
  */
+async function putBack(target: string): Promise<void> {
+  const kept = existsSync(target) ? undefined : lastKept(target);
+  if (!kept) return;
+  for (const draft of await deadDrafts(target)) {
+    const finished = statSync(join(draft, manifestName), { throwIfNoEntry: false })?.mtimeMs;
+    if (finished && keptPath(target, new Date(Math.floor(finished))) <= kept) return rename(kept, target);
+  }
+}
+
+/** Makes a hidden folder beside `target` to write a run in. On the same disk, the last step is a rename. */
 export async function makeDraftFolder(target: string): Promise<string> {
-  const [parent, prefix] = [dirname(resolve(target)), `.${basename(resolve(target))}.draft-${hostname()}-`];
-  await mkdir(parent, { recursive: true });
-  for (const name of await readdir(parent))
-    if (name.startsWith(prefix) && hasEnded(Number.parseInt(name.slice(prefix.length), 10)))
-      await rm(join(parent, name), { recursive: true, force: true });
-  const draft = join(parent, `${prefix}${process.pid}-${randomUUID().slice(0, 8)}`);
-  await mkdir(draft);
+  await putBack(target);
+  for (const dead of await deadDrafts(target)) await rm(dead, { recursive: true, force: true });
+  const draft = join(dirname(resolve(target)), `${draftPrefix(target)}${process.pid}-${randomUUID().slice(0, 8)}`);
+  await mkdir(draft, { recursive: true });
   return draft;
 }
 
@@ -30,8 +48,9 @@ function hasEnded(pid: number): boolean {
   }
 }
 
-/** What lies at `target`. A folder that holds anything but one run is refused, because publishing would remove it. */
+/** What a writer finds at `target`. A folder that holds anything but one run is refused, because publishing would remove it. */
 export async function occupant(target: string): Promise<"golden" | "replay" | undefined> {
+  await putBack(target);
   const names = existsSync(target) ? await readdir(target) : [];
   if (names.length === 0) return undefined;
   if (!names.includes(manifestName))
@@ -49,7 +68,7 @@ export async function publishFolder(draft: string, target: string, keepReplay = 
   const { files } = await readManifest(target);
   const keep =
     keepReplay || kind === "golden" || (await readdir(target)).some((name) => name !== manifestName && !files[name]);
-  const aside = `${resolve(target)}.until-${new Date().toISOString().replace(/[-:.]/g, "")}`;
+  const aside = keptPath(target, new Date());
   // Node cannot exchange two folders. With nothing between these calls, a kill almost never leaves the old run aside.
   renameSync(target, aside);
   renameSync(draft, target);

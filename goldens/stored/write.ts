@@ -1,4 +1,3 @@
-import { createReadStream } from "node:fs";
 import { appendFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { writeSafetensors } from "../formats/safetensors.ts";
@@ -7,7 +6,7 @@ import type { BlockId, Rows } from "../run/run.ts";
 import { concatRows } from "../tensor/concat.ts";
 import { byteLength, type Tensor } from "../tensor/tensor.ts";
 import { readChunks, tensorFromArray } from "../tensor/values.ts";
-import { sha256 } from "./checksum.ts";
+import { lendChunks, sha256 } from "./checksum.ts";
 import { blockFile, keysSuffix, tokensFile } from "./layout.ts";
 import { type CaseFacts, formatVersion, type Manifest, manifestName } from "./manifest.ts";
 import { toSpans } from "./spans.ts";
@@ -94,7 +93,7 @@ export class RunWriter {
     for (const [key, tensor] of tensors) sums[key] = await sha256(readChunks(tensor));
     return {
       size: (await stat(path)).size,
-      sha256: await sha256(createReadStream(path, { highWaterMark: 2 ** 20 })),
+      sha256: await sha256(lendChunks(path)),
       tensors: sums,
     };
   }

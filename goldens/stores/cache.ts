@@ -21,11 +21,26 @@ export interface FetchOptions extends JobOptions {
   recheck?: boolean;
 }
 
-export async function cacheRun(location: string, options: FetchOptions): Promise<string> {
-  const { layers, recheck, signal } = options;
-  const run = await openRemoteRun(location, { signal });
+export interface CachedRun {
+  folder: string;
+  /** Fetches more layers of the same run, even if another has replaced it since. */
+  fetch(layers: number[]): Promise<void>;
+}
+
+export async function cacheRun(location: string, options: FetchOptions): Promise<CachedRun> {
+  const run = await openRemoteRun(location, { signal: options.signal });
   const folder = join(cacheFolder(), runId(run.manifestBytes));
   await mkdir(folder, { recursive: true, mode: 0o700 });
+  await fetchFiles(run, location, folder, options);
+  if (options.recheck || !existsSync(join(folder, manifestName))) {
+    const marker = { key: manifestName, content: run.manifestBytes };
+    await folderStore(folder).write({ files: [], marker, exclusive: false });
+  }
+  return { folder, fetch: (layers) => fetchFiles(run, location, folder, { ...options, layers }) };
+}
+
+async function fetchFiles(run: RemoteRun, location: string, folder: string, options: FetchOptions): Promise<void> {
+  const { layers, recheck } = options;
   const needed = Object.entries(run.manifest.files).filter(
     ([, { layer }]) => layer === undefined || (layers?.includes(layer) ?? true),
   );
@@ -39,11 +54,6 @@ export async function cacheRun(location: string, options: FetchOptions): Promise
   await pMap(absent, ([name, { size }]) => fetchFile(run, name, folder).then(() => advance(size)), {
     concurrency: transfers,
   });
-  if (recheck || !existsSync(join(folder, manifestName))) {
-    const marker = { key: manifestName, content: run.manifestBytes };
-    await folderStore(folder).write({ files: [], marker, exclusive: false });
-  }
-  return folder;
 }
 
 async function fetchFile({ store, manifest, keysOf }: RemoteRun, name: string, folder: string): Promise<void> {

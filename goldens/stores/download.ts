@@ -1,9 +1,10 @@
 import { createHash, randomUUID } from "node:crypto";
-import { constants, createReadStream, createWriteStream, existsSync, statSync } from "node:fs";
+import { constants, createWriteStream, existsSync, statSync } from "node:fs";
 import { copyFile, readdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { hasCode } from "../../harness/errors.ts";
+import { lendChunks } from "../stored/checksum.ts";
 import type { OpenStore } from "./open.ts";
 
 export interface Expected {
@@ -19,7 +20,7 @@ export async function download(store: OpenStore, key: string, path: string, expe
   const part = `${partPrefix(path)}${randomUUID()}`;
   const hash = createHash("sha256");
   const start = await copyLongestPart(path, part);
-  if (start > 0) for await (const chunk of createReadStream(part, { highWaterMark: 1 << 20 })) hash.update(chunk);
+  if (start > 0) for await (const chunk of lendChunks(part)) hash.update(chunk);
   await pipeline(
     async function* () {
       let size = start;

@@ -1,9 +1,16 @@
-import type { FetchOptions } from "./cache.ts";
+import { requireNotSetAside } from "../stored/kept.ts";
+import type { CachedRun, FetchOptions } from "./cache.ts";
 import { isRemote } from "./location.ts";
 
 export { isRemote };
 
+export async function fetchRemoteRun(location: string, options: FetchOptions): Promise<CachedRun> {
+  return (await import("./cache.ts")).cacheRun(location, options);
+}
+
 /** A local folder that holds the run: a path as it is, or else the cache, with verified copies of the files needed. */
 export async function fetchRun(location: string, options: FetchOptions = {}): Promise<string> {
-  return isRemote(location) ? (await import("./cache.ts")).cacheRun(location, options) : location;
+  if (isRemote(location)) return (await fetchRemoteRun(location, options)).folder;
+  requireNotSetAside(location);
+  return location;
 }

@@ -1,4 +1,4 @@
-import { decodeValues } from "./decode.ts";
+import { decodeNative, decodeValues } from "./decode.ts";
 import { dtypeBytes } from "./dtype.ts";
 import type { Tensor } from "./tensor.ts";
 import { readBytes } from "./values.ts";
@@ -7,9 +7,9 @@ export type WideDtype = "F32" | "BF16";
 
 /** Rounds to nearest, ties to even, as torch does. */
 export function encodeValues(dtype: WideDtype, values: ArrayLike<number>): Uint8Array {
-  const floats = new Float32Array(values);
-  if (dtype === "F32") return new Uint8Array(floats.buffer);
-  const words = new Uint32Array(floats.buffer);
+  const floats = values instanceof Float32Array ? values : new Float32Array(values);
+  if (dtype === "F32") return new Uint8Array(floats.buffer, floats.byteOffset, floats.byteLength);
+  const words = new Uint32Array(floats.buffer, floats.byteOffset, floats.length);
   const codes = new Uint16Array(words.length);
   for (let index = 0; index < words.length; index++) {
     const word = words[index]!;
@@ -39,5 +39,8 @@ export async function readValueRange(tensor: Tensor, first: number, last: number
 }
 
 export function toFloat32(tensor: Tensor): Tensor {
-  return computedTensor("F32", tensor.shape, (first, last) => readValueRange(tensor, first, last));
+  const item = dtypeBytes[tensor.dtype];
+  const read = async (first: number, last: number) =>
+    decodeNative(tensor.dtype, await readBytes(tensor, first * item, last * item));
+  return computedTensor("F32", tensor.shape, read);
 }

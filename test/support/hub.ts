@@ -104,5 +104,10 @@ export async function startHub() {
   });
   await new Promise((done) => server.listen(0, "127.0.0.1", done));
   const endpoint = `http://127.0.0.1:${server.address().port}`;
-  return { env: { HF_ENDPOINT: endpoint, HF_TOKEN: token }, repos, forgetUploads: () => lfs.clear(), stop: () => server.close().closeAllConnections() };
+  return {
+    env: { HF_ENDPOINT: endpoint, HF_TOKEN: token },
+    repos,
+    forgetUploads: () => lfs.clear(),
+    stop: () => server.close().closeAllConnections(),
+  };
 }

@@ -1,6 +1,7 @@
 // These files follow the layouts in SGLang's `debug_utils` source. SGLang itself needs a GPU.
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { compare } from "../../../api/compare.ts";
 import { writePt } from "../../../goldens/formats/torch/write.ts";
 import { openRun } from "../../../goldens/open.ts";
 import { scratch } from "../../support/folders.ts";
@@ -71,4 +72,14 @@ test("the forward hooks' files give each block's two ends", async () => {
   const content = await contentOf(await openRun(folder));
   expect(Object.keys(content)).toEqual(["lengths", "0 attn input", "0 attn output", "0 mlp output"]);
   expect(content["0 mlp output"]["0:3"]).toEqual([3, 3, 3, 3]);
+});
+
+test("a dump with nothing outside its layers compares", async () => {
+  const folder = scratch();
+  for (const [name, value] of [
+    ["positions", ints([0, 1])],
+    ["model.layers.0.mlp.output", input([0, 1])],
+  ])
+    await writePt(join(folder, `step=0___rank=0___name=${name}.pt`), { value });
+  expect((await compare({ golden: folder, candidate: folder })).blocks).toHaveLength(1);
 });

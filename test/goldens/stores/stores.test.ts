@@ -1,7 +1,10 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { exportBlocks } from "../../../api/export.ts";
+import { openLocation } from "../../../api/runs.ts";
 import { pull, push } from "../../../api/store.ts";
+import { verify } from "../../../api/verify.ts";
 import { readManifest } from "../../../goldens/stored/read-manifest.ts";
 import { fetchRun } from "../../../goldens/stores/fetch.ts";
 import { parseHubLocation } from "../../../goldens/stores/hub-client.ts";
@@ -148,6 +151,30 @@ describe.each(["s3", "hf"])("%s over a network", (kind) => {
     await pull({ from, to });
     for (const folder of [to, await fetchRun(from)]) flipLastByte(join(folder, "layer-001.safetensors"));
     await wholeManifest((await pull({ from, to })).location);
+  });
+
+  test("reads more layers of the run that it opened, without asking for its manifest again", async () => {
+    const store = await pushed();
+    const run = await openLocation(store, {}, {}, [0]);
+    await pushRun(second, store, { replace: true });
+    proxies[kind].requests = [];
+    expect((await run.readBlock({ layer: 3, site: "attn" })).rows.output).toHaveLength(1);
+    expect(proxies[kind].requests.filter(({ path }) => /manifest|revision/.test(path))).toEqual([]);
+  });
+
+  test("speaks of a damaged copy by the store's name, and verify mends it", async () => {
+    const run = await pushed();
+    const cached = join(await fetchRun(run), "layer-001.safetensors");
+    const out = join(scratch(), "repro.pt");
+    flipLastByte(cached);
+    await expect(exportBlocks({ run, layers: [1], out })).rejects.toThrow(
+      `${run}/layer-001.safetensors does not match`,
+    );
+    writeFileSync(cached, readFileSync(cached).fill(0, 8, 16));
+    const reading = (await openLocation(run, {}, {})).readBlock({ layer: 1, site: "attn" });
+    await expect(reading).rejects.toThrow(`cannot read ${run}/layer-001.safetensors`);
+    await verify({ run });
+    await wholeManifest(await fetchRun(run));
   });
 
   test("shares a cache between readers", async () => {
