@@ -1,4 +1,4 @@
-// Lays out a default golden of GLM-5.2's shape with made-up rows, and times `compare` on it. It needs 2 GB of disk.
+// Lays out a default golden of GLM-5.2's shape with made-up rows, and times `compare` on it. It needs 2.5 GB of disk.
 // Given a folder, it leaves the runs there.
 import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -36,7 +36,8 @@ try {
   const { write, bytes } = await layOut("golden", 8000);
   console.log(`growth at four times the context: ${percent(longer.bytes / bytes - 1)}`);
   await write(run("near"), { noise: 0.003 });
-  await write(run("fp8"), { noise: 0.03 });
+  await write(run("fp8"), { noise: 0.03, rough: true });
+  await write(run("broken"), { noise: 0.003, attentionNoise: 0.4 });
   await write(run("faulty"), { noise: 0.003, layers: [0], headGain: 1.05 });
   const oneLayer = [
     { name: "node -e 0", command: [process.execPath, "-e", "0"] },
@@ -46,9 +47,13 @@ try {
   ];
   printRatios("One layer", await measure(oneLayer, 9));
   const whole = [
-    { name: "reading both runs", command: ["sh", "-c", 'cat "$0"/* "$1"/* > /dev/null', run("golden"), run("near")] },
+    {
+      name: "reading both runs",
+      command: [process.execPath, packageFile("bench/baselines/read.mjs"), run("golden"), run("near")],
+    },
     compare("compare", "near", []),
     compare("compare, 3% fp8 noise", "fp8", []),
+    compare("compare, every attention block wrong", "broken", [], 1),
     compare("--layer 0, one head 5% off", "faulty", ["--layer", "0"], 1),
   ];
   printRatios("The whole run, and a close look at a deep layer", await measure(whole, 3));

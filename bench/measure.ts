@@ -39,7 +39,8 @@ async function timeOnce({ name, command, cwd, env, exitCodes = [0], before }: Co
   await before?.();
   const { stdout, stderr, stdio } = await execa(python, ["-I", "-S", "-c", stopwatch, ...command], {
     cwd,
-    env,
+    // Node 20 parses those certificates as it starts, which would pad every floor.
+    env: { NODE_EXTRA_CA_CERTS: undefined, ...env },
     stdio: ["ignore", "pipe", "pipe", "pipe"],
   });
   const { code, ...usage } = JSON.parse(stdio[3]);

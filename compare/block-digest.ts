@@ -1,16 +1,16 @@
 import type { SampledBlock } from "./judge/yardsticks.ts";
 import type { BlockMeasure } from "./measure/block.ts";
 import type { RowErrors } from "./measure/row-errors.ts";
-import { errorByExpert, shownErrors } from "./views.ts";
+import { errorByExpert, type Shown, shownErrors } from "./views.ts";
 
-/** What is kept of a block once it is judged: a twentieth of the memory that its rows took. */
+/** What is kept of a block once it is judged: a seventh of the memory that its rows took. */
 export interface BlockDigest extends Pick<BlockMeasure, "facts" | "overlap" | "unmatched" | "unequal"> {
   levels: SampledBlock["levels"];
   /** Where tokens are selected: whether any row had more than it could pick. */
   ranked?: boolean;
   /** The output's, in a deep layer. */
   errors?: RowErrors;
-  shown: Float32Array[];
+  shown: Shown;
   byExpert?: (number | null)[];
 }
 

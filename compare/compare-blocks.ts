@@ -4,6 +4,7 @@ import type { BlockId } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import type { Noise } from "../goldens/stored/manifest.ts";
 import { type CasePair, pairCases } from "./align/cases.ts";
+import { caseLengths } from "./align/keys.ts";
 import { type BlockDigest, digestOf } from "./block-digest.ts";
 import { blockSampler } from "./block-sampler.ts";
 import { type InsideOptions, judgeInside } from "./inside/judge-inside.ts";
@@ -59,7 +60,10 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
   const digests = judged.map(({ digest }) => digest);
 
   const notes = await judgeInside(judged, digests, pairs, options);
-  const lengths = pairs.map((_, at) => Math.max(0, ...digests.map(({ shown }) => shown[at]?.length ?? 0)));
+  const lengths = caseLengths(
+    digests.map(({ shown }) => shown),
+    pairs.length,
+  );
   const folded = foldInherited(judged);
   const results = new Map(
     folded.map(({ result }, at): [string, BlockResult] => {

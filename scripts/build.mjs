@@ -1,5 +1,5 @@
 // Bundles the command line and the library into dist/. `--release` starts clean and adds the type declarations.
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { $ } from "execa";
 
@@ -10,6 +10,7 @@ const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const bundled = ["commander", "is-network-error", "p-map", "p-retry", "yaml", "zod"];
 const assembled = {
   kernel: "compare/kernel",
+  loops: "compare/loops",
   trace: "profile/trace",
   tensor: "goldens/tensor/view",
   attention: "compare/inside",
@@ -18,8 +19,14 @@ const assembled = {
 };
 
 if (release) rmSync("dist", { recursive: true, force: true });
-for (const [name, folder] of Object.entries(assembled))
-  if (release || !existsSync(`dist/${name}.wasm`)) await run`asc --config ${folder}/assembly/asconfig.json`;
+const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+for (const [name, folder] of Object.entries(assembled)) {
+  const sources = [folder, "harness"].flatMap((own) =>
+    readdirSync(`${own}/assembly`).map((file) => `${own}/assembly/${file}`),
+  );
+  if (sources.some((source) => changedAt(source) >= changedAt(`dist/${name}.wasm`)))
+    await run`asc --config ${folder}/assembly/asconfig.json`;
+}
 const common = {
   outdir: "dist",
   bundle: true,

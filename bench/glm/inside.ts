@@ -65,5 +65,7 @@ export async function addInside(add: Add, positions: number[], promptLength: num
     tensorFromArray(Int32Array.from(selectionAt(position, shape.indexTopk)), [1, shape.indexTopk]),
   );
   await each("mhaQuery", mha, () => tensorFromArray(Float32Array.from(values), [1, heads, width]));
-  await each("mhaOutput", mha, (position) => toBfloat(expand(attended(position), weights, latent), [1, heads, value]));
+  await each("mhaOutput", mha, (position) =>
+    toBfloat(expand([attended(position)], weights, latent)[0]!, [1, heads, value]),
+  );
 }

@@ -16,16 +16,17 @@ function halfBits(value: number): number {
   return ((word >>> 16) & 0x8000) | Math.max(0, (((word & 0x7fffffff) + 0x1000) >>> 13) - (112 << 10));
 }
 
-/** Pools with different `noise` hold the same rows, apart from that relative error. */
-export function makePools(noise: number) {
-  const [model, error] = [normals(1), normals(2)];
+/** Pools with different `noise` hold the same rows, apart from that relative error. `spread` makes it log-normal by row. */
+export function makePools(noise: number, spread = 0) {
+  const [model, error, luck] = [normals(1), normals(2), normals(3)];
+  const ofRow = Float32Array.from({ length: 40_000 }, () => noise * Math.exp(spread * luck()));
   const values = toBfloat(
     Float32Array.from({ length: 4e6 }, () => model() + noise * error()),
     [4e6],
   );
   const sketches = (width: number) =>
     Uint16Array.from({ length: 40_000 * width }, (_, at) =>
-      halfBits(at % width === 0 ? 1 + (noise * error()) / 78 : model() + noise * error()),
+      halfBits(at % width === 0 ? 1 + (noise * error()) / 78 : model() + ofRow[Math.floor(at / width)]! * error()),
     );
   const byWidth = new Map([8, 4].map((width) => [width, new Uint8Array(sketches(width).buffer)]));
   const read = values.source as (start: number, end: number) => Promise<Uint8Array>;
@@ -39,8 +40,9 @@ export function makePools(noise: number) {
   };
 }
 
-/** As many different positions as a row may pick, padded with -1. */
-export function selectionAt(position: number, topk: number): number[] {
+/** As many different positions as a row may pick, padded with -1. With `swaps`, one in 128 is its neighbour. */
+export function selectionAt(position: number, topk: number, swaps = false): number[] {
   const stride = Math.max(1, (position + 1) / topk);
-  return Array.from({ length: topk }, (_, at) => (at > position ? -1 : Math.floor(at * stride)));
+  const shift = (at: number) => Number(swaps && stride >= 2 && at % 128 === 0);
+  return Array.from({ length: topk }, (_, at) => (at > position ? -1 : Math.floor(at * stride) + shift(at)));
 }

@@ -22,6 +22,10 @@ interface Variant {
   /** Only these layers are written. */
   layers?: number[];
   headGain?: number;
+  /** As between two GPUs: attention's errors have a long tail, and near-ties change every selection. */
+  rough?: boolean;
+  /** The relative error of every attention block, where that is not `noise`. */
+  attentionNoise?: number;
 }
 
 const upTo = (count: number) => Array.from({ length: count }, (_, at) => at);
@@ -39,10 +43,12 @@ export function planGlm(cases: PlannedCase[]) {
   const deep = deepLayers(shape, blocks, undefined);
   const plan = planGoldenPins(shape, cases, banks, { widths, deep: undefined, layers: deep });
 
-  return async (folder: string, { noise = 0, layers, headGain = 1 }: Variant = {}): Promise<Manifest> => {
+  return async (folder: string, variant: Variant = {}): Promise<Manifest> => {
+    const { noise = 0, layers, headGain = 1, rough = false, attentionNoise = noise } = variant;
     mkdirSync(folder, { recursive: true });
     const writer = new RunWriter(folder);
-    const [outputs, arrivals] = [makePools(noise), makePools(Math.min(noise, 0.002))];
+    const [others, arrivals] = [makePools(noise), makePools(Math.min(noise, 0.002))];
+    const attention = makePools(attentionNoise, rough ? 0.4 : 0);
     const written = plan.filter(({ layer }) => !layers || layers.includes(layer));
     for (const [seed, pins] of plan.entries())
       for (const planned of written.includes(pins) ? cases : []) {
@@ -60,6 +66,8 @@ export function planGlm(cases: PlannedCase[]) {
           continue;
         }
         const experts = routing.get(blockName(pins))!;
+        const outputs = pins.site === "attn" ? attention : others;
+        const swaps = rough && pins.site === "attn";
         if (noise === 0 && planned === cases.at(-1)) {
           await add("bankInput", upTo(experts.length), pins.banks!.input);
           await add("bankOutput", upTo(sampleRows), pins.banks!.output);
@@ -67,12 +75,17 @@ export function planGlm(cases: PlannedCase[]) {
         }
         await add("outputSketch", all, outputs.sketches(all.length, 8, seed));
         await add("arrivalSketch", all, arrivals.sketches(all.length, 4, seed));
-        if (pins.site !== "mlp") await add("choiceDigest", all, tensorFromArray(new Int16Array(all.length)));
+        if (pins.site !== "mlp")
+          await add(
+            "choiceDigest",
+            all,
+            tensorFromArray(new Int16Array(all.length).fill(Number(swaps), 2 * shape.indexTopk)),
+          );
         if (arrived.length > 0) await add("arrival", arrived, arrivals.rows([arrived.length, shape.hidden], seed));
         if (whole.length === 0) continue;
         await add("output", whole, outputs.rows([whole.length, shape.hidden], seed + levels.length));
         if (pins.site === "attn")
-          await add("selection", whole, ints(whole.map((at) => selectionAt(at, shape.indexTopk))));
+          await add("selection", whole, ints(whole.map((at) => selectionAt(at, shape.indexTopk, swaps))));
         if (pins.site === "moe") {
           await add("expertIds", whole, ints(whole.map((at) => experts[input![at]!]!)));
           await add(

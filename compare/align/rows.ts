@@ -1,14 +1,12 @@
 import type { Rows } from "../../goldens/run/run.ts";
-import { sliceRows } from "../../goldens/tensor/tensor.ts";
+import { byteLength, rowWidth, sliceRows, type Tensor } from "../../goldens/tensor/tensor.ts";
 import type { TensorPair } from "../kernel/measure-rows.ts";
 import type { CasePair } from "./cases.ts";
+import type { Keyed } from "./keys.ts";
 
 /** Rows that both runs hold, as stretches that lie together in both. The arrays run through all stretches. */
-export interface Aligned {
+export interface Aligned extends Keyed {
   pairs: TensorPair[];
-  /** An index into the case pairs. */
-  case: Int32Array;
-  position: Int32Array;
   /** How many rows the golden holds before any fork. */
   goldenRows: number;
 }
@@ -28,7 +26,7 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
         if (match) {
           const [other, from] = match;
           length = sharedLength(positions.subarray(row), other.positions.subarray(from), pair.end);
-          pairs.push({
+          append(pairs, {
             golden: sliceRows(tensor, row, row + length),
             candidate: sliceRows(other.tensor, from, from + length),
           });
@@ -43,8 +41,28 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
   return { pairs, case: caseOf.subarray(0, count), position: position.subarray(0, count), goldenRows };
 }
 
+/** A stored run keeps its cases back to back, and one read of them all costs far less than a read of each. */
+function append(pairs: TensorPair[], pair: TensorPair): void {
+  const last = pairs.at(-1);
+  const golden = last && joined(last.golden, pair.golden);
+  const candidate = golden && joined(last.candidate, pair.candidate);
+  if (candidate) pairs[pairs.length - 1] = { golden, candidate };
+  else pairs.push(pair);
+}
+
+function joined(first: Tensor, second: Tensor): Tensor | undefined {
+  const [start, next] = [first.source, second.source];
+  if (typeof start === "function" || typeof next === "function") return undefined;
+  const follows = start.path === next.path && start.offset + byteLength(first) === next.offset;
+  if (!follows || first.dtype !== second.dtype || rowWidth(first) !== rowWidth(second)) return undefined;
+  return { ...first, shape: first.shape.with(0, first.shape[0]! + second.shape[0]!) };
+}
+
 function sharedLength(ours: Int32Array, theirs: Int32Array, end: number): number {
   const most = Math.min(ours.length, theirs.length);
+  const bytesOf = ({ buffer, byteOffset }: Int32Array) => new Uint8Array(buffer, byteOffset, 4 * most);
+  // In two captures of one plan that is the whole of both.
+  if (end === Infinity && Buffer.compare(bytesOf(ours), bytesOf(theirs)) === 0) return most;
   let length = 0;
   while (length < most && ours[length] === theirs[length] && ours[length]! < end) length++;
   return length;
@@ -67,45 +85,4 @@ function locator(parts: Rows[]): (position: number) => [Rows, number] | undefine
     );
     return all.get(position);
   };
-}
-
-export type Keyed = Pick<Aligned, "case" | "position">;
-
-/** Per case, one more than the last position of these rows. */
-export function caseLengths({ case: caseOf, position }: Keyed): number[] {
-  const lengths: number[] = [];
-  for (let row = 0; row < caseOf.length; ) {
-    const index = caseOf[row]!;
-    let last = (lengths[index] ?? 0) - 1;
-    for (; row < caseOf.length && caseOf[row] === index; row++) if (position[row]! > last) last = position[row]!;
-    lengths[index] = last + 1;
-  }
-  return Array.from(lengths, (length) => length ?? 0);
-}
-
-/** For each of `rows`, its entry in the table of its case, or 0 beyond that table. */
-export function lookUpRows({ case: caseOf, position }: Keyed, tables: (Int32Array | undefined)[]): Int32Array {
-  const entries = new Int32Array(caseOf.length);
-  for (let row = 0; row < caseOf.length; ) {
-    const index = caseOf[row]!;
-    const table = tables[index] ?? new Int32Array();
-    for (; row < caseOf.length && caseOf[row] === index; row++)
-      if (position[row]! < table.length) entries[row] = table[position[row]!]!;
-  }
-  return entries;
-}
-
-/** For each of `rows`, its index among `others`, or -1. */
-export function matchRows(rows: Keyed, others: Keyed): Int32Array {
-  const { case: caseOf, position } = others;
-  // Zero stands for no row, so pages that no position touches are never written.
-  const numbers = caseLengths(others).map((length) => new Int32Array(length));
-  for (let row = 0; row < caseOf.length; row++) numbers[caseOf[row]!]![position[row]!] = row + 1;
-  const matches = lookUpRows(rows, numbers);
-  for (let row = 0; row < matches.length; row++) matches[row]!--;
-  return matches;
-}
-
-export function firstRows({ case: caseOf, position }: Keyed, count: number): Keyed {
-  return { case: caseOf.subarray(0, count), position: position.subarray(0, count) };
 }

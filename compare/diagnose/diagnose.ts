@@ -1,4 +1,4 @@
-import { matchRows } from "../align/rows.ts";
+import { matchRows } from "../align/keys.ts";
 import type { JudgedChoices } from "../judge/choices.ts";
 import type { Limits } from "../judge/limits.ts";
 import type { Sample } from "../judge/sample.ts";

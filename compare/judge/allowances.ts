@@ -1,8 +1,9 @@
-import { matchRows } from "../align/rows.ts";
+import { matchRows } from "../align/keys.ts";
+import { loops } from "../loops/loops.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import type { Choices } from "../measure/choices.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { largest, largestInt, mean } from "../measure/statistics.ts";
+import { largest, mean } from "../measure/statistics.ts";
 import { formatLimit, nearTieMargin } from "./precision.ts";
 import type { Allowances, Slack } from "./sample.ts";
 
@@ -19,43 +20,28 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
   const free = { slack, worth: slack && new Float32Array(output.error.length).fill(worths.free) };
   if (!choices) return { units, ...free };
   const choiceOf = matchRows(output, choices);
-  const moved = movedRows(output, choices, choiceOf);
+  const { share, digests, margin, experts } = choices;
+  const moved = new Uint8Array(choiceOf.length);
+  const digestOf = digests.differ.includes(1) ? matchRows(output, digests) : undefined;
+  loops.markMoved(choiceOf, share, digestOf, digests.differ, [moved]);
   if (choices.kind === "selection") {
     const untold = measure.facts.candidate?.routing === "assumed";
     const swapped = untold ? moved.map((_, row) => Number(output.position[row]! >= choices.picks)) : moved;
     if (!swapped.includes(1)) return free;
-    const worth = free.worth ?? new Float32Array(swapped.length).fill(1);
-    for (let row = 0; row < worth.length; row++) if (swapped[row]) worth[row] = worths.swapped;
-    return { worth, slack: withSwaps(free.slack ?? noSlack(output), choices, swapped) };
+    const usualWorth = slack ? worths.free : 1;
+    const worth = new Float32Array(swapped.length).fill(usualWorth);
+    loops.addWhere(swapped, worths.swapped - usualWorth, [worth]);
+    return { worth, slack: withSwaps(slack ?? noSlack(output), choices, swapped) };
   }
 
-  if (units) shareByUnit(choiceOf, units, output.wholeRows);
+  // A sketched row has the experts of the whole row with the same input.
+  if (units) loops.shareByUnit(units, output.wholeRows, [choiceOf]);
   const hidden = [measure.facts.golden, measure.facts.candidate].some(
-    (facts) => facts?.routing === "recomputed" || (facts?.routing === "assumed" && choices.margin),
+    (facts) => facts?.routing === "recomputed" || (facts?.routing === "assumed" && margin),
   );
-  const [{ error }, { margin, experts }] = [output, choices];
-  const setAside = new Uint8Array(error.length);
   // Ids that differ while the output agrees are only numbered otherwise.
-  for (let row = 0, rounding = formatLimit.bfloat16; row < error.length; row++)
-    if (error[row]! > rounding && (moved[row] || (hidden && (margin?.[choiceOf[row]!] ?? 0) < nearTieMargin)))
-      setAside[row] = 1;
-  return { units, ...free, setAside, expertsOf: (row) => experts[choiceOf[row]!] };
-}
-
-/** 1 for each row whose picks differ. Where a row's picks were not kept, their digest tells. */
-function movedRows(output: RowErrors, { share, changed }: Choices, choiceOf: Int32Array): Uint8Array {
-  const moved = new Uint8Array(choiceOf.length);
-  const changeOf = changed.case.length > 0 ? matchRows(output, changed) : undefined;
-  for (let row = 0; row < moved.length; row++)
-    if (choiceOf[row]! >= 0 ? share[choiceOf[row]!]! > 0 : changeOf && changeOf[row]! >= 0) moved[row] = 1;
-  return moved;
-}
-
-/** A sketched row has the experts of the whole row with the same input. */
-function shareByUnit(choiceOf: Int32Array, units: Int32Array, wholeRows: number): void {
-  const ofUnit = new Int32Array(largestInt(units) + 1).fill(-1);
-  for (let row = 0; row < wholeRows; row++) if (choiceOf[row]! >= 0) ofUnit[units[row]!] = choiceOf[row]!;
-  for (let row = 0; row < choiceOf.length; row++) if (choiceOf[row]! < 0) choiceOf[row] = ofUnit[units[row]!]!;
+  loops.keepRerouted(output.error, formatLimit.bfloat16, choiceOf, margin, hidden ? nearTieMargin : -Infinity, [moved]);
+  return { units, ...free, setAside: moved, expertsOf: (row) => experts[choiceOf[row]!] };
 }
 
 function noSlack({ error: { length } }: RowErrors): Slack {
@@ -66,12 +52,9 @@ function noSlack({ error: { length } }: RowErrors): Slack {
 function withSwaps(slack: Slack, { share, picks }: Choices, moved: Uint8Array): Slack {
   const swapped = Math.max(1, picks * Math.min(0.1, mean(share.filter((value) => value > 0))));
   const shared = (4 * Math.sqrt(2 * swapped)) / picks;
-  for (let row = 0; row < slack.shared.length; row++) {
-    if (!moved[row]) continue;
-    slack.shared[row]! += shared;
-    slack.gain[row]! += shared / 4;
-    slack.alone[row]! += 32 / Math.sqrt(picks);
-  }
+  loops.addWhere(moved, shared, [slack.shared]);
+  loops.addWhere(moved, shared / 4, [slack.gain]);
+  loops.addWhere(moved, 32 / Math.sqrt(picks), [slack.alone]);
   return slack;
 }
 

@@ -1,5 +1,5 @@
 import { count, percent } from "../../harness/format.ts";
-import { firstRows, matchRows } from "../align/rows.ts";
+import { firstRows, matchRows } from "../align/keys.ts";
 import type { Choices } from "../measure/choices.ts";
 import { mean, median, pick, rowsWhere } from "../measure/statistics.ts";
 import type { ChoiceResult, Finding } from "../result.ts";

@@ -1,6 +1,6 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
+import { loops } from "../loops/loops.ts";
 import type { BlockMeasure } from "../measure/block.ts";
-import { countFlagged } from "../measure/statistics.ts";
 import type { Finding, Part } from "../result.ts";
 
 /** A finding that has no place yet. */
@@ -47,7 +47,7 @@ export function withSuspicion(problem: Problem, part: Part, { facts }: BlockMeas
 export function tooLittleEvidence({ output, overlap }: BlockMeasure): Problem | undefined {
   if (overlap.shared === 0) return doubt("the runs hold no rows of it that can be compared");
   if (overlap.shared < overlap.golden / 2) return doubt("the candidate holds fewer than half of the golden's rows");
-  if (countFlagged(output.nonFinite, nonFiniteFlags.golden) > 0)
+  if (loops.countFlagged(output.nonFinite, nonFiniteFlags.golden) > 0)
     return doubt("the golden itself holds NaN or infinity");
   return output.blank ? doubt("it is all zeros in both runs") : undefined;
 }

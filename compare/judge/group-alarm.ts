@@ -2,7 +2,7 @@ import { count } from "../../harness/format.ts";
 import type { Limit } from "../result.ts";
 import { outlyingGroups, type Signal } from "./groups.ts";
 import type { Limits } from "./limits.ts";
-import type { Sample } from "./sample.ts";
+import { furthest, type Sample } from "./sample.ts";
 import type { Alarm } from "./tensor.ts";
 
 /**
@@ -20,7 +20,7 @@ export function groupLimit(shared: Limit, { row }: Limits, distinct: number): Li
 
 /** Finds an error or a gain that a group of rows shares. Both are clipped, so that no one row can carry its group. */
 export function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Alarm | undefined {
-  const { judged, excess, excessGain } = sample;
+  const { excess, excessGain } = sample;
   const { typical, row, fixed } = limits;
   if (fixed) return undefined;
   const strongest = (shared: Limit, signal: Signal, levelOf: (mean: number) => number) => {
@@ -41,19 +41,13 @@ export function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Al
     const cap = Math.max(row.value / 2, 2.5 * gainLimit.value);
     return { values: clipped(excessGain, -cap, cap), low: -gainLimit.value, high: gainLimit.value, shown: sample.gain };
   };
-  const error = anyBeyond(excess, judged, typical.value) ? strongest(typical, errorSignal(), Math.exp) : undefined;
-  const gain = anyBeyond(excessGain, judged, gainLimit.value)
-    ? strongest(gainLimit, gainSignal(), Math.abs)
-    : undefined;
+  const error = furthest(sample, excess) > typical.value ? strongest(typical, errorSignal(), Math.exp) : undefined;
+  const gain =
+    furthest(sample, excessGain) > gainLimit.value ? strongest(gainLimit, gainSignal(), Math.abs) : undefined;
   // The error tells more of what is wrong, unless the gain shows it far more clearly.
   if (gain && gain.strength > 3 * (error?.strength ?? 0))
     return { test: "gain", evidence: { measure: "gain error", value: gain.value, limit: gain.limit } };
   return error && { test: "error", evidence: { measure: "error", value: error.value, limit: error.limit } };
-}
-
-function anyBeyond(values: Float32Array, rows: Int32Array, bound: number): boolean {
-  for (let at = 0; at < rows.length; at++) if (Math.abs(values[rows[at]!]!) > bound) return true;
-  return false;
 }
 
 function clipped(values: Float32Array, low: number, high: number): Float32Array {

@@ -1,4 +1,4 @@
-import { largestInt } from "../measure/statistics.ts";
+import { largest } from "../measure/statistics.ts";
 import { isDecode, type Sample } from "./sample.ts";
 
 /** One way to sort rows into groups that a fault could single out. A row may be listed for several groups. */
@@ -17,7 +17,7 @@ const pageBits = 4;
 /** Makes, each when called, the groupings: all rows, a phase, a case, an onset, a page, a period, an expert. */
 export function groupingsOf(sample: Sample): ((rows: Int32Array) => Grouping)[] {
   const { position, cases, expertsOf } = sample;
-  const last = largestInt(position);
+  const last = largest(position);
   return [
     (rows) => byBits(rows, position, 0, 0, 1),
     (rows) => byPhase(rows, sample),
@@ -61,6 +61,6 @@ function byExpert(given: Int32Array, sample: Sample): Grouping {
 
 export function expertCount({ expertsOf, wholeRows }: Sample): number {
   let most = 0;
-  for (let row = 0; row < wholeRows; row++) most = Math.max(most, largestInt(expertsOf?.(row) ?? new Int32Array()));
+  for (let row = 0; row < wholeRows; row++) most = Math.max(most, largest(expertsOf?.(row) ?? new Int32Array()));
   return most + 1;
 }

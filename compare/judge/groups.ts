@@ -1,4 +1,4 @@
-import { largestInt } from "../measure/statistics.ts";
+import { largest } from "../measure/statistics.ts";
 import { type Grouping, groupingsOf } from "./groupings.ts";
 import type { Sample } from "./sample.ts";
 
@@ -39,7 +39,7 @@ export function* outlyingGroups(sample: Sample, { values, low, high, shown }: Si
 function votesOf({ judged, units, worth, error }: Sample): Float64Array {
   const votes = worth ? new Float64Array(worth) : new Float64Array(error.length).fill(1);
   if (!units) return votes;
-  const copies = new Int32Array(largestInt(units) + 1);
+  const copies = new Int32Array(largest(units) + 1);
   for (let at = 0; at < judged.length; at++) copies[units[judged[at]!]!]!++;
   for (let row = 0; row < votes.length; row++) votes[row]! /= copies[units[row]!]!;
   return votes;

@@ -1,8 +1,9 @@
 import type { NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
-import { lookUpRows } from "../align/rows.ts";
+import { lookUpRows } from "../align/keys.ts";
+import { loops } from "../loops/loops.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { largestInt, quantileAt, worstRow } from "../measure/statistics.ts";
+import { quantileAt } from "../measure/statistics.ts";
 
 /** One tensor's rows, with what is known of each that bears on judging it. */
 export interface Sample extends RowErrors {
@@ -36,50 +37,45 @@ export interface Allowances extends Pick<Sample, "units" | "expertsOf" | "worth"
 
 export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allowances = {}): Sample {
   const { units, expertsOf, worth, setAside, slack } = allowances;
-  const contexts = cases.map((pair) => pair.contexts);
+  const { error, gain, size, nonFinite, wholeRows, projections } = errors;
+  const [judged, aloneExcess] = [new Int32Array(error.length), new Float32Array(error.length)];
+  // Among a million sketched rows, some estimate is far above the truth.
+  const sketchFactor = 1 + 4 / projections;
+  // A row that mostly cancels keeps the rounding error of a usual one, so its size counts.
+  loops.aloneExcess(error, gain, size, wholeRows, sketchFactor, slack?.alone, [aloneExcess]);
   return {
     ...errors,
     cases,
-    units: units ?? (contexts[0] && lookUpRows(errors, contexts)),
+    units:
+      units ??
+      (cases[0]?.contexts &&
+        lookUpRows(
+          errors,
+          cases.map(({ contexts }) => contexts!),
+        )),
     expertsOf,
     worth,
-    judged: rowsWithout(errors.nonFinite, setAside),
-    excess: slack ? beyond(errors.error, slack.shared) : errors.error,
-    excessGain: slack ? beyond(errors.gain, slack.gain) : errors.gain,
-    aloneExcess: aloneExcessOf(errors, slack?.alone),
+    judged: judged.subarray(0, loops.rowsWithout(nonFinite, setAside, [judged])),
+    excess: slack ? beyond(error, slack.shared) : error,
+    excessGain: slack ? beyond(gain, slack.gain) : gain,
+    aloneExcess,
     inheritsNonFinite: slack && ((row) => slack.alone[row] === Infinity),
   };
 }
 
-function rowsWithout(flags: Uint8Array, others = flags): Int32Array {
-  const rows = new Int32Array(flags.length);
-  let found = 0;
-  for (let row = 0; row < flags.length; row++) if ((flags[row]! | others[row]!) === 0) rows[found++] = row;
-  return rows.subarray(0, found);
-}
-
-/** Each value, moved toward zero by its slack. */
 function beyond(values: Float32Array, slack: Float32Array): Float32Array {
   const rest = new Float32Array(values.length);
-  for (let row = 0; row < rest.length; row++)
-    rest[row] = Math.sign(values[row]!) * Math.max(0, Math.abs(values[row]!) - slack[row]!);
+  loops.beyond(values, slack, [rest]);
   return rest;
 }
 
-function aloneExcessOf({ error, gain, size, wholeRows, projections }: RowErrors, slack?: Float32Array): Float32Array {
-  // Among a million sketched rows, some estimate is far above the truth.
-  const sketchFactor = 1 + 4 / projections;
-  const excess = new Float32Array(error.length);
-  for (let row = 0; row < error.length; row++) {
-    const alone = row < wholeRows ? error[row]! : Math.max(error[row]! / sketchFactor, Math.abs(gain[row]!));
-    // A row that mostly cancels keeps the rounding error of a usual one.
-    excess[row] = size[row]! * (slack ? Math.max(0, alone - slack[row]!) : alone);
-  }
-  return excess;
+/** How far from zero the values of the judged rows go. */
+export function furthest({ judged }: Sample, values: Float32Array): number {
+  return Math.abs(values[loops.worstRow(values, judged)] ?? 0);
 }
 
-export function levelOf({ judged, excess, aloneExcess }: Sample): NoiseLevel {
-  return { typical: quantileAt(excess, judged, 0.5), worst: aloneExcess[worstRow(aloneExcess, judged)] ?? 0 };
+export function levelOf(sample: Sample): NoiseLevel {
+  return { typical: quantileAt(sample.excess, sample.judged, 0.5), worst: furthest(sample, sample.aloneExcess) };
 }
 
 export function worstTenth({ aloneExcess, judged }: Sample): number {
@@ -87,14 +83,7 @@ export function worstTenth({ aloneExcess, judged }: Sample): number {
 }
 
 export function distinctRows({ units }: Sample, rows: Int32Array): number {
-  if (!units) return rows.length;
-  const seen = new Uint8Array(largestInt(units) + 1);
-  let distinct = 0;
-  for (let at = 0; at < rows.length; at++) {
-    distinct += 1 - seen[units[rows[at]!]!]!;
-    seen[units[rows[at]!]!] = 1;
-  }
-  return distinct;
+  return units ? loops.countDistinct(units, rows) : rows.length;
 }
 
 /** The judged rows that are whole. They come first. */

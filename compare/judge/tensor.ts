@@ -1,9 +1,10 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
-import { countFlagged, quantileAt, rowsWhere, worstRow } from "../measure/statistics.ts";
+import { loops } from "../loops/loops.ts";
+import { quantileAt, rowsWhere } from "../measure/statistics.ts";
 import type { Finding, TensorResult } from "../result.ts";
 import { groupAlarm, groupLimit } from "./group-alarm.ts";
 import type { Limits } from "./limits.ts";
-import { distinctRows, type Sample, worstTenth } from "./sample.ts";
+import { distinctRows, furthest, type Sample, worstTenth } from "./sample.ts";
 
 /** The test that a tensor failed. */
 export interface Alarm {
@@ -22,7 +23,7 @@ export function judgeTensor(sample: Sample, given: Limits): Judged {
   // The wider limit for one row is for the worst of many.
   const limits = distinct > 1 ? given : { ...given, row: given.typical };
   const usual = { error: quantileAt(error, judged, 0.5), gain: quantileAt(gain, judged, 0.5) };
-  const nonFiniteRows = countFlagged(nonFinite);
+  const nonFiniteRows = judged.length < error.length ? loops.countFlagged(nonFinite, 0xff) : 0;
   const gainLimit = { value: sharedGainLimit(usual, limits), source: "what rounding explains" };
   const alarm =
     (nonFiniteRows > 0 ? nonFiniteAlarm(sample) : undefined) ??
@@ -30,7 +31,7 @@ export function judgeTensor(sample: Sample, given: Limits): Judged {
     rowAlarm(sample, limits) ??
     tailAlarm(sample, limits) ??
     columnAlarm(sample, limits);
-  const worst = worstRow(error, judged);
+  const worst = loops.worstRow(error, judged);
   return {
     alarm,
     result: {
@@ -70,9 +71,10 @@ function nonFiniteAlarm(sample: Sample): Alarm | undefined {
 
 /** Catches many moderately wrong rows that no group singles out. */
 function tailAlarm(sample: Sample, { typical, row, fixed }: Limits): Alarm | undefined {
-  const value = worstTenth(sample);
   const limit = Math.sqrt(typical.value * row.value);
-  if (fixed || value <= limit || distinctRows(sample, sample.judged) < 20) return undefined;
+  if (fixed || furthest(sample, sample.aloneExcess) <= limit) return undefined;
+  const value = worstTenth(sample);
+  if (value <= limit || distinctRows(sample, sample.judged) < 20) return undefined;
   return {
     test: "error",
     evidence: { measure: "error of the worst tenth", value, limit: { ...typical, value: limit } },
@@ -81,7 +83,7 @@ function tailAlarm(sample: Sample, { typical, row, fixed }: Limits): Alarm | und
 
 function rowAlarm({ judged, error, aloneExcess }: Sample, { row: limit, fixed }: Limits): Alarm | undefined {
   const measure = fixed ? error : aloneExcess;
-  const worst = worstRow(measure, judged);
+  const worst = loops.worstRow(measure, judged);
   return measure[worst]! > limit.value
     ? { test: "row", evidence: { measure: "worst row's error", value: error[worst]!, limit } }
     : undefined;

@@ -1,1 +1,5 @@
-export { runTask as default } from "./run-task.ts";
+import { serve } from "../../harness/thread.ts";
+import { runTask } from "./run-task.ts";
+
+// All sums of a task lie in one buffer.
+serve(runTask, ({ golden }) => [golden.buffer as ArrayBuffer]);

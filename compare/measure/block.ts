@@ -1,10 +1,11 @@
 import { blockName } from "../../goldens/run/block-id.ts";
 import { inputFill } from "../../goldens/run/fill.ts";
-import type { Block, BlockId, Role } from "../../goldens/run/run.ts";
+import type { Block, BlockId, Role, Site } from "../../goldens/run/run.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import { freeRows, sharesBanks } from "../align/comparable.ts";
-import { alignRows, caseLengths, lookUpRows, matchRows } from "../align/rows.ts";
+import { caseLengths, lookUpRows, matchRows } from "../align/keys.ts";
+import { alignRows } from "../align/rows.ts";
 import { type Choices, measureChoices } from "./choices.ts";
 import { measureOthers, type Others } from "./others.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
@@ -68,6 +69,19 @@ export async function measureBlock(
 }
 
 function bankRows({ site, facts }: Block, rows: RowErrors, cases: CasePair[]): Int32Array {
-  const fills = caseLengths(rows).map((length, index) => inputFill(cases[index]!, site, length, facts?.bankRows || 1));
-  return lookUpRows(rows, fills);
+  const lengths = caseLengths([rows], cases.length);
+  return lookUpRows(
+    rows,
+    cases.map((pair, at) => fillOf(pair, site, lengths[at]!, facts?.bankRows || 1)),
+  );
+}
+
+const fills = new WeakMap<CasePair, Map<string, Int32Array>>();
+
+/** Blocks with banks of one size have the same fill. */
+function fillOf(pair: CasePair, site: Site, positions: number, bankRows: number): Int32Array {
+  const known = fills.get(pair) ?? new Map<string, Int32Array>();
+  const key = `${site} ${positions} ${bankRows}`;
+  if (!known.has(key)) fills.set(pair, known.set(key, inputFill(pair, site, positions, bankRows)));
+  return known.get(key)!;
 }

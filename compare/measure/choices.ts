@@ -1,8 +1,10 @@
 import type { Block } from "../../goldens/run/run.ts";
-import { rowWidth, type Tensor } from "../../goldens/tensor/tensor.ts";
+import { rowWidth, sliceRows, type Tensor } from "../../goldens/tensor/tensor.ts";
 import { readNative } from "../../goldens/tensor/values.ts";
 import type { CasePair } from "../align/cases.ts";
-import { type Aligned, alignRows, type Keyed } from "../align/rows.ts";
+import type { Keyed } from "../align/keys.ts";
+import { type Aligned, alignRows } from "../align/rows.ts";
+import { loops } from "../loops/loops.ts";
 
 /** How the sets that each whole row picked differ: its experts, or the tokens that it attended to. */
 export interface Choices extends Keyed {
@@ -15,9 +17,11 @@ export interface Choices extends Keyed {
   experts: Int32Array[];
   /** For routing: how far each row is from a tie in the golden, where recorded. */
   margin?: Float64Array;
-  /** The rows, whole or not, whose digests show that their sets differ. */
-  changed: Keyed;
+  /** At every position, where recorded: 1 if the sets differ at all. */
+  digests: Keyed & { differ: Uint8Array };
 }
+
+const picksAtOnce = 2 ** 20;
 
 export async function measureChoices(golden: Block, candidate: Block, cases: CasePair[]): Promise<Choices | undefined> {
   const [kind, role] =
@@ -26,17 +30,25 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
   if (aligned.pairs.length === 0) return undefined;
   const share = new Float32Array(aligned.case.length);
   const experts: Int32Array[] = [];
-  let [row, picks] = [0, 0];
+  let [first, picks] = [0, 0];
   for (const pair of aligned.pairs) {
-    const [ours, theirs] = [await readRows(pair.golden), await readRows(pair.candidate)];
-    const width = Math.max(rowWidth(pair.golden), rowWidth(pair.candidate));
-    picks = Math.max(picks, width);
-    for (const [at, own] of ours.entries()) {
-      if (kind === "routing") experts.push(own);
-      share[row] =
-        kind === "selection" && aligned.position[row]! < width ? Number.NaN : differingShare(own, theirs[at]!);
-      row++;
+    const [rows, width] = [pair.golden.shape[0]!, rowWidth(pair.golden)];
+    const widest = Math.max(width, rowWidth(pair.candidate));
+    picks = Math.max(picks, widest);
+    const step = Math.ceil(picksAtOnce / widest);
+    for (let from = 0; from < rows; from += step) {
+      const to = Math.min(rows, from + step);
+      const [ours, theirs] = [
+        await readPicks(sliceRows(pair.golden, from, to)),
+        await readPicks(sliceRows(pair.candidate, from, to)),
+      ];
+      loops.differingShares(ours, theirs, [share.subarray(first + from, first + to)]);
+      for (let at = 0; kind === "routing" && at < to - from; at++)
+        experts.push(ours.subarray(at * width, (at + 1) * width));
     }
+    for (let row = first; kind === "selection" && row < first + rows; row++)
+      if (aligned.position[row]! < widest) share[row] = Number.NaN;
+    first += rows;
   }
   const margins = alignRows(golden.rows.routingMargin, candidate.rows.expertIds, cases);
   const digests = alignRows(golden.rows.choiceDigest, candidate.rows.choiceDigest, cases);
@@ -48,14 +60,13 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
     picks,
     experts,
     margin: margins.case.length === share.length ? await readMargins(margins) : undefined,
-    changed: await differingRows(digests),
+    digests: { case: digests.case, position: digests.position, differ: await unequalRows(digests) },
   };
 }
 
-async function readRows(tensor: Tensor): Promise<Int32Array[]> {
-  const [read, width] = [await readNative(tensor), rowWidth(tensor)];
-  const values = read instanceof Int32Array ? read : new Int32Array(read);
-  return Array.from({ length: tensor.shape[0]! }, (_, row) => values.subarray(row * width, (row + 1) * width));
+async function readPicks(tensor: Tensor): Promise<Int32Array> {
+  const values = await readNative(tensor);
+  return values instanceof Int32Array ? values : new Int32Array(values);
 }
 
 async function readMargins({ pairs, position }: Aligned): Promise<Float64Array> {
@@ -68,52 +79,13 @@ async function readMargins({ pairs, position }: Aligned): Promise<Float64Array> 
   return margins;
 }
 
-async function differingRows({ pairs, case: caseOf, position }: Aligned): Promise<Keyed> {
-  const rows: number[] = [];
+async function unequalRows({ pairs, position }: Aligned): Promise<Uint8Array> {
+  const unequal = new Uint8Array(position.length);
   let first = 0;
-  for (const pair of pairs) {
-    const [ours, theirs] = [await readNative(pair.golden), await readNative(pair.candidate)];
-    for (const at of differences(ours, theirs)) rows.push(first + at);
-    first += ours.length;
+  for (const { golden, candidate } of pairs) {
+    const last = first + golden.shape[0]!;
+    loops.markUnequal(await readPicks(golden), await readPicks(candidate), [unequal.subarray(first, last)]);
+    first = last;
   }
-  return {
-    case: Int32Array.from(rows, (row) => caseOf[row]!),
-    position: Int32Array.from(rows, (row) => position[row]!),
-  };
-}
-
-function differences(ours: ArrayLike<number>, theirs: ArrayLike<number>): number[] {
-  const places = [];
-  for (let at = 0; at < ours.length; at++) if (ours[at] !== theirs[at]) places.push(at);
-  return places;
-}
-
-/** Above any real context length or number of experts. */
-const largestPick = 2 ** 24;
-/** By pick: whether the golden's row holds it. All zeros between calls; only the pages in use take memory. */
-let marks: Uint8Array | undefined;
-
-/** Order is ignored, and so are empty slots, which hold -1. A pick that stands twice counts once. */
-export function differingShare(golden: Int32Array, candidate: Int32Array): number {
-  marks ??= new Uint8Array(largestPick);
-  const held = marks;
-  let ours = 0;
-  let theirs = 0;
-  let shared = 0;
-  for (let at = 0; at < golden.length; at++) {
-    const pick = golden[at]!;
-    if (pick < 0 || pick >= largestPick) continue;
-    ours += 1 - held[pick]!;
-    held[pick] = 1;
-  }
-  for (let at = 0; at < candidate.length; at++) {
-    const pick = candidate[at]!;
-    if (pick < 0) continue;
-    theirs++;
-    if (pick >= largestPick) continue;
-    shared += held[pick]!;
-    held[pick] = 0;
-  }
-  for (let at = 0; shared < ours && at < golden.length; at++) if (golden[at]! >= 0) held[golden[at]!] = 0;
-  return 1 - (shared / Math.max(ours, theirs) || Number(ours + theirs === 0));
+  return unequal;
 }

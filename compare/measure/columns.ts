@@ -1,22 +1,17 @@
 import { sliceRows } from "../../goldens/tensor/tensor.ts";
 import { measureRows, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
-import { largest, mean, median } from "./statistics.ts";
+import { loops } from "../loops/loops.ts";
+import { median } from "./statistics.ts";
 
 export interface ColumnLevels {
   usual: number;
   worst: number;
 }
 
-/** A column's error is relative to its own size, or to the mean column's if that is larger. */
-function squaredErrors({ golden, difference }: NonNullable<RowSums["columns"]>): Float64Array {
-  const typical = mean(golden) || 1;
-  for (let at = 0; at < golden.length; at++) difference[at]! /= Math.max(golden[at]!, typical);
-  return difference;
-}
-
 export function columnLevels({ columns }: RowSums): ColumnLevels | undefined {
-  const squares = columns && squaredErrors(columns);
-  return squares && { usual: Math.sqrt(median(squares, 256)), worst: Math.sqrt(largest(squares)) };
+  if (!columns) return undefined;
+  const worst = loops.relativeColumns(columns.golden, [columns.difference]);
+  return { usual: Math.sqrt(median(columns.difference, 256)), worst: Math.sqrt(worst) };
 }
 
 /** Single rows, numbered through all pairs and given in ascending order. */
@@ -32,5 +27,6 @@ export function pickRows(pairs: TensorPair[], rows: Int32Array): TensorPair[] {
 /** Each column's error in these single rows. */
 export async function measureColumns(rows: TensorPair[]): Promise<Float64Array> {
   const { columns } = await measureRows(rows, { columnRows: new Uint8Array(rows.length).fill(1) });
-  return squaredErrors(columns!).map(Math.sqrt);
+  loops.relativeColumns(columns!.golden, [columns!.difference]);
+  return columns!.difference.map(Math.sqrt);
 }

@@ -1,7 +1,10 @@
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
 import { GoldensError } from "../../harness/errors.ts";
-import { type Aligned, type Keyed, matchRows } from "../align/rows.ts";
+import { count } from "../../harness/format.ts";
+import type { Keyed } from "../align/keys.ts";
+import type { Aligned } from "../align/rows.ts";
 import { measureRows, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
+import { loops } from "../loops/loops.ts";
 import { type ColumnLevels, columnLevels } from "./columns.ts";
 import { median } from "./statistics.ts";
 
@@ -29,6 +32,8 @@ export interface RowErrors extends Keyed {
 const columnSample = 12;
 /** The probe's have 4 or 8 values, and the kernel takes each in one piece. */
 const widestSketch = 1024;
+/** A loop over rows holds up to 50 bytes of each in WebAssembly's 4 GB. */
+const mostRows = 50e6;
 
 /** `skipColumns` says which whole rows are known to differ for another reason. */
 export async function measureErrors(
@@ -39,61 +44,74 @@ export async function measureErrors(
 ): Promise<RowErrors> {
   checkWidths(name, whole.pairs);
   const wholeRows = whole.case.length;
+  if (Math.max(wholeRows, sketches?.case.length ?? 0) > mostRows)
+    throw new GoldensError(`${name} has over ${count(mostRows, "row")}, which is the limit. Compare it in parts.`);
   const columnRows = new Uint8Array(wholeRows);
   for (let row = wholeRows - 1, taken = 0; row >= 0 && taken < columnSample; row--) {
     columnRows[row] = Number(!skipColumns?.(row));
     taken += columnRows[row]!;
   }
-  const twins = sketches && matchRows(sketches, whole);
-  const extra = twins ? countMissing(twins) : 0;
+  const twins = new Int32Array(sketches?.case.length ?? 0);
+  const extra = sketches?.case.length
+    ? twins.length - loops.matchRows(sketches.case, sketches.position, whole.case, whole.position, [twins])
+    : 0;
   if (extra > 0) checkSketches(name, sketches!.pairs);
   const [sums, estimates] = await Promise.all([
     measureRows(whole.pairs, wholeRows > 3 ? { columnRows } : {}),
     extra > 0 ? measureRows(sketches!.pairs, { sketches: true }) : undefined,
   ]);
-  const count = wholeRows + extra;
+  const rows = wholeRows + extra;
   const errors: RowErrors = {
-    case: new Int32Array(count),
-    position: new Int32Array(count),
-    error: new Float32Array(count),
-    gain: new Float32Array(count),
-    size: new Float32Array(count),
-    nonFinite: new Uint8Array(count),
+    case: new Int32Array(rows),
+    position: new Int32Array(rows),
+    error: new Float32Array(rows),
+    gain: new Float32Array(rows),
+    size: new Float32Array(rows),
+    nonFinite: new Uint8Array(rows),
     wholeRows,
     projections: sketches?.pairs[0] ? rowWidth(sketches.pairs[0].golden) - 1 : 0,
     blank: sums.golden.every((sum, row) => sum === 0 && sums.candidate[row] === 0 && !sums.nonFinite[row]),
     columns: columnLevels(sums),
     pairs: whole.pairs,
   };
-  setRows(errors, 0, whole, sums, new Int32Array(wholeRows).fill(-1));
-  if (estimates) setRows(errors, wholeRows, sketches!, estimates, twins!);
+  errors.case.set(whole.case);
+  errors.position.set(whole.position);
+  errors.nonFinite.set(sums.nonFinite);
+  setErrors(errors, 0, wholeRows, sums);
+  if (sketches && estimates) {
+    loops.keysWithoutTwins(
+      twins,
+      sketches.case,
+      sketches.position,
+      estimates.nonFinite,
+      [errors.case.subarray(wholeRows)],
+      [errors.position.subarray(wholeRows)],
+      [errors.nonFinite.subarray(wholeRows)],
+    );
+    setErrors(errors, wholeRows, rows, estimates, twins);
+  }
   return errors;
 }
 
-function countMissing(matches: Int32Array): number {
-  let missing = 0;
-  for (let row = 0; row < matches.length; row++) if (matches[row]! < 0) missing++;
-  return missing;
-}
-
-/** Sets `errors` from entry `first` on, leaving out the rows that have a twin there already. */
-function setRows(errors: RowErrors, first: number, keys: Keyed, sums: RowSums, twins: Int32Array): void {
-  const { case: caseOf, position, error, gain, size, nonFinite } = errors;
-  const { case: fromCase, position: fromPosition } = keys;
-  const { golden: goldenSums, candidate: candidateSums, difference, nonFinite: flags } = sums;
-  const usual = Math.sqrt(median(goldenSums));
-  for (let row = 0, at = first; row < twins.length; row++) {
-    if (twins[row]! >= 0) continue;
-    const golden = Math.sqrt(goldenSums[row]!);
-    const candidate = Math.sqrt(candidateSums[row]!);
-    const scale = Math.max(golden, usual / 16) || candidate || 1;
-    caseOf[at] = fromCase[row]!;
-    position[at] = fromPosition[row]!;
-    error[at] = Math.sqrt(difference[row]!) / scale;
-    gain[at] = (candidate - golden) / scale;
-    size[at] = Math.min(1, scale / usual);
-    nonFinite[at++] = flags[row]!;
-  }
+function setErrors(
+  { error, gain, size }: RowErrors,
+  from: number,
+  to: number,
+  sums: RowSums,
+  twins?: Int32Array,
+): void {
+  const { golden, candidate, difference } = sums;
+  const part = (values: Float32Array): [Float32Array] => [values.subarray(from, to)];
+  loops.relativeErrors(
+    twins,
+    Math.sqrt(median(golden)),
+    golden,
+    candidate,
+    difference,
+    part(error),
+    part(gain),
+    part(size),
+  );
 }
 
 function checkSketches(name: string, pairs: TensorPair[]): void {

@@ -1,5 +1,4 @@
-// Loops over rows are written out, here and in the judge: a typed array's own `map`, `filter` and `reduce`, and
-// `for … of`, take five to ten times as long, and a golden has millions of rows.
+import { select } from "../../harness/select.ts";
 
 const usualSample = 1024;
 const sample = new Float64Array(usualSample);
@@ -11,11 +10,10 @@ function stepFor(length: number, sampleSize: number): number {
 
 /** Of the finite values, or 0 without any. */
 export function quantile(values: ArrayLike<number>, share: number, sampleSize = usualSample): number {
-  const step = stepFor(values.length, sampleSize);
-  const taken = sampleSize > usualSample ? new Float64Array(Math.ceil(values.length / step)) : sample;
+  const step = stepFor(values.length, Math.min(sampleSize, usualSample));
   let count = 0;
-  for (let at = 0; at < values.length; at += step) if (Number.isFinite(values[at])) taken[count++] = values[at]!;
-  return select(taken, count, share);
+  for (let at = 0; at < values.length; at += step) if (Number.isFinite(values[at])) sample[count++] = values[at]!;
+  return ofSample(count, share);
 }
 
 /** The same, of these rows only. */
@@ -26,31 +24,11 @@ export function quantileAt(values: Float32Array, rows: Int32Array, share: number
     const value = values[rows[at]!]!;
     if (Number.isFinite(value)) sample[count++] = value;
   }
-  return select(sample, count, share);
+  return ofSample(count, share);
 }
 
-/** The value that sorting the first `count` would put at this share of them, by Hoare's selection. */
-function select(values: Float64Array, count: number, share: number): number {
-  if (count === 0) return 0;
-  const rank = Math.round((count - 1) * share);
-  let low = 0;
-  let high = count - 1;
-  while (low < high) {
-    const pivot = values[rank]!;
-    let left = low;
-    let right = high;
-    while (left <= right) {
-      while (values[left]! < pivot) left++;
-      while (values[right]! > pivot) right--;
-      if (left > right) break;
-      const held = values[left]!;
-      values[left++] = values[right]!;
-      values[right--] = held;
-    }
-    if (right < rank) low = left;
-    if (rank < left) high = right;
-  }
-  return values[rank]!;
+function ofSample(count: number, share: number): number {
+  return count === 0 ? 0 : select(sample, count, Math.round((count - 1) * share));
 }
 
 export function median(values: ArrayLike<number>, sampleSize?: number): number {
@@ -68,33 +46,6 @@ export function largest(values: ArrayLike<number>): number {
   let most = 0;
   for (let at = 0; at < values.length; at++) if (values[at]! > most) most = values[at]!;
   return most;
-}
-
-/** The same for integers, apart so that V8 compiles each loop for one kind of array. */
-export function largestInt(values: Int32Array): number {
-  let most = 0;
-  for (let at = 0; at < values.length; at++) if (values[at]! > most) most = values[at]!;
-  return most;
-}
-
-/** The first of these rows with the largest value, or -1 without any. */
-export function worstRow(values: Float32Array, rows: Int32Array): number {
-  let worst = -1;
-  let most = -Infinity;
-  for (let at = 0; at < rows.length; at++) {
-    const row = rows[at]!;
-    if (!(values[row]! > most)) continue;
-    worst = row;
-    most = values[row]!;
-  }
-  return worst;
-}
-
-/** How many entries have any of these bits. */
-export function countFlagged(flags: Uint8Array, bits = 0xff): number {
-  let flagged = 0;
-  for (let row = 0; row < flags.length; row++) if (flags[row]! & bits) flagged++;
-  return flagged;
 }
 
 export function rowsWhere(count: number, test: (row: number) => unknown): Int32Array {

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { parseFile } from "../formats/input.ts";
 import { parseSafetensors } from "../formats/safetensors.ts";
-import { blockName, sameBlock } from "../run/block-id.ts";
+import { blockName } from "../run/block-id.ts";
 import { type Block, type BlockId, type Role, type Run, roles } from "../run/run.ts";
-import type { Tensor } from "../tensor/tensor.ts";
+import { byteLength, type Tensor, tensorFromBytes } from "../tensor/tensor.ts";
 import { readInts } from "../tensor/values.ts";
 import { blockFile, keysSuffix, tokensFile } from "./layout.ts";
 import type { Manifest } from "./manifest.ts";
@@ -27,12 +27,17 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
     return (await Promise.all(read)).filter((generation) => generation !== undefined);
   };
   const production = await readPass("production");
+  const facts = new Map(manifest.blocks.map((own) => [blockName(own), own]));
   // The blocks of a layer share a file.
   const files = new Map<string, Map<string, Tensor>>();
   const read = async (id: BlockId) => {
     const name = blockFile(id);
     if (!files.has(name)) files.set(name, openFile(folder, manifest, name));
-    return readBlock(folder, manifest, id, files.get(name)!);
+    return readBlock(
+      folder,
+      { layer: id.layer, site: id.site, rows: {}, facts: facts.get(blockName(id)) },
+      files.get(name)!,
+    );
   };
   return {
     location: folder,
@@ -48,18 +53,8 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
   };
 }
 
-async function readBlock(
-  folder: string,
-  manifest: Manifest,
-  { layer, site }: BlockId,
-  tensors: Map<string, Tensor>,
-): Promise<Block> {
-  const block: Block = {
-    layer,
-    site,
-    rows: {},
-    facts: manifest.blocks.find((facts) => sameBlock(facts, { layer, site })),
-  };
+async function readBlock(folder: string, block: Block, tensors: Map<string, Tensor>): Promise<Block> {
+  const { site } = block;
   for (const [name, tensor] of tensors) {
     const keys = name.startsWith(`${site}/`) && tensors.get(name + keysSuffix);
     if (!keys) continue;
@@ -80,5 +75,14 @@ function openFile(folder: string, manifest: Manifest, name: string): Map<string,
     throw new GoldensError(
       `${path} has ${size} bytes where its manifest says ${expected ?? 0}. Copy, pull or capture the run again.`,
     );
-  return parseFile(path, parseSafetensors).tensors;
+  return parseFile(path, (input) => {
+    const { tensors } = parseSafetensors(input);
+    // Row keys are read while the file is open.
+    for (const [key, { dtype, shape, source }] of tensors)
+      if (key.endsWith(keysSuffix) && typeof source !== "function") {
+        const bytes = input.read(source.offset, byteLength({ dtype, shape }));
+        tensors.set(key, tensorFromBytes(dtype, shape, new Uint8Array(bytes)));
+      }
+    return tensors;
+  });
 }

@@ -1,8 +1,12 @@
 import { join } from "node:path";
+import * as z from "zod";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { readText } from "../../harness/text.ts";
 import { formatVersion, type Manifest, manifestName, manifestSchema } from "./manifest.ts";
+
+/** A large model's manifest has ten thousand values, which this checks several times as fast. */
+const compiledSchema = z.compile(manifestSchema);
 
 export async function readManifest(folder: string): Promise<Manifest> {
   const path = join(folder, manifestName);
@@ -20,5 +24,5 @@ export function parseManifest(text: string, source: string): Manifest {
     throw new GoldensError(
       `${source} is in format ${value.format}, and this release reads ${formatVersion}. Upgrade goldens.`,
     );
-  return parseWith(manifestSchema, value, source);
+  return parseWith(compiledSchema, value, source);
 }

@@ -32,6 +32,13 @@ export function fromSpans(spans: Int32Array, tensor: Tensor, source: string): Ro
   return parts;
 }
 
+let counted = new Int32Array();
+
+/** Every block has the same long spans from position 0, and copying one is many times quicker than counting it again. */
 function countUp(positions: Int32Array, row: number, first: number, count: number): void {
-  for (let step = 0; step < count; step++) positions[row + step] = first + step;
+  if (first > 0) for (let step = 0; step < count; step++) positions[row + step] = first + step;
+  else {
+    if (counted.length < count) counted = new Int32Array(count).map((_, position) => position);
+    positions.set(counted.subarray(0, count), row);
+  }
 }

@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { alignRows } from "../../compare/align/rows.ts";
-import { differingShare } from "../../compare/measure/choices.ts";
 import { fromSpans, toSpans } from "../../goldens/stored/spans.ts";
 import { readValues, tensorFromArray } from "../../goldens/tensor/values.ts";
 
@@ -45,15 +44,4 @@ test("row keys survive being stored as spans", () => {
     expect(read.map((part) => [part.case, part.positions])).toEqual(parts.map((part) => [part.case, part.positions]));
   };
   fc.assert(fc.property(fc.array(positions, { maxLength: 5 }), check), seeded);
-});
-
-test("picks are compared as sets, with -1 for an empty slot", () => {
-  const picks = fc.uniqueArray(fc.nat(30), { maxLength: 12 });
-  const check = (ours, theirs) => {
-    const shared = ours.filter((pick) => theirs.includes(pick)).length;
-    const expected = ours.length + theirs.length === 0 ? 0 : 1 - shared / Math.max(ours.length, theirs.length);
-    expect(differingShare(Int32Array.of(-1, ...ours), Int32Array.of(...theirs.toReversed(), -1, -1))).toBe(expected);
-  };
-  fc.assert(fc.property(picks, picks, check), seeded);
-  expect(differingShare(Int32Array.of(1, 2), Int32Array.of(1, 1))).toBe(0.5);
 });

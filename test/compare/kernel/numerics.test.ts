@@ -91,3 +91,41 @@ test("long integers are subtracted exactly", async () => {
   expect([...sums.difference]).toEqual([9, 2 ** 128, 0, 4]);
   expect([...sums.golden]).toEqual([2 ** 124, 2 ** 126, 25, 2 ** 126]);
 });
+
+test.each(["F16", "F64"])(
+  "F16 sketches against %s ones give a row's length, and estimate its difference",
+  async (dtype) => {
+    // 1, 2, 0.5, the clamp at 65504, and NaN.
+    const half = { 1: 0x3c00, 2: 0x4000, 0.5: 0x3800, 65504: 0x7bff, NaN: 0x7e00 };
+    const sketches = (rows, type) => {
+      // Rows of three values lie across the kernel's pieces.
+      const values = Array(8000).fill(rows.flat()).flat();
+      const array = type === "F64" ? Float64Array.from(values) : Uint16Array.from(values, (value) => half[value]);
+      return { ...tensorFromArray(array, [values.length / 3, 3]), dtype: type };
+    };
+    const golden = sketches(
+      [
+        [2, 1, 1],
+        [1, 1, 1],
+        [1, 1, 1],
+        [65504, 1, 1],
+      ],
+      "F16",
+    );
+    const candidate = sketches(
+      [
+        [2, 2, 0.5],
+        [2, 1, 1],
+        [Number.NaN, 1, 1],
+        [65504, 1, 1],
+      ],
+      dtype,
+    );
+    const sums = await measureRows([{ golden, candidate }], { sketches: true });
+    const repeated = (values) => Array(8000).fill(values).flat();
+    expect([...sums.golden]).toEqual(repeated([4, 1, 0, 0]));
+    expect([...sums.candidate]).toEqual(repeated([4, 4, 0, 0]));
+    expect([...sums.difference]).toEqual(repeated([(1 + 0.25) / 2, 1, 0, 0]));
+    expect([...sums.nonFinite]).toEqual(repeated([0, 0, 6, 3]));
+  },
+);
