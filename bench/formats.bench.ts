@@ -78,6 +78,7 @@ const dtypes = ["float64", "int64", "int32", "int16", "uint8", "bool", "float8_e
 
 for (const form of ["pt", "safetensors"]) await benchFiles("prefill", "624 files, 1 GB a side", form);
 for (const form of [...containers, "sglang"]) await benchFiles("decode", "9,984 files of one row", form);
+await benchFiles("ranks", "partial sums of 4 ranks, 0.5 GB a side", "sglang-tp4");
 await benchFiles("long-decode", "99,840 files of one narrow row", "pt");
 for (const form of [...containers, ...layouts, ...dtypes]) await benchFiles("large", "0.5 GB a side", form);
 await benchFiles("huge", "5.4 GB a side", "pt");

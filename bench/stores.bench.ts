@@ -19,6 +19,7 @@ const { files } = await readManifest(golden);
 const [server, cache, out] = [inWorkspace("s3"), inWorkspace("cache"), inWorkspace("out")];
 const before = () => remove(cache, out);
 const titles = { push: "push, 478 MB", fetch: "fetch, 478 MB", layer: "one layer" };
+const bare = { name: "node -e 0", command: [process.execPath, "-e", "0"] };
 
 interface Remote {
   name: string;
@@ -54,9 +55,9 @@ async function bench(remote: Remote) {
     before,
   });
   const ours = (name: string, ...args: string[]) => ({ name, command: goldens(...args), env, before });
-  const group = async (title: string, floor: Contender, contenders: Contender[]) => {
+  const group = async (title: string, floors: Contender[], contenders: Contender[]) => {
     if (!isWanted(`${remote.name}: ${title}`)) return;
-    printRatios(`${remote.name}: ${title}`, await measure([floor, ...contenders], 2));
+    printRatios(`${remote.name}: ${title}`, await measure([...floors, ...contenders], 2));
     await countRequests(remote, contenders);
   };
   await execa(process.execPath, goldens("push", golden, place).slice(1), { env });
@@ -64,19 +65,27 @@ async function bench(remote: Remote) {
   let pushes = 0;
   const push = ours("push", "push", golden, "");
   const uploads = readdirSync(golden).flatMap((name) => ["-T", join(golden, name), remote.uploadUrl(name)]);
-  await group(titles.push, { name: "curl", command: [...curl, ...uploads] }, [
-    { ...push, before: () => push.command.splice(-1, 1, remote.place(`push-${pushes++}`)) },
-  ]);
-  await group(titles.fetch, download(Object.keys(files)), [
-    ours("pull", "pull", place, out),
-    ours("verify", "verify", place),
-    ours("compare", "compare", place, near),
-  ]);
-  await group(titles.layer, download(["tokens.safetensors", "layer-012.safetensors"]), [
-    ours("compare --layer 12", "compare", place, near, "--layer", "12"),
-    { ...ours("the same, cached", "compare", place, near, "--layer", "12"), before: undefined },
-    ours("inspect", "inspect", place),
-  ]);
+  await group(
+    titles.push,
+    [{ name: "curl", command: [...curl, ...uploads] }],
+    [{ ...push, before: () => push.command.splice(-1, 1, remote.place(`push-${pushes++}`)) }],
+  );
+  const all = download(Object.keys(files));
+  const hashed = ["sh", "-c", '"$@" && openssl sha256 "$0"/*', out, ...all.command];
+  await group(
+    titles.fetch,
+    [{ name: "curl, then openssl sha256", command: hashed, before }, all],
+    [ours("pull", "pull", place, out), ours("verify", "verify", place), ours("compare", "compare", place, near)],
+  );
+  await group(
+    titles.layer,
+    [download(["tokens.safetensors", "layer-012.safetensors"]), bare],
+    [
+      ours("compare --layer 12", "compare", place, near, "--layer", "12"),
+      { ...ours("the same, cached", "compare", place, near, "--layer", "12"), before: undefined },
+      ours("inspect", "inspect", place),
+    ],
+  );
   before();
 }
 

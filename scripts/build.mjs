@@ -12,7 +12,7 @@ const assembled = {
   kernel: "compare/kernel",
   loops: "compare/loops",
   trace: "profile/trace",
-  tensor: "goldens/tensor/view",
+  tensor: "goldens/tensor",
   attention: "compare/inside",
   logprobs: "goldens/logprobs",
   tokens: "compare/tokens",

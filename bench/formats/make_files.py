@@ -72,8 +72,9 @@ def write_dump(folder: Path, side: int, form: str, prefill: int, calls: int, wid
         positions = torch.tensor([prefill + call - 1]) if call else torch.arange(prefill)
         count = len(positions)
         tensors = {"x": rows(count, 0, width), "positions": positions, "out": rows(count, side, width)}
-        if form == "sglang":
-            write_sglang_step(folder, call, tensors)
+        if form.startswith("sglang"):
+            for rank in range(4 if form == "sglang-tp4" else 1):
+                write_sglang_step(folder, call, rank, {**tensors, "out": tensors["out"] / 2**rank})
             continue
         content = ENCODERS[form](tensors)
         for layer in range(78):
@@ -87,15 +88,15 @@ def write_dump(folder: Path, side: int, form: str, prefill: int, calls: int, wid
                     path.write_bytes(content)
 
 
-def write_sglang_step(folder: Path, step: int, tensors: Tensors) -> None:
+def write_sglang_step(folder: Path, step: int, rank: int, tensors: Tensors) -> None:
     modules = [f"model.layers.{layer}.{module}.output" for layer in range(78) for module in ("self_attn", "mlp")]
     for index, name in enumerate(["positions", *modules]):
-        tags = {"step": step, "rank": 0, "dump_index": 157 * step + index, "name": name}
+        tags = {"step": step, "rank": rank, "dump_index": 157 * step + index, "name": name}
         stem = "___".join(f"{tag}={value}" for tag, value in tags.items())
         torch.save({"value": tensors.get(name, tensors["out"]), "meta": tags}, folder / f"{stem}.pt")
 
 
-DUMPS = {"prefill": (256, 4), "decode": (2, 64), "long-decode": (2, 640, 512)}
+DUMPS = {"ranks": (64, 4), "prefill": (256, 4), "decode": (2, 64), "long-decode": (2, 640, 512)}
 
 kind, form = sys.argv[1].split(" ")
 for side in (0, 1):

@@ -1,5 +1,7 @@
-import { computedTensor, readValueRange } from "../tensor/convert.ts";
+import { encodeValues, filledTensor } from "../tensor/convert.ts";
+import { withLoops } from "../tensor/loops.ts";
 import type { Tensor } from "../tensor/tensor.ts";
+import { copyBytes } from "../tensor/values.ts";
 
 /** AMD's fp8 types have no infinity, and their one NaN takes the place of negative zero. */
 const unsignedZero = (mantissaBits: number, bias: number) => (code: number) => {
@@ -18,9 +20,20 @@ export const rareFloats = {
 
 export type RareFloat = keyof typeof rareFloats;
 
+const tables: Partial<Record<RareFloat, Uint8Array>> = {};
+const allCodes = Array.from({ length: 256 }, (_, code) => code);
+
 export function widenRareFloat(type: RareFloat, codes: Tensor): Tensor {
-  return computedTensor("BF16", codes.shape, async (first, last) => {
-    const table = Float64Array.from({ length: 256 }, (_, code) => rareFloats[type](code));
-    return (await readValueRange(codes, first, last)).map((code) => table[code]!);
+  tables[type] ??= encodeValues("BF16", allCodes.map(rareFloats[type]));
+  const table = tables[type];
+  return filledTensor("BF16", codes.shape, (first, count, bytes) => {
+    const padded = 4 * Math.ceil(count / 4);
+    const [codesAt, valuesAt] = [table.length, table.length + padded];
+    return withLoops(valuesAt + 2 * padded, async (loops, memory) => {
+      memory.set(table);
+      await copyBytes(codes, first, memory.subarray(codesAt, codesAt + count));
+      loops.lookUp(0, codesAt, valuesAt, count);
+      bytes.set(memory.subarray(valuesAt, valuesAt + bytes.length));
+    });
   });
 }

@@ -1,15 +1,13 @@
 import { decodeNative, decodeValues } from "./decode.ts";
-import { dtypeBytes } from "./dtype.ts";
+import { type Dtype, dtypeBytes } from "./dtype.ts";
 import type { Tensor } from "./tensor.ts";
 import { readBytes } from "./values.ts";
 
-export type WideDtype = "F32" | "BF16";
-
 /** Rounds to nearest, ties to even, as torch does. */
-export function encodeValues(dtype: WideDtype, values: ArrayLike<number>): Uint8Array {
-  const floats = values instanceof Float32Array ? values : new Float32Array(values);
-  if (dtype === "F32") return new Uint8Array(floats.buffer, floats.byteOffset, floats.byteLength);
-  const words = new Uint32Array(floats.buffer, floats.byteOffset, floats.length);
+export function encodeValues(dtype: "F32" | "BF16", values: ArrayLike<number>): Uint8Array {
+  const floats = new Float32Array(values);
+  if (dtype === "F32") return new Uint8Array(floats.buffer);
+  const words = new Uint32Array(floats.buffer);
   const codes = new Uint16Array(words.length);
   for (let index = 0; index < words.length; index++) {
     const word = words[index]!;
@@ -18,16 +16,25 @@ export function encodeValues(dtype: WideDtype, values: ArrayLike<number>): Uint8
   return new Uint8Array(codes.buffer);
 }
 
-/** A tensor whose values are worked out a range at a time, as they are read. */
-export function computedTensor(
-  dtype: WideDtype,
+/** What is worked out at once stays in a core's cache. */
+const valuesAtOnce = 2 ** 17;
+
+/** A tensor that is made as it is read. `fill` writes the values from `first` on, to bytes that are aligned for them. */
+export function filledTensor(
+  dtype: Dtype,
   shape: readonly number[],
-  compute: (first: number, last: number) => Promise<ArrayLike<number>>,
+  fill: (first: number, count: number, bytes: Uint8Array) => Promise<unknown>,
 ): Tensor {
   const item = dtypeBytes[dtype];
-  const source = async (start: number, end: number) => {
-    const bytes = encodeValues(dtype, await compute(Math.floor(start / item), Math.ceil(end / item)));
-    return bytes.subarray(start % item, (start % item) + end - start);
+  const source = async (start: number, end: number, room?: Uint8Array) => {
+    const [first, last] = [Math.floor(start / item), Math.ceil(end / item)];
+    const fits = room?.length === (last - first) * item && room.byteOffset % item === 0;
+    const bytes = fits ? room : Buffer.allocUnsafeSlow((last - first) * item);
+    for (let at = 0; at < last - first; at += valuesAtOnce) {
+      const count = Math.min(valuesAtOnce, last - first - at);
+      await fill(first + at, count, bytes.subarray(at * item, (at + count) * item));
+    }
+    return bytes.length === end - start ? bytes : bytes.subarray(start % item, (start % item) + end - start);
   };
   return { dtype, shape, source };
 }
@@ -40,7 +47,8 @@ export async function readValueRange(tensor: Tensor, first: number, last: number
 
 export function toFloat32(tensor: Tensor): Tensor {
   const item = dtypeBytes[tensor.dtype];
-  const read = async (first: number, last: number) =>
-    decodeNative(tensor.dtype, await readBytes(tensor, first * item, last * item));
-  return computedTensor("F32", tensor.shape, read);
+  return filledTensor("F32", tensor.shape, async (first, count, bytes) => {
+    const stored = await readBytes(tensor, first * item, (first + count) * item);
+    new Float32Array(bytes.buffer, bytes.byteOffset, count).set(decodeNative(tensor.dtype, stored));
+  });
 }

@@ -1,24 +1,11 @@
 import { concatRows } from "../../tensor/concat.ts";
-import { computedTensor, readValueRange } from "../../tensor/convert.ts";
 import { isFloat } from "../../tensor/dtype.ts";
+import { sumTensors } from "../../tensor/sum.ts";
 import { byteLength, elementCount, type Tensor } from "../../tensor/tensor.ts";
 import { readBytes } from "../../tensor/values.ts";
 
 /** The outputs of row-parallel layers, which SGLang often reduces only later, with the next norm. */
 const partialSums = /(^|\.)(self_attn|mlp|o_proj|down_proj|experts|shared_experts)(\.output)?(\.0)?$/;
-
-const wideDtype = ({ dtype }: Tensor) => (dtype === "BF16" ? dtype : "F32");
-
-function sum(parts: Tensor[]): Tensor {
-  return computedTensor(wideDtype(parts[0]!), parts[0]!.shape, async (first, last) => {
-    const total = new Float64Array(last - first);
-    for (const part of parts) {
-      const values = await readValueRange(part, first, last);
-      for (let index = 0; index < total.length; index++) total[index]! += values[index]!;
-    }
-    return total;
-  });
-}
 
 function concat(parts: Tensor[], axis: number): Tensor {
   if (axis === 0) return concatRows(parts);
@@ -41,8 +28,9 @@ function concat(parts: Tensor[], axis: number): Tensor {
 async function sameBytes(a: Tensor, b: Tensor): Promise<boolean> {
   const length = byteLength(a);
   if (length !== byteLength(b)) return false;
-  for (let start = 0; start < length; start += 2 ** 20) {
-    const end = Math.min(length, start + 2 ** 20);
+  // Ranks that differ mostly do so from the first values on.
+  for (let start = 0, end = 0; start < length; start = end) {
+    end = Math.min(length, start + Math.min(2 ** 20, 4096 + 8 * start));
     if (Buffer.compare(await readBytes(a, start, end), await readBytes(b, start, end))) return false;
   }
   return true;
@@ -61,5 +49,5 @@ export async function mergeRanks(name: string, parts: Tensor[], dims = ""): Prom
   let replicated = true;
   for (const part of rest) replicated &&= await sameBytes(first, part);
   if (replicated) return first;
-  return isFloat(first.dtype) && (dims.includes("partial") || partialSums.test(name)) ? sum(parts) : undefined;
+  return isFloat(first.dtype) && (dims.includes("partial") || partialSums.test(name)) ? sumTensors(parts) : undefined;
 }

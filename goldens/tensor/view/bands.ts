@@ -1,5 +1,6 @@
+import { type Loops, makeLoops } from "../loops.ts";
 import type { TensorSource } from "../tensor.ts";
-import { type Copier, gather, makeCopier } from "./gather.ts";
+import { gather } from "./gather.ts";
 import { type Box, freeRead } from "./tiles.ts";
 
 /** A stretch of a view's values, in row-major order. */
@@ -7,7 +8,7 @@ interface Band {
   whole: Box;
   start: number;
   bytes: Uint8Array;
-  copier: Copier;
+  loops: Loops;
 }
 
 const [smallestBand, largestBand] = [2 ** 20, 2 ** 25];
@@ -33,9 +34,9 @@ export function rearranged(source: TensorSource, whole: Box, item: number, lengt
       const own = bands.findIndex((band) => band.whole === whole);
       let [band] = bands.splice(own < 0 ? mostBands - 1 : own, 1);
       if (band?.whole !== whole || band.start !== first) {
-        const copier = band?.copier ?? makeCopier();
-        const bytes = await gather(copier, source, whole, item, [first, Math.min(length, first + size)]);
-        band = { whole, start: first, bytes, copier };
+        const loops = band?.loops ?? makeLoops();
+        const bytes = await gather(loops, source, whole, item, [first, Math.min(length, first + size)]);
+        band = { whole, start: first, bytes, loops };
       }
       result.set(band.bytes.subarray(Math.max(0, start - first), end - first), Math.max(0, first - start));
       if (bands.unshift(band) > mostBands) bands.pop();

@@ -1,3 +1,4 @@
+import { filledTensor } from "../convert.ts";
 import { type Dtype, dtypeBytes } from "../dtype.ts";
 import { byteLength, skipBytes, type Tensor, type TensorSource } from "../tensor.ts";
 import { copyBytes } from "../values.ts";
@@ -26,14 +27,11 @@ export function viewEnd({ dtype, shape, strides, offset }: View): number {
 
 function swapBytes(tensor: Tensor): Tensor {
   const item = dtypeBytes[tensor.dtype];
-  const source = async (start: number, end: number, room?: Uint8Array) => {
-    const [first, last] = [start - (start % item), Math.ceil(end / item) * item];
-    const bytes = room?.length === last - first ? room : Buffer.allocUnsafeSlow(last - first);
-    await copyBytes(tensor, first, bytes);
+  if (item === 1) return tensor;
+  return filledTensor(tensor.dtype, tensor.shape, async (first, _, bytes) => {
+    await copyBytes(tensor, first * item, bytes);
     Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)[`swap${(8 * item) as 16 | 32 | 64}`]();
-    return bytes.subarray(start - first, end - first);
-  };
-  return item > 1 ? { ...tensor, source } : tensor;
+  });
 }
 
 function rowMajorSource(source: TensorSource, view: View): TensorSource {
