@@ -76,8 +76,7 @@ export class JoinedStep {
     logprobs[0] = side.logprobs[step]!;
     if (top && length > 0) {
       translate(top, step, this.#slots, 1);
-      const given = top.logprobs;
-      for (let from = top.starts[step]!, to = 1; to <= length; from++, to++) logprobs[to] = given[from]!;
+      logprobs.set(top.logprobs.subarray(top.starts[step], top.ends[step]), 1);
     }
     const choice = choices?.[step];
     return choice === undefined ? read(1 + length, 0, 0) : read(1 + length, 1, slotOf(choice));

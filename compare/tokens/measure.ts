@@ -2,7 +2,7 @@ import { median } from "../../harness/select.ts";
 import type { AlignedPrompt, Alignment, Side } from "./align.ts";
 import { JoinedStep } from "./joined-step.ts";
 import { type Estimate, meanOverPrompts, sum, typicalOverPrompts } from "./statistics.ts";
-import { measureNames, type ScoredSteps, type Span, scoredSteps } from "./steps.ts";
+import { measureNames, rowsWhere, type ScoredSteps, type Span, scoredSteps } from "./steps.ts";
 
 /** Its span of rows holds the aligned steps at which both sides hold numbers. */
 export interface MeasuredPrompt extends AlignedPrompt, Span {
@@ -28,6 +28,9 @@ export interface Measures {
 
 /** With fewer steps than this, their scatter is unknown and one odd step looks systematic. */
 export const fewestSteps = 8;
+
+/** Plus infinity, and a figure that float32 cannot hold, are as broken as NaN. */
+const broken = 1e39;
 
 export function measureTokens({ prompts: aligned, vocabulary }: Alignment): Measures {
   const joined = new JoinedStep(vocabulary);
@@ -63,15 +66,15 @@ export function measureTokens({ prompts: aligned, vocabulary }: Alignment): Meas
   };
 }
 
-/** Plus infinity, and a figure that float32 cannot hold, are as broken as NaN. */
 function stepsWithNaN({ tokens, logprobs, top }: Side): number[] {
-  const steps: number[] = [];
-  const listed = top?.logprobs;
-  for (let step = 0; step < tokens.length; step++) {
-    const end = top?.ends[step] ?? 0;
-    let entry = top?.starts[step] ?? 0;
-    while (entry < end && listed![entry]! < 1e39) entry++;
-    if (entry < end || !(logprobs[step]! < 1e39)) steps.push(step);
-  }
-  return steps;
+  const listsAreSound = (from: number, to: number) => !top || areSound(top.logprobs, top.starts[from]!, top.ends[to]!);
+  const checksLists = !listsAreSound(0, (top?.starts.length ?? 0) - 1);
+  const isBroken = (step: number) => !(logprobs[step]! < broken) || (checksLists && !listsAreSound(step, step));
+  return rowsWhere({ from: 0, to: tokens.length }, isBroken);
+}
+
+function areSound(logprobs: Float32Array | Float64Array, start: number, end: number): boolean {
+  const limit = broken;
+  for (let entry = start | 0; entry < (end | 0); entry++) if (!(logprobs[entry]! < limit)) return false;
+  return true;
 }
