@@ -16,6 +16,7 @@ const assembled = {
   attention: "compare/inside",
   logprobs: "goldens/logprobs",
   tokens: "compare/tokens",
+  drift: "nightly/drift",
 };
 
 if (release) rmSync("dist", { recursive: true, force: true });

@@ -1,5 +1,5 @@
 import { provenanceChanges } from "../../harness/provenance.ts";
-import type { NightlyResult } from "../ledger/result.ts";
+import type { HistoryEntry } from "../ledger/history-entry.ts";
 import { findChanges } from "./changes.ts";
 import type { DriftEvent, Move, Series } from "./drift.ts";
 import type { Change } from "./moves.ts";
@@ -13,7 +13,7 @@ type Found = Pick<Change, "kind" | "from" | "to"> & { move: Move; size: number }
 
 const rank = ({ effect }: Move) => ["fails", "worse", "worse, since undone", "better"].indexOf(effect);
 
-export function findEvents(results: NightlyResult[], series: Series[]): DriftEvent[] {
+export function findEvents(results: HistoryEntry[], series: Series[]): DriftEvent[] {
   const found = series.flatMap((one, index) => findMoves(one, index, series.length));
   const onset = failureOnset(results, series);
   const known = found.find(
@@ -51,12 +51,12 @@ export function findEvents(results: NightlyResult[], series: Series[]): DriftEve
  * Where the newest result's failure began. A fault in a few rows, such as one expert's, leaves the median error as it
  * was, so this goes by the verdicts.
  */
-function failureOnset(results: NightlyResult[], all: Series[]): Found | undefined {
-  const { origin } = results.findLast(({ errors }) => errors.length > 0) ?? {};
+function failureOnset(results: HistoryEntry[], all: Series[]): Found | undefined {
+  const { origin } = results.findLast(({ errors }) => errors.names.length > 0) ?? {};
   const series = all.findIndex(({ name }) => name === origin);
   if (!origin || series < 0) return undefined;
   const { values } = all[series]!;
-  const measured = [...values.keys()].filter((at) => values[at] !== null);
+  const measured = measuredPoints(values);
   const lastSound = measured.findLastIndex((at) => !results[at]!.failed.includes(origin));
   const [from, to, confirmed] = measured.slice(lastSound);
   if (lastSound < 0 || confirmed === undefined) return undefined;
@@ -69,17 +69,26 @@ function failureOnset(results: NightlyResult[], all: Series[]): Found | undefine
   };
 }
 
+function measuredPoints(values: Series["values"]): Int32Array {
+  const points = new Int32Array(values.length);
+  let count = 0;
+  for (let at = 0; at < values.length; at++) if (values[at] !== null) points[count++] = at;
+  return points.subarray(0, count);
+}
+
 export function isHarmful({ moves }: DriftEvent): boolean {
   return moves[0]?.effect === "fails" || moves[0]?.effect === "worse";
 }
 
 function findMoves({ kind, values, limit = 0, better }: Series, series: number, family: number): Found[] {
-  const measured = [...values.keys()].filter((at) => values[at] !== null);
+  const measured = measuredPoints(values);
   const negligible = limit / 20;
-  const changes = findChanges(
-    measured.map((at) => (values[at] === Infinity ? ceiling : values[at]!)),
-    { smallest: smallest[kind], negligible, family },
-  );
+  const finite = new Float64Array(measured.length);
+  for (let index = 0; index < finite.length; index++) {
+    const value = values[measured[index]!]!;
+    finite[index] = value === Infinity ? ceiling : value;
+  }
+  const changes = findChanges(finite, { smallest: smallest[kind], negligible, family });
   const harm = (before: number, after: number) =>
     ((better === "lower" ? 2 : -2) * (after - before)) / (Math.abs(before) + Math.abs(after) + 2 * negligible || 1);
   return changes.map(({ before, after, ...range }, index) => {

@@ -1,3 +1,4 @@
+import { select } from "../../harness/select.ts";
 import type { Segment } from "./segments.ts";
 
 /** The standard deviation of a point, from the differences between neighbours, which steps and slopes barely touch. */
@@ -5,14 +6,15 @@ export function spreadOf(values: ArrayLike<number>): number {
   const gaps = new Float64Array(Math.max(0, values.length - 1));
   if (gaps.length === 0) return 0;
   for (let at = 0; at < gaps.length; at++) gaps[at] = values[at + 1]! - values[at]!;
-  const slope = gaps.toSorted()[(gaps.length - 1) >> 1]!;
+  const slope = select(gaps, gaps.length, (gaps.length - 1) >> 1);
   for (let at = 0; at < gaps.length; at++) gaps[at] = Math.abs(gaps[at]! - slope);
   // The median would be zero for a series that flips between two values. In normal noise, this is 1.04 deviations.
-  const cutoff = 3 * gaps.toSorted()[Math.floor(0.7 * (gaps.length - 1))]!;
-  let [sum, kept] = [0, 0];
-  for (const gap of gaps)
-    if (gap <= cutoff) {
-      sum += gap * gap;
+  const cutoff = 3 * select(gaps, gaps.length, Math.floor(0.7 * (gaps.length - 1)));
+  let sum = 0;
+  let kept = 0;
+  for (let at = 0; at < gaps.length; at++)
+    if (gaps[at]! <= cutoff) {
+      sum += gaps[at]! * gaps[at]!;
       kept++;
     }
   return Math.sqrt(sum / kept / 2);

@@ -1,5 +1,5 @@
 /** The indices of the points that are not spikes. A spike is one or two points that the series comes back from. */
-export function withoutSpikes(values: Float64Array, tolerance: number): number[] {
+export function withoutSpikes(values: Float64Array, tolerance: number): Int32Array {
   const kept = amongTheirLike(values, tolerance, 2);
   // Where spikes are common, three or more fall together by chance.
   const rate = 1 - kept.length / values.length;
@@ -8,19 +8,21 @@ export function withoutSpikes(values: Float64Array, tolerance: number): number[]
 }
 
 /** The points within `tolerance` of the median of those that lie up to `longest` places away. */
-function amongTheirLike(values: Float64Array, tolerance: number, longest: number): number[] {
+function amongTheirLike(values: Float64Array, tolerance: number, longest: number): Int32Array {
   const last = values.length - 1;
-  const kept: number[] = [];
+  const kept = new Int32Array(values.length);
+  let count = 0;
   for (let at = 0; at <= last; at++) {
     // At either end the window holds three points, so one that agrees is enough.
     const reach = Math.max(1, Math.min(longest, at, last - at));
     const from = Math.max(0, Math.min(at - reach, last - 2));
-    let [above, below] = [0, 0];
+    let above = 0;
+    let below = 0;
     for (let other = from; other <= Math.min(last, from + 2 * reach); other++) {
       if (values[other]! > values[at]! + tolerance) above++;
       if (values[other]! < values[at]! - tolerance) below++;
     }
-    if (Math.max(above, below) <= reach) kept.push(at);
+    if (Math.max(above, below) <= reach) kept[count++] = at;
   }
-  return kept;
+  return kept.subarray(0, count);
 }

@@ -1,7 +1,7 @@
 import type { Drift, DriftEvent, Move, Series } from "../../nightly/drift/drift.ts";
 import { shortSha } from "../../nightly/ledger/result.ts";
-import { type Html, html } from "../html/page.ts";
-import { heights } from "./sparkline.ts";
+import { Html, html } from "../html/page.ts";
+import { heightScale } from "./sparkline.ts";
 import { figure } from "./words.ts";
 
 // Drawn directly: a report has hundreds of these, and a plotting library with its DOM would take most of its time.
@@ -15,6 +15,8 @@ export const plotStyle = `
 .values { fill: none; stroke: var(--accent); stroke-linecap: round; stroke-linejoin: round; stroke-width: 1.4; }
 .dots { stroke-width: 5; }
 `;
+/** A shape is about 250 pixels wide, and its line 1.4. */
+const shapeColumns = 200;
 const frame = { width: 1080, height: 190, left: 86, right: 46, top: 12, bottom: 40 };
 
 /** A series over its results, with its limit and the range of one change. */
@@ -53,8 +55,28 @@ ${points.length <= 60 && html`<path class="values dots" d="M${drawn.join("h0M")}
 
 /** A series' shape, the size of a word. */
 export function plotShape(series: Series): Html {
-  const drawn = heights(series).flatMap((height, at) =>
-    height === null ? [] : `${at} ${Math.round(37 - 34 * height)}`,
-  );
-  return html`<svg width="100%" height="40" viewBox="0 0 ${Math.max(1, series.values.length - 1)} 40" preserveAspectRatio="none" aria-hidden="true"><path class="values" vector-effect="non-scaling-stroke" d="M${drawn.join(" ")}h0"/></svg>`;
+  const { values } = series;
+  const heightOf = heightScale(values);
+  let drawn = "";
+  for (const at of extremes(values, shapeColumns))
+    drawn += `${drawn && " "}${at} ${Math.round(37 - 34 * heightOf(values[at]!))}`;
+  return html`<svg width="100%" height="40" viewBox="0 0 ${Math.max(1, values.length - 1)} 40" preserveAspectRatio="none" aria-hidden="true"><path class="values" vector-effect="non-scaling-stroke" d="M${new Html(drawn)}h0"/></svg>`;
+}
+
+/** In each of so many stretches, the points of the lowest and the highest value: all that a line so wide can show. */
+function extremes(values: Series["values"], columns: number): number[] {
+  const points: number[] = [];
+  const width = Math.ceil(values.length / columns);
+  for (let from = 0; from < values.length; from += width) {
+    let low = -1;
+    let high = -1;
+    for (let at = from; at < Math.min(values.length, from + width); at++) {
+      if (values[at] === null) continue;
+      if (low < 0 || values[at]! < values[low]!) low = at;
+      if (high < 0 || values[at]! >= values[high]!) high = at;
+    }
+    if (low >= 0) points.push(Math.min(low, high));
+    if (low !== high) points.push(Math.max(low, high));
+  }
+  return points;
 }

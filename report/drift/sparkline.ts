@@ -1,15 +1,21 @@
 import type { Series } from "../../nightly/drift/drift.ts";
 
-/** Each value's height from 0 to 1. The scale spans at least a tenth of the level, so that mere noise looks flat. */
-export function heights({ values }: Series): (number | null)[] {
-  let [low, high] = [Infinity, -Infinity];
-  for (const value of values)
-    if (value !== null && value !== Infinity) {
-      low = Math.min(low, value);
-      high = Math.max(high, value);
-    }
+/** Gives a value its height from 0 to 1. The scale spans at least a tenth of the level, so that mere noise looks flat. */
+export function heightScale(values: Series["values"]): (value: number) => number {
+  const { low, high } = rangeOf(values);
   const span = Math.max(high - low, Math.abs(high) / 10) || 1;
-  return values.map((value) => (value === null ? null : value === Infinity ? 1 : (value - low) / span));
+  return (value) => (value === Infinity ? 1 : (value - low) / span);
+}
+
+function rangeOf(values: Series["values"]): { low: number; high: number } {
+  let low = Infinity;
+  let high = -Infinity;
+  for (let at = 0; at < values.length; at++) {
+    const value = values[at] ?? Infinity;
+    if (value < low) low = value;
+    if (value > high && value !== Infinity) high = value;
+  }
+  return { low, high };
 }
 
 /** The series in at most 32 characters, each the median of its stretch. */
@@ -23,7 +29,6 @@ export function sparkline(series: Series): string {
       .sort((a, b) => a - b);
     return stretch[stretch.length >> 1] ?? null;
   });
-  return heights({ ...series, values })
-    .map((height) => (height === null ? "·" : "▁▂▃▄▅▆▇█"[Math.round(7 * height)]))
-    .join("");
+  const heightOf = heightScale(values);
+  return values.map((value) => (value === null ? "·" : "▁▂▃▄▅▆▇█"[Math.round(7 * heightOf(value))])).join("");
 }

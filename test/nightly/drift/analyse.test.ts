@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { drift } from "../../../api/drift.ts";
-import { analyseDrift } from "../../../nightly/drift/analyse.ts";
 import { scratch } from "../../support/folders.ts";
-import { buildFailed, eventfulHistory, makeHistory, shaOf, storeHistory } from "./history.ts";
+import { buildFailed, driftOf, eventfulHistory, makeHistory, shaOf, storeHistory } from "./history.ts";
 
 const brief = ({ events, series }) =>
   events.map(
@@ -10,7 +9,7 @@ const brief = ({ events, series }) =>
   );
 
 test("names each change, its commits and its provenance, and passes over the spike", () => {
-  const found = analyseDrift(eventfulHistory(100, 4));
+  const found = driftOf(eventfulHistory(100, 4));
   expect(brief(found)).toEqual([
     "step: layer 2 moe fails",
     "creep: layer 3 attn worse",
@@ -27,19 +26,19 @@ test("names each change, its commits and its provenance, and passes over the spi
 });
 
 test("a quiet year of 156 blocks passes", () => {
-  expect(analyseDrift(makeHistory({ nights: 365, layers: 78 }))).toMatchObject({ verdict: "pass", events: [] });
+  expect(driftOf(makeHistory({ nights: 365, layers: 78 }))).toMatchObject({ verdict: "pass", events: [] });
 });
 
 test("blocks that change together are one event, and a failed build widens its range", () => {
   const shape = (name, night) => (night >= 30 && /^layer \d moe/.test(name) ? 1.5 : 1);
-  const { events, verdict } = analyseDrift(makeHistory({ shape, edit: (night) => (night === 30 ? buildFailed : {}) }));
+  const { events, verdict } = driftOf(makeHistory({ shape, edit: (night) => (night === 30 ? buildFailed : {}) }));
   expect(verdict).toBe("fail");
   expect(events).toMatchObject([{ from: 29, to: 31, commits: 40, moves: { length: 4 } }]);
 });
 
 test("a fault that leaves the median error alone is dated by its verdicts", () => {
   const fault = { status: "fail", origin: "layer 1 moe", failed: ["layer 1 moe"] };
-  const found = analyseDrift(makeHistory({ edit: (night) => (night >= 40 ? fault : {}) }));
+  const found = driftOf(makeHistory({ edit: (night) => (night >= 40 ? fault : {}) }));
   expect(brief(found)).toEqual(["step: layer 1 moe fails"]);
   expect(found.events).toMatchObject([{ from: 39, to: 40 }]);
 });
@@ -47,17 +46,17 @@ test("a fault that leaves the median error alone is dated by its verdicts", () =
 test("an error that stops being finite is a step", () => {
   const history = makeHistory();
   for (const { errors } of history.slice(50)) errors[1].error = null;
-  expect(analyseDrift(history).events).toMatchObject([{ to: 50, moves: [{ after: Infinity, effect: "worse" }] }]);
+  expect(driftOf(history).events).toMatchObject([{ to: 50, moves: [{ after: Infinity, effect: "worse" }] }]);
 });
 
 test("a benchmark that is no longer measured is pointed out", () => {
-  const { notes } = analyseDrift(makeHistory({ edit: (night) => (night > 50 ? { metrics: [] } : {}) }));
+  const { notes } = driftOf(makeHistory({ edit: (night) => (night > 50 ? { metrics: [] } : {}) }));
   expect(notes).toEqual(["1 series had no value in the newest run, such as serve/throughput"]);
 });
 
 test("a new golden is not a change", () => {
   const shape = (name, night) => (night >= 30 && name.includes("layer") ? 2 : 1);
-  const found = analyseDrift(makeHistory({ shape, edit: (night) => (night >= 30 ? { golden: "second" } : {}) }));
+  const found = driftOf(makeHistory({ shape, edit: (night) => (night >= 30 ? { golden: "second" } : {}) }));
   expect(found).toMatchObject({
     verdict: "pass",
     events: [],
@@ -66,11 +65,9 @@ test("a new golden is not a change", () => {
 });
 
 test("too few results, or a newest one that did not pass, is never a pass", () => {
-  expect(analyseDrift(makeHistory({ nights: 3 })).verdict).toBe("inconclusive");
-  expect(analyseDrift(makeHistory({ edit: (night) => (night === 59 ? buildFailed : {}) })).verdict).toBe(
-    "inconclusive",
-  );
-  expect(analyseDrift(makeHistory({ shape: (_, night) => (night === 59 ? 9 : 1) }))).toMatchObject({
+  expect(driftOf(makeHistory({ nights: 3 })).verdict).toBe("inconclusive");
+  expect(driftOf(makeHistory({ edit: (night) => (night === 59 ? buildFailed : {}) })).verdict).toBe("inconclusive");
+  expect(driftOf(makeHistory({ shape: (_, night) => (night === 59 ? 9 : 1) }))).toMatchObject({
     verdict: "fail",
     events: [],
   });

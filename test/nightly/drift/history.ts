@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { analyseDrift } from "../../../nightly/drift/analyse.ts";
+import { entryMaker } from "../../../nightly/ledger/history-entry.ts";
 import type { NightlyResult } from "../../../nightly/ledger/result.ts";
 import { random } from "./series.ts";
 
@@ -72,6 +74,8 @@ export function eventfulHistory(nights: number, layers: number) {
       night === at(0.1) ? buildFailed : night >= at(0.8) ? { provenance: { "torch.version": "2.14.0" } } : {},
   });
 }
+
+export const driftOf = (results: NightlyResult[]) => analyseDrift(results.map(entryMaker()));
 
 export function storeHistory(store: string, results: NightlyResult[]) {
   const folder = join(store, "vllm-project/vllm/main/results");
