@@ -1,4 +1,5 @@
-// Times `goldens trace` on a 62 MB trace against Python's json.load, on copies of it up to 1 GB, and on several ranks.
+// Times `goldens trace` on a 62 MB trace against a plain read and Python's json.load,
+// on copies of it up to 1 GB, and on several ranks.
 import {
   copyFileSync,
   createWriteStream,
@@ -21,6 +22,10 @@ const gzipped = packageFile("../shared/corpus/traces/xdit-sd35-mi300x.trace.json
 const goldens = (name: string, ...args: string[]) => ({
   name,
   command: ["node", packageFile("dist/cli.js"), "trace", ...args],
+});
+const read = (path: string) => ({
+  name: "plain read",
+  command: ["node", packageFile("bench/baselines/read.mjs"), path],
 });
 const load = (name: string, opener: string, path: string) => ({
   name,
@@ -45,6 +50,7 @@ async function run(folder: string): Promise<void> {
   const plain = join(folder, "plain.json");
   writeFileSync(plain, gunzipSync(readFileSync(gzipped)));
   const contenders = [
+    read(plain),
     load("json.load, plain", "open", plain),
     goldens("goldens trace, plain", plain),
     load("json.load, gzipped", "gzip.open", gzipped),
@@ -56,17 +62,19 @@ async function run(folder: string): Promise<void> {
   const ranks = join(folder, "ranks");
   mkdirSync(ranks);
   for (let rank = 0; rank < 8; rank++) copyFileSync(plain, join(ranks, `TP-${rank}.trace.json`));
-  printRatios("Eight ranks of 62 MB", await measure([goldens("one", ranks), goldens("all", ranks, "--all-ranks")], 3));
+  printRatios(
+    "Eight ranks of 62 MB",
+    await measure([read(ranks), goldens("one", ranks), goldens("all", ranks, "--all-ranks")], 3),
+  );
   rmSync(ranks, { recursive: true });
 
   const { traceEvents } = JSON.parse(readFileSync(plain, "utf8"));
-  const sizes = [];
   for (const copies of [5, 10, 20]) {
     const path = join(folder, `${copies}.json`);
     await pipeline(repeated(traceEvents, copies), createWriteStream(path));
-    sizes.push(goldens(`${copies} copies`, path));
+    printRatios(`${copies} copies in one file`, await measure([read(path), goldens("goldens trace", path)], 3));
+    rmSync(path);
   }
-  printRatios("Growth up to 1.1 GB", await measure(sizes, 3));
 }
 
 if (existsSync(gzipped)) {

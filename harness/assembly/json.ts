@@ -83,7 +83,11 @@ export function skipValue(at: usize): usize {
 
 function skipWord(start: usize): usize {
   let at = start;
-  for (let byte = load<u8>(at); byte > quote && byte !== comma && byte !== closeObject && byte !== closeList; )
-    byte = load<u8>(++at);
+  for (let length = 16; length === 16; at += length) {
+    const bytes = v128.load(at);
+    const closers = i8x16.eq(v128.or(bytes, i8x16.splat(0x20)), i8x16.splat(closeObject));
+    const stops = v128.or(i8x16.le_u(bytes, i8x16.splat(quote)), i8x16.eq(bytes, i8x16.splat(comma)));
+    length = ctz(i8x16.bitmask(v128.or(closers, stops)) | 0x10000);
+  }
   return at === start ? fail(at) : at;
 }

@@ -39,12 +39,27 @@ export function scanEvent(start: usize): usize {
   v128.store(spans, i8x16.splat(0), 16);
   let at = skipSpace(start + 1);
   while (load<u8>(at) !== closeObject) {
-    const keyEnd = skipString(at);
-    // The key's letters as a little-endian integer; every key of interest has at most four.
-    const letters = keyEnd - at - 2;
-    const key = letters - 1 < 4 ? load<u32>(at, 1) & (u32.MAX_VALUE >> (32 - 8 * <u32>letters)) : 0;
-    const value = skipColon(keyEnd);
-    at = key === 0x73677261 /* args */ && load<u8>(value) === openObject ? scanArguments(value) : skipValue(value);
+    // The key's letters as a little-endian integer; every key of interest has two to four.
+    let key = load<u32>(at, 1);
+    let keyEnd: usize;
+    // Keys come in one order, so the processor predicts these branches and goes on, where a search makes it wait.
+    if (load<u8>(at) !== quote) return fail(at);
+    if (load<u8>(at, 3) === quote && areLetters(key | 0x60600000)) {
+      key &= 0xffff;
+      keyEnd = at + 4;
+    } else if (load<u8>(at, 4) === quote && areLetters(key | 0x60000000)) {
+      key &= 0xffffff;
+      keyEnd = at + 5;
+    } else if (load<u8>(at, 5) === quote && areLetters(key)) keyEnd = at + 6;
+    else {
+      key = 0;
+      keyEnd = skipString(at);
+    }
+    const value = inline.always(skipColon(keyEnd));
+    at =
+      key === 0x73677261 /* args */ && load<u8>(value) === openObject
+        ? scanArguments(value)
+        : inline.always(skipValue(value));
     if (key === 0x6870 /* ph */) complete = load<u16>(value, 1) === 0x2258; /* X" */
     else if (key === 0x7374 /* ts */) time = value;
     else if (key === 0x727564 /* dur */) duration = value;
@@ -52,20 +67,25 @@ export function scanEvent(start: usize): usize {
     else if (key === 0x746163 /* cat */) keepSpan(1, value, at);
     else if (key === 0x646970 /* pid */) keepSpan(2, value, at);
     else if (key === 0x646974 /* tid */) keepSpan(3, value, at);
-    at = skipComma(at, closeObject);
+    at = inline.always(skipComma(at, closeObject));
     if (at === failed) return failed;
   }
   if (complete) writeRow(time, duration);
   return at + 1;
 }
 
+/** Whether all four bytes lie among the small letters, so that none ends a string or escapes its quote. */
+function areLetters(bytes: u32): bool {
+  return (bytes & 0x60606060) === 0x60606060;
+}
+
 function scanArguments(start: usize): usize {
   let at = skipSpace(start + 1);
   while (load<u8>(at) !== closeObject) {
-    const value = skipColon(skipString(at));
+    const value = inline.always(skipColon(skipString(at)));
     if (load<u64>(at, 1) === 0x74616c6572726f63 /* correlat */ && load<u32>(at, 9) === 0x226e6f69 /* ion" */)
       correlation = numberAt(value, 0);
-    at = skipComma(skipValue(value), closeObject);
+    at = inline.always(skipComma(skipValue(value), closeObject));
     if (at === failed) return failed;
   }
   return at + 1;

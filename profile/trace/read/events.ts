@@ -10,6 +10,7 @@ export class Events {
   category = new Uint32Array(1024);
   process = new Uint32Array(1024);
   thread = new Uint32Array(1024);
+  private lastName = 0;
 
   /** Takes name, category, process and thread from `texts`, starting at `at`. */
   add(start: number, duration: number, correlation: number, texts: Uint32Array, at: number): void {
@@ -17,8 +18,9 @@ export class Events {
     const index = this.length++;
     this.start[index] = start;
     this.duration[index] = duration;
-    this.correlation[index] = correlation >= 0 ? correlation % 2 ** 31 : -1;
+    this.correlation[index] = correlation >= 0 ? correlation & 0x7fffffff : -1;
     this.name[index] = texts[at]!;
+    if (texts[at]! > this.lastName) this.lastName = texts[at]!;
     this.category[index] = texts[at + 1]!;
     this.process[index] = texts[at + 2]!;
     this.thread[index] = texts[at + 3]!;
@@ -30,12 +32,13 @@ export class Events {
 
   /** The indices of the events whose name passes `test`, which is asked once for each name. */
   named(text: (id: number) => string, test: (name: string) => boolean): number[] {
-    const passes = new Map<number, boolean>();
+    // Per name: 0 until it is asked, then 1 if it fails and 2 if it passes.
+    const answers = new Uint8Array(this.lastName + 1);
     const found: number[] = [];
     for (let index = 0; index < this.length; index++) {
       const name = this.name[index]!;
-      if (!passes.has(name)) passes.set(name, test(text(name)));
-      if (passes.get(name)) found.push(index);
+      answers[name] ||= test(text(name)) ? 2 : 1;
+      if (answers[name] === 2) found.push(index);
     }
     return found;
   }

@@ -61,17 +61,17 @@ export async function scanTrace(chunks: AsyncIterable<Uint8Array>, path: string,
       }
     },
     onRows(doubles, words, count) {
-      for (let row = 0; row < count; row++) {
-        const double = row * (rowBytes / 8);
-        const word = row * (rowBytes / 4) + 6;
+      const stride = rowBytes >> 3;
+      for (let double = 0; double < count * stride; double += stride) {
+        const word = 2 * double + 6;
         const start = doubles[double]!;
         const duration = doubles[double + 1]!;
         if (!(duration >= 0 && Number.isFinite(start + duration))) {
           seen.untimed++;
           continue;
         }
-        seen.first = Math.min(seen.first, start);
-        seen.last = Math.max(seen.last, start + duration);
+        if (start < seen.first) seen.first = start;
+        if (start + duration > seen.last) seen.last = start + duration;
         const category = words[word + 1]!;
         if (tableOf[category] === undefined)
           tableOf[category] = tables[kindOfCategory.get(scanner.text(category).toLowerCase()) ?? ""] ?? null;
