@@ -47,6 +47,7 @@ function unrepeatable({ sample, all, bad }: Split, limits: Limits): Clause | und
   const firstOf = cases.map(({ repeatKey }, index) =>
     repeatKey ? cases.findIndex((other) => other.repeatKey === repeatKey) : index,
   );
+  if (firstOf.every((first, index) => first === index)) return undefined;
   const twin = matchRows({ case: sample.case.map((index) => firstOf[index]!), position }, sample);
   const isBad = new Set(bad);
   const compared = all.filter(

@@ -1,7 +1,7 @@
 import type { Limits } from "../judge/limits.ts";
 import type { Sample } from "../judge/sample.ts";
 import { type Alarm, brokenRows } from "../judge/tensor.ts";
-import { mean, median, pick, rowsWhere } from "../measure/statistics.ts";
+import { keep, mean, pick, quantileAt, rowsWhere } from "../measure/statistics.ts";
 
 /** The rows that are wrong, among those that could have been. */
 export interface Split {
@@ -19,21 +19,21 @@ export function splitRows(sample: Sample, alarm: Alarm, limits: Limits): Split[]
     return [{ sample, all: rowsWhere(sample.error.length, () => true), bad: brokenRows(sample) }];
   const all = sample.judged;
   if (alarm.test === "columns") return [{ sample, all, bad: all }];
-  if (limits.fixed) return [{ sample, all, bad: all.filter((row) => sample.error[row]! > limits.row.value) }];
+  if (limits.fixed) return [{ sample, all, bad: keep(all, (row) => sample.error[row]! > limits.row.value) }];
   const byGain = alarm.test === "gain";
   const [signal, limit] = byGain
     ? [sample.excessGain.map(Math.abs), limits.gain]
     : [sample.excess, limits.typical.value];
   const level = alarm.evidence!.value;
   // Where a row's allowance is as large as the fault, the row could hide it, and says nothing.
-  const seen = all.filter((row) => Math.abs((byGain ? sample.gain : sample.error)[row]!) - signal[row]! < level / 2);
+  const seen = keep(all, (row) => Math.abs((byGain ? sample.gain : sample.error)[row]!) - signal[row]! < level / 2);
   const open = seen.length > all.length / 2 ? seen : all;
-  const above = (cut: number) => open.filter((row) => signal[row]! > cut);
+  const above = (cut: number) => keep(open, (row) => signal[row]! > cut);
   const clearest = clearestCut(pick(signal, open), limit);
-  const [low, high] = [open.filter((row) => signal[row]! <= clearest), above(clearest)].map((rows) =>
-    median(pick(signal, rows)),
+  const [low, high] = [keep(open, (row) => signal[row]! <= clearest), above(clearest)].map((rows) =>
+    quantileAt(signal, rows, 0.5),
   );
-  const wild = all.filter((row) => sample.aloneExcess[row]! > alarm.evidence!.limit.value);
+  const wild = keep(all, (row) => sample.aloneExcess[row]! > alarm.evidence!.limit.value);
   if (alarm.test === "row" && wild.length === 1) return [{ sample, all, bad: wild }];
   const first =
     alarm.test === "row"

@@ -14,6 +14,8 @@ interface Loops {
   lookUpRows(cases: Ints, positions: Ints, starts: Ints, table: Ints, entries: Changed<Ints>): void;
   /** Raises each of equal stretches of the cases' positions to its worst error. `starts` has their total last. */
   worstByStretch(cases: Ints, positions: Ints, errors: Floats, starts: Doubles, worst: Changed<Floats>): void;
+  /** Row `period - 1` of a square table gets how many of `rows` lie at each offset in it. `longest` is a multiple of 4. */
+  countByPeriods(positions: Ints, rows: Ints, longest: number, counts: Changed<Ints>): void;
 
   /** From the kernel's sums to the fields of `RowErrors`, for the rows whose twin is -1. `usual` is a row's length. */
   relativeErrors(

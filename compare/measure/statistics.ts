@@ -55,6 +55,14 @@ export function rowsWhere(count: number, test: (row: number) => unknown): Int32A
   return rows.subarray(0, found);
 }
 
+/** A typed array's own `filter` takes five times as long. */
+export function keep(rows: Int32Array, test: (row: number) => boolean): Int32Array {
+  const kept = new Int32Array(rows.length);
+  let found = 0;
+  for (let at = 0; at < rows.length; at++) if (test(rows[at]!)) kept[found++] = rows[at]!;
+  return kept.subarray(0, found);
+}
+
 export function pick(values: ArrayLike<number>, rows: Int32Array): Float32Array {
   const picked = new Float32Array(rows.length);
   for (let at = 0; at < rows.length; at++) picked[at] = values[rows[at]!]!;

@@ -116,3 +116,17 @@ test("a row whose sums overflowed has an infinite error", () => {
   loops.relativeErrors(undefined, 1, sums, sums, sums, [error], [new Float32Array(1)], [new Float32Array(1)]);
   expect([...error]).toEqual([Infinity]);
 });
+
+test("rows are counted at their offset in every period", () => {
+  const check = (start, given) => {
+    const positions = Int32Array.from(given, (step) => start + step);
+    const rows = positions.map((_, row) => row).filter((row) => row % 3 > 0);
+    const counts = new Int32Array(12 * 12);
+    loops.countByPeriods(positions, rows, 12, [counts]);
+    for (let period = 1; period <= 12; period++)
+      expect([...counts.subarray((period - 1) * 12).subarray(0, period)]).toEqual(
+        Array.from({ length: period }, (_, offset) => rows.filter((row) => positions[row] % period === offset).length),
+      );
+  };
+  fc.assert(fc.property(fc.nat(1e6), fc.array(fc.nat(60), { maxLength: 40, size: "max" }), check), seeded);
+});

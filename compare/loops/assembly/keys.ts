@@ -69,3 +69,23 @@ export function worstByStretch(
     worst[stretch] = most;
   }
 }
+
+export function countByPeriods(positions: Ints, rows: Ints, longest: i32, counts: Ints): void {
+  let first = i32.MAX_VALUE;
+  let last = 0;
+  for (let at = 0; at < rows.length; at++) {
+    first = min(first, max(0, positions[rows[at]]));
+    last = max(last, positions[rows[at]]);
+  }
+  if (rows.length === 0) return;
+  // Rows by position, with empty room for a whole period at each end.
+  const byPosition = new StaticArray<i32>(last - first + 2 * longest + 4);
+  for (let at = 0; at < rows.length; at++) byPosition[max(0, positions[rows[at]]) - first + longest]++;
+  for (let period = 1; period <= longest; period++)
+    for (let offset = 0; offset < period; offset += 4) {
+      let sums = i32x4.splat(0);
+      for (let at = longest - (first % period); at <= last - first + longest; at += period)
+        sums = i32x4.add(sums, v128.load(changetype<usize>(byPosition) + (at + offset) * 4));
+      v128.store(changetype<usize>(counts) + ((period - 1) * longest + offset) * 4, sums);
+    }
+}
