@@ -1,5 +1,4 @@
-import { createWriteStream } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
@@ -9,8 +8,10 @@ export async function writeWhole(path: string, chunks: AsyncIterable<Uint8Array>
   const partial = `${path}.${process.pid}.partial`;
   try {
     await mkdir(dirname(path), { recursive: true });
+    // Opened first, so that an early failure cannot remove the file before it is made.
+    const file = await open(partial, "w");
     // The stream takes a chunk more than it has written, so making and writing them overlap.
-    await pipeline(chunks, createWriteStream(partial, { highWaterMark: 2 ** 23 }));
+    await pipeline(chunks, file.createWriteStream({ highWaterMark: 2 ** 23 }));
     await rename(partial, path);
   } catch (error) {
     await rm(partial, { force: true }).catch(() => {});

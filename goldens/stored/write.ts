@@ -1,12 +1,14 @@
-import { appendFile, rm, stat, writeFile } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { appendFileSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { writeSafetensors } from "../formats/safetensors.ts";
+import { writeWhole } from "../formats/output.ts";
+import { encodeSafetensors } from "../formats/safetensors.ts";
 import type { Generation } from "../logprobs/generation.ts";
 import type { BlockId, Rows } from "../run/run.ts";
 import { concatRows } from "../tensor/concat.ts";
 import { byteLength, type Tensor } from "../tensor/tensor.ts";
-import { readChunks, tensorFromArray } from "../tensor/values.ts";
-import { lendChunks, sha256 } from "./checksum.ts";
+import { readBytes, readChunks, tensorFromArray } from "../tensor/values.ts";
 import { blockFile, keysSuffix, tokensFile } from "./layout.ts";
 import { type CaseFacts, formatVersion, type Manifest, manifestName } from "./manifest.ts";
 import { toSpans } from "./spans.ts";
@@ -34,7 +36,8 @@ export class RunWriter {
   /** Calls must not overlap. */
   async addRows(block: BlockId, role: string, caseName: string, positions: Int32Array, tensor: Tensor): Promise<void> {
     const source = { path: this.#spool, offset: this.#spooled };
-    for await (const chunk of readChunks(tensor)) await appendFile(this.#spool, chunk);
+    // Most tensors are small, and three trips through the thread pool would cost more than their write.
+    for await (const chunk of readChunks(tensor)) appendFileSync(this.#spool, chunk);
     this.#spooled += byteLength(tensor);
     const file = this.#files.get(blockFile(block)) ?? { layer: block.layer, tensors: new Map() };
     const name = `${block.site}/${role}`;
@@ -86,16 +89,29 @@ export class RunWriter {
     });
   }
 
+  /** The checksums are taken as the bytes go by: the encoder reads each tensor once, from start to end. */
   async #write(name: string, tensors: [string, Tensor][]): Promise<Manifest["files"][string]> {
-    const path = join(this.folder, name);
-    await writeSafetensors(path, new Map(tensors));
-    const sums: Record<string, string> = {};
-    for (const [key, tensor] of tensors) sums[key] = await sha256(readChunks(tensor));
-    return {
-      size: (await stat(path)).size,
-      sha256: await sha256(lendChunks(path)),
-      tensors: sums,
-    };
+    const hashes = new Map(tensors.map(([key]) => [key, createHash("sha256")]));
+    const hashed = tensors.map(([key, tensor]): [string, Tensor] => {
+      const source = async (start: number, end: number) => {
+        const bytes = await readBytes(tensor, start, end);
+        hashes.get(key)!.update(bytes);
+        return bytes;
+      };
+      return [key, { ...tensor, source }];
+    });
+    const whole = createHash("sha256");
+    let size = 0;
+    async function* chunks() {
+      for await (const chunk of encodeSafetensors(new Map(hashed))) {
+        whole.update(chunk);
+        size += chunk.length;
+        yield chunk;
+      }
+    }
+    await writeWhole(join(this.folder, name), chunks());
+    const sums = Object.fromEntries([...hashes].map(([key, hash]) => [key, hash.digest("hex")]));
+    return { size, sha256: whole.digest("hex"), tensors: sums };
   }
 }
 
