@@ -1,3 +1,5 @@
+import { lazily } from "./lazily.ts";
+
 export type { InsidePart, InsideResult, KernelResult } from "../compare/inside/result.ts";
 export type * from "../compare/result.ts";
 export type { TokenResult } from "../compare/tokens/result.ts";
@@ -12,34 +14,36 @@ export { renderComparisonJunit } from "../report/compare/junit.ts";
 export { renderComparisonMarkdown } from "../report/compare/markdown.ts";
 export { renderJson } from "../report/json.ts";
 export { renderComparison } from "../report/terminal/compare.ts";
-export {
-  type AllReduceResult,
-  type BenchAllReduceOptions,
-  type BenchServeOptions,
-  benchAllReduce,
-  benchServe,
-  type Plan,
-  planBenchServe,
-  type ServeResult,
-  submitBenchServe,
-} from "./bench.ts";
-export { type CaptureOptions, capture } from "./capture.ts";
+export type { AllReduceResult, BenchAllReduceOptions, BenchServeOptions, Plan, ServeResult } from "./bench.ts";
+export type { CaptureOptions } from "./capture.ts";
 export { type CompareOptions, compare } from "./compare.ts";
-export { type DoctorOptions, doctor } from "./doctor.ts";
-export { type DriftOptions, drift } from "./drift.ts";
-export { type ExportOptions, exportBlocks } from "./export.ts";
-export { type InitOptions, init } from "./init.ts";
-export { type InspectOptions, inspect } from "./inspect.ts";
-export { bisect, nightly } from "./nightly.ts";
-export {
-  type CompareTracesOptions,
-  compareTraces,
-  type TraceComparison,
-  type TraceOptions,
-  type TraceReport,
-  trace,
-} from "./profile.ts";
-export { type PromoteOptions, type Promotion, promote } from "./promote.ts";
-export { type SealOptions, seal } from "./seal.ts";
-export { type CopyOptions, pull, push } from "./store.ts";
-export { type VerifyOptions, verify } from "./verify.ts";
+export type { DoctorOptions } from "./doctor.ts";
+export type { DriftOptions } from "./drift.ts";
+export type { ExportOptions } from "./export.ts";
+export type { InitOptions } from "./init.ts";
+export type { InspectOptions } from "./inspect.ts";
+export type { CompareTracesOptions, TraceComparison, TraceOptions, TraceReport } from "./profile.ts";
+export type { PromoteOptions, Promotion } from "./promote.ts";
+export type { SealOptions } from "./seal.ts";
+export type { CopyOptions } from "./store.ts";
+export type { VerifyOptions } from "./verify.ts";
+
+export const benchAllReduce = lazily(async () => (await import("./bench.ts")).benchAllReduce);
+export const benchServe = lazily(async () => (await import("./bench.ts")).benchServe);
+export const bisect = lazily(async () => (await import("./nightly.ts")).bisect);
+export const capture = lazily(async () => (await import("./capture.ts")).capture);
+export const compareTraces = lazily(async () => (await import("./profile.ts")).compareTraces);
+export const doctor = lazily(async () => (await import("./doctor.ts")).doctor);
+export const drift = lazily(async () => (await import("./drift.ts")).drift);
+export const exportBlocks = lazily(async () => (await import("./export.ts")).exportBlocks);
+export const init = lazily(async () => (await import("./init.ts")).init);
+export const inspect = lazily(async () => (await import("./inspect.ts")).inspect);
+export const nightly = lazily(async () => (await import("./nightly.ts")).nightly);
+export const planBenchServe = lazily(async () => (await import("./bench.ts")).planBenchServe);
+export const promote = lazily(async () => (await import("./promote.ts")).promote);
+export const pull = lazily(async () => (await import("./store.ts")).pull);
+export const push = lazily(async () => (await import("./store.ts")).push);
+export const seal = lazily(async () => (await import("./seal.ts")).seal);
+export const submitBenchServe = lazily(async () => (await import("./bench.ts")).submitBenchServe);
+export const trace = lazily(async () => (await import("./profile.ts")).trace);
+export const verify = lazily(async () => (await import("./verify.ts")).verify);

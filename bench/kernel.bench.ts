@@ -13,13 +13,14 @@ const workloads = [
   { dtype: "float16", files: 156, rows: 528, width: 6144 },
   { dtype: "float32", files: 156, rows: 264, width: 6144 },
   { dtype: "float8_e4m3fn", files: 156, rows: 1056, width: 6144 },
+  { dtype: "float64", files: 156, rows: 132, width: 6144 },
   { dtype: "float32", files: 156, rows: 8000, width: 8 },
   { dtype: "bfloat16", files: 10_000, rows: 1, width: 6144 },
   { dtype: "bfloat16", files: 2, rows: 64, width: 6144 },
 ];
 
 // The kernel finds its files from one folder below the package's root.
-const program = packageFile("dist/bench-kernel.js");
+const program = packageFile("dist/bench-kernel.mjs");
 await build({
   entryPoints: [packageFile("bench/kernel/measure-folders.ts")],
   outfile: program,
