@@ -25,18 +25,19 @@ export function assignment(text: string, earlier: Record<string, string> = {}): 
   return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
 }
 
-/** A value is JSON or one of Python's constants, or else text. A dotted key sets one field of an argument. */
+/** A value is JSON or one of Python's constants, or else text. */
 export function engineAssignment(text: string, earlier: Record<string, unknown> = {}): Record<string, unknown> {
   const [key, value] = Object.entries(assignment(text))[0]!;
-  const set = (within: unknown, [name, ...rest]: string[]): unknown =>
-    name === undefined ? engineValue(key, value) : { ...(within as object), [name]: set(Object(within)[name], rest) };
   const [argument = "", ...fields] = key.split(".");
-  return set(earlier, [argument.replace(/^--/, "").replaceAll("-", "_"), ...fields]) as Record<string, unknown>;
+  const name = [argument.replace(/^--/, "").replaceAll("-", "_"), ...fields].join(".");
+  // A key that is given again takes effect in its new place.
+  const { [name]: _, ...others } = earlier;
+  return { ...others, [name]: engineValue(key, value) };
 }
 
 function engineValue(key: string, text: string): unknown {
   // A commit hash can look like a number.
-  if (key.endsWith("revision")) return text;
+  if (key.endsWith("revision") && text !== "None") return text;
   try {
     return JSON.parse(text.replace(/^(True|False)$/, (word) => word.toLowerCase()).replace(/^None$/, "null"));
   } catch {

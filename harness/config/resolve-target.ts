@@ -39,9 +39,17 @@ export function resolveTarget(
     backend: overrides.backend ?? configured("backend") ?? "vllm",
     python: overrides.python ?? located(configured("python")) ?? "python3",
     launch,
-    engine: { ...config.engine, ...named.engine, ...section.engine, ...overrides.engine },
+    engine: layerEngines([config.engine, named.engine, section.engine, overrides.engine]),
     env: { ...config.env, ...named.env, ...section.env, ...overrides.env },
   };
+}
+
+/** A later argument replaces an earlier one whole, but a dotted key sets one field of it. */
+function layerEngines(layers: Target["engine"][]): Record<string, unknown> {
+  const set = (within: unknown, [name, ...rest]: string[], value: unknown): unknown =>
+    name === undefined ? value : { ...(within as object), [name]: set(Object(within)[name], rest, value) };
+  const settings = layers.flatMap((layer) => Object.entries(layer ?? {}));
+  return settings.reduce((engine, [key, value]) => set(engine, key.split("."), value) as typeof engine, {});
 }
 
 /** Starts a path at the config's folder, if it leads somewhere. Behind a launch prefix it belongs to another machine. */

@@ -1,7 +1,8 @@
-import { writeFileSync } from "node:fs";
+import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { engineAssignment, layerList } from "../../cli/arguments.ts";
+import { resolveTarget } from "../../harness/config/resolve-target.ts";
 import { goldens } from "../support/cli.ts";
 import { scratch } from "../support/folders.ts";
 import { scaleRows, writeRun } from "../support/runs.ts";
@@ -18,7 +19,8 @@ test("layers are given singly, as ranges or as lists", () => {
 
 test("engine arguments keep their types", () => {
   const given = ["a=2", "b=True", "c=fp8", 'd={"e":[1]}', "d.f=null", "max-model-len=8", "revision=1234e56"];
-  expect(given.reduce((earlier, text) => engineAssignment(text, earlier), {})).toEqual({
+  const engine = given.reduce((earlier, text) => engineAssignment(text, earlier), {});
+  expect(resolveTarget({ folder: "." }, { engine }).engine).toEqual({
     a: 2,
     b: true,
     c: "fp8",
@@ -35,6 +37,7 @@ test.each([
   [["compare", "nowhere", "nothing"], /nowhere/],
   [["compare", "one"], /both the golden and the candidate/],
   [["compare", "--tolerance", "2"], /percentage such as 2%/],
+  [["drift", "--last", "0"], /at least 1/],
   [["capture"], /no model is named/],
   [["capture", "--model", "m", "--layer", "3"], /Add --replay/],
   [["capture", "--model", "m", "--steps", "0"], /at least one step/],
@@ -66,4 +69,20 @@ test("the exit code is the verdict, and a run's text cannot drive the terminal",
     /2 cases, 4 blocks.*layer 1 moe expertIds +I32 +\[204, 2\]/s,
   );
   expect((await goldens(["verify", golden])).stdout).toMatch(/3 files .* match their checksums/);
+});
+
+test("a dotted --engine key keeps the other fields that the config gives its argument", () => {
+  const config = { folder: ".", engine: { hf_overrides: { index_topk: 64, rope: { theta: 1 } }, revision: "abc" } };
+  const engine = engineAssignment("revision=None", engineAssignment("hf_overrides.rope.factor=2"));
+  expect(resolveTarget(config, { engine }).engine).toEqual({
+    hf_overrides: { index_topk: 64, rope: { theta: 1, factor: 2 } },
+    revision: null,
+  });
+});
+
+test("a model's folder in a run's place is called a model", async () => {
+  const [golden, model] = [await writeRun(scratch(), { layers: 2 }), scratch()];
+  copyFileSync(join(golden, "layer-000.safetensors"), join(model, "model.safetensors"));
+  writeFileSync(join(model, "config.json"), '{ "model_type": "llama" }');
+  expect((await goldens(["compare", golden, model])).stderr).toContain(`${model} is a model, not a run`);
 });

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { GoldensError } from "../../../harness/errors.ts";
 import { blockName, sameBlock } from "../../run/block-id.ts";
 import type { Run } from "../../run/run.ts";
@@ -31,6 +33,8 @@ export async function pairKernelOutput(golden: Run, candidate: Run, layers?: num
 /** A copy of an export says what it was made of. */
 function exportAgain(golden: Run, { exported, blocks, location }: Run, layers?: number[]): Promise<Export> {
   if (!exported) {
+    if (existsSync(join(location, "config.json")))
+      throw new GoldensError(`${location} is a model, not a run. Record one with \`goldens capture --model\`.`);
     if (!layers)
       throw new GoldensError(`${location} holds loose tensors. If a kernel wrote them, say for which --layer.`);
     return gatherExport(golden, { blocks: selectLayers(golden, layers), layout: "file" });
