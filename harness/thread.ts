@@ -1,18 +1,19 @@
 import type { Transferable, Worker } from "node:worker_threads";
+import pMap from "p-map";
 import { GoldensError } from "./errors.ts";
 import { packageFile } from "./package.ts";
 
 /** An error loses its class on the way between threads. */
 type Answer<Result> = { id: number } & ({ result: Result } | { error: unknown; expected: boolean });
 
-export interface Thread<Task, Result> {
+interface Thread<Task, Result> {
   run(task: Task): Promise<Result>;
-  stop(): Promise<unknown>;
+  stop(): void;
 }
 
 /**
  * Starts a bundle of this package that calls `serve`, and resolves once it can take tasks. An idle thread does not keep
- * the process alive. A pool library's own start-up and bookkeeping cost a large comparison a tenth of its time.
+ * the process alive.
  */
 export async function startThread<Task, Result>(bundle: string): Promise<Thread<Task, Result>> {
   const threads = await import("node:worker_threads");
@@ -41,8 +42,27 @@ export async function startThread<Task, Result>(bundle: string): Promise<Thread<
       worker.postMessage({ id: ++id, task });
       return answerTo(id);
     },
-    stop: () => worker.terminate(),
+    stop: () => void worker.terminate(),
   };
+}
+
+/** Shares the tasks among so many threads of their own, which end with the last task, the first error or the signal. */
+export async function runOnThreads<Task, Result>(
+  bundle: string,
+  tasks: Task[],
+  { count, signal }: { count: number; signal?: AbortSignal },
+): Promise<Result[]> {
+  const idle = await Promise.all(Array.from({ length: count }, () => startThread<Task, Result>(bundle)));
+  const threads = [...idle];
+  const runOne = async (task: Task) => {
+    const thread = idle.pop()!;
+    return thread.run(task).finally(() => idle.push(thread));
+  };
+  try {
+    return await pMap(tasks, runOne, { concurrency: count, signal });
+  } finally {
+    for (const thread of threads) thread.stop();
+  }
 }
 
 /** Answers the tasks of the thread that started this one. `moved` names the buffers that need no copy. */

@@ -5,9 +5,8 @@ import { $ } from "execa";
 
 const release = process.argv.includes("--release");
 const run = $({ preferLocal: true, stdio: "inherit" });
-const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-// Loading these file by file would double the start-up time of `compare`.
-const bundled = ["commander", "is-network-error", "p-map", "p-retry", "yaml", "zod"];
+// These load only for the jobs that need them. Loading the others file by file would double the start-up time.
+const external = ["@aws-sdk/*", "@huggingface/hub", "msgpackr", "proper-lockfile", "vitest"];
 const assembled = {
   kernel: "compare/kernel",
   loops: "compare/loops",
@@ -33,7 +32,7 @@ const common = {
   bundle: true,
   platform: "node",
   target: "node20",
-  external: ["vitest", ...Object.keys(dependencies).filter((name) => !bundled.includes(name))],
+  external,
   logLevel: "warning",
 };
 await build({
@@ -47,8 +46,9 @@ await build({
   },
 });
 // Processes and threads start sooner from CommonJS, and only that has cached bytecode.
-await build({
+const { metafile } = await build({
   ...common,
+  metafile: true,
   entryPoints: {
     cli: "cli/start.ts",
     main: "cli/main.ts",
@@ -67,11 +67,14 @@ writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
 for (const file of readdirSync("dist")) if (file.endsWith(".bytecode")) rmSync(`dist/${file}`);
 // The first run leaves the bytecode of whatever it used.
 await $({ reject: false, cwd: "examples" })`${process.execPath} ../dist/cli.js compare --example`;
-const licenceOf = (name) => {
-  const file = readdirSync(`node_modules/${name}`).find((own) => /^licen[cs]e/i.test(own));
-  return `${name}\n\n${readFileSync(`node_modules/${name}/${file}`, "utf8")}`;
+const bundled = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(@.*?\/)?[^/]+/.exec(path)?.[0] ?? []),
+);
+const licenceOf = (folder) => {
+  const file = readdirSync(folder).find((own) => /^licen[cs]e/i.test(own));
+  return `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${file}`, "utf8")}`;
 };
-writeFileSync("dist/BUNDLED-LICENSES.txt", bundled.map(licenceOf).join("\n\n"));
+writeFileSync("dist/BUNDLED-LICENSES.txt", [...bundled].map(licenceOf).join("\n\n"));
 if (release) {
   await run`tsc --declaration --emitDeclarationOnly --outDir dist/types`;
   writeFileSync("dist/types/package.json", '{ "type": "module" }\n');

@@ -3,10 +3,10 @@ import type { UserCategory } from "../../harness/config/profile.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { count, ranges } from "../../harness/format.ts";
 import type { JobOptions } from "../../harness/job.ts";
-import { packageFile } from "../../harness/package.ts";
+import { runOnThreads } from "../../harness/thread.ts";
+import { analyseRank, type RankReport, type RankTask } from "./analyse-rank.ts";
 import { type Balance, balanceOf } from "./balance.ts";
 import { findTraces, type TraceFile } from "./files.ts";
-import analyseRank, { type RankReport, type RankTask } from "./worker.ts";
 
 export interface RankChoice extends JobOptions {
   /** Which rank of a folder to report in full (default: the first). */
@@ -49,23 +49,6 @@ export async function analyseTraces(path: string, choice: RankChoice): Promise<T
 async function readAll(files: TraceFile[], { categories = [], topN = 20, signal }: RankChoice): Promise<RankReport[]> {
   const tasks = files.map((file): RankTask => ({ file, categories, topN }));
   if (tasks.length <= 1) return Promise.all(tasks.map((task) => analyseRank(task, signal)));
-  const { Tinypool } = await import("tinypool");
   const threads = Math.min(tasks.length, availableParallelism(), threadLimit);
-  const pool = new Tinypool({
-    filename: packageFile("dist/trace-worker.js"),
-    minThreads: threads,
-    maxThreads: threads,
-  });
-  const stop = () => void pool.destroy();
-  signal?.addEventListener("abort", stop);
-  try {
-    return await Promise.all(tasks.map((task) => pool.run(task) as Promise<RankReport>));
-  } catch (error) {
-    signal?.throwIfAborted();
-    // An error loses its class on the way out of a thread.
-    throw error instanceof Error && error.stack?.startsWith("GoldensError") ? new GoldensError(error.message) : error;
-  } finally {
-    signal?.removeEventListener("abort", stop);
-    await pool.destroy();
-  }
+  return runOnThreads("dist/trace-worker.js", tasks, { count: threads, signal });
 }

@@ -1,5 +1,5 @@
 import { splitBy } from "./analyse/order.ts";
-import type { RankReport } from "./worker.ts";
+import type { RankReport } from "./analyse-rank.ts";
 
 /** How evenly the ranks of one capture are loaded. */
 export interface Balance {

@@ -3,9 +3,9 @@ import type { GroupCost } from "./analyse/kernels.ts";
 import type { PhaseSummary } from "./analyse/phases.ts";
 import type { Phase } from "./analyse/step-names.ts";
 import type { Step } from "./analyse/steps.ts";
+import type { RankReport } from "./analyse-rank.ts";
 import { dominantGap } from "./findings/host.ts";
 import { digits, duration, sum } from "./units.ts";
-import type { RankReport } from "./worker.ts";
 
 export interface Difference {
   referenceUs: number;

@@ -1,6 +1,6 @@
 import { count } from "../../harness/format.ts";
+import type { RankReport } from "../../profile/trace/analyse-rank.ts";
 import { duration, ratio, share } from "../../profile/trace/units.ts";
-import type { RankReport } from "../../profile/trace/worker.ts";
 import type { Section, Tone } from "./section.ts";
 
 export function describeHardware({ hardware, events }: Pick<RankReport, "hardware" | "events">): string {

@@ -2,8 +2,8 @@ import { count } from "../../harness/format.ts";
 import type { Gap } from "../../profile/trace/analyse/idle.ts";
 import { launchSizes } from "../../profile/trace/analyse/launches.ts";
 import type { Step } from "../../profile/trace/analyse/steps.ts";
+import type { RankReport } from "../../profile/trace/analyse-rank.ts";
 import { digits, duration, shorten, sum } from "../../profile/trace/units.ts";
-import type { RankReport } from "../../profile/trace/worker.ts";
 import type { Section, Value } from "./section.ts";
 
 const absent = "-";

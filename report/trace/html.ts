@@ -1,7 +1,7 @@
+import type { RankReport } from "../../profile/trace/analyse-rank.ts";
 import type { TraceReport } from "../../profile/trace/analyse-traces.ts";
 import type { TraceComparison } from "../../profile/trace/compare.ts";
 import { duration, share } from "../../profile/trace/units.ts";
-import type { RankReport } from "../../profile/trace/worker.ts";
 import { type Content, html, page } from "../html/page.ts";
 import { comparisonSections, headline } from "./comparison-sections.ts";
 import { describeHardware, utilisationTone } from "./device-sections.ts";

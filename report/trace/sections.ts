@@ -1,9 +1,9 @@
 import { groupUs } from "../../profile/trace/analyse/kernels.ts";
+import type { RankReport } from "../../profile/trace/analyse-rank.ts";
 import type { TraceReport } from "../../profile/trace/analyse-traces.ts";
 import type { Balance } from "../../profile/trace/balance.ts";
 import type { Finding } from "../../profile/trace/findings/finding.ts";
 import { duration, share } from "../../profile/trace/units.ts";
-import type { RankReport } from "../../profile/trace/worker.ts";
 import {
   categorySection,
   communicationSection,

@@ -1,9 +1,9 @@
 import { printable } from "../../harness/format.ts";
 import { launchSizes } from "../../profile/trace/analyse/launches.ts";
+import type { RankReport } from "../../profile/trace/analyse-rank.ts";
 import type { TraceReport } from "../../profile/trace/analyse-traces.ts";
 import type { TraceComparison } from "../../profile/trace/compare.ts";
 import { duration, ratio, sum } from "../../profile/trace/units.ts";
-import type { RankReport } from "../../profile/trace/worker.ts";
 import { paint, table } from "../terminal/table.ts";
 import { comparisonSections, headline } from "./comparison-sections.ts";
 import { describeHardware } from "./device-sections.ts";

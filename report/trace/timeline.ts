@@ -1,6 +1,6 @@
 import { launchSizes } from "../../profile/trace/analyse/launches.ts";
+import type { RankReport } from "../../profile/trace/analyse-rank.ts";
 import { duration, shorten } from "../../profile/trace/units.ts";
-import type { RankReport } from "../../profile/trace/worker.ts";
 import { type Content, html } from "../html/page.ts";
 
 export const timelineStyle = `
