@@ -57,9 +57,12 @@ const { metafile } = await build({
     "logprobs-worker": "goldens/logprobs/scan/worker.ts",
   },
   format: "cjs",
-  supported: { "dynamic-import": false },
-  minifyWhitespace: true,
-  lineLimit: 200,
+  // Tagged templates would keep their text unescaped, and V8 reads a file that is all ASCII several times as fast.
+  supported: { "dynamic-import": false, "template-literal": false },
+
+  minify: true,
+  sourcemap: true,
+  sourcesContent: false,
   legalComments: "none",
   define: { "import.meta.dirname": "__dirname" },
 });

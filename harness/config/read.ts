@@ -43,7 +43,7 @@ function keyOf(pair: unknown): string {
 /** What pasting from a page or a chat leaves. YAML takes these for letters, so its own errors miss the cause. */
 const pasted: [pattern: RegExp, message: string][] = [
   [/[\u00a0\u2007\u202f\u200b]/, "it holds a no-break or zero-width space. Type a plain one, or quote the value."],
-  [/^[“‘]/, "it holds a curly quote. Type a straight one."],
+  [/^[\u201c\u2018]/, "it holds a curly quote. Type a straight one."],
   [/^```/, "it is a Markdown fence. Remove it."],
 ];
 const proseKeys = ["prompt", "content", "reason"];
