@@ -4,9 +4,9 @@ import * as z from "zod";
 import { parsePythonJson } from "../../goldens/logprobs/python-json.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
+import { median } from "../../harness/select.ts";
 import { readText } from "../../harness/text.ts";
 import type { Metric } from "../../profile/metrics.ts";
-import { median } from "../../profile/trace/units.ts";
 
 const recordSchema = z.looseObject({
   benchmark: z.looseObject({ name: z.string() }),

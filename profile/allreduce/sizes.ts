@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { median, sum } from "../trace/units.ts";
+import { median } from "../../harness/select.ts";
+import { sum } from "../trace/units.ts";
 import type { AllReduceSettings } from "./settings.ts";
 
 /** What the worker prints for one token count. */

@@ -29,8 +29,3 @@ export function sum<Item>(items: Iterable<Item>, value: (item: Item) => number):
   for (const item of items) total += value(item);
   return total;
 }
-
-export function median(values: number[]): number {
-  const sorted = Float64Array.from(values).sort();
-  return (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;
-}

@@ -1,5 +1,5 @@
 import type { ResolvedTarget } from "../../../harness/config/resolve-target.ts";
-import { isSecretName } from "../../../harness/secrets.ts";
+import { isSecretName, splitSecrets } from "../../../harness/secrets.ts";
 import { engineOf } from "../plan/workers.ts";
 import type { Job } from "./schema.ts";
 import {
@@ -22,9 +22,18 @@ export function jobProblems(job: Job, target: ResolvedTarget): string[] {
     .filter((problem) => typeof problem === "string");
 }
 
+function enginesOf(job: Job, target: ResolvedTarget): ResolvedTarget["engine"][] {
+  return [target.engine, ...Object.values(job.workers).map(({ engine }) => engine ?? {})];
+}
+
 function engineKeys(job: Job, target: ResolvedTarget): string[] {
-  const engines = [target.engine, ...Object.values(job.workers).map(({ engine }) => engine ?? {})];
-  return [...new Set(engines.flatMap(Object.keys).map((key) => key.replaceAll("-", "_")))];
+  return [
+    ...new Set(
+      enginesOf(job, target)
+        .flatMap(Object.keys)
+        .map((key) => key.replaceAll("-", "_")),
+    ),
+  ];
 }
 
 function deployment(job: Job, target: ResolvedTarget): Problems {
@@ -40,11 +49,14 @@ function deployment(job: Job, target: ResolvedTarget): Problems {
     ...Object.keys(job.workers).map(
       (phase) => !phases.includes(phase) && `workers.${phase} is set, but the job has no such workers`,
     ),
-    ...engineKeys(job, target).flatMap((key) => [
-      ["model", "model_path", "host", "port"].includes(key) &&
+    ...engineKeys(job, target).map(
+      (key) =>
+        ["model", "model_path", "host", "port"].includes(key) &&
         `engine.${key} is derived automatically from the job's own settings`,
-      isSecretName(key) && `engine.${key} would show in process lists and logs: put it in env`,
-    ]),
+    ),
+    ...enginesOf(job, target)
+      .flatMap((engine) => Object.keys(engine).filter((key) => isSecretName(key) || key in splitSecrets(engine).secret))
+      .map((key) => `engine.${key} would show in process lists and logs: put it in env`),
   ];
 }
 

@@ -1,4 +1,5 @@
-import { median, ratio, sum } from "../units.ts";
+import { median } from "../../../harness/select.ts";
+import { ratio, sum } from "../units.ts";
 import { costByGroup, type GroupCost } from "./kernels.ts";
 import { splitBy } from "./order.ts";
 import type { Phase } from "./step-names.ts";

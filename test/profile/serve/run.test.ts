@@ -115,3 +115,14 @@ test("a dry run prints commands that a shell can read, hides secrets, and starts
   expect(stdout).not.toContain(token);
   expect([events(), existsSync(options.out)]).toEqual([[], false]);
 });
+
+test.each([
+  ["api_key", 12345678],
+  ["model_loader_extra_config", { s3: { secret_key: "hunter22" } }],
+  ["tokenizer", "https://me:hunter22@127.0.0.1/tokenizer"],
+])("a secret anywhere in engine.%s is refused before it reaches a command line", async (key, value) => {
+  const { folder } = await project({ engine: { [key]: value } });
+  const { stderr, exitCode } = await goldens(["bench", "serve", "--dry-run"], { cwd: folder });
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining(`engine.${key} would show in process lists`)]);
+  expect(stderr).not.toContain("hunter22");
+});
