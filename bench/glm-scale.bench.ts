@@ -30,7 +30,21 @@ const compare = (name: string, candidate: string, flags: string[], code = 0) => 
   exitCodes: [code],
 });
 
+const read = (name: string, ...runs: string[]) => ({
+  name,
+  command: [process.execPath, packageFile("bench/baselines/read.mjs"), ...runs.map(run)],
+});
+
 try {
+  await (await layOut("golden", 80_000)).write(run("near"), { noise: 0.003 });
+  const tenfold = [
+    read("reading both runs", "golden", "near"),
+    compare("compare", "near", []),
+    compare("--layer 12", "near", ["--layer", "12"]),
+  ];
+  printRatios("Ten times the context", await measure(tenfold, 3));
+  for (const name of ["golden", "near"]) rmSync(run(name), { recursive: true });
+
   const longer = await layOut("longer", 32_000);
   rmSync(run("longer"), { recursive: true });
   const { write, bytes } = await layOut("golden", 8000);
@@ -47,10 +61,7 @@ try {
   ];
   printRatios("One layer", await measure(oneLayer, 9));
   const whole = [
-    {
-      name: "reading both runs",
-      command: [process.execPath, packageFile("bench/baselines/read.mjs"), run("golden"), run("near")],
-    },
+    read("reading both runs", "golden", "near"),
     compare("compare", "near", []),
     compare("compare, 3% fp8 noise", "fp8", []),
     compare("compare, every attention block wrong", "broken", [], 1),

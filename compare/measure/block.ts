@@ -2,6 +2,8 @@ import { blockName } from "../../goldens/run/block-id.ts";
 import { inputFill } from "../../goldens/run/fill.ts";
 import type { Block, BlockId, Role, Site } from "../../goldens/run/run.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { grouped } from "../../harness/format.ts";
 import type { CasePair } from "../align/cases.ts";
 import { freeRows, sharesBanks } from "../align/comparable.ts";
 import { caseLengths, lookUpRows, matchRows } from "../align/keys.ts";
@@ -25,6 +27,9 @@ export interface BlockMeasure extends BlockId, Others {
   choices?: Choices;
   facts: { golden?: BlockFacts; candidate?: BlockFacts };
 }
+
+/** Looking for a fault's onset or period takes time and memory for every position up to the last. */
+const mostPositions = 20e6;
 
 export async function measureBlock(
   ours: Block,
@@ -53,13 +58,18 @@ export async function measureBlock(
     arrivals?.pairs.length ? measureErrors(`the input of ${name}`, arrivals, align("arrivalSketch")) : undefined,
     measureOthers(golden, candidate, cases),
   ]);
+  const lengths = caseLengths([output], cases.length);
+  if (lengths.some((length) => length > mostPositions))
+    throw new GoldensError(
+      `${name} has a row past position ${grouped(mostPositions)}, which is the limit. Check the positions in its files.`,
+    );
   return {
     layer,
     site,
     pinned,
     output,
     overlap: { golden: outputs.goldenRows, shared: outputs.case.length },
-    units: banked && site !== "attn" && site !== "head" ? bankRows(golden, output, cases) : undefined,
+    units: banked && site !== "attn" && site !== "head" ? bankRows(golden, output, cases, lengths) : undefined,
     arrival,
     input: pinned ? undefined : input,
     choices,
@@ -68,8 +78,7 @@ export async function measureBlock(
   };
 }
 
-function bankRows({ site, facts }: Block, rows: RowErrors, cases: CasePair[]): Int32Array {
-  const lengths = caseLengths([rows], cases.length);
+function bankRows({ site, facts }: Block, rows: RowErrors, cases: CasePair[], lengths: Int32Array): Int32Array {
   return lookUpRows(
     rows,
     cases.map((pair, at) => fillOf(pair, site, lengths[at]!, facts?.bankRows || 1)),

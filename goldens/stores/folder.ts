@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
+import { createReadStream, readFileSync } from "node:fs";
 import { link, mkdir, open, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode, messageOf } from "../../harness/errors.ts";
@@ -35,6 +35,13 @@ export function folderStore(root: string): Store {
 
   return {
     read: async (key, start) => (await open(join(root, key)).catch(failing(key))).createReadStream({ start }),
+    async readWhole(key) {
+      try {
+        return readFileSync(join(root, key));
+      } catch (error) {
+        return failing(key)(error);
+      }
+    },
     async list(folder) {
       const entries = await readdir(join(root, folder), { withFileTypes: true }).catch(failing(folder)).catch(ifAbsent);
       return (entries ?? []).filter((entry) => entry.isFile() && !entry.name.startsWith(".")).map(({ name }) => name);

@@ -40,7 +40,9 @@ function withRetries(store: Store, location: string, options: StoreOptions): Ope
       shouldRetry: ({ error }) => hasProblem(error, "unreachable"),
     });
   const readWhole = (key: string) =>
-    retry(async () => Buffer.concat(await Readable.from(await store.read(key)).toArray())).catch(ifAbsent);
+    (
+      store.readWhole?.(key) ?? retry(async () => Buffer.concat(await Readable.from(await store.read(key)).toArray()))
+    ).catch(ifAbsent);
   const { snapshot } = store;
   return {
     location,

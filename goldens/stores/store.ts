@@ -4,6 +4,8 @@ import { GoldensError } from "../../harness/errors.ts";
 export interface Store {
   /** The bytes from `start` on. */
   read(key: string, start?: number): Promise<AsyncIterable<Uint8Array>>;
+  /** Only where a stream costs more than a small file does. */
+  readWhole?(key: string): Promise<Buffer>;
   /** The names of the files directly in a folder: none if it is absent. */
   list(folder: string): Promise<string[]>;
   /**

@@ -1,7 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import type * as z from "zod";
-import { joinKey, schemeOf } from "../../goldens/stores/location.ts";
+import { joinKey } from "../../goldens/stores/location.ts";
 import type { OpenStore } from "../../goldens/stores/open.ts";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
@@ -59,7 +57,7 @@ export async function readEntry<Schema extends z.ZodType>(
   key: string,
   schema: Schema,
 ): Promise<z.output<Schema> | undefined> {
-  const bytes = readAtOnce(store, key) ?? (await store.readWhole(key));
+  const bytes = await store.readWhole(key);
   if (!bytes) return undefined;
   try {
     return parseWith(schema, JSON.parse(new TextDecoder().decode(bytes)), "it");
@@ -67,14 +65,5 @@ export async function readEntry<Schema extends z.ZodType>(
     throw new GoldensError(
       `cannot read ${joinKey(store.location, key)}. Delete it, or upgrade goldens: ${messageOf(error)}`,
     );
-  }
-}
-
-/** From a folder, a store's stream costs more than parsing a result does. What this cannot read, the store explains. */
-function readAtOnce({ location }: OpenStore, key: string): Buffer | undefined {
-  try {
-    return schemeOf(location) === undefined ? readFileSync(join(location, key)) : undefined;
-  } catch {
-    return undefined;
   }
 }

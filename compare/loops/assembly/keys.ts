@@ -35,7 +35,7 @@ export function raiseLengths(cases: Ints, positions: Ints, lengths: Ints): void 
   for (let row = 0, rows = cases.length; row < rows; ) {
     const index = cases[row];
     let length = lengths[index];
-    for (; row < rows && cases[row] === index; row++) length = max(length, positions[row] + 1);
+    for (; row < rows && cases[row] === index; row++) length = max(length, min(positions[row], i32.MAX_VALUE - 1) + 1);
     lengths[index] = length;
   }
 }

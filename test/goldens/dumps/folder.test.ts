@@ -1,6 +1,7 @@
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { compare } from "../../../api/compare.ts";
 import { shareCallLayout } from "../../../goldens/dumps/share.ts";
 import { writePt } from "../../../goldens/formats/torch/write.ts";
 import { openRun } from "../../../goldens/open.ts";
@@ -154,4 +155,14 @@ test.each([
   const path = join(scratch(), "e2e_goldens.pt");
   await writePt(path, value);
   await expect(openRun(path)).rejects.toThrow(cause);
+});
+
+test("positions far beyond any context are refused", async () => {
+  const far = (entries) =>
+    entries.map(([key, tensor]) => [
+      key,
+      key === "positions" ? ints(range(0, tensor.shape[0]).map((row) => 2 ** 31 - 100 + row)) : tensor,
+    ]);
+  const folder = await writeDump({ edit: far });
+  await expect(compare({ golden: folder, candidate: folder })).rejects.toThrow("past position 20,000,000");
 });
