@@ -24,7 +24,7 @@ for (const name of fs.readdirSync(folder)) JSON.parse(fs.readFileSync(folder + n
 for (const nights of [365, 3650]) {
   const store = storeHistory(mkdtempSync(join(tmpdir(), "goldens-drift-")), eventfulHistory(nights, 78));
   const drift = ["node", packageFile("dist/cli.js"), "drift", "--store", store];
-  const reports = ["--html", join(store, "drift.html"), "--markdown", join(store, "drift.md")];
+  const reports = ["--html", "/dev/null", "--markdown", "/dev/null"];
   const contenders = [
     { name: "read and parse", command: ["node", "-e", parseOnly, store] },
     { name: "drift", command: drift, exitCodes: [1] },

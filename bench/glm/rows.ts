@@ -19,13 +19,13 @@ function halfBits(value: number): number {
 /** Pools with different `noise` hold the same rows, apart from that relative error. `spread` makes it log-normal by row. */
 export function makePools(noise: number, spread = 0) {
   const [model, error, luck] = [normals(1), normals(2), normals(3)];
-  const ofRow = Float32Array.from({ length: 40_000 }, () => noise * Math.exp(spread * luck()));
+  const ofRow = Float32Array.from({ length: 100_000 }, () => noise * Math.exp(spread * luck()));
   const values = toBfloat(
     Float32Array.from({ length: 4e6 }, () => model() + noise * error()),
     [4e6],
   );
   const sketches = (width: number) =>
-    Uint16Array.from({ length: 40_000 * width }, (_, at) =>
+    Uint16Array.from({ length: 100_000 * width }, (_, at) =>
       halfBits(at % width === 0 ? 1 + (noise * error()) / 78 : model() + ofRow[Math.floor(at / width)]! * error()),
     );
   const byWidth = new Map([8, 4].map((width) => [width, new Uint8Array(sketches(width).buffer)]));
