@@ -36,7 +36,7 @@ async function sharedGolden(options: ConfigOption): Promise<string> {
   const config = await loadConfig(options);
   if (config.golden === undefined)
     throw new GoldensError(
-      "name the store, as in s3://BUCKET/PATH or hf://datasets/OWNER/NAME, or set `golden` in goldens.yaml",
+      "name the store, as in s3://BUCKET/PATH or hf://datasets/OWNER/NAME, or set `golden` in goldens.yaml. To copy between folders, give both.",
     );
   return defaultLocation(config, "golden");
 }

@@ -5,10 +5,11 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { Script } from "node:vm";
 import { packageFile } from "../harness/package.ts";
 
-const filename = packageFile("dist/main.js");
 const cache = packageFile(`dist/main-${process.version}-${process.arch}.bytecode`);
 const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
-const script = new Script(`(require, __dirname) => {${readFileSync(filename, "utf8")}\n}`, { filename, cachedData });
+const source = `(require, __dirname) => {${readFileSync(packageFile("dist/main.js"), "utf8")}\n}`;
+// The bytecode keeps this name, so it must not be a path of the machine that built it.
+const script = new Script(source, { filename: "goldens/dist/main.js", cachedData });
 if (!cachedData)
   process.on("exit", () => {
     try {

@@ -1,17 +1,17 @@
 import type { Run } from "../goldens/run/run.ts";
 import { isFloat } from "../goldens/tensor/dtype.ts";
-import { elementCount, type Tensor } from "../goldens/tensor/tensor.ts";
+import type { Tensor } from "../goldens/tensor/tensor.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { count, someOf } from "../harness/format.ts";
+import type { Problem } from "./judge/doubts.ts";
 import { examine } from "./judge/examine.ts";
 import type { Overrides } from "./judge/limits.ts";
 import { toSample } from "./judge/sample.ts";
 import { uncalibrated } from "./judge/yardsticks.ts";
-import { measureErrors } from "./measure/row-errors.ts";
+import { nonFiniteFlags } from "./kernel/measure-rows.ts";
+import { loops } from "./loops/loops.ts";
+import { type LooseErrors, measureLoose } from "./measure/loose.ts";
 import type { Finding, TensorResult } from "./result.ts";
-
-/** In a narrower row, chance alone makes large relative errors. */
-const narrowestRow = 32;
 
 /** Compares the tensors of two loose files by name. Integers must be equal. */
 export async function compareTensors(
@@ -21,12 +21,16 @@ export async function compareTensors(
 ): Promise<{ tensors: Record<string, TensorResult>; findings: Finding[] }> {
   const pairs = pairTensors(golden, candidate);
   const [tensors, findings]: [[string, TensorResult][], Finding[]] = [[], []];
-  const measured = await Promise.all(pairs.map(([name, ours, theirs]) => measureTensor(name, ours, theirs)));
+  // A tolerance is for a vector as a whole.
+  const whole = overrides.tolerances?.error !== undefined && !overrides.exact;
+  const measured = await Promise.all(
+    pairs.map(([name, ours, theirs]) =>
+      measureLoose(name, { golden: ours, candidate: theirs }, whole && isFloat(ours.dtype)),
+    ),
+  );
   for (const [at, [name, ours]] of pairs.entries()) {
-    const { result, problem } = await examine(
-      uncalibrated(measured[at]!, [golden, candidate]),
-      isFloat(ours.dtype) ? overrides : { exact: true },
-    );
+    const own = isFloat(ours.dtype) ? overrides : { exact: true, exactSource: "integers must be equal" };
+    const { result, problem } = await judgeLoose(name, measured[at]!, [golden, candidate], own);
     tensors.push([name, result]);
     if (problem) findings.push({ place: `tensor "${name}"`, ...problem });
   }
@@ -38,7 +42,7 @@ export async function compareTensors(
       : [];
   if (missing.length > 0)
     doubt("the candidate", `it lacks ${count(missing.length, "tensor")} of the golden: ${someOf(missing)}`);
-  if (measured.every(({ blank }) => blank)) doubt("both files", "every tensor is empty or all zeros");
+  if (measured.every(({ errors }) => errors.blank)) doubt("both files", "every tensor is empty or all zeros");
   return { tensors: Object.fromEntries(tensors), findings };
 }
 
@@ -55,27 +59,23 @@ function pairTensors(golden: Run, candidate: Run): [string, Tensor, Tensor][] {
   );
 }
 
-async function measureTensor(name: string, golden: Tensor, candidate: Tensor) {
-  const [ours, theirs] = [golden, candidate].map(({ shape }) => shape.filter((size) => size !== 1));
-  if (ours!.join() !== theirs!.join())
-    throw new GoldensError(
-      `tensor "${name}" has shape [${golden.shape}] in the golden and [${candidate.shape}] in the candidate`,
-    );
-  const elements = elementCount(golden.shape);
-  const last = ours!.at(-1) ?? 1;
-  const width = last < narrowestRow ? elements : last;
-  const rows = elements === 0 ? 0 : elements / width;
-  const pairs =
-    rows > 0
-      ? [{ golden: { ...golden, shape: [rows, width] }, candidate: { ...candidate, shape: [rows, width] } }]
-      : [];
-  const aligned = {
-    pairs,
-    case: new Int32Array(rows),
-    position: new Int32Array(rows).map((_, row) => row),
-    goldenRows: rows,
-  };
-  return toSample(await measureErrors(name, aligned), [
-    { name, promptLength: rows, golden: 0, candidate: 0, end: rows },
-  ]);
+async function judgeLoose(
+  name: string,
+  { errors, stretch }: LooseErrors,
+  runs: Run[],
+  overrides: Overrides,
+): Promise<{ result: TensorResult; problem?: Problem }> {
+  const rows = errors.error.length;
+  const sample = toSample(errors, [{ name, promptLength: rows, golden: 0, candidate: 0, end: rows }]);
+  const { result, problem } = await examine(uncalibrated(sample, runs), overrides);
+  const broken = loops.countFlagged(errors.nonFinite, nonFiniteFlags.golden);
+  if (problem?.verdict !== "fail" && broken > 0) {
+    const differs = overrides.exact && loops.countFlagged(errors.nonFinite, nonFiniteFlags.differ) > 0;
+    const verdict = differs ? "fail" : "inconclusive";
+    const message = `the golden holds NaN, or an infinity that the candidate lacks, in ${count(broken, "row")}`;
+    return { result: { ...result, status: verdict }, problem: { verdict, message, patterns: [] } };
+  }
+  if (problem?.verdict === "fail" && stretch && !problem.patterns.includes("every-row"))
+    problem.message += `; a row here is ${stretch} consecutive values`;
+  return { result, problem };
 }

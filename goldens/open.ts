@@ -41,6 +41,6 @@ export async function openRun(path: string, { names = {} }: OpenOptions = {}): P
   }
   const found = listing.isFolder ? ` It holds ${someOf(listing.names)}.` : "";
   throw new GoldensError(
-    `${path} is not a capture, a dump folder, a logprob file (.json, .jsonl) or a tensor file (.pt, .safetensors, .npy, .npz).${found}`,
+    `${path} is not a capture, a dump folder, a logprob file (OpenAI responses or a vLLM fixture, as .json or .jsonl) or a tensor file (.pt, .safetensors, .npy, .npz).${found}`,
   );
 }

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { GoldensError } from "./errors.ts";
 import { packageFile } from "./package.ts";
 
 // TypeScript declares this global only together with the browser's.
@@ -12,7 +13,14 @@ const compiled = new Map<string, object>();
 /** A fresh instance of a WebAssembly module that ships with the package. */
 export function instantiate<Exports>(file: string, imports: object = {}): Exports {
   if (!compiled.has(file)) compiled.set(file, new WebAssembly.Module(readFileSync(packageFile(file))));
-  return new WebAssembly.Instance(compiled.get(file)!, imports).exports as Exports;
+  try {
+    return new WebAssembly.Instance(compiled.get(file)!, imports).exports as Exports;
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    throw new GoldensError(
+      "Node cannot reserve the 10 GB of address space that it wants for WebAssembly, as under `ulimit -v`. Raise that limit, or set NODE_OPTIONS=--disable-wasm-trap-handler.",
+    );
+  }
 }
 
 export interface WasmMemory {

@@ -85,6 +85,11 @@ export function closestSentence({ blocks }: Comparison): string | undefined {
     (a, b) => b.error / b.limit.value - a.error / a.limit.value || (b.worst?.error ?? 0) - (a.worst?.error ?? 0),
   );
   if (!closest) return undefined;
-  if (outputs.every(({ worst }) => worst?.error === 0)) return "every compared row is identical";
+  if (outputs.every(({ worst }) => worst?.error === 0)) {
+    const tensors = blocks.flatMap(({ arrival, output, others = {} }) => [arrival, output, ...Object.values(others)]);
+    if (tensors.every((tensor) => !tensor || (tensor.status === "pass" && !tensor.worst?.error)))
+      return "every compared row is identical";
+    return `the output is identical in ${count(outputs.length, "block")}`;
+  }
   return `nearest to its limit: ${listBlocks([closest.block])}, error ${percent(closest.error)}, limit ${percent(closest.limit.value)} (${closest.limit.source})`;
 }

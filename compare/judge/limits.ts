@@ -25,6 +25,8 @@ export interface Yardsticks {
 
 export interface Overrides {
   exact?: boolean;
+  /** Why, where the user did not ask for that. */
+  exactSource?: string;
   tolerances?: Tolerances;
 }
 
@@ -52,10 +54,13 @@ const fewestPeers = 3;
 
 const highest = (limits: (Limit | undefined)[]) => limits.reduce((a, b) => (b && b.value > a!.value ? b : a))!;
 
-export function deriveLimits(yardsticks: Yardsticks, { exact, tolerances }: Overrides): Limits {
+export function deriveLimits(
+  yardsticks: Yardsticks,
+  { exact, exactSource = "--exact", tolerances }: Overrides,
+): Limits {
   if (exact || tolerances?.error !== undefined) {
     const limit = exact
-      ? { value: 0, source: "--exact" }
+      ? { value: 0, source: exactSource }
       : { value: tolerances!.error!, source: "the tolerance given" };
     return { typical: limit, row: limit, gain: Infinity, safe: Infinity, fixed: true };
   }

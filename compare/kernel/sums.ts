@@ -10,8 +10,8 @@ export interface RowSums {
   columns?: { golden: Float64Array; difference: Float64Array };
 }
 
-/** A side holds a NaN or an infinity; the sides differ in their place or kind. */
-export const nonFiniteFlags = { golden: 1, candidate: 2, differ: 4 } as const;
+/** A side holds a NaN or an infinity; the sides differ in their place or kind; the golden holds a NaN. */
+export const nonFiniteFlags = { golden: 1, candidate: 2, differ: 4, goldenNaN: 8 } as const;
 
 export function zeroSums(rows: number): RowSums {
   return {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
@@ -10,6 +11,10 @@ const compiledSchema = z.compile(manifestSchema);
 
 export async function readManifest(folder: string): Promise<Manifest> {
   const path = join(folder, manifestName);
+  if (!existsSync(path))
+    throw new GoldensError(
+      `${folder} ${existsSync(folder) ? `is not a capture: it has no ${manifestName}` : "does not exist"}`,
+    );
   return parseManifest(await readText(path), path);
 }
 

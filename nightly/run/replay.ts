@@ -1,9 +1,10 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { captureRun } from "../../capture/capture.ts";
-import type { Comparison } from "../../compare/result.ts";
+import type { Comparison, Finding } from "../../compare/result.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
+import { percent } from "../../harness/format.ts";
 import type { NightlyResult } from "../ledger/result.ts";
 import type { Runner } from "../runner.ts";
 
@@ -34,15 +35,22 @@ export async function judgeReplay(
     typeof item === "string" ? portable(item) : item,
   );
   await writeFile(join(folder, "comparison.json"), JSON.stringify(report));
-  const { verdict, summary, origin, blocks } = comparison;
+  const { verdict, summary, origin, blocks, findings } = comparison;
   return {
     status: verdict,
-    summary: portable(summary),
+    summary: portable(origin && findings[0] ? `${summary}: ${whatFails(findings[0])}` : summary),
     origin: origin && blockName(origin),
     failed: blocks.filter(({ status }) => status === "fail").map(blockName),
     errors: errorsOf(comparison),
     provenance: manifest.provenance,
   };
+}
+
+/** A history keeps only each block's median error, which a fault in a few rows leaves as it was. */
+function whatFails({ message, evidence }: Finding): string {
+  return evidence
+    ? `${message}; ${evidence.measure} ${percent(evidence.value)}, limit ${percent(evidence.limit.value)}`
+    : message;
 }
 
 function errorsOf({ blocks, tokens }: Comparison): Judgement["errors"] {

@@ -53,7 +53,12 @@ export function eventNotes({ points }: Drift, { from, to, moves, provenance }: D
   const unmeasured = points.slice(from + 1, to).filter(({ status }) => status.endsWith("failed"));
   const more = (total: number, limit: number, noun: string, plural?: string) =>
     total > limit ? [`and ${count(total - limit, noun, plural)}`] : [];
+  const failure = moves.find(({ effect }) => effect === "fails");
   return [
+    ...(failure ? [points[to]!.summary] : []),
+    ...(failure && failure.after <= 1.5 * failure.before
+      ? ["the table has the median row's error, which a fault in a few rows leaves as it was"]
+      : []),
     ...more(moves.length, shown.moves, "more series", "more series"),
     ...provenance
       .slice(0, shown.provenance)

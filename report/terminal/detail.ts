@@ -12,7 +12,7 @@ const styles: Record<Status, Style> = {
   missing: "yellow",
   waived: "yellow",
 };
-const header = ["", "", "rows", "error", "limit", "worst row", "gain", "limit from"];
+const header = ["", "", "rows", "median error", "limit", "worst row", "gain", "limit from"];
 
 /** A row per compared tensor, and a line on each block's routing or selection. */
 export function detailLines({ blocks, tensors = {} }: Comparison): string[] {

@@ -1,8 +1,10 @@
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { execa } from "execa";
 import { expect, test } from "vitest";
 import { engineAssignment, layerList } from "../../cli/arguments.ts";
 import { resolveTarget } from "../../harness/config/resolve-target.ts";
+import { packageFile } from "../../harness/package.ts";
 import { goldens } from "../support/cli.ts";
 import { scratch } from "../support/folders.ts";
 import { scaleRows, writeRun } from "../support/runs.ts";
@@ -37,6 +39,8 @@ test.each([
   [["compare", "nowhere", "nothing"], /nowhere/],
   [["compare", "one"], /both the golden and the candidate/],
   [["compare", "--tolerance", "2"], /percentage such as 2%/],
+  [["verify", "nowhere"], /nowhere does not exist/],
+  [["verify", "."], /is not a capture/],
   [["drift", "--last", "0"], /at least 1/],
   [["capture"], /no model is named/],
   [["capture", "--model", "m", "--layer", "3"], /Add --replay/],
@@ -85,4 +89,12 @@ test("a model's folder in a run's place is called a model", async () => {
   copyFileSync(join(golden, "layer-000.safetensors"), join(model, "model.safetensors"));
   writeFileSync(join(model, "config.json"), '{ "model_type": "llama" }');
   expect((await goldens(["compare", golden, model])).stderr).toContain(`${model} is a model, not a run`);
+});
+
+test("under an address-space limit, the error names a setting that works", async () => {
+  const command = ["-c", 'ulimit -v 6000000 && exec node "$0" compare --example', packageFile("dist/cli.js")];
+  const refused = await execa("sh", command, { reject: false });
+  const [, setting] = /set NODE_OPTIONS=(\S+)\./.exec(refused.stderr);
+  const { stdout } = await execa("sh", command, { reject: false, env: { NODE_OPTIONS: setting } });
+  expect([refused.exitCode, stdout]).toEqual([2, expect.stringContaining("layer 12 moe")]);
 });

@@ -1,7 +1,81 @@
 import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compare } from "../../api/index.ts";
-import { hasShared, shared } from "../support/folders.ts";
+import { writeSafetensors } from "../../goldens/formats/safetensors.ts";
+import { tensorFromArray } from "../../goldens/tensor/values.ts";
+import { hasShared, scratch, shared } from "../support/folders.ts";
+import { normals } from "../support/runs.ts";
+
+/** Compares made-up values with what `edit(value, index)` makes of them. `golden` edits both sides. */
+async function compareEdited(shape, edit, { golden = (value) => value, Type = Float32Array, ...options } = {}) {
+  const normal = normals(...shape);
+  const values = Type.from({ length: shape.reduce((a, b) => a * b) }, (_, at) => golden(normal(), at));
+  const folder = scratch();
+  const write = async (name, array) => {
+    await writeSafetensors(join(folder, name), new Map([["x", tensorFromArray(array, shape)]]));
+    return join(folder, name);
+  };
+  return compare({
+    golden: await write("a.safetensors", values),
+    candidate: await write("b.safetensors", values.map(edit)),
+    ...options,
+  });
+}
+
+const same = (value) => value;
+
+describe("narrow tensors and vectors", () => {
+  test.each([2, 3, 8, 31, 32])("one zeroed row of %i values fails, and is named", async (width) => {
+    const zeroed = (value, at) => (Math.floor(at / width) === 1234 ? 0 : value);
+    for (const tolerances of [undefined, { error: 0.02 }]) {
+      const { verdict, findings } = await compareEdited([20_000, width], zeroed, { tolerances });
+      expect([verdict, findings[0].message]).toEqual(["fail", expect.stringContaining("one row (position 1234 ")]);
+    }
+  });
+
+  test.each([0, 50_000, 100_002])("a vector whose value %i has the wrong sign fails", async (index) => {
+    const golden = (value, at) => (at === index ? 1 : value);
+    const { verdict, findings } = await compareEdited([100_003], (value, at) => (at === index ? -value : value), {
+      golden,
+    });
+    expect(verdict).toBe("fail");
+    expect(findings[0].message).toMatch(
+      `position ${Math.floor(index / 32)} of case "x"); a row here is 32 consecutive`,
+    );
+  });
+
+  const shapes = [[33], [6144], [300_001], [5, 2], [100_000, 2], [40, 3], [50_000, 4], [20_000, 8], [300, 64, 16]];
+  test.each(shapes.map((shape) => [shape]))("%j passes with bfloat16's noise, relative or absolute", async (shape) => {
+    const error = normals("noise");
+    for (const edit of [(value) => value * (1 + 0.004 * error()), (value) => value + 0.004 * error()])
+      expect((await compareEdited(shape, edit)).summary).toBe("1 tensor within limits");
+  });
+
+  test("an unequal integer is found in its own row", async () => {
+    const options = { Type: Int32Array, golden: (_, at) => at };
+    const [finding] = (await compareEdited([33, 17], (id, at) => (at === 20 * 17 + 3 ? 0 : id), options)).findings;
+    expect(finding.message).toContain("column 3 in one row (position 20 ");
+    expect(finding.evidence.limit.source).toBe("integers must be equal");
+  });
+});
+
+describe("values that are not finite", () => {
+  const planted = (special) => (value, at) => (at % 64 === 5 ? special : value);
+  const finite = (value) => (Number.isFinite(value) ? value : 1);
+
+  test.each([
+    ["NaN on both sides", Number.NaN, same, false, "inconclusive"],
+    ["NaN in the golden alone", Number.NaN, finite, false, "inconclusive"],
+    ["the same, with --exact", Number.NaN, finite, true, "fail"],
+    ["an infinity in the golden alone", -Infinity, finite, false, "inconclusive"],
+    ["a mask on both sides", -Infinity, same, true, "pass"],
+    ["a mask, and a gain in the rest of its rows", -Infinity, (value) => 1.2 * value, false, "fail"],
+  ])("%s", async (_, special, edit, exact, verdict) => {
+    const result = await compareEdited([8, 64], edit, { golden: planted(special), exact });
+    expect([result.verdict, result.tensors.x.status]).toEqual([verdict, verdict]);
+  });
+});
 
 describe.skipIf(!hasShared)("real loose tensors", () => {
   const within = (...path) => shared("corpus", "tensors", ...path);

@@ -51,7 +51,7 @@ export function addCarefully<T>(golden: usize, candidate: usize, count: usize, r
     } else {
       // Equal infinities, or two NaNs, are alike.
       const alike = specials === 3 && (g === c || !(abs(g) === Infinity || abs(c) === Infinity));
-      flags |= specials | (alike ? 0 : 4);
+      flags |= specials | (alike ? 0 : 4) | (Number.isNaN(g) ? 8 : 0);
     }
   }
   add(goldenSums, row, goldenSum);

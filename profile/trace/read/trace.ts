@@ -39,6 +39,7 @@ export async function readTrace(path: string, signal?: AbortSignal): Promise<Tra
     return await scanTrace(traceBytes(path), path, signal);
   } catch (error) {
     if (hasCode(error, "Z_BUF_ERROR")) throw explain({ kind: "cut" }, path);
+    if (hasCode(error, "ESPIPE")) throw new GoldensError(`${path} is a pipe. Save the trace in a file first.`);
     if (hasCode(error, "Z_DATA_ERROR"))
       throw new GoldensError(`${path} is a damaged gzip file (${messageOf(error)}). Copy it again.`);
     if (error instanceof Error && "syscall" in error) throw new GoldensError(`cannot read ${path}: ${error.message}`);

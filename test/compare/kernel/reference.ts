@@ -24,7 +24,12 @@ export async function referenceSums(pairs, columnRows) {
           difference += square;
           if (chosen) columns.golden[column] += g * g;
           if (chosen) columns.difference[column] += square;
-        } else flags |= (Number.isFinite(g) ? 0 : 1) | (Number.isFinite(c) ? 0 : 2) | (Object.is(g, c) ? 0 : 4);
+        } else
+          flags |=
+            (Number.isFinite(g) ? 0 : 1) |
+            (Number.isFinite(c) ? 0 : 2) |
+            (Object.is(g, c) ? 0 : 4) |
+            (Number.isNaN(g) ? 8 : 0);
       }
       sums.golden.push(golden);
       sums.candidate.push(candidate);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { drift } from "../../../api/drift.ts";
+import { eventNotes } from "../../../report/drift/words.ts";
 import { scratch } from "../../support/folders.ts";
 import { buildFailed, driftOf, eventfulHistory, makeHistory, shaOf, storeHistory } from "./history.ts";
 
@@ -37,10 +38,11 @@ test("blocks that change together are one event, and a failed build widens its r
 });
 
 test("a fault that leaves the median error alone is dated by its verdicts", () => {
-  const fault = { status: "fail", origin: "layer 1 moe", failed: ["layer 1 moe"] };
+  const fault = { status: "fail", summary: "only expert 3", origin: "layer 1 moe", failed: ["layer 1 moe"] };
   const found = driftOf(makeHistory({ edit: (night) => (night >= 40 ? fault : {}) }));
   expect(brief(found)).toEqual(["step: layer 1 moe fails"]);
   expect(found.events).toMatchObject([{ from: 39, to: 40 }]);
+  expect(eventNotes(found, found.events[0]).join("\n")).toMatch(/^only expert 3\n.*median row's error/);
 });
 
 test("an error that stops being finite is a step", () => {
