@@ -21,12 +21,10 @@ export async function compareTensors(
 ): Promise<{ tensors: Record<string, TensorResult>; findings: Finding[] }> {
   const pairs = pairTensors(golden, candidate);
   const [tensors, findings]: [[string, TensorResult][], Finding[]] = [[], []];
-  // A tolerance is for a vector as a whole.
-  const whole = overrides.tolerances?.error !== undefined && !overrides.exact;
+  const fixed = ({ dtype }: Tensor) =>
+    overrides.exact || !isFloat(dtype) ? "exact" : overrides.tolerances?.error === undefined ? undefined : "tolerance";
   const measured = await Promise.all(
-    pairs.map(([name, ours, theirs]) =>
-      measureLoose(name, { golden: ours, candidate: theirs }, whole && isFloat(ours.dtype)),
-    ),
+    pairs.map(([name, ours, theirs]) => measureLoose(name, { golden: ours, candidate: theirs }, fixed(ours))),
   );
   for (const [at, [name, ours]] of pairs.entries()) {
     const own = isFloat(ours.dtype) ? overrides : { exact: true, exactSource: "integers must be equal" };
@@ -61,7 +59,7 @@ function pairTensors(golden: Run, candidate: Run): [string, Tensor, Tensor][] {
 
 async function judgeLoose(
   name: string,
-  { errors, stretch }: LooseErrors,
+  { errors, placeOf }: LooseErrors,
   runs: Run[],
   overrides: Overrides,
 ): Promise<{ result: TensorResult; problem?: Problem }> {
@@ -75,7 +73,7 @@ async function judgeLoose(
     const message = `the golden holds NaN, or an infinity that the candidate lacks, in ${count(broken, "row")}`;
     return { result: { ...result, status: verdict }, problem: { verdict, message, patterns: [] } };
   }
-  if (problem?.verdict === "fail" && stretch && !problem.patterns.includes("every-row"))
-    problem.message += `; a row here is ${stretch} consecutive values`;
+  if (problem?.verdict === "fail" && placeOf && result.worst?.error)
+    problem.message += `; a row here is a stretch of the tensor, and the worst is its ${placeOf(result.worst.position)}`;
   return { result, problem };
 }

@@ -6,17 +6,24 @@ import { measureErrors, type RowErrors } from "./row-errors.ts";
 
 export interface LooseErrors {
   errors: RowErrors;
-  /** Where the rows are not the tensor's own: how many consecutive values each is. */
-  stretch?: number;
+  /** Where the rows are not the tensor's own: says which part of it one is. */
+  placeOf?(row: number): string;
 }
 
-/** One wrong value stands out among so few, and chance does not. */
-const shortestStretch = 32;
+/** One wrong value stands out among so many, and in a narrower row chance alone makes large errors and gains. */
+const narrowestRow = 32;
 /** Each row takes about 100 bytes to judge, which must not dwarf the tensor itself. */
-const [mostStretches, mostNarrowRows] = [2 ** 20, 2 ** 22];
+const mostRows = { vector: 2 ** 18, narrow: 2 ** 21 };
 
-/** Measures a tensor by its last axis. A vector is cut into stretches, unless it is to be taken `whole`. */
-export async function measureLoose(name: string, pair: TensorPair, whole: boolean): Promise<LooseErrors> {
+/**
+ * Measures a tensor by its last axis. Narrow rows are joined, and so are a vector's values. Under a `fixed` limit chance
+ * does not matter, so narrow rows stay apart, and under a tolerance a vector is one row.
+ */
+export async function measureLoose(
+  name: string,
+  pair: TensorPair,
+  fixed?: "exact" | "tolerance",
+): Promise<LooseErrors> {
   const { golden, candidate } = pair;
   const [ours, theirs] = [golden, candidate].map(({ shape }) => shape.filter((size) => size !== 1));
   if (ours!.join() !== theirs!.join())
@@ -24,12 +31,16 @@ export async function measureLoose(name: string, pair: TensorPair, whole: boolea
       `tensor "${name}" has shape [${golden.shape}] in the golden and [${candidate.shape}] in the candidate`,
     );
   const [elements, last] = [elementCount(golden.shape), ours!.at(-1) ?? 1];
-  const isCut =
-    last === elements
-      ? !whole && elements > shortestStretch
-      : last < shortestStretch && elements / last > mostNarrowRows;
-  const stretch = isCut ? shortestStretch * Math.ceil(elements / shortestStretch / mostStretches) : undefined;
-  const width = stretch ?? last;
+  const isVector = last === elements;
+  const unit = isVector && fixed !== "tolerance" ? 1 : last;
+  const fewest = fixed && !isVector ? 1 : Math.ceil(narrowestRow / unit);
+  const joined =
+    unit < narrowestRow ? Math.max(fewest, Math.ceil(elements / unit / mostRows[isVector ? "vector" : "narrow"])) : 1;
+  const width = Math.min(elements, joined * unit);
+  const placeOf = (row: number) => {
+    const first = Math.min(row * width, elements - width) / unit;
+    return `${isVector ? "values" : "rows"} ${first}-${first + width / unit - 1}`;
+  };
   const rowsFrom = (first: number, rows: number): TensorPair => {
     const view = ({ dtype, source }: Tensor) => ({
       dtype,
@@ -39,7 +50,7 @@ export async function measureLoose(name: string, pair: TensorPair, whole: boolea
     return { golden: view(golden), candidate: view(candidate) };
   };
   const pairs = elements > 0 ? [rowsFrom(0, Math.floor(elements / width))] : [];
-  // The last stretch overlaps the one before it.
+  // The last row overlaps the one before it.
   if (elements % width > 0) pairs.push(rowsFrom(elements - width, 1));
   const position = new Int32Array(Math.ceil(elements / width) || 0).map((_, row) => row);
   const errors = await measureErrors(name, {
@@ -52,5 +63,5 @@ export async function measureLoose(name: string, pair: TensorPair, whole: boolea
   const alike = nonFiniteFlags.golden | nonFiniteFlags.candidate;
   if (errors.nonFinite.includes(alike))
     errors.nonFinite = errors.nonFinite.map((flags) => (flags === alike ? 0 : flags));
-  return { errors, stretch };
+  return { errors, placeOf: joined > 1 && width < elements ? placeOf : undefined };
 }

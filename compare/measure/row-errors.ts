@@ -101,17 +101,10 @@ function setErrors(
   twins?: Int32Array,
 ): void {
   const { golden, candidate, difference } = sums;
+  // Where most rows are zero, the others say what is usual.
+  const usual = median(golden) || median(golden.filter((sum) => sum > 0));
   const part = (values: Float32Array): [Float32Array] => [values.subarray(from, to)];
-  loops.relativeErrors(
-    twins,
-    Math.sqrt(median(golden)),
-    golden,
-    candidate,
-    difference,
-    part(error),
-    part(gain),
-    part(size),
-  );
+  loops.relativeErrors(twins, Math.sqrt(usual), golden, candidate, difference, part(error), part(gain), part(size));
 }
 
 function checkSketches(name: string, pairs: TensorPair[]): void {

@@ -28,10 +28,15 @@ const same = (value) => value;
 describe("narrow tensors and vectors", () => {
   test.each([2, 3, 8, 31, 32])("one zeroed row of %i values fails, and is named", async (width) => {
     const zeroed = (value, at) => (Math.floor(at / width) === 1234 ? 0 : value);
-    for (const tolerances of [undefined, { error: 0.02 }]) {
-      const { verdict, findings } = await compareEdited([20_000, width], zeroed, { tolerances });
-      expect([verdict, findings[0].message]).toEqual(["fail", expect.stringContaining("one row (position 1234 ")]);
-    }
+    const [own, fixed] = [undefined, { error: 0.02 }].map((tolerances) =>
+      compareEdited([20_000, width], zeroed, { tolerances }),
+    );
+    expect((await fixed).findings).toMatchObject([
+      { verdict: "fail", message: expect.stringContaining("zeros in one row (position 1234 ") },
+    ]);
+    const [{ verdict, message }] = (await own).findings;
+    const [, from, to = from] = /its rows (\d+)-(\d+)$/.exec(message) ?? /position (\d+)/.exec(message);
+    expect([verdict, from <= 1234, to >= 1234, to - from < 16]).toEqual(["fail", true, true, true]);
   });
 
   test.each([0, 50_000, 100_002])("a vector whose value %i has the wrong sign fails", async (index) => {
@@ -40,9 +45,8 @@ describe("narrow tensors and vectors", () => {
       golden,
     });
     expect(verdict).toBe("fail");
-    expect(findings[0].message).toMatch(
-      `position ${Math.floor(index / 32)} of case "x"); a row here is 32 consecutive`,
-    );
+    const first = Math.min(index - (index % 32), 100_003 - 32);
+    expect(findings[0].message).toContain(`the worst is its values ${first}-${first + 31}`);
   });
 
   const shapes = [[33], [6144], [300_001], [5, 2], [100_000, 2], [40, 3], [50_000, 4], [20_000, 8], [300, 64, 16]];
@@ -50,6 +54,14 @@ describe("narrow tensors and vectors", () => {
     const error = normals("noise");
     for (const edit of [(value) => value * (1 + 0.004 * error()), (value) => value + 0.004 * error()])
       expect((await compareEdited(shape, edit)).summary).toBe("1 tensor within limits");
+  });
+
+  test.each([2, 8])("rows of %i do not fail with 8-bit noise, nor where nearly all values are zero", async (width) => {
+    const error = normals("noise");
+    const noisy = (size) => (value) => value && value + size * error();
+    expect((await compareEdited([30_000, width], noisy(0.04))).verdict).toBe("inconclusive");
+    const golden = (value, at) => (at % 101 === 0 ? value : 0);
+    expect((await compareEdited([30_000, width], noisy(0.003), { golden })).verdict).toBe("pass");
   });
 
   test("an unequal integer is found in its own row", async () => {
