@@ -1,4 +1,4 @@
-"""The script that a team would write for two folders of .pt files: torch_dumps.py GOLDEN CANDIDATE. Prints the worst error."""
+"""The script that a team would write for two folders of .pt files. Prints the worst error."""
 
 import sys
 from pathlib import Path
