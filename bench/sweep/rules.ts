@@ -1,6 +1,8 @@
 // The rules that teams use today, applied to the same runs. Each blames the first block whose output it rejects.
+
 import { pairCases } from "../../compare/align/cases.ts";
 import { alignRows } from "../../compare/align/rows.ts";
+import { listsOf } from "../../goldens/logprobs/top-table.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import type { Run } from "../../goldens/run/run.ts";
 import { selectLayers } from "../../goldens/run/select-layers.ts";
@@ -43,7 +45,7 @@ function logprobsClose(golden: Run, candidate: Run): boolean {
   return golden.generations.every((ours, at) => {
     const theirs = candidate.generations[at]!;
     const topFive = ({ top }: typeof ours, step: number) => {
-      const { keys, logprobs } = top![step]!;
+      const { keys, logprobs } = listsOf(top)[step]!;
       return Array.from(keys, (key, rank) => ({ key, logprob: logprobs[rank]! }))
         .sort((a, b) => b.logprob - a.logprob)
         .slice(0, 5)

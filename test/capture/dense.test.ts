@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, describe, expect, test } from "vitest";
 import { capture, compare } from "../../api/index.ts";
+import { listsOf } from "../../goldens/logprobs/top-table.ts";
 import { openStoredRun } from "../../goldens/stored/open.ts";
 import { packageFile } from "../../harness/package.ts";
 import { goldens } from "../support/cli.ts";
@@ -54,7 +55,7 @@ describe("a golden of a dense model", () => {
     await execa(python, script, { env: { ...env, VLLM_ENABLE_V1_MULTIPROCESSING: "0" } });
     const plain = JSON.parse(readFileSync(out, "utf8"));
     expect(tokens).toEqual(plain.tokens);
-    for (const [step, { logprobs }] of top.entries())
+    for (const [step, { logprobs }] of listsOf(top).entries())
       expect([...logprobs]).toEqual(
         Object.values(plain.tops[step])
           .sort((a, b) => b - a)

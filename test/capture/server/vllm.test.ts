@@ -62,7 +62,8 @@ describe.skipIf(!hasShared)("a real vLLM server", () => {
     expect(golden).toMatchObject({ model: "dense", version: expect.stringContaining(vllmVersion) });
     expect(notices).toEqual([expect.stringContaining("only the top 20")]);
     expect(golden.generations[0].promptIds).toEqual(bytes(prompts[0].prompt));
-    for (const { tokens, logprobs, top, text } of golden.generations) {
+    for (const { tokens, logprobs, top: table, text } of golden.generations) {
+      const top = listsOf(table);
       expect(tokens).toEqual(bytes(text));
       expect(tokens.map((id) => golden.tokenText[id]).join("")).toBe(text);
       expect(logprobs).toEqual(top.map((list) => Math.max(...list.logprobs)));
