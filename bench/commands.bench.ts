@@ -5,8 +5,8 @@ import { readManifest } from "../goldens/stored/read-manifest.ts";
 import { writeManifest } from "../goldens/stored/write.ts";
 import { packageFile } from "../harness/package.ts";
 import { glmRun } from "./glm/runs.ts";
-import { type Contender, measure, printRatios } from "./measure.ts";
-import { goldens, input, inWorkspace, isWanted, remove } from "./workspace.ts";
+import { type Contender, goldens, measure, printRatios } from "./measure.ts";
+import { input, inWorkspace, isWanted, remove } from "./workspace.ts";
 
 const golden = await glmRun("golden");
 const older = await input("glm-older", async (folder) => {

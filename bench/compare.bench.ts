@@ -7,7 +7,7 @@ import { tensorFromBytes } from "../goldens/tensor/tensor.ts";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";
 import { normals } from "../test/support/runs.ts";
-import { measure, printRatios } from "./measure.ts";
+import { goldens, measure, plainRead, printRatios } from "./measure.ts";
 
 const [layers, rows, hidden] = [78, 528, 6144];
 const blocks = Array.from({ length: layers }, (_, layer) =>
@@ -52,11 +52,11 @@ async function writeRun(folder: string, noise: number) {
 const folder = mkdtempSync(join(tmpdir(), "goldens-bench-"));
 try {
   const runs = [await writeRun(join(folder, "golden"), 0), await writeRun(join(folder, "candidate"), 0.003)];
-  const cli = ["node", packageFile("dist/cli.js")];
+  const cli = goldens();
   printRatios(
     "compare: two 1 GB bf16 runs",
     await measure([
-      { name: "plain read", command: ["node", packageFile("bench/baselines/read.mjs"), ...runs] },
+      { name: "plain read", command: plainRead(...runs) },
       { name: "goldens compare", command: [...cli, "compare", ...runs] },
       { name: "torch", command: [python, packageFile("bench/baselines/torch_compare.py"), ...runs] },
     ]),

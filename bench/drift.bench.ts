@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { packageFile } from "../harness/package.ts";
 import { eventfulHistory, storeHistory } from "../test/nightly/drift/history.ts";
 import { onsets, seededScores, turingScore } from "../test/nightly/drift/series.ts";
-import { measure, printRatios } from "./measure.ts";
+import { goldens, measure, printRatios } from "./measure.ts";
 
 for (const count of [60, 2000]) {
   console.log(`\nalarms in ${count} seeded series of each kind, by the length of the history`);
@@ -23,7 +23,7 @@ const parseOnly = `const fs = require("fs"), folder = process.argv[1] + "/vllm-p
 for (const name of fs.readdirSync(folder)) JSON.parse(fs.readFileSync(folder + name, "utf8"));`;
 for (const nights of [365, 3650]) {
   const store = storeHistory(mkdtempSync(join(tmpdir(), "goldens-drift-")), eventfulHistory(nights, 78));
-  const drift = ["node", packageFile("dist/cli.js"), "drift", "--store", store];
+  const drift = goldens("drift", "--store", store);
   const reports = ["--html", "/dev/null", "--markdown", "/dev/null"];
   const contenders = [
     { name: "read and parse", command: ["node", "-e", parseOnly, store] },

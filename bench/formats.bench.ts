@@ -8,8 +8,8 @@ import { concatRows } from "../goldens/tensor/concat.ts";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";
 import { badFiles } from "../test/goldens/formats/bad-files.ts";
-import { type Contender, measure, printRatios } from "./measure.ts";
-import { discard, goldens, input, inWorkspace, isWanted, plainRead } from "./workspace.ts";
+import { type Contender, goldens, measure, plainRead, printRatios } from "./measure.ts";
+import { discard, input, inWorkspace, isWanted } from "./workspace.ts";
 
 const sidesOf = (folder: string) => [join(folder, "0"), join(folder, "1")];
 const compare = (name: string, paths: string[], exitCodes = [0]) => ({

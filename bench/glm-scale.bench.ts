@@ -5,10 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { planBudget } from "../capture/plan/budget.ts";
 import { byteSize, percent } from "../harness/format.ts";
-import { packageFile } from "../harness/package.ts";
 import { referenceCases, shape, widths } from "./glm/model.ts";
 import { planGlm } from "./glm/write.ts";
-import { measure, printRatios } from "./measure.ts";
+import { goldens, measure, plainRead, printRatios } from "./measure.ts";
 
 const kept = process.argv[2];
 const folder = kept ?? mkdtempSync(join(tmpdir(), "goldens-bench-"));
@@ -26,13 +25,13 @@ async function layOut(name: string, context: number) {
 
 const compare = (name: string, candidate: string, flags: string[], code = 0) => ({
   name,
-  command: [process.execPath, packageFile("dist/cli.js"), "compare", run("golden"), run(candidate), ...flags],
+  command: goldens("compare", run("golden"), run(candidate), ...flags),
   exitCodes: [code],
 });
 
 const read = (name: string, ...runs: string[]) => ({
   name,
-  command: [process.execPath, packageFile("bench/baselines/read.mjs"), ...runs.map(run)],
+  command: plainRead(...runs.map(run)),
 });
 
 try {

@@ -6,7 +6,7 @@ import { build } from "esbuild";
 import { execa } from "execa";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";
-import { measure, printRatios } from "./measure.ts";
+import { measure, plainRead, printRatios } from "./measure.ts";
 
 const workloads = [
   { dtype: "bfloat16", files: 156, rows: 528, width: 6144 },
@@ -37,7 +37,7 @@ for (const { dtype, files, rows, width } of workloads) {
     const runs = [join(folder, "golden"), join(folder, "candidate")];
     const timings = await measure(
       [
-        { name: "plain read", command: ["node", packageFile("bench/baselines/read.mjs"), ...runs] },
+        { name: "plain read", command: plainRead(...runs) },
         { name: "kernel", command: ["node", program, ...runs] },
         { name: "torch", command: [python, packageFile("bench/baselines/torch_compare.py"), ...runs] },
       ],

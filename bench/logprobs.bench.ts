@@ -8,7 +8,7 @@ import { count } from "../harness/format.ts";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";
 import { logSoftmax, normals } from "../test/support/logits.ts";
-import { measure, printRatios } from "./measure.ts";
+import { goldens, measure, plainRead, printRatios } from "./measure.ts";
 
 const [stepsPerPrompt, k, vocabulary] = [200, 50, 150_000];
 /** Longer runs repeat so many answers, which is quicker than making them up. */
@@ -68,8 +68,8 @@ async function store(path: string): Promise<string> {
 
 async function time(title: string, runs: string[], hasRival: boolean): Promise<void> {
   const contenders = [
-    { name: "plain read", command: ["node", packageFile("bench/baselines/read.mjs"), ...runs] },
-    { name: "goldens", command: ["node", packageFile("dist/cli.js"), "compare", ...runs] },
+    { name: "plain read", command: plainRead(...runs) },
+    { name: "goldens", command: goldens("compare", ...runs) },
     { name: "KL-only Python script", command: [python, packageFile("bench/baselines/logprobs.py"), ...runs] },
   ];
   printRatios(title, await measure(contenders.slice(0, hasRival ? 3 : 2), 2));

@@ -1,4 +1,5 @@
 import { execa } from "execa";
+import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";
 
 export interface Contender {
@@ -23,6 +24,9 @@ export interface Timing {
   /** Of the quickest round. */
   stdout: string;
 }
+
+export const goldens = (...args: string[]) => [process.execPath, packageFile("dist/cli.js"), ...args];
+export const plainRead = (...paths: string[]) => [process.execPath, packageFile("bench/baselines/read.mjs"), ...paths];
 
 // Node cannot ask for a child's resource usage.
 const stopwatch = `

@@ -11,8 +11,8 @@ import { startHub } from "../test/support/hub.ts";
 import { startProxy } from "../test/support/proxy.ts";
 import { startS3 } from "../test/support/s3.ts";
 import { glmRun } from "./glm/runs.ts";
-import { type Contender, measure, printRatios } from "./measure.ts";
-import { goldens, inWorkspace, isWanted, remove } from "./workspace.ts";
+import { type Contender, goldens, measure, printRatios } from "./measure.ts";
+import { inWorkspace, isWanted, remove } from "./workspace.ts";
 
 const [golden, near] = [await glmRun("golden"), await glmRun("near", 0.003)];
 const { files } = await readManifest(golden);

@@ -16,7 +16,7 @@ import { pipeline } from "node:stream/promises";
 import { gunzipSync } from "node:zlib";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";
-import { measure, printRatios } from "./measure.ts";
+import { measure, plainRead, printRatios } from "./measure.ts";
 
 const gzipped = packageFile("../shared/corpus/traces/xdit-sd35-mi300x.trace.json.gz");
 const goldens = (name: string, ...args: string[]) => ({
@@ -25,7 +25,7 @@ const goldens = (name: string, ...args: string[]) => ({
 });
 const read = (path: string) => ({
   name: "plain read",
-  command: ["node", packageFile("bench/baselines/read.mjs"), path],
+  command: plainRead(path),
 });
 const load = (name: string, opener: string, path: string) => ({
   name,

@@ -2,7 +2,6 @@
 import { existsSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { packageFile } from "../harness/package.ts";
 
 const [kept, pattern = ""] = process.argv.slice(2);
 const root = kept ?? mkdtempSync(join(tmpdir(), "goldens-bench-"));
@@ -28,6 +27,3 @@ export async function input(name: string, make: (path: string) => Promise<unknow
 export function discard(path: string): void {
   if (!kept) remove(path);
 }
-
-export const goldens = (...args: string[]) => [process.execPath, packageFile("dist/cli.js"), ...args];
-export const plainRead = (...paths: string[]) => [process.execPath, packageFile("bench/baselines/read.mjs"), ...paths];

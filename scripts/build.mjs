@@ -59,7 +59,6 @@ const { metafile } = await build({
   format: "cjs",
   // Tagged templates would keep their text unescaped, and V8 reads a file that is all ASCII several times as fast.
   supported: { "dynamic-import": false, "template-literal": false },
-
   minify: true,
   sourcemap: true,
   sourcesContent: false,

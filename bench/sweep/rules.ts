@@ -44,8 +44,9 @@ export async function applyRules(golden: Run, candidate: Run): Promise<Record<st
 function logprobsClose(golden: Run, candidate: Run): boolean {
   return golden.generations.every((ours, at) => {
     const theirs = candidate.generations[at]!;
-    const topFive = ({ top }: typeof ours, step: number) => {
-      const { keys, logprobs } = listsOf(top)[step]!;
+    const lists = new Map([ours, theirs].map((side) => [side, listsOf(side.top)]));
+    const topFive = (side: typeof ours, step: number) => {
+      const { keys, logprobs } = lists.get(side)![step]!;
       return Array.from(keys, (key, rank) => ({ key, logprob: logprobs[rank]! }))
         .sort((a, b) => b.logprob - a.logprob)
         .slice(0, 5)

@@ -36,8 +36,9 @@ function phase({ sample }: Split): Rule[] {
 function experts({ sample, all, bad }: Split): Rule[] {
   const { expertsOf: ofRow } = sample;
   if (!ofRow) return [];
+  const length = expertCount(sample);
   const tally = (rows: Iterable<number>) => {
-    const counts = new Int32Array(expertCount(sample));
+    const counts = new Int32Array(length);
     for (const row of rows) for (const expert of ofRow(row) ?? []) counts[expert]!++;
     return counts;
   };

@@ -13,7 +13,8 @@ interface MeasureOptions {
 }
 
 /**
- * Measures the rows of all pairs, in order; they share one width. Any number of calls may run at once: they share one queue, and only a few megabytes are in memory.
+ * Measures the rows of all pairs, in order; they share one width. Any number of calls may run at once: they share one
+ * queue, and only a few megabytes are in memory.
  */
 export async function measureRows(
   pairs: TensorPair[],

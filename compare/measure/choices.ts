@@ -1,6 +1,6 @@
 import type { Block } from "../../goldens/run/run.ts";
-import { rowWidth, sliceRows, type Tensor } from "../../goldens/tensor/tensor.ts";
-import { readNative } from "../../goldens/tensor/values.ts";
+import { rowWidth, sliceRows } from "../../goldens/tensor/tensor.ts";
+import { readNative, viewInts } from "../../goldens/tensor/values.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { Keyed } from "../align/keys.ts";
 import { type Aligned, alignRows } from "../align/rows.ts";
@@ -39,8 +39,8 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
     for (let from = 0; from < rows; from += step) {
       const to = Math.min(rows, from + step);
       const [ours, theirs] = [
-        await readPicks(sliceRows(pair.golden, from, to)),
-        await readPicks(sliceRows(pair.candidate, from, to)),
+        await viewInts(sliceRows(pair.golden, from, to)),
+        await viewInts(sliceRows(pair.candidate, from, to)),
       ];
       loops.differingShares(ours, theirs, [share.subarray(first + from, first + to)]);
       for (let at = 0; kind === "routing" && at < to - from; at++)
@@ -64,11 +64,6 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
   };
 }
 
-async function readPicks(tensor: Tensor): Promise<Int32Array> {
-  const values = await readNative(tensor);
-  return values instanceof Int32Array ? values : new Int32Array(values);
-}
-
 async function readMargins({ pairs, position }: Aligned): Promise<Float64Array> {
   const margins = new Float64Array(position.length);
   let first = 0;
@@ -84,7 +79,7 @@ async function unequalRows({ pairs, position }: Aligned): Promise<Uint8Array> {
   let first = 0;
   for (const { golden, candidate } of pairs) {
     const last = first + golden.shape[0]!;
-    loops.markUnequal(await readPicks(golden), await readPicks(candidate), [unequal.subarray(first, last)]);
+    loops.markUnequal(await viewInts(golden), await viewInts(candidate), [unequal.subarray(first, last)]);
     first = last;
   }
   return unequal;

@@ -1,5 +1,5 @@
 import { elementCount, type Tensor } from "../tensor/tensor.ts";
-import { readNative } from "../tensor/values.ts";
+import { readNative, viewInts } from "../tensor/values.ts";
 import type { TokenKey, TopTable } from "./generation.ts";
 
 /** Fills the end of a row that has fewer entries than the widest. */
@@ -7,8 +7,7 @@ export const unused = -1;
 
 /** Two tensors of one shape, with a list in each row. Int32 and float32 are used as they are read, with no copy. */
 export async function readTable(idRows: Tensor, logprobRows: Tensor, spellings: TokenKey[]): Promise<TopTable> {
-  const [ids, values] = [await readNative(idRows), await readNative(logprobRows)];
-  const codes = ids instanceof Int32Array ? ids : new Int32Array(ids);
+  const [codes, values] = [await viewInts(idRows), await readNative(logprobRows)];
   const logprobs = values instanceof Float32Array || values instanceof Float64Array ? values : new Float64Array(values);
   const [steps, width] = [elementCount(idRows.shape.slice(0, -1)), idRows.shape.at(-1) ?? 0];
   const [starts, ends] = [new Uint32Array(steps), new Uint32Array(steps)];

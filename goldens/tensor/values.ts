@@ -40,6 +40,12 @@ export async function readInts(tensor: Tensor): Promise<Int32Array> {
   return new Int32Array(await readNative(tensor));
 }
 
+/** The same for integers that are only looked at: int32 is not copied. */
+export async function viewInts(tensor: Tensor): Promise<Int32Array> {
+  const values = await readNative(tensor);
+  return values instanceof Int32Array ? values : new Int32Array(values);
+}
+
 /** Values that are only looked at, with no copy to float64. */
 export async function readNative(tensor: Tensor): Promise<ArrayLike<number>> {
   return decodeNative(tensor.dtype, await readBytes(tensor));

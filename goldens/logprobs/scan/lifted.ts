@@ -1,3 +1,4 @@
+import { lastStartingBy } from "../../../harness/search.ts";
 import type { TopTable } from "../generation.ts";
 import { joinTables, sliceTable } from "../top-table.ts";
 
@@ -20,13 +21,7 @@ export interface Lifted {
 }
 
 function batchOf(batches: Batch[], ticket: number): Batch | undefined {
-  let [low, high] = [0, batches.length - 1];
-  while (low < high) {
-    const middle = (low + high + 1) >> 1;
-    if (batches[middle]!.ticket <= ticket) low = middle;
-    else high = middle - 1;
-  }
-  const batch = batches[low];
+  const batch = batches[lastStartingBy(batches, ticket, (own) => own.ticket)];
   return batch?.fileEnds[ticket - batch.ticket] === undefined ? undefined : batch;
 }
 

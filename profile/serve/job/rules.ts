@@ -26,6 +26,11 @@ function enginesOf(job: Job, target: ResolvedTarget): ResolvedTarget["engine"][]
   return [target.engine, ...Object.values(job.workers).map(({ engine }) => engine ?? {})];
 }
 
+function secretKeys(engine: ResolvedTarget["engine"]): string[] {
+  const { secret } = splitSecrets(engine);
+  return Object.keys(engine).filter((key) => isSecretName(key) || key in secret);
+}
+
 function engineKeys(job: Job, target: ResolvedTarget): string[] {
   return [
     ...new Set(
@@ -55,7 +60,7 @@ function deployment(job: Job, target: ResolvedTarget): Problems {
         `engine.${key} is derived automatically from the job's own settings`,
     ),
     ...enginesOf(job, target)
-      .flatMap((engine) => Object.keys(engine).filter((key) => isSecretName(key) || key in splitSecrets(engine).secret))
+      .flatMap(secretKeys)
       .map((key) => `engine.${key} would show in process lists and logs: put it in env`),
   ];
 }
