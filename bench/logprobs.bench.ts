@@ -1,7 +1,5 @@
 // Compares runs of top-k lists in each layout, beside a plain read and, for completions, a plain Python script.
-import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { appendFileSync, mkdirSync } from "node:fs";
 import { openLogprobs } from "../goldens/logprobs/open.ts";
 import { RunWriter } from "../goldens/stored/write.ts";
 import { count } from "../harness/format.ts";
@@ -9,11 +7,11 @@ import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";
 import { logSoftmax, normals } from "../test/support/logits.ts";
 import { goldens, measure, plainRead, printRatios } from "./measure.ts";
+import { inWorkspace, remove } from "./workspace.ts";
 
 const [stepsPerPrompt, k, vocabulary] = [200, 50, 150_000];
 /** Longer runs repeat so many answers, which is quicker than making them up. */
 const distinctAnswers = 100;
-const folder = mkdtempSync(join(tmpdir(), "goldens-bench-"));
 
 type Steps = (readonly [id: number, logprob: number])[][];
 const textOf = (id: number) => ` ${id.toString(36)}e`;
@@ -40,8 +38,8 @@ function writeRun(layout: keyof typeof layouts, prompts: number, noise: number):
   const answers = Array.from({ length: Math.min(prompts, distinctAnswers) }, () =>
     JSON.stringify(layouts[layout](Array.from({ length: stepsPerPrompt }, makeStep))),
   );
-  const path = join(folder, `${noise}.jsonl`);
-  rmSync(path, { force: true });
+  const path = inWorkspace(`${noise}.jsonl`);
+  remove(path);
   for (let prompt = 0; prompt < prompts; prompt++)
     appendFileSync(
       path,
@@ -53,7 +51,7 @@ function writeRun(layout: keyof typeof layouts, prompts: number, noise: number):
 async function store(path: string): Promise<string> {
   const { generations, cases } = (await openLogprobs(path))!;
   const writer = new RunWriter(`${path}.${cases.length}`);
-  mkdirSync(writer.folder);
+  mkdirSync(writer.folder, { recursive: true });
   for (const generation of generations) writer.addGeneration("decode", generation);
   const facts = { engine: {}, provenance: {}, blocks: [], tokenText: {}, controls: [], notes: [] };
   await writer.finish({
@@ -75,19 +73,15 @@ async function time(title: string, runs: string[], hasRival: boolean): Promise<v
   printRatios(title, await measure(contenders.slice(0, hasRival ? 3 : 2), 2));
 }
 
-try {
-  for (const [layout, prompts] of [
-    ["completions with ids", 2],
-    ["completions with ids", 500],
-    ["completions with text", 500],
-    ["chats", 500],
-    ["completions with ids", 5000],
-  ] as const) {
-    const size = `${count(prompts * stepsPerPrompt, "step")} of top ${k}`;
-    const files = [writeRun(layout, prompts, 0), writeRun(layout, prompts, 0.05)];
-    await time(`${size}, ${layout}`, files, layout !== "chats" && prompts <= 500);
-    if (layout === "completions with ids") await time(`${size}, stored`, await Promise.all(files.map(store)), false);
-  }
-} finally {
-  rmSync(folder, { recursive: true });
+for (const [layout, prompts] of [
+  ["completions with ids", 2],
+  ["completions with ids", 500],
+  ["completions with text", 500],
+  ["chats", 500],
+  ["completions with ids", 5000],
+] as const) {
+  const size = `${count(prompts * stepsPerPrompt, "step")} of top ${k}`;
+  const files = [writeRun(layout, prompts, 0), writeRun(layout, prompts, 0.05)];
+  await time(`${size}, ${layout}`, files, layout !== "chats" && prompts <= 500);
+  if (layout === "completions with ids") await time(`${size}, stored`, await Promise.all(files.map(store)), false);
 }

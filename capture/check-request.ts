@@ -1,13 +1,16 @@
-import { loadKernel } from "../compare/kernel/wasm.ts";
 import { occupant } from "../goldens/stored/publish.ts";
 import { GoldensError } from "../harness/errors.ts";
+import { instantiate } from "../harness/wasm.ts";
 import type { CaptureRunOptions } from "./request.ts";
+
+/** Of WebAssembly at once in a comparison: five modules, and the kernel again in each of five workers. */
+const mostInstances = 10;
 
 /** Refuses now what would otherwise fail after the model has loaded. */
 export async function checkRequest(options: CaptureRunOptions): Promise<void> {
   const { out, replay, suite, steps, controls, layers, cases, tokensOnly, deep } = options;
   // A golden is calibrated by comparing, which an address-space limit can forbid.
-  if (replay === undefined && !tokensOnly) loadKernel(0);
+  if (replay === undefined && !tokensOnly) Array.from({ length: mostInstances }, () => instantiate("dist/kernel.wasm"));
   if (steps === 0) throw new GoldensError("a case needs at least one step. Raise --steps.");
   if (replay === undefined && (layers || cases))
     throw new GoldensError("--layer and --case narrow a replay. Add --replay GOLDEN.");

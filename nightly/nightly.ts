@@ -26,8 +26,11 @@ export async function runNightly(runner: Runner, options: NightlyOptions): Promi
   const outcomes: Outcome[] = [];
   for (const commit of new Set([...(await earlierCommits(runner, ledger, sha, options)), sha])) {
     const outcome = await obtainResult(runner, ledger, commit, options.overwrite);
-    if (outcome.action === "measured" && commit !== sha)
-      runner.onNotice?.(`${shortSha(commit)}: ${outcome.result.status}: ${outcome.result.summary}`);
+    if (outcome.action === "measured" && commit !== sha) {
+      const { status, summary } = outcome.result;
+      // The summary of a failed step names that step.
+      runner.onNotice?.(`${shortSha(commit)}: ${status.endsWith("failed") ? summary : `${status}: ${summary}`}`);
+    }
     outcomes.push(outcome);
   }
   return { store: ledger.store.location, outcomes };

@@ -1,14 +1,12 @@
 import { listBlocks } from "../compare/list-blocks.ts";
+import { overLimit } from "../compare/over-limit.ts";
 import type { Comparison, Finding, WaiverResult } from "../compare/result.ts";
 import { count, percent } from "../harness/format.ts";
 
 /** The sentences that every format of the report shares. They hold users' text, which each format must escape. */
 
 export function evidenceSentence({ evidence }: Finding): string | undefined {
-  return (
-    evidence &&
-    `${evidence.measure} ${percent(evidence.value)}, limit ${percent(evidence.limit.value)} (${evidence.limit.source})`
-  );
+  return evidence && `${overLimit(evidence)} (${evidence.limit.source})`;
 }
 
 export function findingSentence(finding: Finding): string {

@@ -5,6 +5,7 @@ import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
 import { rowWidth, sliceRows, type Tensor, tensorFromBytes } from "../../goldens/tensor/tensor.ts";
 import { readBytes, readInts, readValues } from "../../goldens/tensor/values.ts";
+import { groupBy } from "../../harness/group.ts";
 import type { Roles } from "../engine/exchange.ts";
 import type { Perform } from "../engine/probe.ts";
 import { sampleRows } from "../plan/budget.ts";
@@ -85,11 +86,13 @@ async function realRows(
 async function storeBanks({ cases, writer }: Recording, block: BlockFacts, rows: RealRow[]): Promise<Banks> {
   const store = async (role: keyof RealRow["tensors"]) => {
     const parts: Tensor[] = [];
+    const byCase = groupBy(
+      rows.filter(({ tensors }) => tensors[role]),
+      ({ from }) => from,
+    );
     for (const planned of cases) {
-      const own = rows
-        .filter(({ from, tensors }) => from === planned && tensors[role])
-        .sort((a, b) => a.position - b.position);
-      if (own.length === 0) continue;
+      const own = byCase.get(planned)?.sort((a, b) => a.position - b.position);
+      if (!own) continue;
       parts.push(concatRows(own.map(({ tensors }) => tensors[role]!)));
       await writer.addRows(
         block,

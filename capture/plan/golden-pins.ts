@@ -31,13 +31,14 @@ export function planGoldenPins(
   const chunk = Math.max(...cases.map(({ schedule }) => schedule?.chunks[0] ?? 1));
   const edges = [...(shape.indexTopk ? [shape.indexTopk + 1] : []), chunk, 2 * chunk, ...pageSizes];
   const places = wholePlaces(cases, edges, wholeRows);
+  const insidePlaces = deepPlaces(shape, places);
   const pins = [...banks].map(([id, own]) => {
     const inside = id.site === "attn" && layers.includes(id.layer);
     const plain = blockPins(id, own, cases, places, inside && Boolean(deep));
     if (!inside) return plain;
     return withInside(plain, (planned) => {
       const marks = new Int32Array(rowCount(planned)).fill(deep ? 1 : 0);
-      for (const [owner, position] of deepPlaces(shape, places)) if (owner === planned) marks[position] = 1;
+      for (const [owner, position] of insidePlaces) if (owner === planned) marks[position] = 1;
       return marks;
     });
   });
@@ -46,11 +47,12 @@ export function planGoldenPins(
 
 /** Logits exist only where a token is chosen. */
 function headPins({ layers }: ModelShape, cases: PlannedCase[]): BlockPins {
+  const keptWhole = cases.slice(0, arrivalRows);
   const perCase = Math.ceil(arrivalRows / cases.length);
   return bankPins({ layer: layers, site: "head" }, undefined, (planned) => {
     const levels = new Int32Array(rowCount(planned));
     const from = planned.promptLength - 1;
-    return cases.indexOf(planned) < arrivalRows ? levels.fill(keep.output, from, from + perCase) : levels;
+    return keptWhole.includes(planned) ? levels.fill(keep.output, from, from + perCase) : levels;
   });
 }
 

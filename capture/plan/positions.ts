@@ -10,7 +10,7 @@ const spread = (index: number) => ((index + 1) * 0.6180339887) % 1;
  * positions are avoided, because the huge activations of an attention sink would swamp whatever is pinned beside them.
  */
 export function samplePlaces(cases: PlannedCase[], amount: number): Place[] {
-  const longestFirst = cases.toSorted((a, b) => b.promptLength - a.promptLength);
+  const longestFirst = longest(cases, amount);
   const ranked = longestFirst.map((planned, rank) =>
     Array.from({ length: 2 * amount }, (_, round) => {
       const from = (round + rank) % 6 === 5 ? planned.promptLength : Math.min(4, planned.promptLength - 1);
@@ -22,22 +22,27 @@ export function samplePlaces(cases: PlannedCase[], amount: number): Place[] {
 
 /** Positions whose rows are worth keeping whole, most telling first: ends of phases, edges of kernels, then any. */
 export function wholePlaces(cases: PlannedCase[], edges: number[], amount: number): Place[] {
-  const longestFirst = cases.toSorted((a, b) => b.promptLength - a.promptLength);
+  const longestFirst = longest(cases, amount);
   const ranked = longestFirst.map((planned) => {
     const [prompt, rows] = [planned.promptLength, rowCount(planned)];
     const around = edges.filter((edge) => edge < rows).flatMap((edge) => [edge, edge - 1]);
     const anywhere = Array.from({ length: amount }, (_, at) => Math.floor(spread(at) * rows));
     return [prompt - 1, prompt, rows - 1, ...around, 0, ...anywhere];
   });
-  return inTurns(longestFirst, ranked, amount);
+  // Were all of a large suite's cases to start together, the ends of their prompts would take every place.
+  return inTurns(longestFirst, ranked, amount, (at) => 3 * Math.floor(at / 10));
+}
+
+function longest(cases: PlannedCase[], amount: number): PlannedCase[] {
+  return cases.toSorted((a, b) => b.promptLength - a.promptLength).slice(0, amount);
 }
 
 /** Takes from each case's ranking in turn. A long case gets more turns, since more can go wrong in it. */
-function inTurns(cases: PlannedCase[], rankings: number[][], amount: number): Place[] {
+function inTurns(cases: PlannedCase[], rankings: number[][], amount: number, delayOf = (_: number) => 0): Place[] {
   const offers = cases.flatMap((planned, at) =>
     [...new Set(rankings[at])]
       .filter((position) => position < rowCount(planned))
-      .map((position, rank) => ({ planned, position, turn: rank / Math.sqrt(rowCount(planned)) })),
+      .map((position, rank) => ({ planned, position, turn: (delayOf(at) + rank) / Math.sqrt(rowCount(planned)) })),
   );
   return offers
     .sort((a, b) => a.turn - b.turn)

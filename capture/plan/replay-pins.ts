@@ -1,39 +1,26 @@
 import { byDepth } from "../../goldens/run/block-id.ts";
 import type { Block, BlockId, Rows, Run } from "../../goldens/run/run.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
+import { groupBy } from "../../harness/group.ts";
 import { type PlannedCase, rowCount } from "../suites/cases.ts";
 import { type BlockPins, bankPins, keep, withInside } from "./pins.ts";
 
 /** Pins a block as the golden was pinned, and keeps the rows that the golden kept. */
 export function replayPins(golden: Run, block: Block, deep: boolean): BlockPins | undefined {
   const { bankInput, bankOutput, input, output, arrival } = block.rows;
-  /** Writes a value at each position that these rows hold for a case. `row` counts through all cases. */
-  const mark = (target: Int32Array, planned: PlannedCase, parts: Rows[] = [], value: (row: number) => number) => {
-    let first = 0;
-    for (const { case: index, positions } of parts) {
-      if (golden.cases[index]?.name === planned.name)
-        for (const [row, position] of positions.entries()) target[position] = value(first + row);
-      first += positions.length;
-    }
-    return target;
-  };
-  const blank = (planned: PlannedCase, value: number) => new Int32Array(rowCount(planned)).fill(value);
   if (!output) return undefined;
+  const [atOutputs, atArrivals, atInputs] = [marker(golden, output), marker(golden, arrival), marker(golden, input)];
   if (golden.manifest) {
     const banks = bankInput &&
       bankOutput && { input: joined(bankInput), output: joined(bankOutput), id: block.facts?.bank };
-    const pins = bankPins(block, banks, (planned) =>
-      mark(
-        mark(blank(planned, keep.nothing), planned, output, () => keep.output),
-        planned,
-        arrival,
-        () => keep.outputAndArrival,
-      ),
-    );
+    const pins = bankPins(block, banks, (planned) => {
+      const levels = atOutputs(planned, blank(planned, keep.nothing), () => keep.output);
+      return atArrivals(planned, levels, () => keep.outputAndArrival);
+    });
     const inside = [...(block.rows.query ?? []), ...(block.rows.mhaQuery ?? [])];
-    return deep && inside.length > 0
-      ? withInside(pins, (planned) => mark(blank(planned, 0), planned, inside, () => 1))
-      : pins;
+    if (!deep || inside.length === 0) return pins;
+    const atInside = marker(golden, inside);
+    return withInside(pins, (planned) => atInside(planned, blank(planned, 0), () => 1));
   }
   if (!input) return undefined;
   // Another tool's dump has no bank: each of its rows goes back where it came from.
@@ -43,10 +30,26 @@ export function replayPins(golden: Run, block: Block, deep: boolean): BlockPins 
     site: block.site,
     banks: { input: joined(input), output: joined(output) },
     forCase: (planned) => ({
-      input: mark(blank(planned, -1), planned, input, (row) => row),
-      output: mark(blank(planned, -1), planned, output, (row) => row),
-      keep: mark(blank(planned, keep.nothing), planned, output, () => level),
+      input: atInputs(planned, blank(planned, -1), (row) => row),
+      output: atOutputs(planned, blank(planned, -1), (row) => row),
+      keep: atOutputs(planned, blank(planned, keep.nothing), () => level),
     }),
+  };
+}
+
+function blank(planned: PlannedCase, value: number): Int32Array {
+  return new Int32Array(rowCount(planned)).fill(value);
+}
+
+/** Makes a function that writes a value at each position that these rows hold for a case. `row` counts through all cases. */
+function marker({ cases }: Run, parts: Rows[] = []) {
+  const firsts = [0];
+  for (const { positions } of parts) firsts.push(firsts.at(-1)! + positions.length);
+  const byCase = groupBy(parts.keys(), (at) => cases[parts[at]!.case]?.name);
+  return ({ name }: PlannedCase, target: Int32Array, value: (row: number) => number) => {
+    for (const at of byCase.get(name) ?? [])
+      for (const [row, position] of parts[at]!.positions.entries()) target[position] = value(firsts[at]! + row);
+    return target;
   };
 }
 

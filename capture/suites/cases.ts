@@ -1,5 +1,6 @@
 import type { CaseFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
+import { groupBy } from "../../harness/group.ts";
 import type { NamedSpec } from "./resolve.ts";
 import { variedText } from "./text.ts";
 
@@ -57,8 +58,6 @@ export async function tokenizeCases(
 
 /** The cases that go to the engine together, shortest first, so that a crash on a long one costs the least. */
 export function inGroups(cases: PlannedCase[]): PlannedCase[][] {
-  const groups = new Map<unknown, PlannedCase[]>();
-  for (const planned of cases)
-    groups.set(planned.group ?? planned, [...(groups.get(planned.group ?? planned) ?? []), planned]);
+  const groups = groupBy(cases, (planned) => planned.group ?? planned);
   return [...groups.values()].sort((a, b) => longestCase(a) - longestCase(b));
 }

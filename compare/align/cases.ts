@@ -1,6 +1,7 @@
 import type { Generation, TokenKey } from "../../goldens/logprobs/generation.ts";
 import type { Case, Run } from "../../goldens/run/run.ts";
 import { GoldensError } from "../../harness/errors.ts";
+import { groupBy } from "../../harness/group.ts";
 
 export interface CasePair extends Case {
   /** Indices into each run's cases. */
@@ -21,21 +22,15 @@ export function pairCases(golden: Run, candidate: Run): CasePair[] {
   const [goldenKeys, candidateKeys] = [golden, candidate].map(({ cases }) =>
     cases.map(({ promptIds }) => (byPrompt && promptIds?.join()) || "unknown"),
   ) as [string[], string[]];
-  const waiting = new Map<string, number[]>();
-  for (const [index, key] of goldenKeys.entries()) waiting.set(key, [...(waiting.get(key) ?? []), index]);
+  const waiting = groupBy(goldenKeys.keys(), (index) => goldenKeys[index]!);
   const [goldenTokens, candidateTokens] = [golden, candidate].map(
     ({ generations }) => new Map(generations.map((own) => [own.name, own])),
   );
 
   const pairs = candidate.cases.flatMap((own, index): CasePair[] => {
     const repeats = waiting.get(candidateKeys[index]!) ?? [];
-    const [match] = repeats.splice(
-      Math.max(
-        0,
-        repeats.findIndex((at) => own.promptIds && golden.cases[at]!.name === own.name),
-      ),
-      1,
-    );
+    const namesake = own.promptIds ? repeats.findIndex((at) => golden.cases[at]!.name === own.name) : -1;
+    const [match] = repeats.splice(Math.max(0, namesake), 1);
     if (match === undefined) return [];
     const { name, promptIds, promptLength } = golden.cases[match]!;
     const { crowd, group, warm } = golden.manifest?.cases[match] ?? {};

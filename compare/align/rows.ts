@@ -1,5 +1,6 @@
 import type { Rows } from "../../goldens/run/run.ts";
 import { byteLength, rowWidth, sliceRows, type Tensor } from "../../goldens/tensor/tensor.ts";
+import { groupBy } from "../../harness/group.ts";
 import type { TensorPair } from "../kernel/measure-rows.ts";
 import type { CasePair } from "./cases.ts";
 import type { Keyed } from "./keys.ts";
@@ -14,6 +15,7 @@ export interface Aligned extends Keyed {
 export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: CasePair[]): Aligned {
   const most = golden.reduce((rows, { positions }) => rows + positions.length, 0);
   const [pairs, caseOf, position] = [[] as TensorPair[], new Int32Array(most), new Int32Array(most)];
+  const byCase = (parts: Rows[]) => groupBy(parts, (part) => part.case);
   const [goldenParts, candidateParts] = [byCase(golden), byCase(candidate)];
   let [count, goldenRows] = [0, 0];
   cases.forEach((pair, index) => {
@@ -66,12 +68,6 @@ function sharedLength(ours: Int32Array, theirs: Int32Array, end: number): number
   let length = 0;
   while (length < most && ours[length] === theirs[length] && ours[length]! < end) length++;
   return length;
-}
-
-function byCase(parts: Rows[]): Map<number, Rows[]> {
-  const groups = new Map<number, Rows[]>();
-  for (const part of parts) if (!groups.get(part.case)?.push(part)) groups.set(part.case, [part]);
-  return groups;
 }
 
 /** Finds a position among a case's parts. Where both sides are cut alike, no row needs indexing. */

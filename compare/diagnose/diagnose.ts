@@ -1,3 +1,4 @@
+import { groupBy } from "../../harness/group.ts";
 import { matchRows } from "../align/keys.ts";
 import type { JudgedChoices } from "../judge/choices.ts";
 import type { Limits } from "../judge/limits.ts";
@@ -44,9 +45,8 @@ export function diagnoseChoices(sample: Sample, { result: { kind }, moved, open 
 /** Repeats of one case hold the same rows, so their errors must be the same too. */
 function unrepeatable({ sample, all, bad }: Split, limits: Limits): Clause | undefined {
   const { cases, error, gain, position } = sample;
-  const firstOf = cases.map(({ repeatKey }, index) =>
-    repeatKey ? cases.findIndex((other) => other.repeatKey === repeatKey) : index,
-  );
+  const repeats = groupBy(cases.keys(), (index) => cases[index]!.repeatKey);
+  const firstOf = cases.map(({ repeatKey }, index) => (repeatKey ? repeats.get(repeatKey)![0]! : index));
   if (firstOf.every((first, index) => first === index)) return undefined;
   const twin = matchRows({ case: sample.case.map((index) => firstOf[index]!), position }, sample);
   const isBad = new Set(bad);

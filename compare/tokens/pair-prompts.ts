@@ -1,4 +1,5 @@
 import type { Generation } from "../../goldens/logprobs/generation.ts";
+import { groupBy } from "../../harness/group.ts";
 
 type Identity = (generation: Generation) => string | undefined;
 
@@ -12,11 +13,8 @@ export function pairPrompts(golden: Generation[], candidate: Generation[]): (Gen
 
   function pairBy(identity: Identity, surer: Identity[]): void {
     if (free.size === 0) return;
-    const waiting = new Map<string | undefined, Generation[]>();
-    for (const generation of [...free].reverse()) {
-      const key = identity(generation);
-      if (key !== undefined && !waiting.get(key)?.push(generation)) waiting.set(key, [generation]);
-    }
+    const waiting = groupBy([...free].reverse(), identity);
+    waiting.delete(undefined);
     golden.forEach((generation, index) => {
       const queue = partners[index] ? undefined : waiting.get(identity(generation));
       const next = queue?.at(-1);

@@ -1,4 +1,4 @@
-import { printable } from "../../harness/format.ts";
+import { count, printable } from "../../harness/format.ts";
 import { type Dtype, dtypeBytes } from "../tensor/dtype.ts";
 import { byteLength, type Tensor } from "../tensor/tensor.ts";
 import { readChunks } from "../tensor/values.ts";
@@ -13,8 +13,10 @@ export interface Safetensors {
 }
 
 const largestHeader = 16e6;
+/** The tokens of a replay take up to 11 tensors a case, and a suite may have 10,000 cases. */
+const mostTensors = 120_000;
 /** A tensor takes about 12 brackets, colons and commas, and `JSON.parse` spends up to 100 bytes on each. */
-const mostMarks = 600_000;
+const mostMarks = 12 * mostTensors;
 
 const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -35,7 +37,7 @@ function countMarks(json: string): number {
 
 function parseJson(text: string): Record<string, unknown> {
   if (text.length > mostMarks && countMarks(text) > mostMarks)
-    throw new Malformed("its header is over the limit of 50,000 tensors, or nests too deeply");
+    throw new Malformed(`its header is over the limit of ${count(mostTensors, "tensor")}, or nests too deeply`);
   try {
     const header: unknown = JSON.parse(text);
     if (isRecord(header)) return header;

@@ -13,6 +13,9 @@ import { readManifest } from "./read-manifest.ts";
 import { fromSpans } from "./spans.ts";
 import { decodeGeneration, type TokenPass } from "./tokens.ts";
 
+/** Copying so much costs about what opening the file again does. */
+const smallBytes = 2 ** 14;
+
 export async function openStoredRun(folder: string): Promise<Run & { manifest: Manifest }> {
   const manifest = await readManifest(folder);
   const tokens = openFile(folder, manifest, tokensFile);
@@ -77,12 +80,12 @@ function openFile(folder: string, manifest: Manifest, name: string): Map<string,
     );
   return parseFile(path, (input) => {
     const { tensors } = parseSafetensors(input);
-    // Row keys are read while the file is open.
-    for (const [key, { dtype, shape, source }] of tensors)
-      if (key.endsWith(keysSuffix) && typeof source !== "function") {
-        const bytes = input.read(source.offset, byteLength({ dtype, shape }));
-        tensors.set(key, tensorFromBytes(dtype, shape, new Uint8Array(bytes)));
-      }
+    // Row keys, and the many small tensors of tokens, are read while the file is open.
+    for (const [key, { dtype, shape, source }] of tensors) {
+      const length = byteLength({ dtype, shape });
+      if (typeof source !== "function" && (name === tokensFile ? length < smallBytes : key.endsWith(keysSuffix)))
+        tensors.set(key, tensorFromBytes(dtype, shape, new Uint8Array(input.read(source.offset, length))));
+    }
     return tensors;
   });
 }

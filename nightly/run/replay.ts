@@ -1,10 +1,10 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { captureRun } from "../../capture/capture.ts";
+import { overLimit } from "../../compare/over-limit.ts";
 import type { Comparison, Finding } from "../../compare/result.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
-import { percent } from "../../harness/format.ts";
 import type { NightlyResult } from "../ledger/result.ts";
 import type { Runner } from "../runner.ts";
 
@@ -48,9 +48,7 @@ export async function judgeReplay(
 
 /** A history keeps only each block's median error, which a fault in a few rows leaves as it was. */
 function whatFails({ message, evidence }: Finding): string {
-  return evidence
-    ? `${message}; ${evidence.measure} ${percent(evidence.value)}, limit ${percent(evidence.limit.value)}`
-    : message;
+  return evidence ? `${message}; ${overLimit(evidence)}` : message;
 }
 
 function errorsOf({ blocks, tokens }: Comparison): Judgement["errors"] {

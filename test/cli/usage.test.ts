@@ -98,3 +98,9 @@ test("under an address-space limit, the error names a setting that works", async
   const { stdout } = await execa("sh", command, { reject: false, env: { NODE_OPTIONS: setting } });
   expect([refused.exitCode, stdout]).toEqual([2, expect.stringContaining("layer 12 moe")]);
 });
+
+test("a capture refuses an address-space limit that its calibration would exceed, before any engine starts", async () => {
+  const script = 'ulimit -v 30000000 && exec node "$0" capture --model any --python /no/such/python';
+  const { stderr } = await execa("sh", ["-c", script, packageFile("dist/cli.js")], { cwd: scratch(), reject: false });
+  expect(stderr).toContain("ulimit -v");
+});

@@ -1,5 +1,6 @@
 import { GoldensError } from "../../../harness/errors.ts";
 import { count, someOf } from "../../../harness/format.ts";
+import { groupBy } from "../../../harness/group.ts";
 import { unusedName } from "../../formats/value.ts";
 import type { Run, Site } from "../../run/run.ts";
 import type { Tensor } from "../../tensor/tensor.ts";
@@ -29,12 +30,6 @@ function blockKey(name: string, taken: Map<string, Tensor>): string {
 
 const afterAttention = /mlp|moe|ffn|expert|router|post_att|^output|_end/;
 const batchFacts = /^(positions|input_ids|seq_lens|rids)$/;
-
-function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return groups;
-}
 
 /** One step's tensors by name, each put together from its ranks. A name that repeats on a rank is numbered. */
 async function gather(dumped: Dumped[]): Promise<Map<string, Tensor>> {

@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { shape } from "../../../bench/glm/model.ts";
 import { coverExperts } from "../../../capture/plan/cover.ts";
+import { deepPlaces } from "../../../capture/plan/deep.ts";
 import { samplePlaces, wholePlaces } from "../../../capture/plan/positions.ts";
 import { bankFill } from "../../../goldens/run/fill.ts";
 
@@ -55,4 +57,11 @@ test("planned positions are distinct and within their cases", () => {
     }
   };
   fc.assert(fc.property(cases, check), seeded);
+});
+
+test.each([56, 10_000])("a suite of %i cases still keeps decode rows whole, and inside a deep layer", (length) => {
+  const cases = Array.from({ length }, (_, at) => ({ promptLength: 100 + (at % 50), steps: 32 }));
+  const kept = deepPlaces(shape, wholePlaces(cases, [64], 48));
+  const decodes = kept.filter(([{ promptLength }, position]) => position >= promptLength).length;
+  expect(Math.min(decodes, kept.length - decodes)).toBeGreaterThanOrEqual(10);
 });
