@@ -6,7 +6,7 @@ import { count, someOf } from "../harness/format.ts";
 import type { Problem } from "./judge/doubts.ts";
 import { examine } from "./judge/examine.ts";
 import type { Overrides } from "./judge/limits.ts";
-import { toSample } from "./judge/sample.ts";
+import { gainScatter, toSample, withoutPadding } from "./judge/sample.ts";
 import { uncalibrated } from "./judge/yardsticks.ts";
 import { nonFiniteFlags } from "./kernel/measure-rows.ts";
 import { loops } from "./loops/loops.ts";
@@ -64,7 +64,9 @@ async function judgeLoose(
   overrides: Overrides,
 ): Promise<{ result: TensorResult; problem?: Problem }> {
   const rows = errors.error.length;
-  const sample = toSample(errors, [{ name, promptLength: rows, golden: 0, candidate: 0, end: rows }]);
+  const sample = withoutPadding(toSample(errors, [{ name, promptLength: rows, golden: 0, candidate: 0, end: rows }]));
+  // A sparse or peaked tensor has rows of one or two values, whatever its width.
+  sample.gainNoise = gainScatter(sample);
   const { result, problem } = await examine(uncalibrated(sample, runs), overrides);
   const broken = loops.countFlagged(errors.nonFinite, nonFiniteFlags.golden);
   if (problem?.verdict !== "fail" && broken > 0) {

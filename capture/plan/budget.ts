@@ -1,4 +1,5 @@
 import type { ModelShape } from "../engine/describe.ts";
+import { topK } from "../passes/run-pass.ts";
 import { type PlannedCase, totalRows } from "../suites/cases.ts";
 import { type Deep, deepBytes, type Widths } from "./deep.ts";
 import { wholePlaces } from "./positions.ts";
@@ -33,7 +34,8 @@ export function planBudget(
   const banks = (3 * sampleRows + moeBankRows) * row;
   const fixed =
     layers * (banks + (moeBankRows + 3 * arrivalRows) * row + 2 * positions * bytesPerPosition) +
-    arrivalRows * vocabulary * 4;
+    arrivalRows * vocabulary * 4 +
+    cases.reduce((bytes, { promptLength, steps }) => bytes + 4 * promptLength + 8 * (topK + 1) * steps, 0);
   const perWholeRow = layers * (row + 4 * indexTopk);
   const inside = (setting: Deep) => deepBytes(shape, cases, wholePlaces(cases, [], wholeRowRange[0]), widths, setting);
   const affordable = Math.floor((budgetBytes - fixed - inside(deep === undefined ? deep : false)) / perWholeRow);

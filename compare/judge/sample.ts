@@ -3,7 +3,7 @@ import type { CasePair } from "../align/cases.ts";
 import { lookUpRows } from "../align/keys.ts";
 import { loops } from "../loops/loops.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { quantileAt } from "../measure/statistics.ts";
+import { keep, quantileAt } from "../measure/statistics.ts";
 
 /** One tensor's rows, with what is known of each that bears on judging it. */
 export interface Sample extends RowErrors {
@@ -16,6 +16,10 @@ export interface Sample extends RowErrors {
   worth?: Float32Array;
   /** The rows that count: finite, and not sent elsewhere by a near-tie. */
   judged: Int32Array;
+  /** How many more rows are left out as padding. */
+  padding?: number;
+  /** Where a few values may make up a row, so that noise changes its length: by how much it does. */
+  gainNoise?: number;
   /** Each row's error, less what a different input or selection accounts for. */
   excess: Float32Array;
   /** The same for its gain, keeping the sign. */
@@ -63,6 +67,14 @@ export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allow
   };
 }
 
+/** Rows of zeros, as in a buffer that is partly filled, would make the noise of the others look like a local fault. */
+export function withoutPadding(sample: Sample): Sample {
+  const { zeros, blank } = sample;
+  if (!zeros || blank) return sample;
+  const judged = keep(sample.judged, (row) => !zeros[row]);
+  return { ...sample, judged, padding: sample.judged.length - judged.length };
+}
+
 function beyond(values: Float32Array, slack: Float32Array): Float32Array {
   const rest = new Float32Array(values.length);
   loops.beyond(values, slack, [rest]);
@@ -80,6 +92,13 @@ export function levelOf(sample: Sample): NoiseLevel {
 
 export function worstTenth({ aloneExcess, judged }: Sample): number {
   return quantileAt(aloneExcess, judged, 0.9);
+}
+
+/** A standard deviation, from the quarter of the rows nearest the median, so that a fault in half of them adds nothing. */
+export function gainScatter({ gain, judged }: Sample): number {
+  const usual = quantileAt(gain, judged, 0.5);
+  const apart = gain.map((own) => Math.abs(own - usual));
+  return quantileAt(apart, judged, 0.25) / 0.319;
 }
 
 export function distinctRows({ units }: Sample, rows: Int32Array): number {

@@ -18,13 +18,13 @@ export interface Judged {
 }
 
 export function judgeTensor(sample: Sample, given: Limits): Judged {
-  const { judged, error, gain, nonFinite } = sample;
+  const { judged, error, gain, nonFinite, padding = 0 } = sample;
   const distinct = distinctRows(sample, judged);
   // The wider limit for one row is for the worst of many.
   const limits = distinct > 1 ? given : { ...given, row: given.typical };
   const usual = { error: quantileAt(error, judged, 0.5), gain: quantileAt(gain, judged, 0.5) };
   const nonFiniteRows = judged.length < error.length ? loops.countFlagged(nonFinite, 0xff) : 0;
-  const gainLimit = { value: sharedGainLimit(usual, limits), source: "what rounding explains" };
+  const gainLimit = { value: sharedGainLimit(usual, limits, sample.gainNoise), source: "what rounding explains" };
   const alarm =
     (nonFiniteRows > 0 ? nonFiniteAlarm(sample) : undefined) ??
     groupAlarm(sample, limits, gainLimit) ??
@@ -38,7 +38,7 @@ export function judgeTensor(sample: Sample, given: Limits): Judged {
       status: alarm ? "fail" : "pass",
       rows: error.length,
       distinctRows: distinct,
-      setAside: error.length - judged.length - nonFiniteRows,
+      setAside: error.length - judged.length - nonFiniteRows - padding,
       error: usual.error,
       limit: groupLimit(limits.typical, limits, distinct),
       worst:
@@ -54,10 +54,10 @@ export function judgeTensor(sample: Sample, given: Limits): Judged {
 }
 
 /** A gain shows far below the noise, since noise hardly changes a row's length. */
-function sharedGainLimit({ error, gain }: Record<"error" | "gain", number>, limits: Limits): number {
+function sharedGainLimit({ error, gain }: Record<"error" | "gain", number>, limits: Limits, gainNoise = 0): number {
   const noise = Math.sqrt(Math.max(0, error ** 2 - gain ** 2));
   // Rounded weights are the same for every row, so a part of the noise does not average out.
-  return limits.gain + noise / 4 + noise ** 2;
+  return limits.gain + Math.max(noise / 4, Math.min(gainNoise, 1.5 * noise)) + noise ** 2;
 }
 
 export function brokenRows({ nonFinite }: Sample): Int32Array {

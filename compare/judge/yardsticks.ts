@@ -8,7 +8,7 @@ import type { BlockCase } from "./block.ts";
 import { differingChoices } from "./choices.ts";
 import type { TensorCase } from "./examine.ts";
 import { formatsOf } from "./precision.ts";
-import { levelOf, type Sample, toSample, worstTenth } from "./sample.ts";
+import { levelOf, type Sample, toSample, withoutPadding, worstTenth } from "./sample.ts";
 
 /** A measured block with its allowances made, and how large what remains is. */
 export interface SampledBlock {
@@ -46,7 +46,7 @@ export function sampleBlock(measure: BlockMeasure, cases: CasePair[], exact: boo
   const others = Object.fromEntries(
     Object.entries(measure.others).map(([key, rows]) => [
       key,
-      toSample(rows, cases, { slack: inputSlack(measure, rows) }),
+      withoutPadding(toSample(rows, cases, { slack: inputSlack(measure, rows) })),
     ]),
   );
   const levels = {

@@ -22,6 +22,8 @@ export interface RowErrors extends Keyed {
   projections: number;
   /** Whether every value on both sides is zero. */
   blank: boolean;
+  /** 1 for each whole row that is zero on both sides. Absent where the golden has no row of zeros. */
+  zeros?: Uint8Array;
   /** The columns' errors, in a few of the whole rows. */
   columns: ColumnLevels | undefined;
   /** The whole rows, for a closer look. */
@@ -61,6 +63,7 @@ export async function measureErrors(
     extra > 0 ? measureRows(sketches!.pairs, { sketches: true }) : undefined,
   ]);
   const rows = wholeRows + extra;
+  const zeros = sums.golden.includes(0) ? zeroRows(sums) : undefined;
   const errors: RowErrors = {
     case: new Int32Array(rows),
     position: new Int32Array(rows),
@@ -70,7 +73,8 @@ export async function measureErrors(
     nonFinite: new Uint8Array(rows),
     wholeRows,
     projections: sketches?.pairs[0] ? rowWidth(sketches.pairs[0].golden) - 1 : 0,
-    blank: sums.golden.every((sum, row) => sum === 0 && sums.candidate[row] === 0 && !sums.nonFinite[row]),
+    blank: wholeRows === 0 || zeros?.includes(0) === false,
+    zeros,
     columns: columnLevels(sums),
     pairs: whole.pairs,
   };
@@ -91,6 +95,10 @@ export async function measureErrors(
     setErrors(errors, wholeRows, rows, estimates, twins);
   }
   return errors;
+}
+
+function zeroRows({ golden, candidate, nonFinite }: RowSums): Uint8Array {
+  return nonFinite.map((flags, row) => Number(golden[row] === 0 && candidate[row] === 0 && !flags));
 }
 
 function setErrors(

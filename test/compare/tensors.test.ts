@@ -62,6 +62,8 @@ describe("narrow tensors and vectors", () => {
     expect((await compareEdited([30_000, width], noisy(0.04))).verdict).toBe("inconclusive");
     const golden = (value, at) => (at % 101 === 0 ? value : 0);
     expect((await compareEdited([30_000, width], noisy(0.003), { golden })).verdict).toBe("pass");
+    const rounded = (value) => value * (1 + 0.04 * error());
+    expect((await compareEdited([30_000, width], rounded, { golden })).verdict).toBe("inconclusive");
   });
 
   test("an unequal integer is found in its own row", async () => {
@@ -70,6 +72,18 @@ describe("narrow tensors and vectors", () => {
     expect(finding.message).toContain("column 3 in one row (position 20 ");
     expect(finding.evidence.limit.source).toBe("integers must be equal");
   });
+});
+
+test.each([
+  ["bfloat16's noise", "pass", (value, _, error) => value * (1 + 0.004 * error)],
+  ["8-bit noise", "inconclusive", (value, _, error) => value * (1 + 0.03 * error)],
+  ["a gain", "fail", (value) => 1.03 * value],
+  ["a value in the padding", "fail", (value, at) => (at === 128 * 900 ? 5 : value)],
+])("rows of zeros on both sides change no verdict: %s is %s", async (_, verdict, edit) => {
+  const error = normals("noise");
+  const golden = (value, at) => (at < 128 * 300 ? value : 0);
+  const result = await compareEdited([1000, 128], (value, at) => edit(value, at, error()), { golden });
+  expect([result.verdict, result.tensors.x.setAside]).toEqual([verdict, 0]);
 });
 
 describe("values that are not finite", () => {
