@@ -1,13 +1,12 @@
-// `goldens compare` as a whole process on two 1 GB bf16 runs, beside a plain read of them and a torch script.
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+// `compare` through each interface, as a whole process, on two 1 GB bf16 runs, beside a plain read of them and a torch script.
+import { mkdirSync } from "node:fs";
 import { RunWriter } from "../goldens/stored/write.ts";
 import { tensorFromBytes } from "../goldens/tensor/tensor.ts";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";
 import { normals } from "../test/support/runs.ts";
 import { goldens, measure, plainRead, printRatios } from "./measure.ts";
+import { input } from "./workspace.ts";
 
 const [layers, rows, hidden] = [78, 528, 6144];
 const blocks = Array.from({ length: layers }, (_, layer) =>
@@ -46,29 +45,35 @@ async function writeRun(folder: string, noise: number) {
     controls: [],
     notes: [],
   });
-  return folder;
 }
 
-const folder = mkdtempSync(join(tmpdir(), "goldens-bench-"));
-try {
-  const runs = [await writeRun(join(folder, "golden"), 0), await writeRun(join(folder, "candidate"), 0.003)];
-  const cli = goldens();
-  printRatios(
-    "compare: two 1 GB bf16 runs",
-    await measure([
-      { name: "plain read", command: plainRead(...runs) },
-      { name: "goldens compare", command: [...cli, "compare", ...runs] },
-      { name: "torch", command: [python, packageFile("bench/baselines/torch_compare.py"), ...runs] },
-    ]),
-  );
-  printRatios(
-    "start-up",
-    await measure([
-      { name: "node -e 0", command: ["node", "-e", "0"] },
-      { name: "goldens --help", command: [...cli, "--help"] },
-      { name: "goldens compare --layer 12", command: [...cli, "compare", ...runs, "--layer", "12"] },
-    ]),
-  );
-} finally {
-  rmSync(folder, { recursive: true });
-}
+const runs = [
+  await input("golden", (path) => writeRun(path, 0)),
+  await input("candidate", (path) => writeRun(path, 0.003)),
+];
+const cli = goldens();
+printRatios(
+  "compare: two 1 GB bf16 runs",
+  await measure([
+    { name: "plain read", command: plainRead(...runs) },
+    { name: "goldens compare", command: [...cli, "compare", ...runs] },
+    { name: "the library", command: [process.execPath, packageFile("bench/interfaces/library.mjs"), ...runs] },
+    { name: "torch", command: [python, packageFile("bench/baselines/torch_compare.py"), ...runs] },
+  ]),
+);
+printRatios(
+  "start-up",
+  await measure([
+    { name: "node -e 0", command: ["node", "-e", "0"] },
+    { name: "goldens --help", command: [...cli, "--help"] },
+    { name: "goldens compare --layer 12", command: [...cli, "compare", ...runs, "--layer", "12"] },
+  ]),
+);
+const vitest = { command: [packageFile("node_modules/.bin/vitest"), "run"], cwd: packageFile("bench/interfaces") };
+printRatios(
+  "the matcher",
+  await measure([
+    { name: "vitest, with an empty test", ...vitest },
+    { name: "toMatchGolden", ...vitest, env: { GOLDEN: runs[0]!, CANDIDATE: runs[1]! } },
+  ]),
+);

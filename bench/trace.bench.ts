@@ -1,22 +1,13 @@
 // Times `goldens trace` on a 62 MB trace against a plain read and Python's json.load,
 // on copies of it up to 1 GB, and on several ranks.
-import {
-  copyFileSync,
-  createWriteStream,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
+import { copyFileSync, createWriteStream, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { gunzipSync } from "node:zlib";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";
 import { measure, plainRead, printRatios } from "./measure.ts";
+import { inWorkspace } from "./workspace.ts";
 
 const gzipped = packageFile("../shared/corpus/traces/xdit-sd35-mi300x.trace.json.gz");
 const goldens = (name: string, ...args: string[]) => ({
@@ -77,7 +68,5 @@ async function run(folder: string): Promise<void> {
   }
 }
 
-if (existsSync(gzipped)) {
-  const folder = mkdtempSync(join(tmpdir(), "goldens-bench-"));
-  await run(folder).finally(() => rmSync(folder, { recursive: true }));
-} else console.log("\nSkipped the trace benchmark: the trace corpus is not beside the checkout.");
+if (existsSync(gzipped)) await run(inWorkspace());
+else console.log("\nSkipped the trace benchmark: the trace corpus is not beside the checkout.");
