@@ -44,8 +44,12 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
     );
 
   if (unpinned[0]) {
-    const input = `the input of ${blockName(unpinned[0])} was already ${percent(unpinned[0].inputError ?? 0)} off`;
-    return conclusion("inconclusive", `a pinned replay is needed: these runs ran freely, and ${input}`, replay);
+    const [name, { inputError }] = [blockName(unpinned[0]), unpinned[0]];
+    const cause =
+      inputError === undefined
+        ? `${name} differs, and the files do not hold its input`
+        : `these runs ran freely, and the input of ${name} was already ${inputError > 0 ? `${percent(inputError)} off` : "off in some rows"}`;
+    return conclusion("inconclusive", `a pinned replay is needed: ${cause}`, replay);
   }
   if (golden.manifest && candidate.manifest && blocks.some(({ pinned, output }) => !pinned && output?.rows === 0))
     return conclusion(

@@ -1,5 +1,5 @@
 import type { Run } from "../goldens/run/run.ts";
-import { count, ranges } from "../harness/format.ts";
+import { count, ranges, someOf } from "../harness/format.ts";
 import type { BlockComparison } from "./compare-blocks.ts";
 import { listBlocks } from "./list-blocks.ts";
 import type { Comparison, Coverage, Finding } from "./result.ts";
@@ -28,9 +28,12 @@ export function coverageOf(compared: Compared): Coverage {
   };
 }
 
-function gapsOf({ golden, candidate, layers, digests, tokens, production }: Compared): string[] {
-  const keys = (list: "unmatched" | "unequal") =>
-    [...new Set(digests.flatMap((digest) => digest[list]))].map((key) => `"${key}"`).join(", ");
+function gapsOf({ golden, candidate, layers, blocks, digests, tokens, production }: Compared): string[] {
+  const quoted = (keys: string[]) => someOf(keys.map((key) => `"${key}"`));
+  const keys = (list: "unmatched" | "unequal") => quoted(digests.flatMap((digest) => digest[list]));
+  const unproven = quoted(
+    blocks.flatMap(({ others = {} }) => Object.keys(others).filter((key) => others[key]!.status === "inconclusive")),
+  );
   const schedules = candidate.manifest?.cases.flatMap(({ schedule }) => schedule ?? []) ?? [];
   const reached = (test: (schedule: (typeof schedules)[number]) => unknown) =>
     schedules.length === 0 || schedules.some(test);
@@ -48,6 +51,8 @@ function gapsOf({ golden, candidate, layers, digests, tokens, production }: Comp
     "production mode": !layers && !production && candidate.manifest?.provenance.backend === "vllm",
     [`${keys("unmatched")}, which the candidate lacks or shapes otherwise`]: keys("unmatched"),
     [`${keys("unequal")}, whose integers differ, as slots and tables may`]: keys("unequal"),
+    [`${unproven}, whose values differ, as those of caches, other layouts and 8-bit kernels may`]: unproven,
+    "the top-k selection, which names cache slots that lie elsewhere": digests.some(({ hiddenPicks }) => hiddenPicks),
     [`${listBlocks(golden.manifest?.blocks.filter(({ suspect }) => suspect) ?? [])}, where the golden is suspect`]:
       digests.some(({ facts }) => facts.golden?.suspect),
   };

@@ -1,4 +1,6 @@
-import type { Block } from "../../goldens/run/run.ts";
+import { isCalled, queries } from "../../goldens/dumps/roles/names.ts";
+import type { Block, Rows } from "../../goldens/run/run.ts";
+import { rowWidth } from "../../goldens/tensor/tensor.ts";
 
 /** Whether both runs filled a block from the same banks. The head has none, so `sameBanks` speaks for it. */
 export function sharesBanks(golden: Block, candidate: Block, sameBanks: boolean): boolean {
@@ -14,4 +16,24 @@ export function freeRows(block: Block): Block {
   if (block.site !== "head" && block.facts?.bank === undefined) return block;
   const { bankInput, bankOutput, bankExpertIds } = block.rows;
   return { ...block, rows: { input: bankInput, output: bankOutput, expertIds: bankExpertIds } };
+}
+
+/** A dump of the attention kernel alone holds no hidden state. Its query shows how far apart the runs' inputs were. */
+export function withQueryAsInput(golden: Block, candidate: Block): [Block, Block] {
+  const lacksInput = golden.site === "attn" && !(golden.rows.input && candidate.rows.input);
+  const key = Object.keys((lacksInput && golden.others) || {}).find(
+    (own) =>
+      isCalled(own, queries) && [golden, candidate].every(({ others }) => isLike(others?.[own], golden.others![own]!)),
+  );
+  if (key === undefined) return [golden, candidate];
+  const fed = ({ rows, others: { [key]: input, ...others } = {}, ...block }: Block) => ({
+    ...block,
+    rows: { ...rows, input },
+    others,
+  });
+  return [fed(golden), fed(candidate)];
+}
+
+function isLike(parts: Rows[] | undefined, like: Rows[]): boolean {
+  return Boolean(parts?.[0] && like[0] && !parts[0].ofCall && rowWidth(parts[0].tensor) === rowWidth(like[0].tensor));
 }

@@ -48,10 +48,14 @@ function noSlack({ error: { length } }: RowErrors): Slack {
   return { shared: new Float32Array(length), alone: new Float32Array(length), gain: new Float32Array(length) };
 }
 
-/** Swapping m of k tokens moves a typical row by about √(2m)/k of a value's length. One token can weigh far more. */
+/** Swapping m of k tokens moves a typical row by about √(2m)/k of a value's length. */
+export function swapError(picks: number, share: number): number {
+  return (4 * Math.sqrt(2 * Math.max(1, picks * share))) / picks;
+}
+
+/** In one row, a swapped token can weigh far more than in a typical one. */
 function withSwaps(slack: Slack, { share, picks }: Choices, moved: Uint8Array): Slack {
-  const swapped = Math.max(1, picks * Math.min(0.1, mean(share.filter((value) => value > 0))));
-  const shared = (4 * Math.sqrt(2 * swapped)) / picks;
+  const shared = swapError(picks, Math.min(0.1, mean(share.filter((value) => value > 0))));
   loops.addWhere(moved, shared, [slack.shared]);
   loops.addWhere(moved, shared / 4, [slack.gain]);
   loops.addWhere(moved, 32 / Math.sqrt(picks), [slack.alone]);

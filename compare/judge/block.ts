@@ -57,10 +57,14 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
 
   const others: Record<string, TensorResult> = {};
   for (const [key, other] of Object.entries(block.others)) {
-    const examined = await examine(other, overrides);
-    others[key] = examined.result;
-    if (!findings.some(({ verdict }) => verdict === "fail") && examined.problem?.verdict === "fail")
-      add("output", examined.problem, key);
+    const { result, problem: own } = await examine(other, overrides);
+    // The output, which is judged, shows whether another layout or order does any harm.
+    const isLayout = measure.ofCall.includes(key) || own?.patterns.includes("permuted-columns");
+    const blames = own?.verdict === "fail" && (overrides.exact || !isLayout);
+    const excused = blames ? excuse(own, { ...measure, hiddenPicks: undefined }) : undefined;
+    others[key] = { ...result, status: excused?.verdict ?? (own ? "inconclusive" : "pass") };
+    if (!findings.some(({ verdict }) => verdict === "fail" || verdict === excused?.verdict))
+      add("output", excused, key);
   }
 
   const differs =

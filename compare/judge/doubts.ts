@@ -2,6 +2,7 @@ import { nonFiniteFlags } from "../kernel/measure-rows.ts";
 import { loops } from "../loops/loops.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import type { Finding, Part } from "../result.ts";
+import { swapError } from "./allowances.ts";
 
 /** A finding that has no place yet. */
 export type Problem = Omit<Finding, "place" | "block">;
@@ -11,26 +12,23 @@ export function doubt(message: string): Problem {
 }
 
 /** A failure that missing evidence could explain is only a doubt. */
-export function excuse(
-  problem: Problem | undefined,
-  { pinned, input, site, choices, facts }: BlockMeasure,
-): Problem | undefined {
-  if (problem?.verdict !== "fail") return problem;
-  if (!pinned && !input)
-    return {
-      ...problem,
-      verdict: "inconclusive",
-      message: `${problem.message}, but the files hold no input to hold it against`,
-    };
-  const fewRows = problem.patterns.includes("one-row") || problem.patterns.includes("scattered");
+export function excuse(problem: Problem | undefined, measure: BlockMeasure): Problem | undefined {
+  const reason = problem?.verdict === "fail" && missingEvidence(problem, measure);
+  return reason ? { ...problem, verdict: "inconclusive", message: `${problem.message}, ${reason}` } : problem;
+}
+
+function missingEvidence({ patterns, evidence }: Problem, measure: BlockMeasure): string | undefined {
+  const { pinned, input, site, choices, facts, hiddenPicks } = measure;
+  if (patterns.includes("nan")) return undefined;
+  if (!pinned && !input) return "but the files hold no input to hold it against";
+  if (evidence?.limit.source === "--exact") return undefined;
+  const fewRows = patterns.includes("one-row") || patterns.includes("scattered");
   const tiesUnknown = !choices || (facts.candidate?.routing === "assumed" && !choices.margin);
-  if (site === "moe" && tiesUnknown && fewRows && problem.evidence?.limit.source !== "--exact")
-    return {
-      ...problem,
-      verdict: "inconclusive",
-      message: `${problem.message}, which near-ties in routing could explain: the files hold no expert ids`,
-    };
-  return problem;
+  if (site === "moe" && tiesUnknown && fewRows)
+    return "which near-ties in routing could explain: the files hold no expert ids";
+  if (hiddenPicks && !patterns.includes("gain") && (fewRows || evidence!.value < swapError(hiddenPicks, 0.03)))
+    return "which near-ties in the top-k could explain: the files name cache slots, not positions";
+  return undefined;
 }
 
 export function withSuspicion(problem: Problem, part: Part, { facts }: BlockMeasure): Problem {

@@ -5,7 +5,7 @@ import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { grouped } from "../../harness/format.ts";
 import type { CasePair } from "../align/cases.ts";
-import { freeRows, sharesBanks } from "../align/comparable.ts";
+import { freeRows, sharesBanks, withQueryAsInput } from "../align/comparable.ts";
 import { caseLengths, lookUpRows, matchRows } from "../align/keys.ts";
 import { alignRows } from "../align/rows.ts";
 import { type Choices, measureChoices } from "./choices.ts";
@@ -25,6 +25,8 @@ export interface BlockMeasure extends BlockId, Others {
   /** Where it is not pinned, and both runs hold its input. */
   input?: RowErrors;
   choices?: Choices;
+  /** How many tokens a row selects, where the files do not show whether the two runs selected the same. */
+  hiddenPicks?: number;
   facts: { golden?: BlockFacts; candidate?: BlockFacts };
 }
 
@@ -38,7 +40,7 @@ export async function measureBlock(
   sameBanks: boolean,
 ): Promise<BlockMeasure> {
   const banked = sharesBanks(ours, theirs, sameBanks);
-  const [golden, candidate] = banked ? [ours, theirs] : [freeRows(ours), freeRows(theirs)];
+  const [golden, candidate] = banked ? [ours, theirs] : withQueryAsInput(freeRows(ours), freeRows(theirs));
   const { layer, site } = golden;
   const name = blockName(golden);
   const align = (role: Role, candidateRole = role) =>
@@ -47,7 +49,8 @@ export async function measureBlock(
   const inputs = align("input");
   const input = inputs.pairs.length > 0 ? await measureErrors(`the input of ${name}`, inputs) : undefined;
   const pinned = banked || (input?.error.every((error, row) => error === 0 && !input.nonFinite[row]) ?? false);
-  const choices = await measureChoices(golden, candidate, cases);
+  const picked = await measureChoices(golden, candidate, cases);
+  const choices = picked?.renumbered ? undefined : picked;
 
   const outputs = align("output");
   const choiceOf = choices && matchRows(outputs, choices);
@@ -73,6 +76,7 @@ export async function measureBlock(
     arrival,
     input: pinned ? undefined : input,
     choices,
+    hiddenPicks: picked?.renumbered ? picked.picks : undefined,
     ...others,
     facts: { golden: golden.facts, candidate: candidate.facts },
   };

@@ -5,6 +5,7 @@ import type { CasePair } from "../align/cases.ts";
 import type { Keyed } from "../align/keys.ts";
 import { type Aligned, alignRows } from "../align/rows.ts";
 import { loops } from "../loops/loops.ts";
+import { areRenumbered } from "./numbering.ts";
 
 /** How the sets that each whole row picked differ: its experts, or the tokens that it attended to. */
 export interface Choices extends Keyed {
@@ -13,6 +14,8 @@ export interface Choices extends Keyed {
   share: Float32Array;
   /** How many a row picks. */
   picks: number;
+  /** Whether the picks are cache slots that lie elsewhere, so that `share` means nothing. */
+  renumbered: boolean;
   /** For routing: the golden's experts per row. */
   experts: Int32Array[];
   /** For routing: how far each row is from a tie in the golden, where recorded. */
@@ -46,10 +49,11 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
       for (let at = 0; kind === "routing" && at < to - from; at++)
         experts.push(ours.subarray(at * width, (at + 1) * width));
     }
-    for (let row = first; kind === "selection" && row < first + rows; row++)
-      if (aligned.position[row]! < widest) share[row] = Number.NaN;
     first += rows;
   }
+  const renumbered = kind === "selection" && !golden.facts?.bank && (await areRenumbered(aligned, share, picks));
+  for (let row = 0; kind === "selection" && row < share.length; row++)
+    if (aligned.position[row]! < picks) share[row] = Number.NaN;
   const margins = alignRows(golden.rows.routingMargin, candidate.rows.expertIds, cases);
   const digests = alignRows(golden.rows.choiceDigest, candidate.rows.choiceDigest, cases);
   return {
@@ -58,6 +62,7 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
     position: aligned.position,
     share,
     picks,
+    renumbered,
     experts,
     margin: margins.case.length === share.length ? await readMargins(margins) : undefined,
     digests: { case: digests.case, position: digests.position, differ: await unequalRows(digests) },

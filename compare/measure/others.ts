@@ -9,6 +9,8 @@ import { measureErrors, type RowErrors } from "./row-errors.ts";
 export interface Others {
   /** A dump's floating-point tensors that play no known role, by key. */
   others: Record<string, RowErrors>;
+  /** Those of them that belong to a whole call. Pages, unused slots and weights' layouts differ between healthy runs. */
+  ofCall: string[];
   /** Keys whose integers or bytes differ. They may be slots or block tables, which are free to. */
   unequal: string[];
   /** Keys that the candidate lacks, or holds in another shape. */
@@ -16,7 +18,7 @@ export interface Others {
 }
 
 export async function measureOthers(golden: Block, candidate: Block, cases: CasePair[]): Promise<Others> {
-  const measured: Others = { others: {}, unequal: [], unmatched: [] };
+  const measured: Others = { others: {}, ofCall: [], unequal: [], unmatched: [] };
   const [ours, theirs] = [golden, candidate].map(({ others, rows: { routerLogits } }) => ({ ...others, routerLogits }));
   for (const [key, all = []] of Object.entries(ours!)) {
     // A tensor such as a KV cache grows from call to call.
@@ -26,9 +28,11 @@ export async function measureOthers(golden: Block, candidate: Block, cases: Case
       const aligned = alignRows(ofWidth(all), ofWidth(theirs![key as "routerLogits"]), cases);
       const errors = await measureErrors(`${key} of ${blockName(golden)}`, aligned);
       if (aligned.pairs.length === 0) measured.unmatched.push(key);
-      else if (isFloat(all[0]!.tensor.dtype))
-        measured.others[widths.size > 1 ? `${key} (${width} wide)` : key] = errors;
-      else if (errors.error.some((error) => error > 0)) measured.unequal.push(key);
+      else if (isFloat(all[0]!.tensor.dtype)) {
+        const name = widths.size > 1 ? `${key} (${width} wide)` : key;
+        measured.others[name] = errors;
+        if (all[0]!.ofCall) measured.ofCall.push(name);
+      } else if (errors.error.some((error) => error > 0)) measured.unequal.push(key);
     }
   }
   return measured;

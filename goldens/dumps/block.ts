@@ -21,7 +21,7 @@ export function assembleBlock({ layer, site }: BlockId, open: OpenBlock, segment
         // What belongs to the whole call, such as cache pages, is one row at the last position that the call wrote.
         const { prompt, positions } = parts[0]!;
         const whole = { ...tensor, shape: [1, ...tensor.shape] };
-        byKey.get(key)!.push({ case: prompt, positions: positions.subarray(-1), tensor: whole });
+        byKey.get(key)!.push({ case: prompt, positions: positions.subarray(-1), tensor: whole, ofCall: true });
       }
     }
   });

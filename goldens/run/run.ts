@@ -25,6 +25,8 @@ export interface Rows {
   case: number;
   positions: Int32Array;
   tensor: Tensor;
+  /** Set where the one row is a dump's tensor for a whole call, such as a cache or a weight. */
+  ofCall?: boolean;
 }
 
 /** What a block's rows can be. `docs/format.md` describes each. */

@@ -26,6 +26,8 @@ export const commonNames: Record<DumpRole, RegExp[]> = {
 export const otherMeanings =
   /residual|shared|query|cache|pages|scale|lse|bias|mask|cos|sin_|slot|table|(seq|context|topk)_?len|(input|token|req|request)_ids?|^kv/;
 
+export const queries = /^((mqa|attn)_)?(ql?|query|queries)(_(nope|in|input|states|absorbed))?$/;
+
 /** Where a run happened to keep its cache. Two healthy runs need not agree on it. */
 export const addresses = /(slot_mapping|block_tables?|page_table|req_pool_indices|out_cache_loc)$/;
 

@@ -1,0 +1,118 @@
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { compare } from "../../api/index.ts";
+import { writeTensorFile } from "../../goldens/formats/write.ts";
+import { ints, range, rowsOf } from "../goldens/dumps/dumps.ts";
+import { scratch } from "../support/folders.ts";
+import { normals } from "../support/runs.ts";
+
+const [promptLength, steps, picks] = [60, 8, 32];
+const calls = [range(0, promptLength), ...range(promptLength, promptLength + steps).map((position) => [position])];
+
+/** Attention files as a hook on the kernel writes them. `edit` changes a value of layer 2's output. */
+async function writeKernelDump({
+  seed = 0,
+  hidden = true,
+  firstSlot = 0,
+  drift = 0,
+  edit = (value) => value,
+  more,
+} = {}) {
+  const folder = scratch();
+  const error = normals("error", seed);
+  for (const layer of range(0, 4))
+    for (const [call, positions] of calls.entries()) {
+      const rows = (key, shape, noise) =>
+        rowsOf(positions, shape, (position, column) => {
+          const value = normals(key, layer, position, column)() * (1 + noise * error());
+          return key === "out" && layer === 2 ? edit(value, position, error()) : value;
+        });
+      const selected = (position, pick) => (pick > position ? -1 : firstSlot + position - pick);
+      const tensors = {
+        ...(hidden && { x: rows("x", [64], drift) }),
+        positions: ints(positions),
+        q: rows("q", [2, 48], drift),
+        out: rows("out", [64], seed && 0.003 + drift),
+        topk_indices: rowsOf(positions, [picks], selected, Int32Array),
+        ...more?.(positions),
+      };
+      await writeTensorFile(join(folder, `attn_layer${layer}_call${call}.pt`), new Map(Object.entries(tensors)));
+    }
+  return folder;
+}
+
+async function judge(golden, candidate, options = {}) {
+  return compare({
+    golden: await writeKernelDump(golden),
+    candidate: await writeKernelDump({ ...golden, seed: 1, ...candidate }),
+    ...options,
+  });
+}
+
+const inDecode = (size) => (value, position, error) => (position < promptLength ? value : value + size * error);
+const origin = { layer: 2, site: "attn", part: "output" };
+
+describe("tensors whose layout is the engine's own", () => {
+  const cache = (shift) => () => ({
+    kv_cache: rowsOf(range(shift, shift + 5), [16, 8], (a, b) => Math.sin(a * b + a)),
+  });
+  const scores = (shift) => (positions) => ({
+    scores: rowsOf(positions, [picks], (position, pick) => normals(position, (pick + shift) % picks)()),
+  });
+
+  test.each([
+    ["kv_cache", cache],
+    ["scores", scores],
+  ])("%s in another order is not covered, and hides no fault", async (key, more) => {
+    const healthy = await judge({ more: more(0) }, { more: more(3) });
+    expect([healthy.verdict, healthy.coverage.gaps.join()]).toEqual(["pass", expect.stringContaining(`"${key}"`)]);
+    expect((await judge({ more: more(0) }, { more: more(3), edit: inDecode(0.1) })).origin).toEqual(origin);
+    expect((await judge({ more: more(0) }, { more: more(3), seed: 0 }, { exact: true })).verdict).toBe("fail");
+  });
+
+  test("a tensor of rows with other values still fails", async () => {
+    const lse = (gain) => (positions) => ({ lse: rowsOf(positions, [40], (a, b) => gain * (2 + Math.sin(a + b))) });
+    expect((await judge({ more: lse(1) }, { more: lse(1.44) })).findings[0]).toMatchObject({
+      verdict: "fail",
+      place: '"lse" of layer 0 attn',
+    });
+  });
+});
+
+describe("a selection of cache slots", () => {
+  test.each([
+    [64, 640],
+    [0, 640],
+    [640, 0],
+    [64, 80],
+  ])("that start at %i and at %i earns no allowance", async (ours, firstSlot) => {
+    const verdictOf = (edit) => judge({ firstSlot: ours }, { firstSlot, edit });
+    const healthy = await verdictOf(undefined);
+    expect([healthy.verdict, healthy.coverage.gaps.join()]).toEqual(["pass", expect.stringContaining("cache slots")]);
+    expect(await verdictOf(inDecode(0.1))).toMatchObject({
+      verdict: "inconclusive",
+      summary: expect.stringMatching(/^layer 2 attn/),
+    });
+    expect((await verdictOf(inDecode(0.5))).origin).toEqual(origin);
+    expect((await verdictOf((value) => 1.05 * value)).findings[0].message).toBe("a gain of 1.050 in every row");
+  });
+
+  test("that lie alike is compared", async () => {
+    const { blocks } = await judge({ firstSlot: 64 }, {});
+    expect(blocks[0].choices).toMatchObject({ kind: "selection", differing: 0 });
+  });
+});
+
+describe("with no hidden state", () => {
+  test("equal queries pin a block", async () => {
+    expect((await judge({ hidden: false }, {})).verdict).toBe("pass");
+    expect((await judge({ hidden: false }, { edit: inDecode(0.1) })).origin).toEqual(origin);
+  });
+
+  test("queries that drifted ask for a pinned replay", async () => {
+    expect(await judge({ hidden: false }, { drift: 0.2 })).toMatchObject({
+      verdict: "inconclusive",
+      summary: expect.stringContaining("a pinned replay is needed"),
+    });
+  });
+});
