@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { captureRun } from "../capture/capture.ts";
 import type { Captured, CaptureSettings } from "../capture/request.ts";
 import { captureServer } from "../capture/server/capture.ts";
+import { outdating } from "../goldens/stored/outdated.ts";
 import { fetchRun } from "../goldens/stores/fetch.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { checkPushable, pushRun } from "../goldens/stores/push.ts";
@@ -26,18 +27,19 @@ export interface CaptureOptions extends CaptureSettings, ConfigOption {
 export async function capture(options: CaptureOptions = {}): Promise<Captured> {
   const { server, timeoutSeconds, signal, onProgress, onNotice } = options;
   const config = await loadConfig(options);
-  const golden = options.replay === true ? existingLocation(config, "golden") : options.replay;
-  const out = options.out ?? defaultLocation(config, golden === undefined ? "golden" : "candidate");
+  const isReplay = options.replay !== undefined;
+  const out = options.out ?? defaultLocation(config, isReplay ? "candidate" : "golden");
   const recordInto = (folder: string) =>
     withTimeLimit(timeoutSeconds, signal, async (signal) => {
+      const golden = options.replay === true ? existingLocation(config, "golden") : options.replay;
       const replay = golden && (await fetchRun(golden, { signal, onProgress, onNotice }));
       const request = { ...options, signal, config, out: folder, replay };
       return server === undefined ? captureRun(request) : captureServer(server, request);
     });
-  if (!isRemote(out)) return recordInto(out);
+  if (!isRemote(out)) return isReplay ? outdating(out, () => recordInto(out)) : recordInto(out);
 
-  const transfer = { signal, onProgress, onNotice, replace: golden !== undefined };
-  await checkPushable(out, transfer, golden === undefined ? "golden" : "replay");
+  const transfer = { signal, onProgress, onNotice, replace: isReplay };
+  await checkPushable(out, transfer, isReplay ? "replay" : "golden");
   // A run bound for a store waits on disk, where it outlives a failed upload.
   const captured = await recordInto(join(config.folder, ".goldens", `upload-${randomUUID().slice(0, 8)}`));
   onNotice?.(`uploading ${captured.path}`);

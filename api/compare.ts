@@ -1,9 +1,12 @@
+import { resolve } from "node:path";
 import { compareRuns } from "../compare/compare-runs.ts";
 import type { Comparison } from "../compare/result.ts";
 import { isKernelOutput } from "../goldens/export/answer/detect.ts";
+import { isOutdated } from "../goldens/stored/outdated.ts";
 import type { Tolerances } from "../harness/config/capture.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import type { JobOptions } from "../harness/job.ts";
+import { checkOptions } from "./compare-options.ts";
 import { existingLocation, openLocation } from "./runs.ts";
 
 export interface CompareOptions extends ConfigOption, JobOptions {
@@ -24,6 +27,7 @@ export interface CompareOptions extends ConfigOption, JobOptions {
 /** Judges a candidate against its golden. A fault is a verdict; it throws only where the runs cannot be compared. */
 export async function compare(options: CompareOptions = {}): Promise<Comparison> {
   const { layers, exact, signal, onProgress } = options;
+  const given = await checkOptions(options);
   const config = await loadConfig(options);
   const locations = {
     golden: options.golden ?? existingLocation(config, "golden"),
@@ -44,13 +48,32 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
     ? await (await import("../goldens/export/answer/pair.ts")).pairKernelOutput(ours, theirs, layers)
     : [ours, theirs];
   const tolerances = {
-    error: options.tolerances?.error ?? config.tolerances?.error,
-    logprob: options.tolerances?.logprob ?? config.tolerances?.logprob,
+    error: given?.error ?? config.tolerances?.error,
+    logprob: given?.logprob ?? config.tolerances?.logprob,
   };
   const waivers = config.waivers ?? [];
-  const comparison = await compareRuns({ golden, candidate, controls, layers, exact, tolerances, waivers });
+  const outdated =
+    isOutdated(locations.candidate, theirs.manifest) &&
+    `it is the replay of ${theirs.manifest.createdAt}, and a later one into ${locations.candidate} has not finished`;
+  // Whoever names the run means that run. A gate that names none means the replay that it has just asked for.
+  const doubts = outdated && options.candidate === undefined ? [`${outdated}. Replay again, or name both runs`] : [];
+  const comparison = await compareRuns({
+    golden,
+    candidate,
+    controls,
+    layers,
+    exact,
+    tolerances,
+    waivers,
+    outdated: doubts,
+  });
+  const notes = [
+    resolve(locations.golden) === resolve(locations.candidate) && "the golden and the candidate are the same path",
+    outdated && doubts.length === 0 && `the candidate is outdated: ${outdated}`,
+  ];
   return {
     ...comparison,
+    notes: [...notes.filter((note) => note !== false), ...comparison.notes],
     // A lone kernel has no provenance, and its author has the export already.
     ...(candidate !== theirs && { provenance: [], next: [] }),
     golden: { ...comparison.golden, location: locations.golden },

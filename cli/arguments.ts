@@ -1,17 +1,12 @@
 import { InvalidArgumentError } from "commander";
-
-const mostLayers = 10_000;
+import { layersHelp, parseLayers } from "../harness/layers.ts";
 
 export const verdictCodes = { pass: 0, fail: 1, inconclusive: 3 } as const;
 
 /** `12`, `10-14` or `3,12`. */
 export function layerList(text: string, earlier: number[] = []): number[] {
-  const layers = text.split(",").flatMap((part) => {
-    const [, from, to = from] = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(part) ?? [];
-    if (!(Number(from) <= Number(to) && Number(to) < mostLayers))
-      throw new InvalidArgumentError("Give layers as 12, 10-14 or 3,12.");
-    return Array.from({ length: Number(to) - Number(from) + 1 }, (_, at) => Number(from) + at);
-  });
+  const layers = parseLayers(text);
+  if (!layers) throw new InvalidArgumentError(layersHelp);
   return [...new Set([...earlier, ...layers])];
 }
 
@@ -49,8 +44,9 @@ function engineValue(key: string, text: string): unknown {
 
 /** A bare 2 would be 200%, which passes anything. */
 export function fraction(text: string): number {
-  if (Number(text) >= 1) throw new InvalidArgumentError("Give a fraction such as 0.02, or a percentage such as 2%.");
-  return amount(text);
+  const value = amount(text);
+  if (value >= 1) throw new InvalidArgumentError("Give a fraction such as 0.02, or a percentage such as 2%.");
+  return value;
 }
 
 export function wholeNumber(text: string): number {

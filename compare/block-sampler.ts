@@ -28,7 +28,7 @@ export function blockSampler(
   const sample = async (id: BlockId) => {
     const read = async (run: Run) => (isAsked(id) ? run.readBlock(id) : withoutArrivals(await run.readBlock(id)));
     const [ours, theirs] = await Promise.all([read(golden), read(candidate)]);
-    return sampleBlock(await measureBlock(ours, theirs, cases, sameBanks), cases, exact);
+    return sampleBlock(await measureBlock(ours, theirs, cases, sameBanks), cases, [golden, candidate], exact);
   };
   const peer = (id: BlockId) => {
     const name = blockName(id);

@@ -10,6 +10,7 @@ import { compareTensors } from "./compare-tensors.ts";
 import { conclude } from "./conclude.ts";
 import { coverageOf, shortfalls } from "./coverage.ts";
 import { isSound, unsoundControls } from "./judge/controls.ts";
+import { doubt } from "./judge/doubts.ts";
 import { measureNoise } from "./noise.ts";
 import type { Comparison, Finding, RunSummary } from "./result.ts";
 import type { WaiverOptions } from "./waivers/blocks.ts";
@@ -23,6 +24,8 @@ export interface CompareRunsOptions extends WaiverOptions {
   layers?: number[];
   /** Healthy replays of the golden, besides those whose figures it holds. */
   controls?: Run[];
+  /** Why the candidate is not the run that was meant, and so cannot pass. */
+  outdated?: string[];
 }
 
 export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison> {
@@ -58,10 +61,15 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
     await Promise.all([golden, candidate].map((run) => verifyLayers(run, blamed)));
 
   const compared = { ...blocks, ...passes, golden, candidate, layers };
-  const unsound = unsoundControls(stored).map(
-    (message): Finding => ({ verdict: "inconclusive", place: "the golden is unsound", message, patterns: [] }),
-  );
-  const found = [...unsound, ...shortfalls(compared), ...blocks.findings, ...(loose?.findings ?? [])];
+  const doubted = (place: string, messages: string[] = []) =>
+    messages.map((message): Finding => ({ place, ...doubt(message) }));
+  const found = [
+    ...doubted("the candidate is outdated", options.outdated),
+    ...doubted("the golden is unsound", unsoundControls(stored)),
+    ...shortfalls(compared),
+    ...blocks.findings,
+    ...(loose?.findings ?? []),
+  ];
   const findings = [
     ...found.filter(({ verdict }) => verdict === "fail"),
     ...found.filter(({ verdict }) => verdict !== "fail"),
@@ -73,13 +81,20 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
     tensors: loose?.tensors,
     ...passes,
   };
+  const unpinned =
+    golden.manifest && candidate.manifest && blocks.blocks.some(({ pinned, output }) => output && !pinned);
+  const unreplayed = unpinned
+    ? ["the candidate is not a replay of this golden, so only rows that ran freely are compared"]
+    : [];
   const [ours, theirs] = [summarize(golden), summarize(candidate)];
   return {
     ...conclude(evidence, golden, candidate),
     ...evidence,
     cases: blocks.cases,
     coverage: coverageOf(compared),
-    notes: [...new Set([...unsoundControls(given), ...blocks.notes, ...golden.notes, ...candidate.notes])],
+    notes: [
+      ...new Set([...unreplayed, ...unsoundControls(given), ...blocks.notes, ...golden.notes, ...candidate.notes]),
+    ],
     golden: ours,
     candidate: theirs,
     provenance: golden.manifest && candidate.manifest ? provenanceChanges(ours.provenance, theirs.provenance) : [],

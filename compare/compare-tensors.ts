@@ -12,6 +12,7 @@ import { nonFiniteFlags } from "./kernel/measure-rows.ts";
 import { loops } from "./loops/loops.ts";
 import { type LooseErrors, measureLoose } from "./measure/loose.ts";
 import type { Finding, TensorResult } from "./result.ts";
+import { inForwardOrder } from "./tensor-order.ts";
 
 /** Compares the tensors of two loose files by name. Integers must be equal. */
 export async function compareTensors(
@@ -48,10 +49,8 @@ function pairTensors(golden: Run, candidate: Run): [string, Tensor, Tensor][] {
   const [ours, theirs] = [golden.tensors!, candidate.tensors!];
   if (ours.size === 1 && theirs.size === 1)
     return [[[...ours.keys()][0]!, [...ours.values()][0]!, [...theirs.values()][0]!]];
-  const pairs = [...ours].flatMap(([name, tensor]): [string, Tensor, Tensor][] =>
-    theirs.has(name) ? [[name, tensor, theirs.get(name)!]] : [],
-  );
-  if (pairs.length > 0) return pairs;
+  const shared = inForwardOrder([...ours.keys()].filter((name) => theirs.has(name)));
+  if (shared.length > 0) return shared.map((name) => [name, ours.get(name)!, theirs.get(name)!]);
   throw new GoldensError(
     `no tensor has the same name in ${golden.location} (${someOf(ours.keys())}) and ${candidate.location} (${someOf(theirs.keys())}). Map them under \`names\` in goldens.yaml.`,
   );

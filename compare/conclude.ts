@@ -3,7 +3,8 @@ import { blockName } from "../goldens/run/block-id.ts";
 import type { Run } from "../goldens/run/run.ts";
 import { count, percent, ranges } from "../harness/format.ts";
 import { shellWord } from "../harness/shell.ts";
-import type { Comparison, Finding } from "./result.ts";
+import { formatLimit } from "./judge/precision.ts";
+import type { BlockResult, Comparison, Finding } from "./result.ts";
 
 type Evidence = Pick<Comparison, "findings" | "waivers" | "blocks" | "tokens" | "production" | "tensors">;
 type Conclusion = Pick<Comparison, "verdict" | "summary" | "origin" | "next">;
@@ -28,7 +29,9 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
       `the golden is wrong in ${doubted.place}, and the candidate is nearer to the truth: capture a sound golden`,
     );
   const unpinned = blocks.filter(({ status, pinned }) => status === "inherits" && !pinned);
-  const checked = blocks.some(({ output }) => output);
+  const checked =
+    blocks.some(({ output }) => output) &&
+    blocks.every(({ pinned, output }) => !output || (pinned && output.rows > 0) || output.status === "pass");
   if (tokens?.verdict === "fail")
     return checked && unpinned.length === 0
       ? conclusion("fail", `the logprobs differ, although no block does${apartFromWaived(evidence)}`)
@@ -43,14 +46,8 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
       "it fails only in production mode (compiled, graphs, batched): eager blocks and tokens pass",
     );
 
-  if (unpinned[0]) {
-    const [name, { inputError }] = [blockName(unpinned[0]), unpinned[0]];
-    const cause =
-      inputError === undefined
-        ? `${name} differs, and the files do not hold its input`
-        : `these runs ran freely, and the input of ${name} was already ${inputError > 0 ? `${percent(inputError)} off` : "off in some rows"}`;
-    return conclusion("inconclusive", `a pinned replay is needed: ${cause}`, replay);
-  }
+  if (unpinned[0])
+    return conclusion("inconclusive", `a pinned replay is needed: ${whereItDrifts(blocks, unpinned[0])}`, replay);
   if (golden.manifest && candidate.manifest && blocks.some(({ pinned, output }) => !pinned && output?.rows === 0))
     return conclusion(
       "inconclusive",
@@ -71,6 +68,20 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
   const unsure = [tokens, production].find((result) => result?.verdict === "inconclusive");
   if (unsure) return conclusion("inconclusive", unsure.findings[0]?.message ?? "the logprobs give too little evidence");
   return conclusion("pass", passed(evidence) + apartFromWaived(evidence));
+}
+
+/** Drift grows slowly from block to block, so a jump is the best clue that free runs give. */
+function whereItDrifts(blocks: BlockResult[], first: BlockResult): string {
+  if (first.inputError === undefined) return `${blockName(first)} differs, and the files do not hold its input`;
+  let before = 0;
+  for (const block of blocks) {
+    const { inputError = 0 } = block;
+    if (before > 0 && inputError > Math.max(4 * before, formatLimit.bfloat16))
+      return `these runs ran freely, and their difference jumps from ${percent(before)} to ${percent(inputError)} at the input of ${blockName(block)}`;
+    before = Math.max(before, inputError);
+  }
+  const size = first.inputError > 0 ? `${percent(first.inputError)} off` : "off in some rows";
+  return `these runs ran freely, and the input of ${blockName(first)} was already ${size}`;
 }
 
 function blame({ block, place }: Finding, golden: Run): Conclusion {
@@ -94,7 +105,7 @@ function blame({ block, place }: Finding, golden: Run): Conclusion {
   const next = [`goldens export${run} --layer ${layer} --site ${site} --out repro.safetensors`];
   return {
     verdict: "fail",
-    summary: `${blockName(block)} is the first block that is wrong by itself`,
+    summary: `${blockName(block)} is the first block that is wrong by itself${place.startsWith('"') ? `, in its ${place.slice(0, place.lastIndexOf(" of "))}` : ""}`,
     origin: block,
     next,
   };

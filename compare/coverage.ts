@@ -23,7 +23,8 @@ export function coverageOf(compared: Compared): Coverage {
         ? { checked: experts.filter((error) => error !== null).length, total: experts.length }
         : undefined,
     cases: { checked: digests.length > 0 ? pairs.length : (prompts ?? 0), total: golden.cases.length },
-    smallestGain: gains.length > 0 ? Math.max(...gains) : undefined,
+    smallestGain:
+      gains.length > 0 && !blocks.some(({ pinned, output }) => output && !pinned) ? Math.max(...gains) : undefined,
     gaps: gapsOf(compared),
   };
 }
@@ -38,11 +39,15 @@ function gapsOf({ golden, candidate, layers, blocks, digests, tokens, production
   const reached = (test: (schedule: (typeof schedules)[number]) => unknown) =>
     schedules.length === 0 || schedules.some(test);
   const selections = digests.flatMap(({ ranked }) => ranked ?? []);
+  const unreached = blocks.flatMap(({ byExpert = [] }) => byExpert).filter((error) => error === null).length;
+  const setAside = blocks.reduce((rows, { pinned, output }) => rows + (pinned && output ? output.setAside : 0), 0);
   const gaps = {
     "blocks (only tokens were compared)": digests.length === 0 && tokens,
     "tokens and logprobs": digests.length > 0 && !tokens,
     "what lies between blocks (norms, embedding, hand-offs)":
       digests.length > 0 && digests.every(({ levels }) => !levels.arrival),
+    [`${count(unreached, "expert")} that no row reaches (more varied prompts may)`]: unreached,
+    [`${count(setAside, "row")} with other experts, taken for near-ties`]: setAside,
     "rows that the candidate lacks": digests.some(({ overlap }) => overlap.shared < overlap.golden),
     "the indexer's ranking (no case is longer than its top-k)": selections.length > 0 && !selections.includes(true),
     "chunked prefill": !reached(({ chunks }) => chunks.length > 1),

@@ -1,4 +1,5 @@
-import { dirname } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { GoldensError } from "../harness/errors.ts";
 import { someOf } from "../harness/format.ts";
 import type { Names } from "./dumps/dump.ts";
@@ -15,6 +16,13 @@ async function openOurs({ path, isFolder, names }: Listing): Promise<Run | undef
   return (await import("./stored/open.ts")).openStoredRun(isFolder ? path : dirname(path));
 }
 
+/** `.goldens` itself, whose other files would be misread. */
+async function refuseParent({ path, isFolder }: Listing): Promise<undefined> {
+  const inner = join(path, "golden");
+  if (isFolder && existsSync(join(inner, "manifest.json")))
+    throw new GoldensError(`${path} is not a run, but holds one. Name that: ${inner}`);
+}
+
 const isExportFolder = ({ isFolder, names }: Listing) => isFolder && names.includes("goldens-export.json");
 
 /** Each reader is asked in turn, and loads only then. It answers `undefined` to what is not its kind. */
@@ -24,6 +32,7 @@ const readers: ((listing: Listing, names: Names) => Promise<Run | undefined>)[] 
     isExportFolder(listing) ? (await import("./export/open.ts")).openExportFolder(listing) : undefined,
   async (listing, names) => (await import("./dumps/folder.ts")).openDumpFolder(listing, names),
   async (listing, names) => (await import("./dumps/sglang/open.ts")).openSglangDump(listing, names),
+  refuseParent,
   async ({ path }) => (await import("./logprobs/open.ts")).openLogprobs(path),
   async (listing, names) => {
     const loose = await (await import("./dumps/loose.ts")).openLooseTensors(listing, names);

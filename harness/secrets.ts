@@ -1,6 +1,24 @@
-const secretName =
-  /(^|[_-])(token|secret|password|passwd|credentials?|(api|access|private)[_-]?key|authorization)($|[_-](id|key)$)|_key$/i;
-const secretShape = /\bhf_[A-Za-z0-9]{20,}\b|(?<=:\/\/)[^\s/@]+(?=@)|(?<=\bBearer )\S+/g;
+const anyOf = (patterns: RegExp[]) => patterns.map(({ source }) => source).join("|");
+
+const secretName = new RegExp(
+  anyOf([
+    /secret|pass(word|wd|phrase)|webhook/,
+    /(^|[_-])(token|credentials?|(api|access|private)[_-]?key|authorization|cookie)($|[_-](id|key|\d+)$)/,
+    /(access|auth|api)token$|_(key|pwd|pat|auth|dsn)$/,
+    // torch.compile's passes are settings.
+    /(?<!pre)(?<!post)(_|ssh)pass$/,
+  ]),
+  "i",
+);
+const secretShape = new RegExp(
+  anyOf([
+    /\b(hf|gh[pousr])_[A-Za-z0-9]{20,}\b|\b(AKIA|ASIA)[A-Z0-9]{16}\b/,
+    /(?<![\w/.-])(github_pat_|glpat-|xox[abprs]-|nvapi-|sk-)[\w-]{20,}/,
+    /(?<=:\/\/)[^\s/@]+(?=@)|(?<=\bBearer )\S+/,
+    /(?<=hooks\.slack\.com\/)[\w/]+|(?<=X-Amz-Signature=)\w+/,
+  ]),
+  "g",
+);
 const hidden = "[hidden]";
 
 /** For a sealed job, which hides secrets in Python. */

@@ -1,6 +1,7 @@
 import { listBlocks } from "../compare/list-blocks.ts";
 import { overLimit } from "../compare/over-limit.ts";
 import type { Comparison, Finding, WaiverResult } from "../compare/result.ts";
+import { byDepth } from "../goldens/run/block-id.ts";
 import { count, percent } from "../harness/format.ts";
 
 /** The sentences that every format of the report shares. They hold users' text, which each format must escape. */
@@ -47,6 +48,15 @@ export function wrongBlocksSentence({ findings, blocks }: Comparison): string | 
   return `wrong by themselves: ${named.filter(Boolean).join("; ")}${rest}`;
 }
 
+/** An earlier block that is in doubt may be where the fault starts. */
+export function doubtedSentence({ origin, findings }: Comparison): string | undefined {
+  const doubted = findings.flatMap(({ verdict, block, evidence }) =>
+    verdict === "inconclusive" && evidence && block && origin && byDepth(block, origin) < 0 ? [block] : [],
+  );
+  if (doubted.length === 0) return undefined;
+  return `before it, ${listBlocks(doubted)} also ${doubted.length > 1 ? "differ" : "differs"}, with too little evidence to blame`;
+}
+
 export function inheritedSentence({ blocks }: Comparison): string | undefined {
   const inherited = blocks.filter(({ status }) => status === "inherits");
   return inherited.length > 0
@@ -76,9 +86,13 @@ export function coverageSentence({
 
 /** The block that came nearest to its limit, which shows how much room a pass has. */
 export function closestSentence({ blocks }: Comparison): string | undefined {
-  const outputs = blocks.flatMap((block) =>
-    block.output && block.status === "pass" && block.pinned ? [{ block, ...block.output }] : [],
-  );
+  const outputs = blocks.flatMap((block) => {
+    const { output, status, pinned } = block;
+    if (!output || status !== "pass" || !pinned) return [];
+    // A tolerance is for every row alike, so the worst one counts.
+    const error = output.rowLimit === output.limit.value ? (output.worst?.error ?? 0) : output.error;
+    return [{ block, ...output, error }];
+  });
   const [closest] = outputs.sort(
     (a, b) => b.error / b.limit.value - a.error / a.limit.value || (b.worst?.error ?? 0) - (a.worst?.error ?? 0),
   );

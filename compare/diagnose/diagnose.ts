@@ -4,7 +4,7 @@ import type { JudgedChoices } from "../judge/choices.ts";
 import type { Limits } from "../judge/limits.ts";
 import type { Sample } from "../judge/sample.ts";
 import type { Alarm } from "../judge/tensor.ts";
-import { pick } from "../measure/statistics.ts";
+import { median, pick } from "../measure/statistics.ts";
 import type { Finding } from "../result.ts";
 import { type Split, splitRows } from "./split.ts";
 import { what } from "./what.ts";
@@ -21,8 +21,13 @@ export async function diagnose(sample: Sample, alarm: Alarm, limits: Limits): Pr
     return { message: `NaN or infinity in ${rows.text}${first}`, patterns: ["nan", rows.pattern] };
   }
   const [shape, repeat] = [await what(split, limits), unrepeatable(split, limits)];
+  const isHidden = !limits.fixed && sample.excess !== sample.error && median(sample.error) > 2 * limits.safe;
+  const more =
+    isHidden && (rows.pattern === "one-row" || rows.pattern === "scattered")
+      ? ", and what is allowed for other inputs or picks may hide more"
+      : "";
   return {
-    message: `${shape?.text ?? "an error"} in ${rows.text}${repeat ? `; ${repeat.text}` : ""}`,
+    message: `${shape?.text ?? "an error"} in ${rows.text}${more}${repeat ? `; ${repeat.text}` : ""}`,
     patterns: [shape, rows, repeat].flatMap((clause) => clause?.pattern ?? []),
   };
 }

@@ -1,5 +1,7 @@
 import { count, percent } from "../../harness/format.ts";
 import { distinctRows } from "../judge/sample.ts";
+import { loops } from "../loops/loops.ts";
+import { keep, pick, quantileAt } from "../measure/statistics.ts";
 import type { Pattern } from "../result.ts";
 import { clearlyBetter, coveredShare, fitOf, proposers, type Rule } from "./rules.ts";
 import type { Split } from "./split.ts";
@@ -22,13 +24,13 @@ export function where(split: Split): Clause & { fit: number } {
       const covers = hits >= coveredShare * bad.length;
       const members = covers ? countHeld(rule, all) : 0;
       const fit = fitOf(hits, members, bad.length);
-      return { rule, fit, confines: covers && bad.length >= 8 && members <= all.length / 4 };
+      return { rule, hits, fit, confines: covers && bad.length >= 8 && members <= all.length / 4 };
     });
   const best = scored.reduce((a, b) => (b.fit > a.fit + clearlyBetter ? b : a));
   const everywhere = (2 * bad.length) / (all.length + bad.length);
   // A rule is news only if it leaves much less unexplained than "all rows" does.
   if (1 - best.fit < (1 - everywhere) / 3)
-    return { pattern: best.rule.pattern, text: `${best.rule.text} (${count(bad.length, "row")})`, fit: best.fit };
+    return { pattern: best.rule.pattern, text: `${best.rule.text} (${count(best.hits, "row")})`, fit: best.fit };
   if (bad.length >= 0.8 * all.length) return { pattern: "every-row", text: "nearly every row", fit: 0.5 };
   const within = scored.find(
     ({ rule, confines }) => confines && (rule.pattern === "phase" || rule.pattern === "experts"),
@@ -39,11 +41,27 @@ export function where(split: Split): Clause & { fit: number } {
   return {
     pattern: "scattered",
     fit: 0,
-    text: `${count(bad.length, "row")}${inputs}, ${percent(bad.length / all.length)} of all (the first is ${firstPlace(split)})`,
+    text: `${count(bad.length, "row")}${inputs}, ${percent(bad.length / all.length)} of all${lateStart(split)} (${landmark(split)})`,
   };
 }
 
-function countHeld({ holds }: Rule, rows: Int32Array): number {
+/** A fault that shows in only some of the rows behind its onset fits no rule. Healthy rows of the tail would blur that. */
+function lateStart({ sample: { position, excess }, all, bad }: Split): string {
+  const middle = quantileAt(excess, bad, 0.5);
+  const worse = keep(bad, (row) => excess[row]! >= middle);
+  const start = pick(position, worse).sort()[Math.floor(worse.length / 20)]!;
+  const before = countHeld({ holds: (row) => position[row]! < start }, all);
+  return worse.length >= 10 && before > all.length / 4 ? `, mainly from position ${start} on` : "";
+}
+
+/** The first wrong row may be a healthy one from the tail. The worst is not. */
+function landmark(split: Split): string {
+  const { sample, bad } = split;
+  if (sample.nonFinite[bad[0]!]) return `the first is ${firstPlace(split)}`;
+  return `the worst is ${placeOf(split, loops.worstRow(sample.aloneExcess, bad))}`;
+}
+
+function countHeld({ holds }: Pick<Rule, "holds">, rows: Int32Array): number {
   let held = 0;
   for (let at = 0; at < rows.length; at++) if (holds(rows[at]!)) held++;
   return held;

@@ -7,8 +7,8 @@ import { largest, mean } from "../measure/statistics.ts";
 import { formatLimit, nearTieMargin } from "./precision.ts";
 import type { Allowances, Slack } from "./sample.ts";
 
-/** How much a healthy block can magnify an error in its input: in many rows together, and in one. */
-const magnification = { shared: 3, alone: 16, gain: 1 };
+/** How much a healthy block can magnify an error in its input: in many rows together, in one, and a gain, which a gate squares. */
+const magnification = { shared: 3, alone: 16, gain: 2 };
 
 /** What a row is worth as evidence where its input, or its selection, differs. */
 const worths = { free: 1 / 4, swapped: 1 / 16 };
@@ -84,8 +84,10 @@ export function inputSlack({ input, site }: BlockMeasure, rows: RowErrors): Slac
   }
   matchRows(rows, input).forEach((at, row) => {
     slack.shared[row] = magnification.shared * (typical[at] ?? Infinity);
-    slack.gain[row] = magnification.gain * (typical[at] ?? Infinity);
-    slack.alone[row] = magnification.alone * (worst[at] ?? Infinity);
+    slack.gain[row] = (typical[at] ?? Infinity) + magnification.gain * Math.abs(input.gain[at] || 0);
+    const alone = magnification.alone * (worst[at] ?? Infinity);
+    // An input that far off is another input, and bounds nothing.
+    slack.alone[row] = alone > 1 ? Math.max(alone, Number.MAX_SAFE_INTEGER) : alone;
   });
   return slack;
 }

@@ -4,10 +4,12 @@ import { type Diagnosis, diagnoseChoices } from "../diagnose/diagnose.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import { median } from "../measure/statistics.ts";
 import type { BlockResult, Finding, Part, TensorResult } from "../result.ts";
-import { type HealthyChoices, judgeChoices } from "./choices.ts";
+import { type HealthyChoices, type JudgedChoices, judgeChoices } from "./choices.ts";
 import { excuse, type Problem, tooLittleEvidence, withSuspicion } from "./doubts.ts";
 import { examine, type TensorCase } from "./examine.ts";
+import { scaledInput } from "./free-input.ts";
 import type { Overrides } from "./limits.ts";
+import type { Sample } from "./sample.ts";
 
 /** A measured block, and what each of its tensors is held against. */
 export interface BlockCase {
@@ -42,18 +44,18 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
 
   const output = await examine(block.output, overrides);
   const { limits } = output;
+  add("input", scaledInput(measure, limits));
   const choices =
     measure.choices && judgeChoices(block.output.sample, measure.choices, block.healthyChoices, limits, pinned);
-  const wrongPicks = choices?.evidence && {
-    verdict: "fail" as const,
-    ...diagnoseChoices(block.output.sample, choices),
-    evidence: choices.evidence,
-  };
+  const picks = choices && choiceProblem(block.output.sample, choices);
   const spread = ranksDisagree(facts.candidate?.rankSpread?.output, output.result);
+  const problems = [picks, spread, excuse(output.problem, measure)];
   const problem = output.problem?.patterns.includes("nan")
     ? output.problem
-    : (wrongPicks ?? spread ?? excuse(output.problem, measure));
-  add("output", problem ?? tooLittleEvidence(measure));
+    : (problems.find((own) => own?.verdict === "fail") ?? problems.find(Boolean));
+  // Behind a wrong input, a free-running block proves nothing.
+  if (pinned || findings.length === 0) add("output", problem ?? tooLittleEvidence(measure));
+  const outputVerdict = findings.find((finding) => finding.block?.part === "output")?.verdict;
 
   const others: Record<string, TensorResult> = {};
   for (const [key, other] of Object.entries(block.others)) {
@@ -86,8 +88,7 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
       arrival: arrival?.result,
       output: {
         ...output.result,
-        status:
-          findings.find((finding) => finding.block?.part === "output")?.verdict ?? (differs ? "inherits" : "pass"),
+        status: outputVerdict ?? (differs ? "inherits" : "pass"),
       },
       others: Object.keys(others).length > 0 ? others : undefined,
       choices:
@@ -95,6 +96,18 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
           ? { ...choices.result, recomputed: recomputed || undefined }
           : undefined,
     },
+  };
+}
+
+function choiceProblem(sample: Sample, choices: JudgedChoices): Problem | undefined {
+  const { evidence, doubt } = choices;
+  if (!evidence) return undefined;
+  const { message, patterns } = diagnoseChoices(sample, choices);
+  return {
+    verdict: doubt ? "inconclusive" : "fail",
+    message: doubt ? `${message}, ${doubt}` : message,
+    patterns,
+    evidence,
   };
 }
 

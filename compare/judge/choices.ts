@@ -1,7 +1,7 @@
 import { count, percent } from "../../harness/format.ts";
 import { firstRows, matchRows } from "../align/keys.ts";
 import type { Choices } from "../measure/choices.ts";
-import { mean, median, pick, rowsWhere } from "../measure/statistics.ts";
+import { keep, mean, median, pick, rowsWhere } from "../measure/statistics.ts";
 import type { ChoiceResult, Finding } from "../result.ts";
 import type { Limits } from "./limits.ts";
 import { nearTieMargin } from "./precision.ts";
@@ -20,10 +20,14 @@ export interface JudgedChoices {
   moved: Int32Array;
   open: Int32Array;
   evidence?: Finding["evidence"];
+  /** Why that evidence proves no fault. */
+  doubt?: string;
 }
 
 /** Between these, nearby layers set the limit. Healthy ports keep 98% of a top 2,048, and most rows' experts. */
 const bounds = { routing: [0.05, 0.3], selection: [0.03, 0.2] } as const;
+/** Where the routers' scores agree, about no row is a near-tie. */
+const exactRate = 0.005;
 /** No rounding of logits or scores crosses a margin this wide. */
 const clearMargin = 4 * nearTieMargin;
 
@@ -64,7 +68,8 @@ export function judgeChoices(
     healthy.peers.length < 3 ? most : Math.min(most, 2.5 * median(healthy.peers)),
   );
   const distinct = Math.max(1, distinctRows(sample, open));
-  const limit = rate + (kind === "routing" ? 4 * Math.sqrt(rate / distinct) + 2 / distinct : 0);
+  const withChance = (share: number) => share + 4 * Math.sqrt(share / distinct) + 2 / distinct;
+  const limit = kind === "routing" ? withChance(rate) : rate;
   const judgement = { result: { kind, differing, limit }, moved, open };
   const alarm = (measure: string, value: number, allowed: number, source: string) => ({
     ...judgement,
@@ -88,10 +93,29 @@ export function judgeChoices(
       ? (margin?.[choiceOf[row]!] ?? 0) >= clearMargin
       : share[choiceOf[row]!]! > Math.max(0.5, 2 * limit),
   );
-  if (clear.length === 0 || !matters(clear)) return judgement;
-  const source =
-    kind === "routing"
-      ? `${count(distinctRows(sample, clear), "row")} not near a tie`
-      : `${count(clear.length, "row")} with over ${percent(0.5)} other tokens`;
-  return alarm("rows whose picks clearly differ", distinctRows(sample, clear) / distinct, 0, source);
+  if (clear.length > 0 && matters(clear)) {
+    const source =
+      kind === "routing"
+        ? `${count(distinctRows(sample, clear), "row")} not near a tie`
+        : `${count(clear.length, "row")} with over ${percent(0.5)} other tokens`;
+    return alarm("rows whose picks clearly differ", distinctRows(sample, clear) / distinct, 0, source);
+  }
+
+  const untied = movedWithoutNoise(choices, choiceOf, open, moved);
+  const unexplained = distinctRows(sample, untied) / distinct;
+  if (unexplained <= withChance(exactRate) || !matters(untied)) return judgement;
+  const isAlone = healthy.peers.length >= 3 && 4 * median(healthy.peers) < unexplained;
+  return {
+    ...alarm("rows with other experts", unexplained, withChance(exactRate), "the other rows' weights are equal"),
+    doubt: isAlone
+      ? undefined
+      : "although the routers' scores agree: look at the precision of the bias, and of its sum with the scores",
+  };
+}
+
+/** If nearly all other rows have equal weights, no rounding of the scores moved these. An exact tie keeps its weights. */
+function movedWithoutNoise({ reweighted, share }: Choices, choiceOf: Int32Array, open: Int32Array, moved: Int32Array) {
+  const differs = (row: number) => reweighted?.[choiceOf[row]!] === 1;
+  const stayed = keep(open, (row) => share[choiceOf[row]!] === 0);
+  return keep(stayed, differs).length < stayed.length / 10 ? keep(moved, differs) : new Int32Array();
 }

@@ -1,6 +1,7 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
 import { loops } from "../loops/loops.ts";
 import type { BlockMeasure } from "../measure/block.ts";
+import { largest } from "../measure/statistics.ts";
 import type { Finding, Part } from "../result.ts";
 import { swapError } from "./allowances.ts";
 
@@ -23,6 +24,8 @@ function missingEvidence({ patterns, evidence }: Problem, measure: BlockMeasure)
   if (!pinned && !input) return "but the files hold no input to hold it against";
   if (evidence?.limit.source === "--exact") return undefined;
   const fewRows = patterns.includes("one-row") || patterns.includes("scattered");
+  if (site === "attn" && input && patterns.includes("range") && evidence!.value < largest(input.error))
+    return "which could come from an earlier row whose input is further off";
   const tiesUnknown = !choices || (facts.candidate?.routing === "assumed" && !choices.margin);
   if (site === "moe" && tiesUnknown && fewRows)
     return "which near-ties in routing could explain: the files hold no expert ids";

@@ -1,6 +1,7 @@
 import { diagnose } from "../diagnose/diagnose.ts";
 import type { TensorResult } from "../result.ts";
-import { doubt, type Problem } from "./doubts.ts";
+import { needsCoarseKernels } from "./coarse.ts";
+import type { Problem } from "./doubts.ts";
 import { deriveLimits, type Limits, type Overrides, type Yardsticks } from "./limits.ts";
 import type { Sample } from "./sample.ts";
 import { judgeTensor } from "./tensor.ts";
@@ -25,14 +26,6 @@ export async function examine(
       limits,
       problem: { verdict: "fail", ...(await diagnose(sample, alarm, limits)), evidence: alarm.evidence },
     };
-  if (yardsticks.formats.known || yardsticks.own.typical <= limits.safe) return { result, limits };
-  const problem = doubt(
-    "its error has no structure, and 8-bit kernels would explain it, but the files do not say whether any ran",
-  );
-  const evidence = {
-    measure: "error",
-    value: result.error,
-    limit: { value: limits.safe, source: `what ${yardsticks.formats.rows} explains` },
-  };
-  return { result: { ...result, status: "inconclusive" }, limits, problem: { ...problem, evidence } };
+  const problem = await needsCoarseKernels(sample, yardsticks, limits, result);
+  return { result: problem ? { ...result, status: "inconclusive" } : result, limits, problem };
 }

@@ -19,6 +19,8 @@ export interface Yardsticks {
   controls: NoiseLevel[];
   /** The same tensor in nearby layers of this comparison. */
   peers: NoiseLevel[];
+  /** The whole error of nearby layers that ran freely. Their kernels' noise is a part of it. */
+  freePeers?: number[];
   /** The tensor's own level, which stands in for peers when one part of it is held against the rest. */
   own: NoiseLevel;
 }
@@ -35,6 +37,8 @@ export interface Limits {
   typical: Limit;
   /** For one row alone. */
   row: Limit;
+  /** For the very few rows in which a softmax is at its most sensitive. */
+  rareRow: number;
   /** For a gain that many rows share, before noise is allowed for. */
   gain: number;
   /** What needs no peer or coarse format to excuse it. */
@@ -47,8 +51,10 @@ export interface Limits {
 const headroom = { typical: 3, worst: 4 };
 /** One row's limit is at least this many times a group's. */
 const rowFactor = { plain: 1.25, longTail: 2.5 };
-/** Kernels differ in how long their tail is. In healthy ones the worst row is up to six times the worst tenth. */
+/** Kernels differ in how long their tail is. In most healthy blocks the worst row is under six times the worst tenth. */
 const tailFactor = 10;
+/** The tail falls off as a power, so about one healthy row in 10,000 is beyond even that. */
+const rareFactor = 2.5;
 /** Fewer cannot outvote a faulty one. */
 const fewestPeers = 3;
 
@@ -62,24 +68,26 @@ export function deriveLimits(
     const limit = exact
       ? { value: 0, source: exactSource }
       : { value: tolerances!.error!, source: "the tolerance given" };
-    return { typical: limit, row: limit, gain: Infinity, safe: Infinity, fixed: true };
+    return { typical: limit, row: limit, rareRow: limit.value, gain: Infinity, safe: Infinity, fixed: true };
   }
   const { own, tail } = yardsticks;
   const [safe, safeRow] = [safeLimit("typical", yardsticks), safeLimit("worst", yardsticks)];
   const typical = highest([safe, coarseLimit("typical", yardsticks)]);
   // A block's own errors count only as far as they look healthy, or a fault would raise its own limit.
+  const row = highest([
+    { ...typical, value: (tail === undefined ? rowFactor.plain : rowFactor.longTail) * typical.value },
+    {
+      value: tailFactor * Math.min(tail ?? 0, safe.value),
+      source: `${tailFactor} × the error of its worst tenth`,
+    },
+    multiple("worst", Math.min(own.typical, safe.value / 2), "its own median"),
+    safeRow,
+    coarseLimit("worst", yardsticks),
+  ]);
   return {
     typical,
-    row: highest([
-      { ...typical, value: (tail === undefined ? rowFactor.plain : rowFactor.longTail) * typical.value },
-      {
-        value: tailFactor * Math.min(tail ?? 0, safe.value),
-        source: `${tailFactor} × the error of its worst tenth`,
-      },
-      multiple("worst", Math.min(own.typical, safe.value / 2), "its own median"),
-      safeRow,
-      coarseLimit("worst", yardsticks),
-    ]),
+    row,
+    rareRow: (tail === undefined ? 1 : rareFactor) * row.value,
     gain: formatLimit[yardsticks.formats.rows] / 2,
     safe: safe.value,
     fixed: false,
@@ -100,25 +108,33 @@ function safeLimit(level: keyof NoiseLevel, { formats, rounding, nearbyRounding,
   return highest([
     { value: formatLimit[formats.rows] * Math.sqrt(depth), source: `what ${formats.rows} explains` },
     multiple(level, shaken, "its response to one rounding"),
-    multiple(
-      level,
-      Math.max(0, ...controls.map((control) => control[level])),
-      `from ${count(controls.length, "control")}`,
-    ),
+    controlLimit(level, controls),
   ]);
+}
+
+/** Three times the noise of 8-bit kernels would pass what no such kernel explains. */
+function controlLimit(level: keyof NoiseLevel, controls: NoiseLevel[]): Limit {
+  const noise = Math.max(0, ...controls.map((control) => control[level]));
+  const limit = multiple(level, noise, `from ${count(controls.length, "control")}`);
+  const most = Math.max(formatLimit["8-bit"], 1.5 * noise);
+  if (level === "worst" || limit.value <= most) return limit;
+  return { value: most, source: `what 8-bit kernels explain, or 1.5 × the controls' ${percent(noise)}` };
 }
 
 /** Kernels in a coarser format allow more, but only as much as the block's peers show that they need. */
 function coarseLimit(level: keyof NoiseLevel, yardsticks: Yardsticks): Limit | undefined {
-  const { formats, rounding, nearbyRounding, peers, own } = yardsticks;
+  const { formats, rounding, nearbyRounding, peers, freePeers = [], own } = yardsticks;
   if (formats.kernels === formats.rows) return undefined;
   const factor = level === "typical" ? 1 : rowFactor.longTail;
   const ceiling = { value: factor * formatLimit[formats.kernels], source: `what ${formats.kernels} kernels explain` };
   const usualRounding = median(nearbyRounding.map(({ typical }) => typical));
   const sensitivity = rounding && usualRounding > 0 ? Math.max(1, rounding.typical / usualRounding) : 1;
+  const mostNoise = freePeers.length >= fewestPeers ? median(freePeers) : Infinity;
   const needed =
     peers.length >= fewestPeers
       ? multiple(level, median(peers.map((peer) => peer[level])) * sensitivity, "as in nearby layers")
-      : multiple(level, own.typical, `its own level, which ${formats.kernels} kernels would explain`);
+      : mostNoise < own.typical
+        ? multiple(level, mostNoise, "the whole error of nearby layers")
+        : multiple(level, own.typical, `its own level, which ${formats.kernels} kernels would explain`);
   return needed.value < ceiling.value ? needed : ceiling;
 }

@@ -35,11 +35,18 @@ function coarsest(formats: Precision[]): Precision {
   return formats.reduce((a, b) => (roundoff[b] > roundoff[a] ? b : a));
 }
 
-/** `site` is absent for what lies between blocks. A dump's float32 is often widened bfloat16, so it proves nothing. */
+/** A dump's float32 is often widened bfloat16, so it proves nothing. */
+function precisionOf({ manifest }: Run) {
+  return manifest?.precision ?? ({ activations: "bfloat16", weights: "8-bit", kvCache: "8-bit" } as const);
+}
+
+export function hasCoarseCache(runs: Run[]): boolean {
+  return runs.some((run) => roundoff[precisionOf(run).kvCache] > roundoff.bfloat16);
+}
+
+/** `site` is absent for what lies between blocks. */
 export function formatsOf(runs: Run[], site?: Site): Formats {
-  const precisions = runs.map(
-    ({ manifest }) => manifest?.precision ?? ({ activations: "bfloat16", weights: "8-bit", kvCache: "8-bit" } as const),
-  );
+  const precisions = runs.map(precisionOf);
   const rows = coarsest(precisions.map(({ activations }) => activations));
   const inside = precisions.flatMap(({ weights, kvCache }) =>
     site === "attn" ? [weights, kvCache] : site ? [weights] : [],

@@ -90,6 +90,18 @@ export function levelOf(sample: Sample): NoiseLevel {
   return { typical: quantileAt(sample.excess, sample.judged, 0.5), worst: furthest(sample, sample.aloneExcess) };
 }
 
+/** Prefill may not read an 8-bit cache at all, so its rounding can show in decode rows alone. That counts up to `most`. */
+export function levelWithCache(sample: Sample, most: number): NoiseLevel {
+  const { typical, worst } = levelOf(sample);
+  if (worst <= typical || typical >= most) return { typical, worst };
+  const decoded = quantileAt(
+    sample.excess,
+    keep(sample.judged, (row) => isDecode(sample, row)),
+    0.5,
+  );
+  return { typical: Math.max(typical, Math.min(decoded, most)), worst };
+}
+
 export function worstTenth({ aloneExcess, judged }: Sample): number {
   return quantileAt(aloneExcess, judged, 0.9);
 }

@@ -1,6 +1,6 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
 import { loops } from "../loops/loops.ts";
-import { quantileAt, rowsWhere } from "../measure/statistics.ts";
+import { keep, quantileAt, rowsWhere } from "../measure/statistics.ts";
 import type { Finding, TensorResult } from "../result.ts";
 import { groupAlarm, groupLimit } from "./group-alarm.ts";
 import type { Limits } from "./limits.ts";
@@ -81,12 +81,17 @@ function tailAlarm(sample: Sample, { typical, row, fixed }: Limits): Alarm | und
   };
 }
 
-function rowAlarm({ judged, error, aloneExcess }: Sample, { row: limit, fixed }: Limits): Alarm | undefined {
+function rowAlarm(sample: Sample, { row: limit, rareRow, fixed }: Limits): Alarm | undefined {
+  const { judged, error, gain, aloneExcess } = sample;
   const measure = fixed ? error : aloneExcess;
   const worst = loops.worstRow(measure, judged);
-  return measure[worst]! > limit.value
-    ? { test: "row", evidence: { measure: "worst row's error", value: error[worst]!, limit } }
-    : undefined;
+  if (!(measure[worst]! > limit.value)) return undefined;
+  // Among few rows none is rare, and a row that is only scaled was not turned by a softmax.
+  const over = measure[worst]! <= rareRow ? keep(judged, (row) => measure[row]! > limit.value) : undefined;
+  const rows = distinctRows(sample, judged);
+  const areRare = over && distinctRows(sample, over) <= Math.max(Math.min(2, rows / 100), rows / 2000);
+  if (areRare && over.every((row) => Math.abs(gain[row]!) < 0.9 * error[row]!)) return undefined;
+  return { test: "row", evidence: { measure: "worst row's error", value: error[worst]!, limit } };
 }
 
 function columnAlarm(sample: Sample, { row, fixed }: Limits): Alarm | undefined {

@@ -3,12 +3,13 @@ import type { BlockId, Run } from "../../goldens/run/run.ts";
 import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { BlockMeasure } from "../measure/block.ts";
+import { quantileAt } from "../measure/statistics.ts";
 import { inputSlack, outputAllowances } from "./allowances.ts";
 import type { BlockCase } from "./block.ts";
 import { differingChoices } from "./choices.ts";
 import type { TensorCase } from "./examine.ts";
-import { formatsOf } from "./precision.ts";
-import { levelOf, type Sample, toSample, withoutPadding, worstTenth } from "./sample.ts";
+import { formatsOf, hasCoarseCache, roundoff } from "./precision.ts";
+import { levelOf, levelWithCache, type Sample, toSample, withoutPadding, worstTenth } from "./sample.ts";
 
 /** A measured block with its allowances made, and how large what remains is. */
 export interface SampledBlock {
@@ -21,7 +22,10 @@ export interface SampledBlock {
 
 /** What a block tells its neighbours of healthy errors. */
 export interface Peer {
-  levels: SampledBlock["levels"];
+  /** Only where it is pinned: a free-running block's own error is hidden behind its input's. */
+  levels?: SampledBlock["levels"];
+  /** Where it is not: the median error of its output. */
+  freeError?: number;
   others: Record<string, NoiseLevel>;
 }
 
@@ -33,8 +37,10 @@ export interface Calibration {
 }
 
 const peerCount = 8;
+/** The limit that this makes is one 8-bit rounding. */
+const cacheNoise = roundoff["8-bit"] / 3;
 
-export function sampleBlock(measure: BlockMeasure, cases: CasePair[], exact: boolean): SampledBlock {
+export function sampleBlock(measure: BlockMeasure, cases: CasePair[], runs: Run[], exact: boolean): SampledBlock {
   const { layer, site, choices } = measure;
   const allowances = outputAllowances(measure);
   const output = toSample(
@@ -52,7 +58,7 @@ export function sampleBlock(measure: BlockMeasure, cases: CasePair[], exact: boo
   const levels = {
     layer,
     site,
-    output: levelOf(output),
+    output: site === "attn" && hasCoarseCache(runs) ? levelWithCache(output, cacheNoise) : levelOf(output),
     arrival: arrival && levelOf(arrival),
     choices: choices && differingChoices(output, choices).differing,
   };
@@ -68,9 +74,9 @@ export function peersOf<Id extends BlockId>(block: BlockId, all: Id[]): Id[] {
     .slice(0, peerCount);
 }
 
-/** Only a pinned block counts: a free-running block's own error is hidden behind its input's. */
 export function asPeer({ measure, output, others, levels }: SampledBlock): Peer | undefined {
-  if (!measure.pinned || output.judged.length === 0) return undefined;
+  if (output.judged.length === 0) return undefined;
+  if (!measure.pinned) return { freeError: quantileAt(output.error, output.judged, 0.5), others: {} };
   return { levels, others: Object.fromEntries(Object.entries(others).map(([key, rows]) => [key, levelOf(rows)])) };
 }
 
@@ -90,7 +96,8 @@ export function makeCase(block: SampledBlock, peers: Peer[], { runs, rounding, c
       depth: name === "arrival" ? Math.max(1, measure.layer / 16) : 1,
       tail: name === "output" && measure.site === "attn" ? worstTenth(sample) : undefined,
       controls: healthy.flatMap((control) => control[name] ?? []),
-      peers: peers.flatMap((peer) => peer.levels[name] ?? []),
+      peers: peers.flatMap((peer) => peer.levels?.[name] ?? []),
+      freePeers: name === "output" ? peers.flatMap(({ freeError }) => freeError ?? []) : undefined,
     },
   });
   const other = (key: string, sample: Sample) =>
@@ -106,7 +113,7 @@ export function makeCase(block: SampledBlock, peers: Peer[], { runs, rounding, c
     others: Object.fromEntries(Object.entries(block.others).map(([key, sample]) => [key, other(key, sample)])),
     healthyChoices: {
       measured: [shaken, ...healthy].flatMap((noise) => noise?.choices ?? []),
-      peers: peers.flatMap(({ levels: { choices } }) => choices ?? []),
+      peers: peers.flatMap(({ levels }) => levels?.choices ?? []),
     },
   };
 }

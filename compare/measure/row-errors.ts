@@ -129,6 +129,6 @@ function checkWidths(name: string, pairs: TensorPair[]): void {
     .find((tensor) => rowWidth(tensor) !== width);
   if (odd)
     throw new GoldensError(
-      `${name} has rows of ${width} values and of ${rowWidth(odd)}. Are both runs of the same model?`,
+      `${name} has rows of ${width} values and of ${rowWidth(odd)}. Are both runs of the same model, with one row a token and the values last, as in [tokens, hidden]?`,
     );
 }

@@ -2,6 +2,7 @@ import type { Generation, TopTable } from "../../goldens/logprobs/generation.ts"
 import { tableOf } from "../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
+import { checkOrder } from "./order.ts";
 import { pairPrompts } from "./pair-prompts.ts";
 import { isAmbiguous, sharedVocabulary, type Vocabulary } from "./vocabulary.ts";
 
@@ -38,6 +39,7 @@ export function alignTokens(
         "Prompts pair by token ids, else by text, else by name. Record both with the same prompts and tokenizer.",
     );
   }
+  checkOrder(golden, partners, candidate);
   const vocabulary = sharedVocabulary([...golden, ...candidate], tokenText);
   const prompts = partners.map((partner, index) =>
     alignPrompt(sideOf(golden[index]!), partner && sideOf(partner), vocabulary),

@@ -31,10 +31,11 @@ export async function judgeWithWaivers(
   const applied: Applied = { input: [], output: [] };
   for (const part of ["input", "output"] as const) {
     const failure = first.findings.find(({ verdict, block }) => verdict === "fail" && block?.part === part);
-    if (!failure) continue;
+    const tensor = part === "input" ? block.arrival : block.output;
+    if (!failure || !tensor) continue;
     const made = new Map<BlockWaiver, Claim>();
     for (const waiver of waivers.filter((waiver) => waiver.part === part)) {
-      const own = await tryWaiver(waiver, failure, part === "input" ? block.arrival! : block.output, options);
+      const own = await tryWaiver(waiver, failure, tensor, options);
       if (own) made.set(waiver, own);
     }
     const valid = [...made.keys()].filter((waiver) => made.get(waiver)!.state === "applied");

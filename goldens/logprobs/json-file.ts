@@ -9,8 +9,8 @@ import { isVllmFixture, readVllmFixture } from "./vllm-fixture.ts";
 export interface JsonContent {
   /** A name is there only where the file gives one. */
   generations: (Unnamed & Partial<Pick<Generation, "name">>)[];
-  /** The places of responses that hold an error, or no logprobs. */
-  empty: string[];
+  /** Responses that hold an error, or no logprobs, and how many generations come before each. */
+  empty: { source: string; name?: string; at: number }[];
 }
 
 interface Reading {
@@ -33,6 +33,7 @@ const wrappers = ["response", "body"];
 /** Finds the responses in JSON or JSON Lines, however they are listed or wrapped. */
 export function readJsonFile(text: string, path: string, { tokenText, batches }: Reading): JsonContent {
   const content: JsonContent = { generations: [], empty: [] };
+  const leaveOut = ({ source, name }: Envelope) => content.empty.push({ source, name, at: content.generations.length });
 
   function visit(value: unknown, outer: Envelope, depth: number): void {
     if (depth > deepest || typeof value !== "object") return;
@@ -56,8 +57,8 @@ export function readJsonFile(text: string, path: string, { tokenText, batches }:
       });
       for (const generation of generations)
         content.generations.push(Object.assign(generation, { name: envelope.name }));
-      if (generations.length < value.choices.length) content.empty.push(envelope.source);
-    } else if (value.error || value.object === "error") content.empty.push(envelope.source);
+      if (generations.length < value.choices.length) leaveOut(envelope);
+    } else if (value.error || value.object === "error") leaveOut(envelope);
     else {
       for (const [key, child] of Object.entries(value)) {
         const named = isRecord(child) && !wrappers.includes(key);

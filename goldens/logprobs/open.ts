@@ -2,6 +2,7 @@ import { readdir, stat } from "node:fs/promises";
 import { join, parse } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
+import { groupBy } from "../../harness/group.ts";
 import { decodeText } from "../../harness/text.ts";
 import { parseFile } from "../formats/input.ts";
 import type { Run } from "../run/run.ts";
@@ -37,7 +38,7 @@ export async function openLogprobs(path: string): Promise<Run | undefined> {
     content: readJsonFile(decodeText(outlines[index]!, file), file, { tokenText, batches }),
   }));
   const generations = contents.flatMap(({ stem, content }) => named(content, stem));
-  const empty = contents.flatMap(({ content }) => content.empty);
+  const empty = contents.flatMap(({ content }) => content.empty.map(({ source }) => source));
   if (generations.length === 0 && empty.length === 0) return undefined;
   if (generations.length === 0) {
     throw new GoldensError(
@@ -55,18 +56,19 @@ function opensLikeJson(path: string): boolean {
   return /^\s*[[{]\s*["[{]/.test(start) && !start.includes("\0");
 }
 
-/** Numbers the generations that would otherwise share a name. */
-function named({ generations }: JsonContent, stem: string): Generation[] {
+/** Numbers the generations that would otherwise share a name. A failed response keeps its number. */
+function named({ generations, empty }: JsonContent, stem: string): Generation[] {
   const totals = new Map<string, number>();
-  const numbered = generations.map((generation) => {
-    const name = generation.name ?? stem;
-    totals.set(name, (totals.get(name) ?? 0) + 1);
-    return { generation, name, number: totals.get(name) };
+  const next = (name = stem) => {
+    const number = (totals.get(name) ?? 0) + 1;
+    totals.set(name, number);
+    return number === 1 ? name : `${name} ${number}`;
+  };
+  const failed = groupBy(empty, ({ at }) => at);
+  return generations.map((generation, at) => {
+    for (const { name } of failed.get(at) ?? []) next(name);
+    return { ...generation, name: next(generation.name) };
   });
-  return numbered.map(({ generation, name, number }) => ({
-    ...generation,
-    name: number === 1 ? name : `${name} ${number}`,
-  }));
 }
 
 function runOf(location: string, kind: string, generations: Generation[]): Run {

@@ -1,9 +1,12 @@
 import * as z from "zod";
+import { parseLayers } from "../layers.ts";
 import { fractionSchema } from "./fraction.ts";
 
 const index = z.int().nonnegative();
 const several = <Item extends z.ZodType>(item: Item) =>
   z.preprocess((value) => (value === undefined || Array.isArray(value) ? value : [value]), z.array(item).min(1));
+
+const layerRange = z.string().transform(parseLayers).pipe(z.array(index));
 
 const terms = {
   reason: z.string("say why this difference is accepted").trim().min(1),
@@ -14,7 +17,9 @@ const rowBound = fractionSchema("give the largest error of any row, below 100%, 
 
 const blockWaiver = z.strictObject({
   site: z.enum(["attn", "moe", "mlp", "head"]),
-  layer: z.union([z.literal("all"), several(index)], "give a layer, a list of layers, or all").optional(),
+  layer: z
+    .union([z.literal("all"), several(index), layerRange], "give a layer, a list, a range as in 5-9, or all")
+    .optional(),
   part: z.enum(["output", "input"]).default("output"),
   experts: several(index).optional().describe("Only rows routed to one of these"),
   cases: several(z.coerce.string()).optional().describe("Only rows of these cases"),
@@ -30,13 +35,20 @@ const tokenWaiver = z.strictObject({
   ...terms,
 });
 
-const waiverSchema = z.discriminatedUnion("site", [
-  blockWaiver.refine(({ site, layer }) => (site === "head") === (layer === undefined), {
-    path: ["layer"],
-    error: "every site but head needs a layer, a list of layers, or all",
-  }),
-  tokenWaiver,
-]);
+const waiverSchema = z.discriminatedUnion(
+  "site",
+  [
+    blockWaiver.refine(({ site, layer }) => (site === "head") === (layer === undefined), {
+      path: ["layer"],
+      error: "every site but head needs a layer, a list of layers, or all",
+    }),
+    tokenWaiver,
+  ],
+  {
+    error: ({ code }) =>
+      code === "invalid_union" ? "give one of attn, moe, mlp, head, logprobs and production" : undefined,
+  },
+);
 
 export const gateSections = {
   waivers: z.array(waiverSchema).max(1000).nullish().describe("Known differences that do not fail a comparison"),

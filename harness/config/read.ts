@@ -8,11 +8,17 @@ export async function readConfig(path: string): Promise<ConfigFile> {
   return parseWith(configSchema, parseYaml(await readTypedText(path), path) ?? {}, path);
 }
 
+interface Problem {
+  at: number;
+  message: string;
+}
+
 function parseYaml(text: string, path: string): unknown {
   // Without `prettyErrors: false` a message quotes the line, which may hold a token.
   const document = parseDocument(text, { merge: true, prettyErrors: false });
   const [error] = document.errors;
-  const problem = findPasted(document, text) ?? (error && { at: error.pos[0], message: error.message });
+  const problem =
+    findPasted(document, text) ?? findJoined(document) ?? (error && { at: error.pos[0], message: error.message });
   if (problem)
     throw new GoldensError(`${path}, line ${text.slice(0, problem.at).split("\n").length}: ${problem.message}`);
   visit(document, {
@@ -23,6 +29,8 @@ function parseYaml(text: string, path: string): unknown {
       if (section === "env" || (name?.endsWith("revision") && pair.value.value !== null))
         pair.value.value = pair.value.source;
       if (pair.value.value !== null || pair.value.source !== "") return undefined;
+      // Left out, a waiver's blank `experts` would widen it to the whole block.
+      if (section === "waivers") return undefined;
       // What is left of a section whose lines are all commented out.
       if (section !== "targets") return visit.REMOVE;
       pair.value = new YAMLMap();
@@ -48,7 +56,19 @@ const pasted: [pattern: RegExp, message: string][] = [
 ];
 const proseKeys = ["prompt", "content", "reason"];
 
-function findPasted(document: Document, text: string): { at: number; message: string } | undefined {
+/** `NAME:value` and `NAME=value` are keys to YAML, and an error about such a key would quote a secret. */
+function findJoined(document: Document): Problem | undefined {
+  let problem: Problem | undefined;
+  visit(document, {
+    Pair(_, { key, value }) {
+      if (value === null && isScalar(key) && /[:=]/.test(String(key.value)))
+        problem ??= { at: key.range![0], message: "write each setting as NAME: value, with a colon and a space." };
+    },
+  });
+  return problem;
+}
+
+function findPasted(document: Document, text: string): Problem | undefined {
   const spans = document.errors.map(({ pos }) => pos);
   visit(document, {
     Scalar(role, { type, range }, ancestors) {

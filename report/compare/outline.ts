@@ -5,6 +5,7 @@ import { percent } from "../../harness/format.ts";
 import {
   closestSentence,
   coverageSentence,
+  doubtedSentence,
   evidenceSentence,
   findingSentence,
   inheritedSentence,
@@ -43,6 +44,7 @@ export function diagnosis(comparison: Comparison): string[] {
   return [
     lead,
     wrongBlocksSentence(comparison),
+    doubtedSentence(comparison),
     inheritedSentence(comparison),
     verdict === "fail" ? undefined : closestSentence(comparison),
     coverageSentence(comparison),

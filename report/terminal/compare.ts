@@ -4,6 +4,7 @@ import type { ProvenanceChange } from "../../harness/provenance.ts";
 import {
   closestSentence,
   coverageSentence,
+  doubtedSentence,
   evidenceSentence,
   inheritedSentence,
   waiverSentences,
@@ -32,6 +33,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
   const changes = provenance.map(changeLine);
   const body = [
     ...findingLines(comparison, detail),
+    doubtedSentence(comparison),
     inheritedSentence(comparison),
     failed ? undefined : closestSentence(comparison),
     coverageSentence(comparison),

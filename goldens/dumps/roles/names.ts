@@ -26,6 +26,9 @@ export const commonNames: Record<DumpRole, RegExp[]> = {
 export const otherMeanings =
   /residual|shared|query|cache|pages|scale|lse|bias|mask|cos|sin_|slot|table|(seq|context|topk)_?len|(input|token|req|request)_ids?|^kv/;
 
+/** The parts of a layer that belong to its feed-forward block. */
+export const afterAttention = /mlp|moe|ffn|expert|router|post_att|^output|_end/;
+
 export const queries = /^((mqa|attn)_)?(ql?|query|queries)(_(nope|in|input|states|absorbed))?$/;
 
 /** Where a run happened to keep its cache. Two healthy runs need not agree on it. */

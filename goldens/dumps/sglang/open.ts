@@ -6,7 +6,7 @@ import type { Run, Site } from "../../run/run.ts";
 import type { Tensor } from "../../tensor/tensor.ts";
 import { type DumpedBlock, type Names, renamed } from "../dump.ts";
 import type { Listing } from "../listing.ts";
-import { addresses } from "../roles/names.ts";
+import { addresses, afterAttention } from "../roles/names.ts";
 import { runFromDump } from "../run.ts";
 import { mergeRanks } from "./ranks.ts";
 import { type Dumped, findDumped } from "./records.ts";
@@ -28,7 +28,6 @@ function blockKey(name: string, taken: Map<string, Tensor>): string {
   return unusedName(taken, ends.find(([pattern]) => pattern.test(name))?.[1] ?? name.replaceAll(".", "/"));
 }
 
-const afterAttention = /mlp|moe|ffn|expert|router|post_att|^output|_end/;
 const batchFacts = /^(positions|input_ids|seq_lens|rids)$/;
 
 /** One step's tensors by name, each put together from its ranks. A name that repeats on a rank is numbered. */

@@ -1,0 +1,38 @@
+import { diagnose } from "../diagnose/diagnose.ts";
+import { median } from "../measure/statistics.ts";
+import type { TensorResult } from "../result.ts";
+import { doubt, type Problem } from "./doubts.ts";
+import { deriveLimits, type Limits, type Yardsticks } from "./limits.ts";
+import type { Sample } from "./sample.ts";
+import { judgeTensor } from "./tensor.ts";
+
+const unsaid = "8-bit kernels would explain it, but the files do not say whether any ran";
+
+/** Doubts a tensor that passed only because kernels may have been coarser than its rows. */
+export async function needsCoarseKernels(
+  sample: Sample,
+  yardsticks: Yardsticks,
+  limits: Limits,
+  { error }: TensorResult,
+): Promise<Problem | undefined> {
+  const { formats, own, peers } = yardsticks;
+  if (formats.known || limits.fixed) return undefined;
+  const limit = { value: limits.safe, source: `what ${formats.rows} explains` };
+  const plain = {
+    ...doubt(`its error has no structure, and ${unsaid}`),
+    evidence: { measure: "error", value: error, limit },
+  };
+  const isPinned = sample.excess === sample.error;
+  if (isPinned && error > limits.safe) return plain;
+
+  const strict = deriveLimits({ ...yardsticks, formats: { ...formats, kernels: formats.rows } }, {});
+  // A few layers with a longer tail are usual. The same rows wrong in most layers are not.
+  const row = median(peers.map(({ worst }) => worst)) > strict.row.value ? strict.row : limits.row;
+  if (row === limits.row && limits.typical.value <= limits.safe) return undefined;
+  const narrow = { ...limits, typical: strict.typical, row };
+  const { alarm } = judgeTensor(sample, narrow);
+  if (!alarm) return own.typical > limits.safe && error > limits.safe ? plain : undefined;
+  const { message, patterns } = await diagnose(sample, alarm, narrow);
+  if (patterns.join() === "every-row") return plain;
+  return { ...doubt(`${message}; ${unsaid}`), evidence: alarm.evidence };
+}

@@ -1,0 +1,28 @@
+import { percent } from "../../harness/format.ts";
+import type { BlockMeasure } from "../measure/block.ts";
+import { median, quantile } from "../measure/statistics.ts";
+import type { Problem } from "./doubts.ts";
+import type { Limits } from "./limits.ts";
+
+/** With fewer rows, drift can point them all one way. */
+const fewestRows = 4;
+
+/** Drift turns the rows that a norm puts out, and leaves their length. If all are scaled alike, the norm is wrong. */
+export function scaledInput({ input }: BlockMeasure, limits: Limits): Problem | undefined {
+  if (!input || input.gain.length < fewestRows) return undefined;
+  const gain = median(input.gain);
+  const drift = Math.sqrt(Math.max(0, median(input.error) ** 2 - gain ** 2));
+  const least = gain > 0 ? quantile(input.gain, 0.1) : -quantile(input.gain, 0.9);
+  const limit = limits.gain + drift / 2 + drift ** 2;
+  if (!(least > limit)) return undefined;
+  return {
+    verdict: "fail",
+    message: `a gain of ${(1 + gain).toFixed(3)} in its rows`,
+    patterns: ["gain", "every-row"],
+    evidence: {
+      measure: "gain error",
+      value: Math.abs(gain),
+      limit: { value: limit, source: `what rounding and a drift of ${percent(drift)} explain` },
+    },
+  };
+}

@@ -1,0 +1,28 @@
+import type { Generation } from "../../goldens/logprobs/generation.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { groupBy } from "../../harness/group.ts";
+import { quoted } from "./checks/sentence.ts";
+
+/** Enough to get past the words that many answers start with, and few enough that a healthy fork is rare. */
+const openingTokens = 12;
+
+const opening = (generation: Generation | undefined) => generation?.tokens.slice(0, openingTokens).join("\0");
+const isBare = ({ prompt, promptIds }: Generation) => prompt === undefined && promptIds === undefined;
+
+/** Clients save responses as they come in. Without their prompts, those in another order would look like a fault. */
+export function checkOrder(golden: Generation[], partners: (Generation | undefined)[], candidate: Generation[]): void {
+  if (!golden.some(isBare) && !candidate.some(isBare)) return;
+  const isAlike = (at: number) => opening(golden[at]) === opening(partners[at]);
+  const settled = new Set(partners.filter((_, at) => isAlike(at)));
+  const strays = groupBy(
+    candidate.filter((own) => !settled.has(own) && own.tokens.length > 2),
+    opening,
+  );
+  for (const [at, own] of golden.entries()) {
+    const other = isAlike(at) ? undefined : strays.get(opening(own))?.[0];
+    if (other && (isBare(own) || isBare(other)))
+      throw new GoldensError(
+        `the responses hold no prompts, so they pair by name and order, and those differ: the golden's ${quoted(own.name)} reads like the candidate's ${quoted(other.name)}. Save each as {request, response}, or both runs in one order.`,
+      );
+  }
+}
