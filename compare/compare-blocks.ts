@@ -84,7 +84,9 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
 
 function needsPeers({ output: { yardsticks }, measure }: ReturnType<typeof makeCase>, overrides: Overrides): boolean {
   const { formats, own } = yardsticks;
-  const { safe, fixed } = deriveLimits(yardsticks, overrides);
+  const { safe, row, rareRow, fixed } = deriveLimits(yardsticks, overrides);
   const manySwaps = !formats.known && (measure.choices?.share.some((share) => share > 0) ?? false);
-  return !fixed && formats.kernels !== formats.rows && (own.worst > safe || manySwaps);
+  const mayBeCoarse = formats.kernels !== formats.rows && (own.worst > safe || manySwaps);
+  const mayBeRare = own.worst > row.value && own.worst <= rareRow;
+  return !fixed && (mayBeCoarse || mayBeRare || measure.choices?.reweighted !== undefined);
 }

@@ -9,6 +9,7 @@ import { excuse, type Problem, tooLittleEvidence, withSuspicion } from "./doubts
 import { examine, type TensorCase } from "./examine.ts";
 import { scaledInput } from "./free-input.ts";
 import type { Overrides } from "./limits.ts";
+import { judgeOther } from "./others.ts";
 import type { Sample } from "./sample.ts";
 
 /** A measured block, and what each of its tensors is held against. */
@@ -59,14 +60,9 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
 
   const others: Record<string, TensorResult> = {};
   for (const [key, other] of Object.entries(block.others)) {
-    const { result, problem: own } = await examine(other, overrides);
-    // The output, which is judged, shows whether another layout or order does any harm.
-    const isLayout = measure.ofCall.includes(key) || own?.patterns.includes("permuted-columns");
-    const blames = own?.verdict === "fail" && (overrides.exact || !isLayout);
-    const excused = blames ? excuse(own, { ...measure, hiddenPicks: undefined }) : undefined;
-    others[key] = { ...result, status: excused?.verdict ?? (own ? "inconclusive" : "pass") };
-    if (!findings.some(({ verdict }) => verdict === "fail" || verdict === excused?.verdict))
-      add("output", excused, key);
+    const { result, problem: own } = await judgeOther(key, other, measure, overrides);
+    others[key] = result;
+    if (!findings.some(({ verdict }) => verdict === "fail" || verdict === own?.verdict)) add("output", own, key);
   }
 
   const differs =

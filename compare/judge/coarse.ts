@@ -22,14 +22,14 @@ export async function needsCoarseKernels(
     ...doubt(`its error has no structure, and ${unsaid}`),
     evidence: { measure: "error", value: error, limit },
   };
-  const isPinned = sample.excess === sample.error;
-  if (isPinned && error > limits.safe) return plain;
+  const hasAllowances = sample.excess !== sample.error;
+  if (!hasAllowances && error > limits.safe) return plain;
 
   const strict = deriveLimits({ ...yardsticks, formats: { ...formats, kernels: formats.rows } }, {});
-  // A few layers with a longer tail are usual. The same rows wrong in most layers are not.
-  const row = median(peers.map(({ worst }) => worst)) > strict.row.value ? strict.row : limits.row;
-  if (row === limits.row && limits.typical.value <= limits.safe) return undefined;
-  const narrow = { ...limits, typical: strict.typical, row };
+  // A few layers with a longer tail are usual. Such rows in most layers are not.
+  const areCommon = median(peers.map(({ worst }) => worst)) > strict.row.value;
+  if (!areCommon && limits.typical.value <= limits.safe) return undefined;
+  const narrow = areCommon ? strict : { ...limits, typical: strict.typical };
   const { alarm } = judgeTensor(sample, narrow);
   if (!alarm) return own.typical > limits.safe && error > limits.safe ? plain : undefined;
   const { message, patterns } = await diagnose(sample, alarm, narrow);

@@ -70,7 +70,7 @@ export function deriveLimits(
       : { value: tolerances!.error!, source: "the tolerance given" };
     return { typical: limit, row: limit, rareRow: limit.value, gain: Infinity, safe: Infinity, fixed: true };
   }
-  const { own, tail } = yardsticks;
+  const { own, tail, peers } = yardsticks;
   const [safe, safeRow] = [safeLimit("typical", yardsticks), safeLimit("worst", yardsticks)];
   const typical = highest([safe, coarseLimit("typical", yardsticks)]);
   // A block's own errors count only as far as they look healthy, or a fault would raise its own limit.
@@ -84,10 +84,12 @@ export function deriveLimits(
     safeRow,
     coarseLimit("worst", yardsticks),
   ]);
+  // What most nearby layers have too is not rare.
+  const hasRareRows = tail !== undefined && median(peers.map(({ worst }) => worst)) <= row.value;
   return {
     typical,
     row,
-    rareRow: (tail === undefined ? 1 : rareFactor) * row.value,
+    rareRow: (hasRareRows ? rareFactor : 1) * row.value,
     gain: formatLimit[yardsticks.formats.rows] / 2,
     safe: safe.value,
     fixed: false,

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compare } from "../../api/index.ts";
+import { inForwardOrder } from "../../compare/tensor-order.ts";
 import { writeSafetensors } from "../../goldens/formats/safetensors.ts";
 import { tensorFromArray } from "../../goldens/tensor/values.ts";
 import { hasShared, scratch, shared } from "../support/folders.ts";
@@ -84,6 +85,13 @@ test.each([
   const golden = (value, at) => (at < 128 * 300 ? value : 0);
   const result = await compareEdited([1000, 128], (value, at) => edit(value, at, error()), { golden });
   expect([result.verdict, result.tensors.x.setAside]).toEqual([verdict, 0]);
+});
+
+test("numbered names go in the order of a forward pass, and the others keep their places", () => {
+  const inOrder = ["embed", ...[2, 10].flatMap((layer) => [`h.${layer}.self_attn`, `h.${layer}.mlp`]), "norm"];
+  expect(inForwardOrder(inOrder.toSorted())).toEqual(inOrder);
+  const stacks = ["encoder.0", "encoder.1", "decoder.0", "decoder.1", "head"];
+  expect([inOrder, stacks].map(inForwardOrder)).toEqual([inOrder, stacks]);
 });
 
 describe("values that are not finite", () => {

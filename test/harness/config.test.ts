@@ -85,3 +85,20 @@ test("paths start at the config's folder in every layer of the file, and not on 
   expect(resolveTarget(config, { python: "./m", launch: "" })).toMatchObject({ model: path, python: "./m" });
   expect(resolveTarget(config, { launch: "ssh host" }).model).toBe("./m");
 });
+
+const waiver = (fields) =>
+  `waivers:\n  - reason: known\n    expires: 2030-01-01\n    bound: 5%\n    ${fields.join("\n    ")}\n`;
+
+test("a waiver takes a range of layers", async () => {
+  expect((await load(waiver(["site: moe", "layer: 5-7, 9"]))).waivers[0].layer).toEqual([5, 6, 7, 9]);
+});
+
+test.each([
+  [waiver(["site: moe", "layer: 5", "experts:"]), /waivers\.0\.experts/],
+  [waiver(["site: attention", "layer: 5"]), /give one of attn, moe/],
+  [waiver(["site: moe", "layer: 9-5"]), /a range as in 5-9/],
+  ["tolerance: {error: 2%}\n", /Did you mean tolerances\?/],
+  ["env: [A=1]\n", /env: give NAME: value pairs/],
+  ["env: {HF_TOKEN:hunter2hunter2, A: 1}\n", /^(?!.*hunter2).*line 1: .*a colon and a space/s],
+  ["env: {HF_TOKEN=hunter2hunter2}\n", /^(?!.*hunter2).*line 1: .*a colon and a space/s],
+])("%j is refused with its fix", (text, words) => expect(load(text)).rejects.toThrow(words));

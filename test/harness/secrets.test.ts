@@ -31,3 +31,28 @@ print(json.dumps([secrets.without(settings), [*map(secrets.hide, log)]]))`;
   const { stdout } = await execa("python3", ["-Bc", script], { input, cwd: packageFile("") });
   expect(JSON.parse(stdout)).toEqual([open, shown]);
 });
+
+test.each([
+  "GH_PAT",
+  "DB_PASS",
+  "MYSQL_PWD",
+  "PGPASSWORD",
+  "SSHPASS",
+  "SLACK_WEBHOOK_URL",
+  "SECRET_VALUE",
+  "HF_TOKEN_2",
+  "accessToken",
+])("%s names a secret", (name) => expect(redactor({ [name]: "dummy-value" })("is dummy-value")).toBe("is [hidden]"));
+
+test.each(["PWD", "OLDPWD", "SSH_AUTH_SOCK", "post_grad_custom_post_pass", "pass_config", "tokenizer_mode"])(
+  "%s names none",
+  (name) => expect(splitSecrets({ [name]: "plain-value" }).secret).toEqual({}),
+);
+
+test("tokens are known by their shape under any name, and paths are left alone", () => {
+  const body = "a1".repeat(18);
+  const shapes = ["ghp_", "github_pat_", "glpat-", "xoxb-", "sk-", "https://hooks.slack.com/services/"];
+  for (const start of shapes) expect(redactor()(`X=${start}${body}`)).not.toContain(body);
+  const plain = `/models/sk-${body} task-${body}`;
+  expect(redactor()(plain)).toBe(plain);
+});

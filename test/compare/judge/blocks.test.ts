@@ -43,6 +43,35 @@ describe("healthy ports", () => {
     expect((await judge({ noise: 0.05, manifest: { precision: undefined } })).verdict).toBe("inconclusive");
   });
 
+  test("may show an 8-bit cache in decode rows alone, if every layer does", async () => {
+    const inDecode = (size, where = () => true) => ({
+      edit: (values, row) =>
+        row.site === "attn" && row.role === "output" && row.decode && where(row) && noisy(size)(values, row),
+      manifest: { precision: { activations: "bfloat16", weights: "bfloat16", kvCache: "8-bit" } },
+    });
+    expect((await judge(inDecode(0.035))).verdict).toBe("pass");
+    expect(blamed(await judge(inDecode(0.035, ({ layer }) => layer === 2)))).toEqual(["layer 2 attn"]);
+    expect((await judge(inDecode(0.1))).verdict).toBe("fail");
+    expect((await judge({ ...inDecode(0.035), manifest: {} })).verdict).toBe("fail");
+  });
+
+  test.each([
+    [0.003, 0.08, {}],
+    [0.05, 0.6, eightBit],
+  ])("at %f noise may have one attention row %f off in one layer, but not in all", async (noise, size, manifest) => {
+    const oneRow = (where) => (values, row) =>
+      row.site === "attn" && row.role === "output" && row.position === 99 && where(row) && noisy(size)(values, row);
+    const [rare, common] = [({ layer }) => layer === 2, () => true].map((where) => ({
+      noise,
+      manifest,
+      edit: oneRow(where),
+    }));
+    for (const layers of [undefined, [2]]) {
+      const verdicts = [await judge(rare, { layers }), await judge(common, { layers })];
+      expect(verdicts.map(({ verdict }) => verdict)).toEqual(["pass", "fail"]);
+    }
+  });
+
   test("may flip a route at a near-tie, but not far from one", async () => {
     const flip = inBlock(2, "moe", (values, { experts }) => {
       if (experts[0] !== 3 || experts[1] !== 4) return;

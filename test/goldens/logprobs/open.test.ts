@@ -34,6 +34,7 @@ describe("layouts", () => {
   test.each([
     ["a list", [completion(), completion()], ["response", "response 2"]],
     ["JSON Lines with a BOM, CRLF and blank lines", `\uFEFF\r\n${line}\r\n\r\n${line}\r\n`, ["response", "response 2"]],
+    ["a list with a failed response", [completion(), { error: "busy" }, completion()], ["response", "response 3"]],
     ["a list under a key", { model: "m", results: [{ name: "x", response: completion() }] }, ["x"]],
     ["a map by name", { x: completion(), y: { response: completion() } }, ["x", "y"]],
     ["a batch line", { custom_id: "x", error: null, response: { status_code: 200, body: completion() } }, ["x"]],

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { compare } from "../../api/index.ts";
-import { writeTensorFile } from "../../goldens/formats/write.ts";
-import { ints, range, rowsOf } from "../goldens/dumps/dumps.ts";
-import { scratch } from "../support/folders.ts";
-import { normals } from "../support/runs.ts";
+import { compare } from "../../../api/index.ts";
+import { writeTensorFile } from "../../../goldens/formats/write.ts";
+import { ints, range, rowsOf } from "../../goldens/dumps/dumps.ts";
+import { scratch } from "../../support/folders.ts";
+import { normals } from "../../support/runs.ts";
 
 const [promptLength, steps, picks] = [60, 8, 32];
 const calls = [range(0, promptLength), ...range(promptLength, promptLength + steps).map((position) => [position])];
@@ -72,10 +72,9 @@ describe("tensors whose layout is the engine's own", () => {
 
   test("a tensor of rows with other values still fails", async () => {
     const lse = (gain) => (positions) => ({ lse: rowsOf(positions, [40], (a, b) => gain * (2 + Math.sin(a + b))) });
-    expect((await judge({ more: lse(1) }, { more: lse(1.44) })).findings[0]).toMatchObject({
-      verdict: "fail",
-      place: '"lse" of layer 0 attn',
-    });
+    const { summary, blocks } = await judge({ more: lse(1) }, { more: lse(1.44) });
+    expect(summary).toBe('layer 0 attn is the first block that is wrong by itself, in its "lse"');
+    expect([blocks[0].output.status, blocks[0].others.lse.status]).toEqual(["pass", "fail"]);
   });
 });
 
