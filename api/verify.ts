@@ -21,7 +21,7 @@ export interface Verified {
 /** Checks every file of a run against its checksum. It throws if any is damaged, naming the tensors. */
 export async function verify(options: VerifyOptions = {}): Promise<Verified> {
   const location = options.run ?? existingLocation(await loadConfig(options), "golden");
-  const folder = await localRun(location, { ...options, recheck: true });
+  const folder = await localRun(location, { ...options, recheck: true, refetch: true });
   const { files, partial } = await readManifest(folder);
   // Fetching has checked a remote run's files already.
   const problems = isRemote(location) ? [] : await verifyFolder(folder, files, location);

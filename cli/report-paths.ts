@@ -7,6 +7,8 @@ import { GoldensError } from "../harness/errors.ts";
 const flags = ["json", "junit", "markdown", "html"];
 /** How the reports of commands that read folders begin. */
 const earlierReport = /^(<!doctype html>|<\?xml |<!-- goldens |\{\s*"(verdict|location|ranks)":)/;
+const dataName = /\.(gz|pth?|safetensors|np[yz])$/i;
+const dataKey = /"(traceEvents|deviceProperties|top_logprobs|token_logprobs)"\s*:/;
 
 /** Refuses, before any work, report paths that would overwrite an input or each other. */
 export async function checkReportPaths(command: Command): Promise<void> {
@@ -25,10 +27,13 @@ export async function checkReportPaths(command: Command): Promise<void> {
     if (path === "-") continue;
     if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw refusal("is a folder");
     if (given.some((input) => identity(input) === key)) throw refusal("is an input of this command");
-    if (!holdsData(path)) continue;
+    const start = startOf(path);
+    if (start === "" || earlierReport.test(start)) continue;
     if (/^goldens\.ya?ml$/.test(basename(path))) throw refusal("is a config file");
     const owner = [...given, ...(await configuredInputs(options.config))].find((input) => isPartOf(path, input));
     if (owner) throw refusal(`would overwrite a file of ${owner}`);
+    // As in `trace --json A B`, where the flag was taken for a switch.
+    if (dataName.test(path) || dataKey.test(start)) throw refusal("holds a trace, tensors or responses");
   }
 }
 
@@ -39,12 +44,12 @@ function identity(path: string): string {
   return `${dev}:${ino}`;
 }
 
-function holdsData(path: string): boolean {
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
-  const [file, start] = [openSync(path, "r"), Buffer.alloc(100)];
+function startOf(path: string): string {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return "";
+  const [file, start] = [openSync(path, "r"), Buffer.alloc(2 ** 16)];
   const length = readSync(file, start);
   closeSync(file);
-  return length > 0 && !earlierReport.test(start.toString());
+  return start.toString("utf8", 0, length);
 }
 
 function isPartOf(path: string, input: string): boolean {

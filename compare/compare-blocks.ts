@@ -85,8 +85,8 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
 function needsPeers({ output: { yardsticks }, measure }: ReturnType<typeof makeCase>, overrides: Overrides): boolean {
   const { formats, own } = yardsticks;
   const { safe, row, rareRow, fixed } = deriveLimits(yardsticks, overrides);
-  const manySwaps = !formats.known && (measure.choices?.share.some((share) => share > 0) ?? false);
-  const mayBeCoarse = formats.kernels !== formats.rows && (own.worst > safe || manySwaps);
+  const swaps = measure.choices?.share.some((share) => share > 0) ?? false;
+  const mayBeCoarse = formats.kernels !== formats.rows && (own.worst > safe || (swaps && !formats.known));
   const mayBeRare = own.worst > row.value && own.worst <= rareRow;
-  return !fixed && (mayBeCoarse || mayBeRare || measure.choices?.reweighted !== undefined);
+  return !fixed && (mayBeCoarse || mayBeRare || (swaps && measure.site !== "attn"));
 }

@@ -1,7 +1,8 @@
 import type { Run } from "../goldens/run/run.ts";
-import { count, ranges, someOf } from "../harness/format.ts";
+import { count, percent, ranges, someOf } from "../harness/format.ts";
 import type { BlockComparison } from "./compare-blocks.ts";
 import { listBlocks } from "./list-blocks.ts";
+import { largest } from "./measure/statistics.ts";
 import type { Comparison, Coverage, Finding } from "./result.ts";
 
 interface Compared extends BlockComparison, Pick<Comparison, "tokens" | "production"> {
@@ -40,7 +41,12 @@ function gapsOf({ golden, candidate, layers, blocks, digests, tokens, production
     schedules.length === 0 || schedules.some(test);
   const selections = digests.flatMap(({ ranked }) => ranked ?? []);
   const unreached = blocks.flatMap(({ byExpert = [] }) => byExpert).filter((error) => error === null).length;
-  const setAside = blocks.reduce((rows, { pinned, output }) => rows + (pinned && output ? output.setAside : 0), 0);
+  const passed = blocks.flatMap(({ pinned, output, ...id }) =>
+    pinned && output?.status === "pass" ? [{ ...id, ...output }] : [],
+  );
+  const setAside = passed.reduce((rows, { setAside }) => rows + setAside, 0);
+  const wild = passed.filter(({ site, worst, rowLimit }) => site === "attn" && worst && worst.error > rowLimit);
+  const renumbered = blocks.filter(({ choices }) => choices?.renumbered);
   const gaps = {
     "blocks (only tokens were compared)": digests.length === 0 && tokens,
     "tokens and logprobs": digests.length > 0 && !tokens,
@@ -48,6 +54,9 @@ function gapsOf({ golden, candidate, layers, blocks, digests, tokens, production
       digests.length > 0 && digests.every(({ levels }) => !levels.arrival),
     [`${count(unreached, "expert")} that no row reaches (more varied prompts may)`]: unreached,
     [`${count(setAside, "row")} with other experts, taken for near-ties`]: setAside,
+    [`single rows in ${listBlocks(wild)}, up to ${percent(largest(wild.map(({ worst }) => worst!.error)))} off, taken for swapped picks or a sharp softmax`]:
+      wild.length,
+    [`the routing in ${listBlocks(renumbered)}, whose ids differ although the outputs agree`]: renumbered.length,
     "rows that the candidate lacks": digests.some(({ overlap }) => overlap.shared < overlap.golden),
     "the indexer's ranking (no case is longer than its top-k)": selections.length > 0 && !selections.includes(true),
     "chunked prefill": !reached(({ chunks }) => chunks.length > 1),

@@ -77,6 +77,8 @@ export interface ChoiceResult {
   /** For routing, the share of distinct rows with other experts. For selection, the mean share of other tokens. */
   differing: number;
   limit: number;
+  /** Set where most rows name other experts and still give the same output, as when the experts are numbered otherwise. */
+  renumbered?: boolean;
   /** Whether either side's expert ids were recomputed from the gate, because its kernel hides them. */
   recomputed?: boolean;
 }

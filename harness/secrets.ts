@@ -14,8 +14,8 @@ const secretShape = new RegExp(
   anyOf([
     /\b(hf|gh[pousr])_[A-Za-z0-9]{20,}\b|\b(AKIA|ASIA)[A-Z0-9]{16}\b/,
     /(?<![\w/.-])(github_pat_|glpat-|xox[abprs]-|nvapi-|sk-)[\w-]{20,}/,
-    /(?<=:\/\/)[^\s/@]+(?=@)|(?<=\bBearer )\S+/,
-    /(?<=hooks\.slack\.com\/)[\w/]+|(?<=X-Amz-Signature=)\w+/,
+    /(?<=:\/\/)[^\s/@]+(?=@)|(?<=\bBearer )[^\s'"]+|(?<=--api[-_]key[ =])[^\s'"]+/,
+    /(?<=hooks\.slack\.com\/)[\w/]+|(?<=X-Amz-Signature=)\w+|(?<=AccountKey=)[\w+/=]+|(?<=[?&]sig=)[\w%]+/,
   ]),
   "g",
 );

@@ -3,7 +3,10 @@ import { stripVTControlCharacters } from "node:util";
 /** Lines that name a cause, most telling first, with what to do about it. */
 const causes: [pattern: RegExp, advice?: string][] = [
   [/ProbeError: .*/],
-  [/No module named '(vllm|torch|transformers)'/, "Point --python at an interpreter that has it."],
+  [
+    /No module named '(vllm|torch|transformers)'/,
+    "Point --python at an interpreter that has it, or start a sealed job with one.",
+  ],
   [
     /(Available memory on node|Free memory on device|No available memory for the cache|To serve at least one request|CUDA out of memory).*/,
     "Change gpu_memory_utilization, kv_cache_memory_bytes or max_model_len with --engine.",

@@ -1,4 +1,4 @@
-import { createReadStream, statSync } from "node:fs";
+import { createReadStream, existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../goldens/stored/checksum.ts";
@@ -44,6 +44,7 @@ export function readCommitted(folder: string, name: string, { files }: OutputInd
 }
 
 export async function readJson<Schema extends z.ZodType>(path: string, schema: Schema): Promise<z.output<Schema>> {
+  if (!existsSync(path)) throw new GoldensError(`${path} is missing. ${remedy}`);
   const text = await readText(path);
   let value: unknown;
   try {

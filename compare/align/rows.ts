@@ -10,6 +10,8 @@ export interface Aligned extends Keyed {
   pairs: TensorPair[];
   /** How many rows the golden holds before any fork. */
   goldenRows: number;
+  /** A case, or the decode steps, of which the golden has rows and the candidate none. */
+  lacking?: string;
 }
 
 export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: CasePair[]): Aligned {
@@ -18,7 +20,10 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
   const byCase = (parts: Rows[]) => groupBy(parts, (part) => part.case);
   const [goldenParts, candidateParts] = [byCase(golden), byCase(candidate)];
   let [count, goldenRows] = [0, 0];
+  let lacking: string | undefined;
+  const decodes = { golden: false, shared: false };
   cases.forEach((pair, index) => {
+    const before = { count, goldenRows };
     const others = candidateParts.get(pair.candidate) ?? [];
     const find = locator(others);
     for (const { positions, tensor } of goldenParts.get(pair.golden) ?? [])
@@ -36,11 +41,16 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
           position.set(positions.subarray(row, row + length), count);
           count += length;
         }
-        if (positions[row]! < pair.end) goldenRows += length;
+        if (positions[row]! < pair.end) {
+          goldenRows += length;
+          if (positions[row + length - 1]! >= pair.promptLength) decodes[match ? "shared" : "golden"] = true;
+        }
         row += length;
       }
+    if (goldenRows > before.goldenRows && count === before.count) lacking ??= `case "${pair.name}"`;
   });
-  return { pairs, case: caseOf.subarray(0, count), position: position.subarray(0, count), goldenRows };
+  if (decodes.golden && !decodes.shared) lacking ??= "the decode steps";
+  return { pairs, case: caseOf.subarray(0, count), position: position.subarray(0, count), goldenRows, lacking };
 }
 
 /** A stored run keeps its cases back to back, and one read of them all costs far less than a read of each. */

@@ -23,7 +23,7 @@ export async function diagnose(sample: Sample, alarm: Alarm, limits: Limits): Pr
   const [shape, repeat] = [await what(split, limits), unrepeatable(split, limits)];
   const isHidden = !limits.fixed && sample.excess !== sample.error && median(sample.error) > 2 * limits.safe;
   const more =
-    isHidden && (rows.pattern === "one-row" || rows.pattern === "scattered")
+    isHidden && split.bad.length < split.all.length / 20
       ? ", and what is allowed for other inputs or picks may hide more"
       : "";
   return {

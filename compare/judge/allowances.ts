@@ -40,7 +40,8 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
     (facts) => facts?.routing === "recomputed" || (facts?.routing === "assumed" && margin),
   );
   // Ids that differ while the output agrees are only numbered otherwise.
-  loops.keepRerouted(output.error, formatLimit.bfloat16, choiceOf, margin, hidden ? nearTieMargin : -Infinity, [moved]);
+  const agreement = measure.facts.candidate?.routing === "given" ? -1 : formatLimit.bfloat16;
+  loops.keepRerouted(output.error, agreement, choiceOf, margin, hidden ? nearTieMargin : -Infinity, [moved]);
   return { units, ...free, setAside: moved, expertsOf: (row) => experts[choiceOf[row]!] };
 }
 

@@ -5,7 +5,7 @@ import type { BlockMeasure } from "../measure/block.ts";
 import { median } from "../measure/statistics.ts";
 import type { BlockResult, Finding, Part, TensorResult } from "../result.ts";
 import { type HealthyChoices, type JudgedChoices, judgeChoices } from "./choices.ts";
-import { excuse, type Problem, tooLittleEvidence, withSuspicion } from "./doubts.ts";
+import { excuse, type Problem, tooLittleEvidence, unseenSwaps, withSuspicion } from "./doubts.ts";
 import { examine, type TensorCase } from "./examine.ts";
 import { scaledInput } from "./free-input.ts";
 import type { Overrides } from "./limits.ts";
@@ -19,6 +19,8 @@ export interface BlockCase {
   arrival?: TensorCase;
   others: Record<string, TensorCase>;
   healthyChoices: HealthyChoices;
+  /** The worst row of each nearby layer's output. */
+  peersWorst: { error: number; position: number }[];
 }
 
 export interface JudgedBlock {
@@ -47,10 +49,14 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
   const { limits } = output;
   add("input", scaledInput(measure, limits));
   const choices =
-    measure.choices && judgeChoices(block.output.sample, measure.choices, block.healthyChoices, limits, pinned);
+    measure.choices && judgeChoices(block.output.sample, measure.choices, block.healthyChoices, limits, measure);
   const picks = choices && choiceProblem(block.output.sample, choices);
   const spread = ranksDisagree(facts.candidate?.rankSpread?.output, output.result);
-  const problems = [picks, spread, excuse(output.problem, measure)];
+  const wild = block.peersWorst.filter(
+    ({ error, position }) => error > limits.row.value && position !== output.result.worst?.position,
+  );
+  const wildElsewhere = !limits.fixed && new Set(wild.map(({ position }) => position)).size >= 2;
+  const problems = [picks, spread, unseenSwaps(excuse(output.problem, measure), measure, wildElsewhere)];
   const problem = output.problem?.patterns.includes("nan")
     ? output.problem
     : (problems.find((own) => own?.verdict === "fail") ?? problems.find(Boolean));

@@ -1,10 +1,12 @@
 import { count, percent } from "../../harness/format.ts";
 import { firstRows, matchRows } from "../align/keys.ts";
+import type { BlockMeasure } from "../measure/block.ts";
 import type { Choices } from "../measure/choices.ts";
-import { keep, mean, median, pick, rowsWhere } from "../measure/statistics.ts";
+import { keep, mean, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
 import type { ChoiceResult, Finding } from "../result.ts";
 import type { Limits } from "./limits.ts";
 import { nearTieMargin } from "./precision.ts";
+import { mostRerouted, rerouting, withChance } from "./rerouting.ts";
 import { distinctRows, judgedWhole, type Sample } from "./sample.ts";
 
 /** The share of picks that differed where all was well. */
@@ -25,9 +27,7 @@ export interface JudgedChoices {
 }
 
 /** Between these, nearby layers set the limit. Healthy ports keep 98% of a top 2,048, and most rows' experts. */
-const bounds = { routing: [0.05, 0.3], selection: [0.03, 0.2] } as const;
-/** Where the routers' scores agree, about no row is a near-tie. */
-const exactRate = 0.005;
+const bounds = { routing: [0.05, mostRerouted], selection: [0.03, 0.2] } as const;
 /** No rounding of logits or scores crosses a margin this wide. */
 const clearMargin = 4 * nearTieMargin;
 
@@ -57,7 +57,7 @@ export function judgeChoices(
   choices: Choices,
   healthy: HealthyChoices,
   limits: Limits,
-  pinned: boolean,
+  { pinned, facts }: BlockMeasure,
 ): JudgedChoices {
   const { kind, margin, share } = choices;
   const { choiceOf, open, moved, differing } = differingChoices(sample, choices);
@@ -68,9 +68,9 @@ export function judgeChoices(
     healthy.peers.length < 3 ? most : Math.min(most, 2.5 * median(healthy.peers)),
   );
   const distinct = Math.max(1, distinctRows(sample, open));
-  const withChance = (share: number) => share + 4 * Math.sqrt(share / distinct) + 2 / distinct;
-  const limit = kind === "routing" ? withChance(rate) : rate;
-  const judgement = { result: { kind, differing, limit }, moved, open };
+  const limit = kind === "routing" ? withChance(rate, distinct) : rate;
+  const renumbered = kind === "routing" && share.filter(Boolean).length - moved.length > open.length / 2;
+  const judgement = { result: { kind, differing, limit, renumbered: renumbered || undefined }, moved, open };
   const alarm = (measure: string, value: number, allowed: number, source: string) => ({
     ...judgement,
     evidence: { measure, value, limit: { value: allowed, source } },
@@ -79,8 +79,9 @@ export function judgeChoices(
   if (limits.typical.value === 0 && share.some((value) => value > 0))
     return alarm("picks that differ", mean(share.filter((value) => value >= 0)), 0, "--exact");
   // Where the input differs, so may the picks.
-  if (!pinned) return judgement;
-  const matters = (rows: Int32Array) => median(pick(sample.error, rows)) > limits.typical.value;
+  if (!pinned || moved.length === 0) return judgement;
+  const matters = (rows: Int32Array) =>
+    facts.candidate?.routing === "given" || median(pick(sample.error, rows)) > limits.typical.value;
   if (differing > limit && matters(moved))
     return alarm(
       kind === "routing" ? "rows with other experts" : "selected tokens that differ",
@@ -88,34 +89,28 @@ export function judgeChoices(
       limit,
       "what near-ties explain",
     );
-  const clear = moved.filter((row) =>
-    kind === "routing"
-      ? (margin?.[choiceOf[row]!] ?? 0) >= clearMargin
-      : share[choiceOf[row]!]! > Math.max(0.5, 2 * limit),
+  const gross = kind === "selection" ? grossShare(share, limit) : 0;
+  const clear = keep(moved, (row) =>
+    kind === "routing" ? (margin?.[choiceOf[row]!] ?? 0) >= clearMargin : share[choiceOf[row]!]! > gross,
   );
   if (clear.length > 0 && matters(clear)) {
     const source =
       kind === "routing"
         ? `${count(distinctRows(sample, clear), "row")} not near a tie`
-        : `${count(clear.length, "row")} with over ${percent(0.5)} other tokens`;
-    return alarm("rows whose picks clearly differ", distinctRows(sample, clear) / distinct, 0, source);
+        : `${count(clear.length, "row")} with over ${percent(gross)} other tokens`;
+    return {
+      ...alarm("rows whose picks clearly differ", distinctRows(sample, clear) / distinct, 0, source),
+      moved: clear,
+    };
   }
-
-  const untied = movedWithoutNoise(choices, choiceOf, open, moved);
-  const unexplained = distinctRows(sample, untied) / distinct;
-  if (unexplained <= withChance(exactRate) || !matters(untied)) return judgement;
-  const isAlone = healthy.peers.length >= 3 && 4 * median(healthy.peers) < unexplained;
-  return {
-    ...alarm("rows with other experts", unexplained, withChance(exactRate), "the other rows' weights are equal"),
-    doubt: isAlone
-      ? undefined
-      : "although the routers' scores agree: look at the precision of the bias, and of its sum with the scores",
-  };
+  const rerouted =
+    kind === "routing" && matters(moved)
+      ? rerouting({ sample, choices, choiceOf, open, moved }, healthy.peers)
+      : undefined;
+  return { ...judgement, ...rerouted };
 }
 
-/** If nearly all other rows have equal weights, no rounding of the scores moved these. An exact tie keeps its weights. */
-function movedWithoutNoise({ reweighted, share }: Choices, choiceOf: Int32Array, open: Int32Array, moved: Int32Array) {
-  const differs = (row: number) => reweighted?.[choiceOf[row]!] === 1;
-  const stayed = keep(open, (row) => share[choiceOf[row]!] === 0);
-  return keep(stayed, differs).length < stayed.length / 10 ? keep(moved, differs) : new Int32Array();
+/** Where many scores are tied at the cut, many rows differ by much. One row that stands out from those does not by chance. */
+function grossShare(share: Float32Array, limit: number): number {
+  return Math.max(2 * limit, Math.min(0.5, Math.max(bounds.selection[1], 4 * quantile(share, 0.95))));
 }

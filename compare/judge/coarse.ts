@@ -34,5 +34,8 @@ export async function needsCoarseKernels(
   if (!alarm) return own.typical > limits.safe && error > limits.safe ? plain : undefined;
   const { message, patterns } = await diagnose(sample, alarm, narrow);
   if (patterns.join() === "every-row") return plain;
+  // No rounding only scales a row, or clears it.
+  if (alarm.test === "row" && (patterns.includes("gain") || patterns.includes("zero")))
+    return { verdict: "fail", message, patterns, evidence: alarm.evidence };
   return { ...doubt(`${message}; ${unsaid}`), evidence: alarm.evidence };
 }

@@ -27,5 +27,5 @@ export async function examine(
       problem: { verdict: "fail", ...(await diagnose(sample, alarm, limits)), evidence: alarm.evidence },
     };
   const problem = await needsCoarseKernels(sample, yardsticks, limits, result);
-  return { result: problem ? { ...result, status: "inconclusive" } : result, limits, problem };
+  return { result: problem ? { ...result, status: problem.verdict } : result, limits, problem };
 }

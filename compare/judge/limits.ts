@@ -125,16 +125,19 @@ function controlLimit(level: keyof NoiseLevel, controls: NoiseLevel[]): Limit {
 
 /** Kernels in a coarser format allow more, but only as much as the block's peers show that they need. */
 function coarseLimit(level: keyof NoiseLevel, yardsticks: Yardsticks): Limit | undefined {
-  const { formats, rounding, nearbyRounding, peers, freePeers = [], own } = yardsticks;
+  const { formats, rounding, nearbyRounding, peers, freePeers = [], own, tail } = yardsticks;
   if (formats.kernels === formats.rows) return undefined;
   const factor = level === "typical" ? 1 : rowFactor.longTail;
   const ceiling = { value: factor * formatLimit[formats.kernels], source: `what ${formats.kernels} kernels explain` };
   const usualRounding = median(nearbyRounding.map(({ typical }) => typical));
   const sensitivity = rounding && usualRounding > 0 ? Math.max(1, rounding.typical / usualRounding) : 1;
+  // With no softmax, a worst row far beyond the usual one is a fault that the layers share.
+  const healthyPart = (peer: NoiseLevel) =>
+    tail === undefined ? Math.min(peer[level], headroom.typical * peer.typical) : peer[level];
   const mostNoise = freePeers.length >= fewestPeers ? median(freePeers) : Infinity;
   const needed =
     peers.length >= fewestPeers
-      ? multiple(level, median(peers.map((peer) => peer[level])) * sensitivity, "as in nearby layers")
+      ? multiple(level, median(peers.map(healthyPart)) * sensitivity, "as in nearby layers")
       : mostNoise < own.typical
         ? multiple(level, mostNoise, "the whole error of nearby layers")
         : multiple(level, own.typical, `its own level, which ${formats.kernels} kernels would explain`);

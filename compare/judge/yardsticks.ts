@@ -2,6 +2,7 @@ import { sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId, Run } from "../../goldens/run/run.ts";
 import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
+import { loops } from "../loops/loops.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import { quantileAt } from "../measure/statistics.ts";
 import { inputSlack, outputAllowances } from "./allowances.ts";
@@ -24,6 +25,7 @@ export interface SampledBlock {
 export interface Peer {
   /** Only where it is pinned: a free-running block's own error is hidden behind its input's. */
   levels?: SampledBlock["levels"];
+  worstPosition?: number;
   /** Where it is not: the median error of its output. */
   freeError?: number;
   others: Record<string, NoiseLevel>;
@@ -77,7 +79,11 @@ export function peersOf<Id extends BlockId>(block: BlockId, all: Id[]): Id[] {
 export function asPeer({ measure, output, others, levels }: SampledBlock): Peer | undefined {
   if (output.judged.length === 0) return undefined;
   if (!measure.pinned) return { freeError: quantileAt(output.error, output.judged, 0.5), others: {} };
-  return { levels, others: Object.fromEntries(Object.entries(others).map(([key, rows]) => [key, levelOf(rows)])) };
+  return {
+    levels,
+    worstPosition: output.position[loops.worstRow(output.aloneExcess, output.judged)],
+    others: Object.fromEntries(Object.entries(others).map(([key, rows]) => [key, levelOf(rows)])),
+  };
 }
 
 export function makeCase(block: SampledBlock, peers: Peer[], { runs, rounding, controls }: Calibration): BlockCase {
@@ -111,6 +117,9 @@ export function makeCase(block: SampledBlock, peers: Peer[], { runs, rounding, c
     output: edge("output", block.output),
     arrival: block.arrival && edge("arrival", block.arrival),
     others: Object.fromEntries(Object.entries(block.others).map(([key, sample]) => [key, other(key, sample)])),
+    peersWorst: peers.flatMap(({ levels, worstPosition }) =>
+      levels?.output ? [{ error: levels.output.worst, position: worstPosition! }] : [],
+    ),
     healthyChoices: {
       measured: [shaken, ...healthy].flatMap((noise) => noise?.choices ?? []),
       peers: peers.flatMap(({ levels }) => levels?.choices ?? []),

@@ -11,13 +11,14 @@ import { alignRows } from "../align/rows.ts";
 import { type Choices, measureChoices } from "./choices.ts";
 import { measureOthers, type Others } from "./others.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
+import { largest } from "./statistics.ts";
 
 export interface BlockMeasure extends BlockId, Others {
   /** Whether both runs fed it the same input. */
   pinned: boolean;
   output: RowErrors;
   /** How many output rows the golden holds for these cases, and how many of them the candidate has too. */
-  overlap: { golden: number; shared: number };
+  overlap: { golden: number; shared: number; lacking?: string };
   /** Per output row: equal for rows with the same input and so, in a healthy run, the same error. */
   units?: Int32Array;
   /** What arrived before it was pinned. */
@@ -71,12 +72,12 @@ export async function measureBlock(
     site,
     pinned,
     output,
-    overlap: { golden: outputs.goldenRows, shared: outputs.case.length },
+    overlap: { golden: outputs.goldenRows, shared: outputs.case.length, lacking: outputs.lacking },
     units: banked && site !== "attn" && site !== "head" ? bankRows(golden, output, cases, lengths) : undefined,
     arrival,
     input: pinned ? undefined : input,
     choices,
-    hiddenPicks: picked?.renumbered ? picked.picks : undefined,
+    hiddenPicks: picked?.renumbered && largest(lengths) > picked.picks ? picked.picks : undefined,
     ...others,
     facts: { golden: golden.facts, candidate: candidate.facts },
   };

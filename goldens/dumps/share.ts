@@ -16,11 +16,12 @@ function knowledge({ found }: DumpCalls, { generations }: Run): number {
   );
 }
 
-function fits(found: CallRows, { calls }: Layout): boolean {
+function fits(found: CallRows, own: Layout, { calls }: Layout): boolean {
   const call = calls.get(found.call);
   if (!call) return false;
+  // Further rows with positions of their own are another prompt in the batch, and no padding.
   return found.positions
-    ? placeRows(found, call) !== undefined
+    ? placeRows(found, call) !== undefined && realRows(own.calls.get(found.call)!) <= realRows(call)
     : [realRows(call), call.positions.length].includes(found.rows);
 }
 
@@ -29,7 +30,7 @@ function borrow(run: Run, lender: Run): Run {
   if (!own?.found.length || !lent || knowledge(own, run) >= knowledge(lent, lender)) return run;
   const prompts = ({ generations }: Run) => generations.map(({ promptIds }) => promptIds).join(";");
   if (run.generations.length > 0 && prompts(run) !== prompts(lender)) return run;
-  if (!own.found.every((found) => fits(found, lent.layout))) return run;
+  if (!own.found.every((found) => fits(found, own.layout, lent.layout))) return run;
   const notes = [`rows were aligned with those of ${lender.location} by call number and shape`];
   return { ...run, ...own.laidOutBy({ ...lent.layout, notes }) };
 }

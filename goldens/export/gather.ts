@@ -1,5 +1,6 @@
 import { GoldensError } from "../../harness/errors.ts";
 import { someOf } from "../../harness/format.ts";
+import { groupBy } from "../../harness/group.ts";
 import { blockName, sameBlock } from "../run/block-id.ts";
 import type { BlockId, Run } from "../run/run.ts";
 import type { Manifest } from "../stored/manifest.ts";
@@ -28,6 +29,7 @@ export async function gatherExport(run: Run, { blocks: ids, cases: names, layout
   if (unknown !== undefined)
     throw new GoldensError(`${run.location} has no case "${unknown}" (it has ${someOf(known)})`);
   const chosen = [...known.keys()].filter((index) => names?.includes(known[index]!) ?? true);
+  const placeOf = new Map(chosen.map((index, place) => [index, place]));
 
   const parts: Part[] = [];
   for (const block of blocks) {
@@ -36,11 +38,11 @@ export async function gatherExport(run: Run, { blocks: ids, cases: names, layout
     const bank = roles.bankOutput && concatRows(roles.bankOutput.map(({ tensor }) => tensor));
     const scale = bank && site === "attn" ? await sketchScale(bank) : undefined;
     const before = parts.length;
-    for (const group of layout === "folder" ? chosen.map((index) => [index]) : [chosen]) {
-      const own = rows.filter((row) => group.includes(row.case));
-      const tensors = own.length > 0 ? await blockTensors(block, own) : undefined;
-      if (!tensors?.has("output")) continue;
-      const cases = [...new Set(own.map((row) => chosen.indexOf(row.case)))];
+    const wanted = rows.filter((row) => placeOf.has(row.case));
+    for (const own of groupBy(wanted, (row) => layout === "folder" && row.case).values()) {
+      const tensors = await blockTensors(block, own);
+      if (!tensors.has("output")) continue;
+      const cases = [...new Set(own.map((row) => placeOf.get(row.case)!))];
       const name = layout === "folder" ? `${site}_layer${layer}_call${cases[0]}.pt` : prefixOf(block, ids);
       parts.push({ layer, site, name, cases, tensors, sketchScale: scale });
     }

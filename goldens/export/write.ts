@@ -8,6 +8,7 @@ import { makeDraftFolder } from "../stored/publish.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 import { tensorFromArray } from "../tensor/values.ts";
 import { contextFile, contextName, contextOf, type Export, npyPath } from "./export.ts";
+import { fingerprint, isUntouched } from "./fingerprint.ts";
 
 export function layoutOf(out: string): Export["layout"] {
   if (tensorExtensions.test(out)) return "file";
@@ -17,17 +18,19 @@ export function layoutOf(out: string): Export["layout"] {
   );
 }
 
-/** Only an earlier export's file is ever replaced. `source` is the run that this one came from. */
+/** Only an earlier export's file, unedited, is ever replaced. `source` is the run that this one came from. */
 export async function writeExport(out: string, exported: Export, source: string): Promise<void> {
   if (existsSync(dirname(out)) && realpathSync(dirname(out)) === realpathSync(source))
     throw new GoldensError(`${out} lies inside the run ${source}. Choose another --out.`);
-  const context = JSON.stringify(contextOf(/\.np[yz]$/i.test(out) ? forNumpy(exported) : exported));
-  if (exported.layout === "folder") return writeFolder(out, exported, context);
+  const context = contextOf(/\.np[yz]$/i.test(out) ? forNumpy(exported) : exported);
+  if (exported.layout === "folder") return writeFolder(out, exported, JSON.stringify(context));
   const tensors = new Map(
     exported.parts.flatMap((part) => [...part.tensors].map(([name, tensor]) => [part.name + name, tensor] as const)),
-  ).set(contextName, tensorFromArray(Buffer.from(context)));
+  );
+  const text = JSON.stringify({ ...context, fingerprint: await fingerprint(tensors) });
+  tensors.set(contextName, tensorFromArray(Buffer.from(text)));
   if (/\.npy$/i.test(out)) return writeArrays(out, tensors);
-  if (existsSync(out) && !(isTensorFile(out) && readTensorFile(out).tensors.has(contextName))) throw occupied(out);
+  if (existsSync(out) && !(isTensorFile(out) && (await isUntouched(readTensorFile(out).tensors)))) throw occupied(out);
   await writeTensorFile(out, tensors);
 }
 
@@ -41,7 +44,9 @@ function forNumpy({ manifest, ...exported }: Export): Export {
 }
 
 const occupied = (path: string) =>
-  new GoldensError(`${path} exists, and is not an earlier export's file. Remove it, or choose another --out.`);
+  new GoldensError(
+    `${path} exists, and is not an earlier export's file, or was edited since. Remove it, or choose another --out.`,
+  );
 
 async function writeArrays(out: string, tensors: Map<string, Tensor>): Promise<void> {
   if (!tensors.has("output"))

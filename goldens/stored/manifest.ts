@@ -50,8 +50,8 @@ export const blockFactsSchema = z.object({
   bank: z.string().optional(),
   bankRows: index.optional(),
   experts: index.optional(),
-  /** `assumed` is for a lone kernel that did not say what it picked: its experts or tokens are the golden's. */
-  routing: z.enum(["kernel", "recomputed", "assumed"]).optional(),
+  /** A lone kernel's is `given` in the golden's numbering, or `assumed` to be the golden's experts or tokens. */
+  routing: z.enum(["kernel", "recomputed", "assumed", "given"]).optional(),
   /** The layer whose indexer selects this attention block's tokens. */
   indexerLayer: index.optional(),
   inside: insideSchema.optional(),

@@ -23,7 +23,9 @@ export function parseManifest(text: string, source: string): Manifest {
   try {
     value = JSON.parse(text);
   } catch (error) {
-    throw new GoldensError(`${source} is damaged (${messageOf(error)}). Capture or pull the run again.`);
+    throw new GoldensError(
+      `${source} is damaged (${messageOf(error)}). Capture or pull the run again, or in a store push it with --replace.`,
+    );
   }
   if (typeof value?.format === "number" && value.format > formatVersion)
     throw new GoldensError(

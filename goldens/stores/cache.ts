@@ -19,6 +19,8 @@ export interface FetchOptions extends JobOptions {
   layers?: number[];
   /** Checks the checksums of files that are in the cache already, and not only their sizes. */
   recheck?: boolean;
+  /** Reads every file from the store, whatever the cache holds. */
+  refetch?: boolean;
 }
 
 export interface CachedRun {
@@ -40,14 +42,15 @@ export async function cacheRun(location: string, options: FetchOptions): Promise
 }
 
 async function fetchFiles(run: RemoteRun, location: string, folder: string, options: FetchOptions): Promise<void> {
-  const { layers, recheck } = options;
+  const { layers, recheck, refetch } = options;
   const needed = Object.entries(run.manifest.files).filter(
     ([, { layer }]) => layer === undefined || (layers?.includes(layer) ?? true),
   );
   const absent: typeof needed = [];
   for (const [name, file] of needed) {
     const hasSize = statSync(join(folder, name), { throwIfNoEntry: false })?.size === file.size;
-    if (!hasSize || (recheck && (await verifyFolder(folder, { [name]: file })).length > 0)) absent.push([name, file]);
+    if (refetch || !hasSize || (recheck && (await verifyFolder(folder, { [name]: file })).length > 0))
+      absent.push([name, file]);
   }
   const bytes = absent.reduce((sum, [, { size }]) => sum + size, 0);
   const advance = transferProgress(`fetching ${byteSize(bytes)} from ${location}`, bytes, options);
@@ -66,7 +69,7 @@ async function fetchFile({ store, manifest, keysOf }: RemoteRun, name: string, f
     if (matches === undefined) continue;
     // The fault may lie in an old part, or on the way here. The second try starts from nothing.
     if (matches || (await attempt(key))) return;
-    await rm(path, { force: true });
+    if ((await verifyFolder(folder, { [name]: manifest.files[name]! })).length > 0) await rm(path, { force: true });
     throw damaged("does not match its checksum");
   }
   throw damaged("is missing");

@@ -23,15 +23,17 @@ export async function pushRun(folder: string, location: string, options: Transfe
   const snapshot = await store.snapshot?.().catch(ifAbsent);
   const present = await (snapshot ?? store).readWhole(manifestName);
   const unchanged = present?.equals(manifestBytes) ?? false;
-  // With `replace`, the same run is sent again in full, which mends a damaged copy.
-  if (unchanged && !options.replace) return describeTransfer(location, manifest, true);
-  if (present) protectGolden(location, present, manifest);
-  if (present && !options.replace) throw occupied(location);
+  if (present && !unchanged) protectGolden(location, present, manifest);
+  if (present && !unchanged && !options.replace) throw occupied(location);
+  const listed = store.snapshot ? [] : await store.list("files");
+  // With `replace`, what the present run names is sent again, which mends a damaged copy.
+  const sent = new Set(listed.filter((sha256) => !(options.replace && present?.includes(sha256))));
+  const unsent = Object.entries(manifest.files).filter(([, { sha256 }]) => !sent.has(sha256));
+  if (unchanged && !options.replace && (listed.length === 0 || unsent.length === 0))
+    return describeTransfer(location, manifest, true);
   options.onProgress?.(`checking ${folder}`);
   await requireWhole(folder, manifest);
 
-  const sent = new Set(store.snapshot || unchanged ? [] : await store.list("files"));
-  const unsent = Object.entries(manifest.files).filter(([, { sha256 }]) => !sent.has(sha256));
   const bytes = unsent.reduce((sum, [, { size }]) => sum + size, 0);
   const advance = transferProgress(`sending ${byteSize(bytes)} to ${location}`, bytes, options);
   const files: Upload[] = unsent.map(([name, { sha256, size }]) => ({
@@ -40,8 +42,10 @@ export async function pushRun(folder: string, location: string, options: Transfe
     onDone: () => advance(size),
   }));
   const type = "application/json";
+  // The new run gets its version too, since another replacement at the same time would not know to keep it.
+  const kept = store.snapshot || !present ? [] : unchanged ? [present] : [present, manifestBytes];
   const won = await store.write({
-    files: store.snapshot || !present ? files : [...files, { key: versionKey(runId(present)), content: present, type }],
+    files: [...files, ...kept.map((content) => ({ key: versionKey(runId(content)), content, type }))],
     marker: { key: manifestName, content: manifestBytes, type },
     exclusive: !present,
   });

@@ -24,7 +24,7 @@ export const versionKey = (id: string): string => `versions/${id}.json`;
 
 /** Splits off the `@ID` that names an earlier run in a store without a history. */
 export function splitVersion(location: string): { base: string; id?: string } {
-  const [, base, id] = /^((?!hf:).+)@([0-9a-f]{16})$/i.exec(location) ?? [];
+  const [, base, id] = /^((?!hf:).+)@([0-9a-f]{16})\/*$/i.exec(location) ?? [];
   return base ? { base, id } : { base: location };
 }
 

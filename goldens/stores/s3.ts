@@ -90,6 +90,9 @@ export function s3Store(location: string, options: StoreOptions): Store {
 
 function makeClient(): S3Client {
   const { env } = process;
+  for (const name of ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"])
+    if (env[name] && !/^https?:\/\//i.test(env[name]))
+      throw new GoldensError(`${name} must start with http:// or https://`);
   env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
   return new S3Client({
     region: env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1",

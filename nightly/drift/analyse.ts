@@ -6,6 +6,7 @@ import { findEvents, isHarmful } from "./events.ts";
 import { toSeries } from "./series.ts";
 
 const fewest = 4;
+const recentResults = 20;
 
 /** Finds what changed in a history, which holds at least one result and is in the order of its commits. */
 export function analyseDrift(results: HistoryEntry[]): Drift {
@@ -18,7 +19,16 @@ export function analyseDrift(results: HistoryEntry[]): Drift {
   const unmeasured = results.filter(({ status }) => status.endsWith("failed"));
   const lastRun = results.findLastIndex(({ errors }) => errors.names.length > 0);
   const lapsed = series.filter(({ values }) => values[lastRun] === null).map(({ name }) => name);
+  const recent = results.slice(-recentResults).filter(({ status }) => status === "pass" || status === "fail");
+  const failures = recent.filter(({ status }) => status === "fail").length;
+  const onsets = recent.filter(({ status }, at) => status === "fail" && recent[at - 1]?.status !== "fail").length;
+  const lastJudged = results.findLast(({ status }) => status === "pass" || status === "fail");
+  const troubled = results.length - 1 - results.findLastIndex(({ problems }) => problems.length === 0);
   const notes = [
+    onsets > 1 && `${failures} of the last ${recent.length} verdicts are failures, with passes between them`,
+    lastJudged !== newest &&
+      lastJudged?.status === "fail" &&
+      `the last commit with a verdict, ${shortSha(lastJudged.commit.sha)}, failed: ${lastJudged.summary}`,
     lapsed.length > 0 &&
       `${count(lapsed.length, "series", "series")} had no value in the newest run, such as ${lapsed[0]}`,
     comparable.length < results.length &&
@@ -37,18 +47,24 @@ export function analyseDrift(results: HistoryEntry[]): Drift {
       const how = fails ? "began to fail" : event.kind === "step" ? "became worse" : "has crept worse";
       const where = event.commits === 1 ? `at ${to}` : `in ${from}..${to}`;
       const others = harmful.length > 1 ? `; ${count(harmful.length - 1, "other change")} for the worse` : "";
-      return { verdict: "fail", summary: `${series[event.moves[0]!.series]!.name} ${how} ${where}${others}` };
+      const passes = newest.status === "pass" ? "; the newest commit passes" : "";
+      return { verdict: "fail", summary: `${series[event.moves[0]!.series]!.name} ${how} ${where}${others}${passes}` };
     }
     if (newest.status !== "pass")
       return {
         verdict: newest.status === "fail" ? "fail" : "inconclusive",
         summary: `the newest commit, ${shortSha(newest.commit.sha)}, did not pass: ${newest.summary}`,
       };
+    if (troubled >= fewest)
+      return {
+        verdict: "inconclusive",
+        summary: `each of the last ${troubled} results lacks a benchmark: ${newest.problems[0]}`,
+      };
     if (measured < fewest)
       return { verdict: "inconclusive", summary: `drift needs ${fewest} results to go by, and has ${measured}` };
     return { verdict: "pass", summary: `nothing has stayed worse in ${count(measured, "result")}` };
   }
 
-  const points = results.map(({ commit, status, summary }) => ({ ...commit, status, summary }));
+  const points = results.map(({ commit, status, summary, origin }) => ({ ...commit, status, summary, origin }));
   return { ...conclude(), repository, branch, device, points, series, events, notes };
 }

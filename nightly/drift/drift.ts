@@ -19,6 +19,8 @@ export interface Drift {
 export interface Point extends Commit {
   status: Status;
   summary: string;
+  /** The first block that was wrong by itself. */
+  origin: string | null;
 }
 
 export interface Series {

@@ -41,10 +41,16 @@ export function findEvents(results: HistoryEntry[], series: Series[]): DriftEven
         to,
         commits: after.commit.depth - before.commit.depth,
         moves: [move],
-        provenance: provenanceChanges(before.provenance, after.provenance),
+        provenance: provenanceChanges(circumstances(before), circumstances(after)),
       });
   }
   return events.sort((a, b) => Math.min(2, rank(a.moves[0]!)) - Math.min(2, rank(b.moves[0]!)) || b.to - a.to);
+}
+
+/** A change of the config's settings, known by their digests, can move a series as a commit can. */
+function circumstances({ provenance, settings = {} }: HistoryEntry): HistoryEntry["provenance"] {
+  const digests = Object.entries(settings).map(([name, digest]) => [`goldens.yaml ${name}`, digest]);
+  return { ...provenance, ...Object.fromEntries(digests) };
 }
 
 /**

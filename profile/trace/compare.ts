@@ -48,7 +48,9 @@ export function compareRanks(reference: RankReport, port: RankReport): TraceComp
   const idle = ranks.filter((rank) => rank.gpuEvents === 0);
   const paired = pairPhases(reference, port).filter(([a, b]) => a.clock === b.clock && (a.clock === "gpu" || idle[1]));
   if (idle[0] && paired.length === 0)
-    throw new GoldensError(`${idle[0].path} has no GPU events, and the two traces have no steps to compare instead`);
+    throw new GoldensError(
+      `${idle[0].path} has no GPU events, and the other trace has no steps that are timed as its own are`,
+    );
   const phases = paired.map(([a, b]) =>
     differ(a.phase === "step" ? b.phase : a.phase, side(reference, a), side(port, b)),
   );

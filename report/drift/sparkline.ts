@@ -18,10 +18,10 @@ function rangeOf(values: Series["values"]): { low: number; high: number } {
   return { low, high };
 }
 
-/** The series in at most 32 characters, each the median of its stretch. */
+/** The series in at most 32 characters, each the median of its stretch. The last is the newest point alone. */
 export function sparkline(series: Series): string {
-  const { length } = series.values;
-  const width = Math.min(32, length);
+  const length = series.values.length - 1;
+  const width = Math.min(31, length);
   const values = Array.from({ length: width }, (_, cell) => {
     const stretch = series.values
       .slice(Math.floor((cell * length) / width), Math.floor(((cell + 1) * length) / width))
@@ -29,6 +29,7 @@ export function sparkline(series: Series): string {
       .sort((a, b) => a - b);
     return stretch[stretch.length >> 1] ?? null;
   });
+  values.push(series.values[length] ?? null);
   const heightOf = heightScale(values);
   return values.map((value) => (value === null ? "·" : "▁▂▃▄▅▆▇█"[Math.round(7 * heightOf(value))])).join("");
 }

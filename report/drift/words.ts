@@ -37,7 +37,11 @@ export function moveRow(drift: Drift, { series: index, before, after, effect }: 
       : `${ratio > 1 ? "+" : ""}${percent(ratio - 1)}`;
   const { limit } = series;
   const side =
-    limit === undefined || effect !== "worse" ? "" : after > limit ? ", over the limit" : ", within the limit";
+    limit === undefined || effect !== "worse"
+      ? ""
+      : newestValue(series) > limit
+        ? ", over the limit"
+        : `, ${after > limit ? "now " : ""}within the limit`;
   return [
     series.name,
     figure(before, series),
@@ -49,13 +53,14 @@ export function moveRow(drift: Drift, { series: index, before, after, effect }: 
 }
 
 /** What follows an event's table. */
-export function eventNotes({ points }: Drift, { from, to, moves, provenance }: DriftEvent): string[] {
+export function eventNotes({ points, series }: Drift, { from, to, moves, provenance }: DriftEvent): string[] {
   const unmeasured = points.slice(from + 1, to).filter(({ status }) => status.endsWith("failed"));
   const more = (total: number, limit: number, noun: string, plural?: string) =>
     total > limit ? [`and ${count(total - limit, noun, plural)}`] : [];
   const failure = moves.find(({ effect }) => effect === "fails");
   return [
-    ...(failure ? [points[to]!.summary] : []),
+    // That night's summary is of the first wrong block, which may be another.
+    ...(failure && points[to]!.origin === series[failure.series]!.name ? [points[to]!.summary] : []),
     ...(failure && failure.after <= 1.5 * failure.before
       ? ["the table has the median row's error, which a fault in a few rows leaves as it was"]
       : []),
@@ -92,9 +97,10 @@ function newestValue({ values }: Series): number {
 export const seriesHeader = ["series", "newest", "limit"];
 
 export function seriesRow(series: Series): string[] {
+  const age = series.values.length - 1 - series.values.findLastIndex((value) => value !== null);
   return [
     series.name,
-    figure(newestValue(series), series),
+    figure(newestValue(series), series) + (age > 1 ? ` (${age} results ago)` : ""),
     series.limit === undefined ? "" : figure(series.limit, series),
   ];
 }

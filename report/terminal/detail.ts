@@ -58,9 +58,11 @@ function choiceRow(block: BlockResult): Cell[][] {
   if (!choices) return [];
   const routing = choices.kind === "routing";
   const parts = [
-    choices.differing === 0
-      ? "agrees"
-      : `${percent(choices.differing)} of ${routing ? "rows" : "picks"} differ (limit ${percent(choices.limit)})`,
+    choices.renumbered
+      ? "other ids, with the same output"
+      : choices.differing === 0
+        ? "agrees"
+        : `${percent(choices.differing)} of ${routing ? "rows" : "picks"} differ (limit ${percent(choices.limit)})`,
     output?.setAside && `${count(output.setAside, "row")} set aside`,
     byExpert && `${byExpert.filter((error) => error !== null).length} of ${count(byExpert.length, "expert")} reached`,
     choices.recomputed && "ids recomputed from the gate",

@@ -20,6 +20,8 @@ test.each([
   "trace . --json a.trace.json",
   "compare G G --json G/manifest.json",
   "compare G/manifest.json G/manifest.json --html G/tokens.safetensors",
+  "compare G G --json a.trace.json",
+  "trace a.trace.json --json G/tokens.safetensors",
   "inspect --json .goldens/golden/manifest.json",
 ])("%s leaves the input as it was", async (line) => {
   const read = () => readFileSync(join(cwd, line.split(" ").at(-1)));

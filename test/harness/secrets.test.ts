@@ -51,7 +51,17 @@ test.each(["PWD", "OLDPWD", "SSH_AUTH_SOCK", "post_grad_custom_post_pass", "pass
 
 test("tokens are known by their shape under any name, and paths are left alone", () => {
   const body = "a1".repeat(18);
-  const shapes = ["ghp_", "github_pat_", "glpat-", "xoxb-", "sk-", "https://hooks.slack.com/services/"];
+  const shapes = [
+    "ghp_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "sk-",
+    "https://hooks.slack.com/services/",
+    "a;AccountKey=",
+    "b?sig=",
+    "--api-key ",
+  ];
   for (const start of shapes) expect(redactor()(`X=${start}${body}`)).not.toContain(body);
   const plain = `/models/sk-${body} task-${body}`;
   expect(redactor()(plain)).toBe(plain);

@@ -51,6 +51,8 @@ export async function findAnswer(given: Map<string, Tensor>, part: Part, locatio
     `holds ${describeTensors(choices)}, which cannot be the output of ${blockName(part)}`,
     `holds several tensors that could be the output: ${describeTensors(choices)}`,
   ][Math.min(2, choices.length)];
+  if (choices.length > 1 && choices.every(([own]) => results.includes(own)))
+    throw new GoldensError(`${location} ${problem}. Each is judged alone: save and compare one at a time.`);
   throw new GoldensError(`${location} ${problem}. Save floats of shape ${shapesFor(part, expected)} as "${expected}".`);
 }
 
@@ -67,7 +69,7 @@ async function likeliest(given: Map<string, Tensor>, part: Part): Promise<Named[
   );
   const fitting = activations.filter(([name, tensor]) => readings(tensor, part, name).length > 0);
   const ranks = [
-    byResultName(fresh).slice(0, 1),
+    byResultName(fresh),
     activations.filter(([name]) => calledLike("output", name)),
     fitting,
     activations.slice(0, 1),

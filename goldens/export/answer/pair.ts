@@ -23,6 +23,12 @@ export async function pairKernelOutput(golden: Run, candidate: Run, layers?: num
     if (![...assigned.keys()].some((id) => sameBlock(id, part))) continue;
     const given = assigned.get(part) ?? new Map();
     const where = exported.layout === "folder" ? `${part.name} in ${candidate.location}` : candidate.location;
+    if (
+      exported.layout === "folder" &&
+      !existsSync(join(candidate.folder ?? candidate.location, part.name)) &&
+      given.size === 0
+    )
+      throw new GoldensError(`${candidate.location} lacks ${part.name}. Save an output for every file of the export.`);
     answers.push({ part, keys: keys[at]!, given, answer: await findAnswer(given, part, where) });
   }
   // An export names the blocks that must be answered. Against a whole run, a kernel is one block of the layer.

@@ -67,7 +67,7 @@ async function wholeBlock(block: Block, rows: Block["rows"], answers: AnsweredPa
       layer,
       site,
       rows: assumed ? { ...rows, expertIds, selection } : rows,
-      facts: { layer, site, bank: facts?.bank, routing: assumed ? "assumed" : undefined },
+      facts: { layer, site, bank: facts?.bank, routing: assumed ? "assumed" : rows.expertIds && "given" },
     },
     notes: [
       untold.routing &&

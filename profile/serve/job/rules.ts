@@ -62,6 +62,11 @@ function deployment(job: Job, target: ResolvedTarget): Problems {
     ...enginesOf(job, target)
       .flatMap(secretKeys)
       .map((key) => `engine.${key} would show in process lists and logs: put it in env`),
+    ...[...(job.frontend_args ?? []), ...(job.benchmark.extra_args ?? [])]
+      .flatMap((word) => /^--([\w-]+)/.exec(word)?.[1] ?? [])
+      .map(
+        (flag) => isSecretName(flag) && `the value of "--${flag}" would show in process lists and logs: put it in env`,
+      ),
   ];
 }
 

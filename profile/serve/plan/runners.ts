@@ -83,7 +83,9 @@ export function planRounds(context: Context): Round[] {
   if (type === "manual") return [];
   const folder = `${type}_${workloadOf(job)}`;
   const split = isDisaggregated(job) ? `_ctx_${gpuCount(workers, "prefill")}_gen_${gpuCount(workers, "decode")}` : "";
-  const env = { ...target.env, ...clientProfilingEnv(context) };
+  // The server and its clients read the same key from different variables.
+  const { VLLM_API_KEY: key } = target.env;
+  const env = { ...(key && { OPENAI_API_KEY: key }), ...target.env, ...clientProfilingEnv(context) };
   const command = (name: string, load: Load) =>
     site.place(
       { name, argv: [target.python, ...runners[type](context, load), ...extra_args], env },

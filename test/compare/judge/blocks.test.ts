@@ -88,6 +88,16 @@ describe("healthy ports", () => {
     });
   });
 
+  test("may not flip every decode row, however near to a tie", async () => {
+    const edit = inBlock(2, "moe", (values, { experts, decode }) => {
+      if (!decode) return;
+      experts[1] = [0, 1, 2].find((expert) => !experts.includes(expert));
+      values.reverse();
+    });
+    const { findings } = await judge({ edit }, { golden: await writeRun(scratch(), { margin: 0 }) });
+    expect(findings).toMatchObject([{ place: "layer 2 moe", patterns: ["routing", "phase"] }]);
+  });
+
   test("may flip a near-tie unseen, where a kernel hides its routing", async () => {
     const edit = inBlock(2, "moe", (values, { experts }) => experts[0] === 3 && experts[1] === 4 && values.reverse());
     const facts = ({ site }) => (site === "moe" ? { routing: "recomputed" } : {});

@@ -93,6 +93,32 @@ describe("attention's tail", () => {
     ["an MoE block has none", { noise: pinned((row) => is(row, 2, "moe") && row.position === 77 && 0.08) }, "fail"],
   ])("%s", async (_, port, verdict) => expect((await judge(port)).verdict).toBe(verdict));
 
+  test("a rare row that passes is named", async () => {
+    expect((await judge({ noise: inRows(0.08, 77) })).coverage.gaps.join()).toMatch(
+      /single rows in attn of layer 2, up to [\d.]+% off/,
+    );
+  });
+
+  test("wild rows at other positions in each layer may be swapped picks, and at one position are not", async () => {
+    const wildAt = (place) => ({ noise: pinned((row) => row.site === "attn" && row.position === place(row) && 1.2) });
+    expect(await judge(wildAt(({ layer }) => 200 + 7 * layer))).toMatchObject({
+      verdict: "inconclusive",
+      summary: expect.stringContaining("the files hold no selection"),
+    });
+    expect((await judge(wildAt(() => 200))).origin).toMatchObject({ layer: 0, site: "attn" });
+  });
+
+  test.each([
+    ["an error in MoE", { noise: pinned(({ site, position }) => site === "moe" && position === 64 && 0.15) }, "moe"],
+    [
+      "a gain in attention",
+      { noise: pinned(), scale: (key, row) => (key === "out" && row.site === "attn" && row.position === 64 ? 1.2 : 1) },
+      "attn",
+    ],
+  ])("%s at one position of every layer is no 8-bit noise", async (_, port, site) => {
+    expect((await judge(port)).origin).toMatchObject({ layer: 0, site });
+  });
+
   test("one position that is off in every layer is no tail", async () => {
     const noise = pinned(({ site, position }) => site === "attn" && position === 64 && 0.25);
     expect(await judge({ noise })).toMatchObject({
@@ -118,7 +144,7 @@ test("a control with 8-bit noise does not pass three times as much", async () =>
   expect([await verdictAt(0.09), await verdictAt(0.16)]).toEqual(["pass", "fail"]);
 });
 
-describe("one row in 15 goes to another expert", () => {
+describe("rows go to another expert", () => {
   const some = ({ position }) => position % 15 === 0;
   const inLayer3 = (row) => row.layer === 3 && some(row);
   const rounded = (key, { position }) => (key === "weights" ? 1 + 0.002 * Math.sin(position) : 1);
@@ -126,11 +152,17 @@ describe("one row in 15 goes to another expert", () => {
   test.each([
     ["in one layer, though the scores agree", { reroute: inLayer3 }, "fail"],
     ["in every layer, though the scores agree", { reroute: some }, "inconclusive"],
-    ["at exact ties", { reroute: inLayer3, tied: true }, "pass"],
+    ["in one layer alone, however the scores are rounded", { reroute: inLayer3, scale: rounded }, "fail"],
+    [
+      "in one row, though the scores agree",
+      { reroute: (row) => row.layer === 3 && row.position === 9 },
+      "inconclusive",
+    ],
+    ["at exact ties", { reroute: some, tied: true }, "pass"],
     ["where the scores are rounded otherwise", { reroute: some, scale: rounded }, "pass"],
   ])("%s", async (_, port, verdict) => {
     const result = await judge({ noise: pinned(), ...port });
     expect(result.verdict).toBe(verdict);
-    expect(result.coverage.gaps.join()).toContain("rows with other experts");
+    expect(result.coverage.gaps.join().includes("taken for near-ties")).toBe(verdict === "pass");
   });
 });

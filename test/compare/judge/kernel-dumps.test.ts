@@ -102,6 +102,16 @@ describe("a selection of cache slots", () => {
   });
 });
 
+test("one row with a quarter of its picks replaced fails, where the others agree", async () => {
+  const selected = (position, pick) =>
+    pick > position ? -1 : position - pick - (position === 55 && pick >= 24 ? 9 : 0);
+  const more = (positions) => ({ topk_indices: rowsOf(positions, [picks], selected, Int32Array) });
+  const edit = (value, position, error) => (position === 55 ? error : value);
+  expect((await judge({}, { more, edit })).findings).toMatchObject([
+    { place: "layer 2 attn", message: expect.stringContaining("selection differs in one row (position 55 ") },
+  ]);
+});
+
 describe("with no hidden state", () => {
   test("equal queries pin a block", async () => {
     expect((await judge({ hidden: false }, {})).verdict).toBe("pass");

@@ -70,6 +70,41 @@ test("one wrong row may be a near-tie where neither margins nor the kernel's rou
   expect([verdict, summary]).toEqual(["inconclusive", expect.stringContaining("near-ties")]);
 });
 
+/** Writes the export's MoE tensors, with these changed, as a kernel's answer. */
+async function answer(name, changes) {
+  const { tensors } = readTensorFile(at("layer.safetensors"));
+  await writeTensorFile(at(name), new Map(Object.entries(await changes(tensors))));
+  return at(name);
+}
+
+test("a kernel's own routing is judged, even beside the right output", async () => {
+  const routed = (shift) =>
+    answer("routed.pt", async (tensors) => {
+      const ids = Int32Array.from(await readValues(tensors.get("moe.topk_ids")), (id) => (id + shift) % 8);
+      return { output: tensors.get("moe.output"), topk_ids: tensorFromArray(ids, [72, 2]) };
+    });
+  const judge = async (shift) => compare({ golden: at("dump"), candidate: await routed(shift), layers: [3] });
+  expect((await judge(0)).verdict).toBe("pass");
+  expect((await judge(1)).findings[0].message).toBe("routing differs in every row");
+});
+
+test.each(["safetensors", "pt", "npz"])(
+  "an export as .%s is replaced, unless a result was saved into it",
+  async (extension) => {
+    const again = (name) => exportBlocks({ run: at("dump"), layers: [3], out: at(name) });
+    await again(`twice.${extension}`);
+    await again(`twice.${extension}`);
+    for (const key of ["moe.output", "mine"]) {
+      const edited = await answer(`edited.${extension}`, (tensors) => ({
+        ...Object.fromEntries(tensors),
+        [key]: tensors.get("moe.input"),
+      }));
+      await expect(again(`edited.${extension}`)).rejects.toThrow("was edited since");
+      expect(readTensorFile(edited).tensors.has(key)).toBe(true);
+    }
+  },
+);
+
 test("a replay has no inputs to export", async () => {
   const run = await writeRun(at("replay"), { seed: 1, layers: 1 });
   await expect(exportBlocks({ run, layers: [0], out: at("x.pt") })).rejects.toThrow(/export from its golden/);

@@ -4,9 +4,11 @@ import { execa } from "execa";
 import { beforeAll, describe, expect, test } from "vitest";
 import { capture, compare, exportBlocks } from "../../../api/index.ts";
 import { sketchRows, sketchScale } from "../../../goldens/export/sketch.ts";
+import { readTensorFile } from "../../../goldens/formats/read.ts";
+import { writeTensorFile } from "../../../goldens/formats/write.ts";
 import { openRun } from "../../../goldens/open.ts";
 import { concatRows } from "../../../goldens/tensor/concat.ts";
-import { readValues } from "../../../goldens/tensor/values.ts";
+import { readValues, tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { packageFile } from "../../../harness/package.ts";
 import { shellLine } from "../../../harness/shell.ts";
 import { cpuEnv, python } from "../../../scripts/environment.mjs";
@@ -109,11 +111,21 @@ describe.skipIf(!hasShared)("kernels outside vLLM, on exports of its golden", ()
     await expect(judge("golden", `${name}.safetensors`, [12])).rejects.toThrow(/safetensors/);
   });
 
+  test("two results in one file are refused, so that neither goes unjudged", async () => {
+    const { tensors } = readTensorFile(at("deep.safetensors"));
+    const scaled = async (name) => {
+      const values = Float32Array.from(await readValues(tensors.get(name)), (value) => 1.001 * value);
+      return [name, tensorFromArray(values, tensors.get(name).shape)];
+    };
+    await writeTensorFile(at("two.pt"), new Map(await Promise.all(["kernel_output", "mha_output"].map(scaled))));
+    await expect(judge("deep.safetensors", "two.pt")).rejects.toThrow("one at a time");
+  });
+
   test("an answer to only a part of an export never passes", async () => {
     expect((await judge("layer.npz", "moe-out.npy")).summary).toMatch(/it lacks attn of layer 12/);
     cpSync(at("dump-copy"), at("dump-short"), { recursive: true });
     rmSync(at("dump-short/attn_layer12_call1.pt"));
-    await expect(judge("dump", "dump-short")).rejects.toThrow(/attn_layer12_call1\.pt in .* lacks the output/);
+    await expect(judge("dump", "dump-short")).rejects.toThrow("lacks attn_layer12_call1.pt");
     await expect(judge("golden", "every.safetensors")).rejects.toThrow(/--layer/);
   });
 

@@ -10,6 +10,7 @@ import { fetchRun } from "../../../goldens/stores/fetch.ts";
 import { parseHubLocation } from "../../../goldens/stores/hub-client.ts";
 import { openStore } from "../../../goldens/stores/open.ts";
 import { checkPushable, pushRun } from "../../../goldens/stores/push.ts";
+import { runId } from "../../../goldens/stores/remote-run.ts";
 import { goldens } from "../../support/cli.ts";
 import { scratch } from "../../support/folders.ts";
 import { startHub } from "../../support/hub.ts";
@@ -266,4 +267,44 @@ test("with a config, push and pull need no paths", async () => {
   expect((await goldens(["pull"], { cwd })).exitCode).toBe(0);
   expect((await goldens(["push", fresh.hf()], { cwd })).exitCode).toBe(0);
   await wholeManifest(join(cwd, ".goldens", "golden"));
+});
+
+describe("in S3", () => {
+  const manifestOf = (folder) => readFileSync(join(folder, "manifest.json"));
+
+  test("two replacements at once lose no run", async () => {
+    const [to, third] = [fresh.s3(), await makeRun(3)];
+    await push({ from: first, to });
+    await Promise.all([second, third].map((from) => push({ from, to, replace: true })));
+    for (const run of [first, second, third])
+      expect(await wholeManifest(await fetchRun(`${to}@${runId(manifestOf(run))}/`))).toBe(await wholeManifest(run));
+  });
+
+  test("verify finds a damaged object behind a full cache, and a replacement that shares it mends it", async () => {
+    const [run, twin] = [fresh.s3(), await makeRun(1, { model: "another" })];
+    await push({ from: first, to: run });
+    const cached = await fetchRun(run);
+    const { sha256 } = (await readManifest(first)).files["layer-001.safetensors"];
+    const marker = { key: `files/${sha256}`, content: Buffer.from("damaged") };
+    await (await openStore(run)).write({ files: [], marker, exclusive: false });
+    await expect(verify({ run })).rejects.toThrow("is damaged");
+    await wholeManifest(cached);
+    await push({ from: twin, to: run, replace: true });
+    expect(await verify({ run })).toMatchObject({ files: 5 });
+  });
+
+  test("a push of the same run sends what the store has lost", async () => {
+    const run = fresh.s3();
+    const [[name, { sha256 }]] = Object.entries((await readManifest(first)).files);
+    const files = [{ key: `files/${sha256}`, content: { path: join(first, name) } }];
+    const marker = { key: "manifest.json", content: manifestOf(first) };
+    await (await openStore(run)).write({ files, marker, exclusive: false });
+    expect(await push({ from: first, to: run })).toMatchObject({ unchanged: false });
+    expect(await verify({ run })).toMatchObject({ files: 5 });
+  });
+
+  test("an endpoint with no scheme is named", async () => {
+    vi.stubEnv("AWS_ENDPOINT_URL_S3", proxies.s3.url.replace("http://", ""));
+    await expect(fetchRun(fresh.s3())).rejects.toThrow("AWS_ENDPOINT_URL_S3 must start with http");
+  });
 });

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { drift } from "../../../api/drift.ts";
+import { sparkline } from "../../../report/drift/sparkline.ts";
+import { renderDriftTerminal } from "../../../report/drift/terminal.ts";
 import { eventNotes } from "../../../report/drift/words.ts";
 import { scratch } from "../../support/folders.ts";
 import { buildFailed, driftOf, eventfulHistory, makeHistory, shaOf, storeHistory } from "./history.ts";
@@ -82,4 +84,43 @@ test("a store is read in the order of its commits, for one device", async () => 
   await expect(drift({ store })).rejects.toThrow("Choose one with --device");
   expect((await drift({ store, device: "H100 NVL" })).verdict).toBe("pass");
   await expect(drift({ store, branch: "typo" })).rejects.toThrow("holds no results");
+});
+
+const stepped = (factorAt) => (name, night) => (name === "layer 2 moe" ? factorAt(night) : 1);
+
+test.each([
+  [
+    "a benchmark that has long been failing",
+    { edit: (night) => (night >= 45 ? { metrics: [], problems: ["bench failed"] } : {}) },
+    /^INCONCLUSIVE .*last 15 results lacks a benchmark.*15 results ago/s,
+  ],
+  [
+    "a fix on the last night",
+    { shape: stepped((night) => (night >= 30 && night < 59 ? 8 : 1)) },
+    /the newest commit passes.*now within the limit/s,
+  ],
+  [
+    "a failure behind a failed build",
+    { shape: stepped((night) => (night >= 58 ? 8 : 1)), edit: (night) => (night === 59 ? buildFailed : {}) },
+    /the last commit with a verdict, \w+, failed: layer 2 moe/,
+  ],
+  [
+    "failures that come and go",
+    { shape: stepped((night) => (night % 4 === 1 ? 8 : 1)) },
+    /5 of the last 20 verdicts are failures/,
+  ],
+  [
+    "a change of settings",
+    {
+      shape: stepped((night) => (night >= 30 ? 2 : 1)),
+      edit: (night) => ({ settings: { engine: night >= 30 ? "b" : "a" } }),
+    },
+    /goldens.yaml engine: a → b/,
+  ],
+])("the report names %s", (_, history, words) =>
+  expect(renderDriftTerminal(driftOf(makeHistory(history)))).toMatch(words),
+);
+
+test("a sparkline ends in the newest point", () => {
+  expect(sparkline({ values: [...Array(99).fill(1), 8] })).toBe(`${"▁".repeat(31)}█`);
 });

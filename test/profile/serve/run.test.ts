@@ -116,6 +116,12 @@ test("a dry run prints commands that a shell can read, hides secrets, and starts
   expect([events(), existsSync(options.out)]).toEqual([[], false]);
 });
 
+test("a key among the frontend's arguments is refused too", async () => {
+  const { folder } = await project({ bench: { serve: { frontend_args: ["--api-key", "hunter22"] } } });
+  const { stderr, exitCode } = await goldens(["bench", "serve", "--dry-run"], { cwd: folder });
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining('"--api-key" would show in process lists')]);
+});
+
 test.each([
   ["api_key", 12345678],
   ["model_loader_extra_config", { s3: { secret_key: "hunter22" } }],

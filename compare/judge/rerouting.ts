@@ -1,0 +1,82 @@
+import type { Choices } from "../measure/choices.ts";
+import { keep, largest, mean, median, pick } from "../measure/statistics.ts";
+import type { JudgedChoices } from "./choices.ts";
+import { distinctRows, isDecode, type Sample } from "./sample.ts";
+
+/** The largest share of rows that near-ties send to other experts, even among 256 of them. */
+export const mostRerouted = 0.3;
+/** Scores that move by a share `e` reroute at most about this many times `e` of the rows. */
+const tieDensity = 100;
+/** Weights that agree this well went through the same roundings. */
+const sameWithin = 1e-4;
+
+/** The share of so many rows that is still likely, where each has this chance. */
+export function withChance(rate: number, rows: number): number {
+  const share = rate + 4 * Math.sqrt(rate / rows) + 2 / rows;
+  // Among a handful of rows that exceeds 1, although all of them may be far from likely.
+  return rate ** rows < 1e-3 ? Math.min(share, 1 - 0.5 / rows) : share;
+}
+
+interface Routed extends Pick<JudgedChoices, "open" | "moved"> {
+  sample: Sample;
+  choices: Choices;
+  /** Each row's index in `choices`. */
+  choiceOf: Int32Array;
+}
+
+type Objection = Pick<JudgedChoices, "evidence" | "doubt">;
+
+/** Looks, among rows with other experts that are too few to fail by their number, for signs that no tie moved them. */
+export function rerouting(routed: Routed, peers: number[]): Objection | undefined {
+  return inDecode(routed) ?? unlikePeers(routed, peers) ?? despiteEqualScores(routed, peers);
+}
+
+/** Decode rows are few, and often go through a router kernel of their own. */
+function inDecode({ sample, open, moved }: Routed): Objection | undefined {
+  const decoded = (rows: Int32Array) =>
+    distinctRows(
+      sample,
+      keep(rows, (row) => isDecode(sample, row)),
+    );
+  const [value, allowed] = [decoded(moved) / decoded(open), withChance(mostRerouted, decoded(open))];
+  if (!(value > allowed)) return undefined;
+  const limit = { value: allowed, source: "what near-ties explain" };
+  return { evidence: { measure: "decode rows with other experts", value, limit } };
+}
+
+/** Layers differ in how close their scores lie, but not by so much. */
+function unlikePeers({ sample, open, moved }: Routed, peers: number[]): Objection | undefined {
+  const rows = distinctRows(sample, open);
+  const [value, allowed] = [distinctRows(sample, moved) / rows, withChance(Math.max(0.01, 5 * largest(peers)), rows)];
+  if (peers.length < 3 || value <= allowed) return undefined;
+  const limit = { value: allowed, source: "5 × the most in nearby layers, and chance" };
+  return { evidence: { measure: "rows with other experts", value, limit } };
+}
+
+/** The other rows' weights show how far rounding moved the scores. An exact tie keeps its weights. */
+function despiteEqualScores(
+  { sample, choices, choiceOf, open, moved }: Routed,
+  peers: number[],
+): Objection | undefined {
+  const { weightError, share } = choices;
+  const stayed = keep(open, (row) => share[choiceOf[row]!] === 0).map((row) => choiceOf[row]!);
+  if (!weightError || stayed.length < moved.length) return undefined;
+  const rows = distinctRows(sample, open);
+  const value =
+    distinctRows(
+      sample,
+      keep(moved, (row) => weightError[choiceOf[row]!]! > sameWithin),
+    ) / rows;
+  const rate = tieDensity * mean(pick(weightError, stayed));
+  // So few rows may not show a rare rounding, so a fault must stand out from one in 200.
+  const allowed = withChance(Math.max(rate, 0.005), rows);
+  if (value === 0 || (value <= allowed && rate * rows > 0.01)) return undefined;
+  const isFault = value > allowed && peers.length >= 3 && 4 * median(peers) < value;
+  const limit = { value: value > allowed ? allowed : rate, source: "from how well the other rows' weights agree" };
+  return {
+    evidence: { measure: "rows with other experts", value, limit },
+    doubt: isFault
+      ? undefined
+      : "although the routers' scores agree: look at how the bias is added and the top-k taken",
+  };
+}
