@@ -4,10 +4,10 @@ import type { CompareOptions } from "./compare.ts";
 
 /** Plain JavaScript can pass anything, and every error is within a limit of NaN. Returns the tolerances as numbers. */
 export async function checkOptions({ layers, tolerances }: CompareOptions): Promise<Tolerances | undefined> {
-  if (layers !== undefined && !(Array.isArray(layers) && layers.length > 0 && layers.every(Number.isInteger)))
+  if (layers != null && !(Array.isArray(layers) && layers.length > 0 && layers.every(Number.isInteger)))
     throw new GoldensError("`layers` is a list of at least one layer number, such as [12]");
   if (
-    tolerances === undefined ||
+    tolerances == null ||
     (typeof tolerances === "object" && Object.values(tolerances).every((value) => value === undefined))
   )
     return undefined;

@@ -86,7 +86,8 @@ function needsPeers({ output: { yardsticks }, measure }: ReturnType<typeof makeC
   const { formats, own } = yardsticks;
   const { safe, row, rareRow, fixed } = deriveLimits(yardsticks, overrides);
   const swaps = measure.choices?.share.some((share) => share > 0) ?? false;
-  const mayBeCoarse = formats.kernels !== formats.rows && (own.worst > safe || (swaps && !formats.known));
+  const mayBeCoarse =
+    formats.kernels !== formats.rows && (Math.max(own.worst, own.typical) > safe || (swaps && !formats.known));
   const mayBeRare = own.worst > row.value && own.worst <= rareRow;
-  return !fixed && (mayBeCoarse || mayBeRare || (swaps && measure.site !== "attn"));
+  return (swaps && measure.site !== "attn") || (!fixed && (mayBeCoarse || mayBeRare));
 }

@@ -2,11 +2,11 @@ const anyOf = (patterns: RegExp[]) => patterns.map(({ source }) => source).join(
 
 const secretName = new RegExp(
   anyOf([
-    /secret|pass(word|wd|phrase)|webhook/,
+    /(secret|pass(word|wd|phrase)|webhook)(?!.*_(dir|path|file)$)/,
     /(^|[_-])(token|credentials?|(api|access|private)[_-]?key|authorization|cookie)($|[_-](id|key|\d+)$)/,
     /(access|auth|api)token$|_(key|pwd|pat|auth|dsn)$/,
     // torch.compile's passes are settings.
-    /(?<!pre)(?<!post)(_|ssh)pass$/,
+    /(?<!pre)(?<!post)(?<!custom)(_|ssh)pass$/,
   ]),
   "i",
 );
@@ -14,7 +14,7 @@ const secretShape = new RegExp(
   anyOf([
     /\b(hf|gh[pousr])_[A-Za-z0-9]{20,}\b|\b(AKIA|ASIA)[A-Z0-9]{16}\b/,
     /(?<![\w/.-])(github_pat_|glpat-|xox[abprs]-|nvapi-|sk-)[\w-]{20,}/,
-    /(?<=:\/\/)[^\s/@]+(?=@)|(?<=\bBearer )[^\s'"]+|(?<=--api[-_]key[ =])[^\s'"]+/,
+    /(?<=:\/\/)[^\s/@]+(?=@)|(?<=\bBearer )\S*[^\s'"]|(?<=--api[-_]key[ =])\S*[^\s'"]/,
     /(?<=hooks\.slack\.com\/)[\w/]+|(?<=X-Amz-Signature=)\w+|(?<=AccountKey=)[\w+/=]+|(?<=[?&]sig=)[\w%]+/,
   ]),
   "g",

@@ -19,7 +19,7 @@ export function freeRows(block: Block): Block {
 }
 
 /** A dump of the attention kernel alone holds no hidden state. Its query shows how far apart the runs' inputs were. */
-export function withQueryAsInput(golden: Block, candidate: Block): [Block, Block] {
+export function withQueryAsInput(golden: Block, candidate: Block): [Block, Block, key?: string] {
   const lacksInput = golden.site === "attn" && !(golden.rows.input && candidate.rows.input);
   const key = Object.keys((lacksInput && golden.others) || {}).find(
     (own) =>
@@ -31,7 +31,7 @@ export function withQueryAsInput(golden: Block, candidate: Block): [Block, Block
     rows: { ...rows, input },
     others,
   });
-  return [fed(golden), fed(candidate)];
+  return [fed(golden), fed(candidate), key];
 }
 
 function isLike(parts: Rows[] | undefined, like: Rows[]): boolean {

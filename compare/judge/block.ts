@@ -7,7 +7,7 @@ import type { BlockResult, Finding, Part, TensorResult } from "../result.ts";
 import { type HealthyChoices, type JudgedChoices, judgeChoices } from "./choices.ts";
 import { excuse, type Problem, tooLittleEvidence, unseenSwaps, withSuspicion } from "./doubts.ts";
 import { examine, type TensorCase } from "./examine.ts";
-import { scaledInput } from "./free-input.ts";
+import { freeInputProblem } from "./free-input.ts";
 import type { Overrides } from "./limits.ts";
 import { judgeOther } from "./others.ts";
 import type { Sample } from "./sample.ts";
@@ -47,7 +47,8 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
 
   const output = await examine(block.output, overrides);
   const { limits } = output;
-  add("input", scaledInput(measure, limits));
+  // A query is computed inside its block.
+  add(measure.inputKey ? "output" : "input", freeInputProblem(measure, limits), measure.inputKey);
   const choices =
     measure.choices && judgeChoices(block.output.sample, measure.choices, block.healthyChoices, limits, measure);
   const picks = choices && choiceProblem(block.output.sample, choices);
@@ -62,7 +63,7 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
     : (problems.find((own) => own?.verdict === "fail") ?? problems.find(Boolean));
   // Behind a wrong input, a free-running block proves nothing.
   if (pinned || findings.length === 0) add("output", problem ?? tooLittleEvidence(measure));
-  const outputVerdict = findings.find((finding) => finding.block?.part === "output")?.verdict;
+  const outputVerdict = findings.find(({ place }) => place === blockName(measure))?.verdict;
 
   const others: Record<string, TensorResult> = {};
   for (const [key, other] of Object.entries(block.others)) {

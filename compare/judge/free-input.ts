@@ -1,15 +1,28 @@
-import { percent } from "../../harness/format.ts";
+import { count, percent } from "../../harness/format.ts";
 import type { BlockMeasure } from "../measure/block.ts";
-import { median, quantile } from "../measure/statistics.ts";
+import type { RowErrors } from "../measure/row-errors.ts";
+import { largest, median, quantile } from "../measure/statistics.ts";
 import type { Problem } from "./doubts.ts";
 import type { Limits } from "./limits.ts";
+import { brokenRows } from "./tensor.ts";
 
 /** With fewer rows, drift can point them all one way. */
 const fewestRows = 4;
 
+/** What is wrong with an input that was not pinned, and is no drift. */
+export function freeInputProblem({ input }: BlockMeasure, limits: Limits): Problem | undefined {
+  if (!input) return undefined;
+  const broken = brokenRows(input).length;
+  if (broken > 0) return { verdict: "fail", message: `NaN or infinity in ${count(broken, "row")}`, patterns: ["nan"] };
+  const worst = largest(input.error);
+  if (limits.row.value > 0 || worst === 0) return scaled(input, limits);
+  const evidence = { measure: "worst row's error", value: worst, limit: limits.row };
+  return { verdict: "fail", message: "it differs", patterns: [], evidence };
+}
+
 /** Drift turns the rows that a norm puts out, and leaves their length. If all are scaled alike, the norm is wrong. */
-export function scaledInput({ input }: BlockMeasure, limits: Limits): Problem | undefined {
-  if (!input || input.gain.length < fewestRows) return undefined;
+function scaled(input: RowErrors, limits: Limits): Problem | undefined {
+  if (input.gain.length < fewestRows) return undefined;
   const gain = median(input.gain);
   const drift = Math.sqrt(Math.max(0, median(input.error) ** 2 - gain ** 2));
   const least = gain > 0 ? quantile(input.gain, 0.1) : -quantile(input.gain, 0.9);

@@ -16,6 +16,8 @@ export interface Yardsticks {
   depth: number;
   /** Where a softmax can turn a rounding into a large error in a few rows: the error that a tenth of the rows exceed. */
   tail?: number;
+  /** Whether it is known to be the output of attention. */
+  isAttention?: boolean;
   controls: NoiseLevel[];
   /** The same tensor in nearby layers of this comparison. */
   peers: NoiseLevel[];
@@ -70,26 +72,22 @@ export function deriveLimits(
       : { value: tolerances!.error!, source: "the tolerance given" };
     return { typical: limit, row: limit, rareRow: limit.value, gain: Infinity, safe: Infinity, fixed: true };
   }
-  const { own, tail, peers } = yardsticks;
+  const { own, tail, isAttention, peers } = yardsticks;
   const [safe, safeRow] = [safeLimit("typical", yardsticks), safeLimit("worst", yardsticks)];
   const typical = highest([safe, coarseLimit("typical", yardsticks)]);
   // A block's own errors count only as far as they look healthy, or a fault would raise its own limit.
-  const row = highest([
+  const assumed = highest([
     { ...typical, value: (tail === undefined ? rowFactor.plain : rowFactor.longTail) * typical.value },
-    {
-      value: tailFactor * Math.min(tail ?? 0, safe.value),
-      source: `${tailFactor} × the error of its worst tenth`,
-    },
-    multiple("worst", Math.min(own.typical, safe.value / 2), "its own median"),
-    safeRow,
+    { value: tailFactor * Math.min(tail ?? 0, safe.value), source: `${tailFactor} × the error of its worst tenth` },
     coarseLimit("worst", yardsticks),
   ]);
-  // What most nearby layers have too is not rare.
-  const hasRareRows = tail !== undefined && median(peers.map(({ worst }) => worst)) <= row.value;
+  const row = highest([assumed, multiple("worst", Math.min(own.typical, safe.value / 2), "its own median"), safeRow]);
+  // What most nearby layers have too is not rare, and a limit from this block's own healthy runs holds its tail already.
+  const hasRareRows = isAttention && tail && median(peers.map(({ worst }) => worst)) <= row.value;
   return {
     typical,
     row,
-    rareRow: (hasRareRows ? rareFactor : 1) * row.value,
+    rareRow: Math.max(row.value, hasRareRows ? rareFactor * assumed.value : 0),
     gain: formatLimit[yardsticks.formats.rows] / 2,
     safe: safe.value,
     fixed: false,
@@ -114,12 +112,15 @@ function safeLimit(level: keyof NoiseLevel, { formats, rounding, nearbyRounding,
   ]);
 }
 
-/** Three times the noise of 8-bit kernels would pass what no such kernel explains. */
+/** A multiple of the noise of 8-bit kernels would pass what no such kernel explains. */
 function controlLimit(level: keyof NoiseLevel, controls: NoiseLevel[]): Limit {
-  const noise = Math.max(0, ...controls.map((control) => control[level]));
+  const ceiling = (level === "typical" ? 1 : rowFactor.longTail) * formatLimit["8-bit"];
+  // A row beyond that took other experts or tokens, which says nothing of the arithmetic.
+  const levels = controls.map((control) => control[level]).filter((value) => value <= rareFactor * ceiling);
+  const noise = Math.max(0, ...levels);
   const limit = multiple(level, noise, `from ${count(controls.length, "control")}`);
-  const most = Math.max(formatLimit["8-bit"], 1.5 * noise);
-  if (level === "worst" || limit.value <= most) return limit;
+  const most = Math.max(ceiling, 1.5 * noise);
+  if (limit.value <= most) return limit;
   return { value: most, source: `what 8-bit kernels explain, or 1.5 × the controls' ${percent(noise)}` };
 }
 

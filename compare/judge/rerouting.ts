@@ -53,19 +53,19 @@ function unlikePeers({ sample, open, moved }: Routed, peers: number[]): Objectio
   return { evidence: { measure: "rows with other experts", value, limit } };
 }
 
-/** The other rows' weights show how far rounding moved the scores. An exact tie keeps its weights. */
+/** The other rows' weights show how far rounding moved the scores. An exact tie has no margin, or keeps its weights. */
 function despiteEqualScores(
   { sample, choices, choiceOf, open, moved }: Routed,
   peers: number[],
 ): Objection | undefined {
-  const { weightError, share } = choices;
+  const { weightError, margin, share } = choices;
   const stayed = keep(open, (row) => share[choiceOf[row]!] === 0).map((row) => choiceOf[row]!);
   if (!weightError || stayed.length < moved.length) return undefined;
   const rows = distinctRows(sample, open);
   const value =
     distinctRows(
       sample,
-      keep(moved, (row) => weightError[choiceOf[row]!]! > sameWithin),
+      keep(moved, (row) => Math.min(weightError[choiceOf[row]!]!, margin?.[choiceOf[row]!] ?? 1) > sameWithin),
     ) / rows;
   const rate = tieDensity * mean(pick(weightError, stayed));
   // So few rows may not show a rare rounding, so a fault must stand out from one in 200.

@@ -60,7 +60,7 @@ function sharedGainLimit({ error, gain }: Record<"error" | "gain", number>, limi
   return limits.gain + Math.max(noise / 4, Math.min(gainNoise, 1.5 * noise)) + noise ** 2;
 }
 
-export function brokenRows({ nonFinite }: Sample): Int32Array {
+export function brokenRows({ nonFinite }: Pick<Sample, "nonFinite">): Int32Array {
   const broken = nonFiniteFlags.candidate | nonFiniteFlags.differ;
   return rowsWhere(nonFinite.length, (row) => (nonFinite[row]! & broken) === broken);
 }

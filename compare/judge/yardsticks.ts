@@ -100,7 +100,7 @@ export function makeCase(block: SampledBlock, peers: Peer[], { runs, rounding, c
       nearbyRounding: nearby.flatMap((other) => other[name] ?? []),
       // The residual stream is rounded again at every block.
       depth: name === "arrival" ? Math.max(1, measure.layer / 16) : 1,
-      tail: name === "output" && measure.site === "attn" ? worstTenth(sample) : undefined,
+      ...(name === "output" && measure.site === "attn" && { isAttention: true, tail: worstTenth(sample) }),
       controls: healthy.flatMap((control) => control[name] ?? []),
       peers: peers.flatMap((peer) => peer.levels?.[name] ?? []),
       freePeers: name === "output" ? peers.flatMap(({ freeError }) => freeError ?? []) : undefined,

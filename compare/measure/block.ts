@@ -25,6 +25,8 @@ export interface BlockMeasure extends BlockId, Others {
   arrival?: RowErrors;
   /** Where it is not pinned, and both runs hold its input. */
   input?: RowErrors;
+  /** Where a dump's query stands for the input: its key. */
+  inputKey?: string;
   choices?: Choices;
   /** How many tokens a row selects, where the files do not show whether the two runs selected the same. */
   hiddenPicks?: number;
@@ -41,7 +43,7 @@ export async function measureBlock(
   sameBanks: boolean,
 ): Promise<BlockMeasure> {
   const banked = sharesBanks(ours, theirs, sameBanks);
-  const [golden, candidate] = banked ? [ours, theirs] : withQueryAsInput(freeRows(ours), freeRows(theirs));
+  const [golden, candidate, inputKey] = banked ? [ours, theirs] : withQueryAsInput(freeRows(ours), freeRows(theirs));
   const { layer, site } = golden;
   const name = blockName(golden);
   const align = (role: Role, candidateRole = role) =>
@@ -76,6 +78,7 @@ export async function measureBlock(
     units: banked && site !== "attn" && site !== "head" ? bankRows(golden, output, cases, lengths) : undefined,
     arrival,
     input: pinned ? undefined : input,
+    inputKey,
     choices,
     hiddenPicks: picked?.renumbered && largest(lengths) > picked.picks ? picked.picks : undefined,
     ...others,

@@ -1,9 +1,10 @@
 import { viewInts } from "../../goldens/tensor/values.ts";
 import type { Aligned } from "../align/rows.ts";
+import type { TensorPair } from "../kernel/measure-rows.ts";
 import { pickRows } from "./columns.ts";
 import { largest, mean, rowsWhere } from "./statistics.ts";
 
-const rowsToRead = 32;
+const [rowsToRead, smallestPage] = [32, 8];
 /** No healthy indexer disagrees with another on more of its picks. */
 const mostSwapped = 0.2;
 
@@ -21,10 +22,12 @@ export async function areRenumbered(
   const step = Math.ceil(share.length / rowsToRead);
   const rows = rowsWhere(share.length, (row) => row % step === 0);
   const sampled = pickRows(pairs, rows);
-  // A position is never past its own row's.
-  const holdsSlots = async (side: "golden" | "candidate") => {
-    const highest = await Promise.all(sampled.map(async (pair) => largest(await viewInts(pair[side]))));
-    return highest.filter((pick, at) => pick > position[rows[at]!]!).length > rows.length / 4;
-  };
-  return (await holdsSlots("golden")) || holdsSlots("candidate");
+  const read = (side: keyof TensorPair) => Promise.all(sampled.map((pair) => viewInts(pair[side])));
+  const [ours, theirs] = [await read("golden"), await read("candidate")];
+  // A wrong causal mask also picks past a row's position, but it picks more, or only just past.
+  const filled = (row: Int32Array) => row.filter((pick) => pick >= 0).length;
+  if (ours.some((row, at) => filled(row) !== filled(theirs[at]!))) return false;
+  const holdsSlots = (side: Int32Array[]) =>
+    side.filter((row, at) => largest(row) >= position[rows[at]!]! + smallestPage).length > rows.length / 4;
+  return holdsSlots(ours) || holdsSlots(theirs);
 }

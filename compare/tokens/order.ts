@@ -7,6 +7,11 @@ import { quoted } from "./checks/sentence.ts";
 const openingTokens = 12;
 
 const opening = (generation: Generation | undefined) => generation?.tokens.slice(0, openingTokens).join("\0");
+function sharedSteps({ tokens }: Generation, other: Generation | undefined): number {
+  const fork = tokens.findIndex((token, step) => token !== other?.tokens[step]);
+  return fork < 0 ? tokens.length : fork;
+}
+
 const isBare = ({ prompt, promptIds }: Generation) => prompt === undefined && promptIds === undefined;
 
 /** Clients save responses as they come in. Without their prompts, those in another order would look like a fault. */
@@ -20,7 +25,10 @@ export function checkOrder(golden: Generation[], partners: (Generation | undefin
   );
   for (const [at, own] of golden.entries()) {
     const other = isAlike(at) ? undefined : strays.get(opening(own))?.[0];
-    if (other && (isBare(own) || isBare(other)))
+    // Two answers with one opening can each fork at a near-tie into the other's next token.
+    const resembles =
+      other && sharedSteps(own, other) >= Math.min(own.tokens.length, sharedSteps(own, partners[at]) + 8);
+    if (resembles && (isBare(own) || isBare(other)))
       throw new GoldensError(
         `the responses hold no prompts, so they pair by name and order, and those differ: the golden's ${quoted(own.name)} reads like the candidate's ${quoted(other.name)}. Save each as {request, response}, or both runs in one order.`,
       );

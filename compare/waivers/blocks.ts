@@ -32,7 +32,7 @@ export async function judgeWithWaivers(
   for (const part of ["input", "output"] as const) {
     const failure = first.findings.find(({ verdict, block }) => verdict === "fail" && block?.part === part);
     const tensor = part === "input" ? block.arrival : block.output;
-    if (!failure || !tensor) continue;
+    if (!failure) continue;
     const made = new Map<BlockWaiver, Claim>();
     for (const waiver of waivers.filter((waiver) => waiver.part === part)) {
       const own = await tryWaiver(waiver, failure, tensor, options);
@@ -96,9 +96,10 @@ async function thoseNeeded(
 async function tryWaiver(
   waiver: BlockWaiver,
   failure: Finding,
-  tensor: TensorCase,
+  tensor: TensorCase | undefined,
   overrides: Overrides,
 ): Promise<Claim | undefined> {
+  if (!tensor) return refusal(waiver, "an input that is not pinned");
   const fault = Object.entries(unwaivable).find(([pattern]) => failure.patterns.some((own) => own === pattern));
   if (fault) return refusal(waiver, fault[1]);
   const { sample } = tensor;

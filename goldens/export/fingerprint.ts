@@ -4,6 +4,7 @@ import { elementCount, type Tensor } from "../tensor/tensor.ts";
 import { readBytes } from "../tensor/values.ts";
 import { contextName } from "./export.ts";
 
+/** At each end. A deep layer's results can take gigabytes. */
 const valuesToRead = 2 ** 16;
 
 /** Changes when a kernel's result is saved into an export, and not with the format that holds it. */
@@ -12,8 +13,10 @@ export async function fingerprint(tensors: Map<string, Tensor>): Promise<string>
   for (const name of [...tensors.keys()].filter((own) => own !== contextName).sort()) {
     const tensor = tensors.get(name)!;
     hash.update(name);
-    if (name.endsWith("output"))
-      hash.update(await readValueRange(tensor, 0, Math.min(valuesToRead, elementCount(tensor.shape))));
+    if (!/(output|topk_ids|topk_indices)$/.test(name)) continue;
+    const length = elementCount(tensor.shape);
+    for (const from of [0, Math.max(0, length - valuesToRead)])
+      hash.update(await readValueRange(tensor, from, Math.min(length, from + valuesToRead)));
   }
   return hash.digest("hex").slice(0, 16);
 }

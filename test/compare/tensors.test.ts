@@ -87,6 +87,12 @@ test.each([
   expect([result.verdict, result.tensors.x.setAside]).toEqual([verdict, 0]);
 });
 
+test("one wrong row of a loose tensor is not taken for attention's tail", async () => {
+  const error = normals("noise");
+  const edit = (value, at) => value + (Math.floor(at / 64) === 77 ? 0.08 : 0.003) * error();
+  expect((await compareEdited([300, 64], edit)).verdict).toBe("fail");
+});
+
 test("numbered names go in the order of a forward pass, and the others keep their places", () => {
   const inOrder = ["embed", ...[2, 10].flatMap((layer) => [`h.${layer}.self_attn`, `h.${layer}.mlp`]), "norm"];
   expect(inForwardOrder(inOrder.toSorted())).toEqual(inOrder);

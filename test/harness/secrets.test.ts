@@ -44,10 +44,16 @@ test.each([
   "accessToken",
 ])("%s names a secret", (name) => expect(redactor({ [name]: "dummy-value" })("is dummy-value")).toBe("is [hidden]"));
 
-test.each(["PWD", "OLDPWD", "SSH_AUTH_SOCK", "post_grad_custom_post_pass", "pass_config", "tokenizer_mode"])(
-  "%s names none",
-  (name) => expect(splitSecrets({ [name]: "plain-value" }).secret).toEqual({}),
-);
+test.each([
+  "PWD",
+  "OLDPWD",
+  "SSH_AUTH_SOCK",
+  "post_grad_custom_post_pass",
+  "pre_grad_custom_pass",
+  "SECRETS_DIR",
+  "pass_config",
+  "tokenizer_mode",
+])("%s names none", (name) => expect(splitSecrets({ [name]: "plain-value" }).secret).toEqual({}));
 
 test("tokens are known by their shape under any name, and paths are left alone", () => {
   const body = "a1".repeat(18);
@@ -60,7 +66,8 @@ test("tokens are known by their shape under any name, and paths are left alone",
     "https://hooks.slack.com/services/",
     "a;AccountKey=",
     "b?sig=",
-    "--api-key ",
+    "--api-key '",
+    'Bearer "',
   ];
   for (const start of shapes) expect(redactor()(`X=${start}${body}`)).not.toContain(body);
   const plain = `/models/sk-${body} task-${body}`;

@@ -64,8 +64,8 @@ export class Servers {
   }
 
   private get apiKey(): string | undefined {
-    const env = { ...process.env, ...this.plan.target.env };
-    return env.OPENAI_API_KEY ?? env.VLLM_API_KEY;
+    const { env } = this.plan.target;
+    return env.OPENAI_API_KEY ?? env.VLLM_API_KEY ?? process.env.OPENAI_API_KEY;
   }
 
   private watch(process: Started): void {

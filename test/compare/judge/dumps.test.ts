@@ -72,6 +72,11 @@ describe("free-running dumps", () => {
     expect((await judge({ noise: noise(() => true) })).verdict).toBe("inconclusive");
   });
 
+  test("one layer alone is judged as in the whole", async () => {
+    const noise = (key, row) => (key === "out" && is(row, 2, "moe") ? 0.08 : 0.008);
+    for (const layers of [undefined, [2]]) expect((await judge({ noise }, { layers })).verdict).toBe("fail");
+  });
+
   test("a row whose input is far off proves nothing", async () => {
     const noise = (key, row) => (is(row, 2, "moe") && row.position === 9 ? { x: 0.1, out: 4 }[key] : drift());
     expect((await judge({ noise })).verdict).toBe("inconclusive");
@@ -92,6 +97,19 @@ describe("attention's tail", () => {
     ],
     ["an MoE block has none", { noise: pinned((row) => is(row, 2, "moe") && row.position === 77 && 0.08) }, "fail"],
   ])("%s", async (_, port, verdict) => expect((await judge(port)).verdict).toBe(verdict));
+
+  test("rows that are otherwise identical have no tail", async () => {
+    const noise = (key, row) => (key === "out" && is(row, 2, "attn") && row.position === 77 ? 0.08 : 0);
+    expect((await judge({ noise })).verdict).toBe("fail");
+  });
+
+  test("a control's tail is not multiplied twice, and its wild rows widen nothing", async () => {
+    const wild = pinned((row) => row.site === "attn" && row.position === 200 + 7 * row.layer && 1.2);
+    for (const noise of [inRows(0.033, 77), wild]) {
+      const controls = [await writeLayers({ seed: 2, noise })];
+      expect((await judge({ noise: inRows(0.27, 78) }, { controls })).verdict).toBe("fail");
+    }
+  });
 
   test("a rare row that passes is named", async () => {
     expect((await judge({ noise: inRows(0.08, 77) })).coverage.gaps.join()).toMatch(

@@ -96,6 +96,14 @@ describe("a selection of cache slots", () => {
     expect((await verdictOf((value) => 1.05 * value)).findings[0].message).toBe("a gain of 1.050 in every row");
   });
 
+  test.each([
+    ["one past", (position, pick) => (pick > position ? -1 : position + 1 - pick)],
+    ["with no mask", (_, pick) => 67 - pick],
+  ])("is not what picks %s are", async (_, selected) => {
+    const more = (positions) => ({ topk_indices: rowsOf(positions, [picks], selected, Int32Array) });
+    expect((await judge({}, { more })).blocks[0].choices.differing).toBeGreaterThan(0);
+  });
+
   test("that lie alike is compared", async () => {
     const { blocks } = await judge({ firstSlot: 64 }, {});
     expect(blocks[0].choices).toMatchObject({ kind: "selection", differing: 0 });
@@ -116,6 +124,22 @@ describe("with no hidden state", () => {
   test("equal queries pin a block", async () => {
     expect((await judge({ hidden: false }, {})).verdict).toBe("pass");
     expect((await judge({ hidden: false }, { edit: inDecode(0.1) })).origin).toEqual(origin);
+  });
+
+  test.each([
+    ["NaN", (value, position) => (position === 9 ? Number.NaN : value), {}],
+    ["a gain", (value) => 1.1 * value, {}],
+    ["any difference under --exact", (value, position) => value + (position === 9 ? 0.01 : 0), { exact: true }],
+  ])("%s in the query is the block's own fault", async (_, change, options) => {
+    const query = (edit) => (positions) => ({
+      q: rowsOf(positions, [2, 48], (at, column) => edit(normals(at, column)(), at)),
+    });
+    const { findings } = await judge(
+      { hidden: false, more: query((value) => value) },
+      { seed: 0, more: query(change) },
+      options,
+    );
+    expect(findings[0]).toMatchObject({ verdict: "fail", place: '"q" of layer 0 attn' });
   });
 
   test("queries that drifted ask for a pinned replay", async () => {

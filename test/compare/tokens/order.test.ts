@@ -24,3 +24,18 @@ test("other answers are a fault, also beside a sound repeat, and so are swapped 
   const prompts = (at) => ({ prompt: `prompt ${at}` });
   expect(judge(run([1, 2, 3], prompts), run([2, 1, 3], prompts))).toBe("fail");
 });
+
+test("two answers that fork into each other's next token are still in order", () => {
+  const forking = (token, rest) => {
+    const tokens = Array.from({ length: 30 }, (_, step) => (step < 11 ? step : step === 11 ? token : rest + step));
+    const top = tokens.map((id, step) => ({
+      keys: step === 11 ? [500, 501] : [id, 9999],
+      logprobs: step === 11 ? [-0.7, -0.7] : [-0.001, -9],
+    }));
+    return { tokens, logprobs: top.map(({ logprobs }) => logprobs[0]), top };
+  };
+  const named = (answers) => answers.map((own, at) => ({ name: `response ${at}`, ...own }));
+  expect(judge(named([forking(500, 100), forking(501, 200)]), named([forking(501, 300), forking(500, 400)]))).toBe(
+    "pass",
+  );
+});
