@@ -5,6 +5,7 @@ import { selectLayers } from "../goldens/run/select-layers.ts";
 import type { Noise } from "../goldens/stored/manifest.ts";
 import { type CasePair, pairCases } from "./align/cases.ts";
 import { caseLengths } from "./align/keys.ts";
+import { regroup } from "./align/regroup.ts";
 import { type BlockDigest, digestOf } from "./block-digest.ts";
 import { blockSampler } from "./block-sampler.ts";
 import { type InsideOptions, judgeInside } from "./inside/judge-inside.ts";
@@ -40,8 +41,9 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
   const held = new Set(candidate.blocks.map(blockName));
   const isHeld = (id: BlockId) => held.has(blockName(id));
   const [shared, present] = [golden.blocks.filter(isHeld), wanted.filter(isHeld)];
-  const pairs = shared.length > 0 ? pairCases(golden, candidate) : [];
-  const sampler = blockSampler(options, pairs, present);
+  const paired = await regroup(golden, candidate, shared.length > 0 ? pairCases(golden, candidate) : [], present);
+  const { pairs } = paired;
+  const sampler = blockSampler({ ...options, candidate: paired.candidate }, pairs, present);
   const calibration = { runs: [golden, candidate], rounding: roundingNoise(golden, candidate), controls: noise };
 
   const judgeOne = async (id: BlockId) => {
@@ -59,7 +61,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
   const judged = await pMap(present, judgeOne, { concurrency: blocksAtOnce });
   const digests = judged.map(({ digest }) => digest);
 
-  const notes = await judgeInside(judged, digests, pairs, options);
+  const notes = [...paired.notes, ...(await judgeInside(judged, digests, pairs, options))];
   const lengths = caseLengths(
     digests.map(({ shown }) => shown),
     pairs.length,
@@ -75,7 +77,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
     blocks: wanted.map((id) => results.get(blockName(id)) ?? { ...id, status: "missing", pinned: false }),
     findings: folded.flatMap(({ findings }) => findings),
     cases: pairs.map(({ name }, at) => ({ name, positions: lengths[at]! })),
-    pairs,
+    pairs: pairs.filter(({ again }) => !again),
     digests,
     notes,
     claims: judged.flatMap(({ claims }) => claims),

@@ -12,7 +12,7 @@ interface Compared extends BlockComparison, Pick<Comparison, "tokens" | "product
 }
 
 export function coverageOf(compared: Compared): Coverage {
-  const { golden, pairs, blocks, tokens, digests } = compared;
+  const { golden, pairs, cases, blocks, tokens, digests } = compared;
   const inLayers = blocks.filter(({ site }) => site !== "head");
   const experts = blocks.flatMap(({ byExpert }) => byExpert ?? []);
   const gains = blocks.flatMap(({ pinned, output }) => (pinned && output ? [output.gainLimit] : []));
@@ -23,7 +23,13 @@ export function coverageOf(compared: Compared): Coverage {
       experts.length > 0
         ? { checked: experts.filter((error) => error !== null).length, total: experts.length }
         : undefined,
-    cases: { checked: digests.length > 0 ? pairs.length : (prompts ?? 0), total: golden.cases.length },
+    cases: {
+      checked:
+        digests.length > 0
+          ? Math.min(pairs.length, cases.filter(({ positions }) => positions > 0).length)
+          : (prompts ?? 0),
+      total: golden.cases.length,
+    },
     smallestGain:
       gains.length > 0 && !blocks.some(({ pinned, output }) => output && !pinned) ? Math.max(...gains) : undefined,
     gaps: gapsOf(compared),
@@ -74,7 +80,7 @@ function gapsOf({ golden, candidate, layers, blocks, digests, tokens, production
 }
 
 /** What keeps a comparison from passing although nothing failed. */
-export function shortfalls({ golden, candidate, layers, blocks, pairs, digests, tokens }: Compared): Finding[] {
+export function shortfalls({ golden, candidate, layers, blocks, pairs, cases, digests, tokens }: Compared): Finding[] {
   const findings: Finding[] = [];
   const doubt = (place: string, message: string) =>
     findings.push({ verdict: "inconclusive", place, message, patterns: [] });
@@ -101,5 +107,13 @@ export function shortfalls({ golden, candidate, layers, blocks, pairs, digests, 
   const lacking = golden.cases.length - pairs.length;
   if (digests.length > 0 && lacking > 0 && !(layers && scope?.cases))
     doubt("the candidate", `it lacks ${count(lacking, "case")} of the golden's ${golden.cases.length}`);
+  if (candidate.dumpCalls?.layout.guessedPadding && digests.some(({ overlap }) => overlap.shared < overlap.golden))
+    doubt(
+      "the candidate",
+      "it lacks rows, which may be among those taken for padding: save num_actual_tokens in its files",
+    );
+  // Position 0 at the end of a call looks like padding.
+  const unseen = pairs.find(({ promptLength }, at) => promptLength === 1 && cases[at]!.positions === 0);
+  if (digests.length > 0 && unseen) doubt(`case "${unseen.name}"`, "its one token was not found among the dumped rows");
   return findings;
 }

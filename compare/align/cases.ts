@@ -9,6 +9,8 @@ export interface CasePair extends Case {
   candidate: number;
   /** Rows from here on were computed from different tokens. */
   end: number;
+  /** Set where an earlier pair has the same golden case: the candidate computed some of its rows twice. */
+  again?: boolean;
   crowd?: boolean;
   /** Equal among cases that are plain repeats of one another. */
   repeatKey?: string;

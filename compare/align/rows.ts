@@ -15,7 +15,7 @@ export interface Aligned extends Keyed {
 }
 
 export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: CasePair[]): Aligned {
-  const most = golden.reduce((rows, { positions }) => rows + positions.length, 0);
+  const most = Math.max(rowCount(golden), rowCount(candidate));
   const [pairs, caseOf, position] = [[] as TensorPair[], new Int32Array(most), new Int32Array(most)];
   const byCase = (parts: Rows[]) => groupBy(parts, (part) => part.case);
   const [goldenParts, candidateParts] = [byCase(golden), byCase(candidate)];
@@ -41,7 +41,7 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
           position.set(positions.subarray(row, row + length), count);
           count += length;
         }
-        if (positions[row]! < pair.end) {
+        if (positions[row]! < pair.end && (match || !pair.again)) {
           goldenRows += length;
           if (positions[row + length - 1]! >= pair.promptLength) decodes[match ? "shared" : "golden"] = true;
         }
@@ -51,6 +51,10 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
   });
   if (decodes.golden && !decodes.shared) lacking ??= "the decode steps";
   return { pairs, case: caseOf.subarray(0, count), position: position.subarray(0, count), goldenRows, lacking };
+}
+
+export function rowCount(parts: Rows[] = []): number {
+  return parts.reduce((rows, { positions }) => rows + positions.length, 0);
 }
 
 /** A stored run keeps its cases back to back, and one read of them all costs far less than a read of each. */

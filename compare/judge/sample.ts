@@ -43,6 +43,7 @@ export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allow
   const { units, expertsOf, worth, setAside, slack } = allowances;
   const { error, gain, size, nonFinite, wholeRows, projections } = errors;
   const [judged, aloneExcess] = [new Int32Array(error.length), new Float32Array(error.length)];
+  const contexts = cases.map((own) => own.contexts);
   // Among a million sketched rows, some estimate is far above the truth.
   const sketchFactor = 1 + 4 / projections;
   // A row that mostly cancels keeps the rounding error of a usual one, so its size counts.
@@ -52,11 +53,7 @@ export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allow
     cases,
     units:
       units ??
-      (cases[0]?.contexts &&
-        lookUpRows(
-          errors,
-          cases.map(({ contexts }) => contexts!),
-        )),
+      (contexts.length > 0 && contexts.every((own) => own !== undefined) ? lookUpRows(errors, contexts) : undefined),
     expertsOf,
     worth,
     judged: judged.subarray(0, loops.rowsWithout(nonFinite, setAside, [judged])),

@@ -1,13 +1,13 @@
 import { blockName } from "../../goldens/run/block-id.ts";
 import { inputFill } from "../../goldens/run/fill.ts";
-import type { Block, BlockId, Role, Site } from "../../goldens/run/run.ts";
+import type { Block, BlockId, Role, Rows, Site } from "../../goldens/run/run.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { grouped } from "../../harness/format.ts";
 import type { CasePair } from "../align/cases.ts";
 import { freeRows, sharesBanks, withQueryAsInput } from "../align/comparable.ts";
 import { caseLengths, lookUpRows, matchRows } from "../align/keys.ts";
-import { alignRows } from "../align/rows.ts";
+import { alignRows, rowCount } from "../align/rows.ts";
 import { type Choices, measureChoices } from "./choices.ts";
 import { measureOthers, type Others } from "./others.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
@@ -17,8 +17,8 @@ export interface BlockMeasure extends BlockId, Others {
   /** Whether both runs fed it the same input. */
   pinned: boolean;
   output: RowErrors;
-  /** How many output rows the golden holds for these cases, and how many of them the candidate has too. */
-  overlap: { golden: number; shared: number; lacking?: string };
+  /** How many output rows the golden holds for these cases, how many of them the candidate has too, and how many it has in no case of the golden. */
+  overlap: { golden: number; shared: number; lacking?: string; unpaired: number };
   /** Per output row: equal for rows with the same input and so, in a healthy run, the same error. */
   units?: Int32Array;
   /** What arrived before it was pinned. */
@@ -74,7 +74,12 @@ export async function measureBlock(
     site,
     pinned,
     output,
-    overlap: { golden: outputs.goldenRows, shared: outputs.case.length, lacking: outputs.lacking },
+    overlap: {
+      golden: outputs.goldenRows,
+      shared: outputs.case.length,
+      lacking: outputs.lacking,
+      unpaired: unpairedRows(candidate.rows.output, cases),
+    },
     units: banked && site !== "attn" && site !== "head" ? bankRows(golden, output, cases, lengths) : undefined,
     arrival,
     input: pinned ? undefined : input,
@@ -84,6 +89,11 @@ export async function measureBlock(
     ...others,
     facts: { golden: golden.facts, candidate: candidate.facts },
   };
+}
+
+function unpairedRows(parts: Rows[] = [], cases: CasePair[]): number {
+  const paired = new Set(cases.map(({ candidate }) => candidate));
+  return rowCount(parts.filter((part) => !paired.has(part.case)));
 }
 
 function bankRows({ site, facts }: Block, rows: RowErrors, cases: CasePair[], lengths: Int32Array): Int32Array {

@@ -35,9 +35,13 @@ function findBlocks({ folder, names: files }: Listing, names: Names): DumpedBloc
     blocks.set(site + layer, block);
     block.files.set(call, file);
   }
-  // Some scripts count every file that they write, and not forward calls. Then only a block's own order tells.
-  const numbers = [...blocks.values()].flatMap(({ files }) => [...files.keys()]);
-  const countsFiles = blocks.size > 1 && new Set(numbers).size === numbers.length;
+  // Some scripts count every file or layer that they write, and not forward calls. Then only a block's own order tells.
+  const areApart = (some: { files: Map<number, string> }[]) => {
+    const numbers = some.flatMap(({ files }) => [...files.keys()]);
+    return some.length > 1 && new Set(numbers).size === numbers.length;
+  };
+  const countsFiles =
+    areApart([...blocks.values()]) || areApart([...blocks.values()].filter(({ site }) => site === "attn"));
   const prefix = join(folder, sep);
   return [...blocks.values()].map(({ layer, site, files }) => {
     const saved = [...files.keys()].sort((a, b) => a - b);

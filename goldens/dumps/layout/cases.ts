@@ -25,13 +25,19 @@ export function matchCases(calls: Segment[][], listed: Generation[]): { cases: C
     promptLength: promptIds?.length ?? lengths[index] ?? 0,
   }));
   const free = new Set(cases.keys());
+  // Where the listed prompts came last and in their order, each has its own place, whichever lengths are alike.
+  const first = lengths.length - cases.length;
+  const isInTurn =
+    first >= 0 && cases.every(({ promptLength }, at) => [0, 1].includes(promptLength - lengths[first + at]!));
   const claim = (test: (length: number) => boolean) => {
     for (const index of free) if (test(cases[index]!.promptLength) && free.delete(index)) return index;
     return undefined;
   };
   // A last chunk of one token looks like a decode step.
   const matched = lengths
-    .map((length) => claim((listed) => listed === length))
+    .map((length, prompt) =>
+      isInTurn ? (free.delete(prompt - first) ? prompt - first : undefined) : claim((listed) => listed === length),
+    )
     .map((index, prompt) => index ?? claim((listed) => listed === lengths[prompt]! + 1));
   const inOrder = free.size >= matched.filter((index) => index === undefined).length;
   const caseOf = matched.map((index, prompt) => {

@@ -1,4 +1,5 @@
 import { count } from "../../../harness/format.ts";
+import { groupBy } from "../../../harness/group.ts";
 import type { Generation } from "../../logprobs/generation.ts";
 import type { Case } from "../../run/run.ts";
 import type { DumpedBlock } from "../dump.ts";
@@ -11,6 +12,8 @@ export interface Layout {
   cases: Case[];
   /** By the number of a tracked prompt. */
   caseOf: number[];
+  /** Whether rows at the end of a call were set aside that may have been real. */
+  guessedPadding: boolean;
   notes: string[];
 }
 
@@ -33,9 +36,27 @@ export async function surveyCalls(blocks: DumpedBlock[], open: (block: DumpedBlo
 export const promptLengths = (generations: Generation[]) =>
   generations.flatMap(({ promptIds }) => promptIds?.length ?? []);
 
+/** A call of its own that nothing continues, before the listed prompts and unlike them, is the engine's dummy pass. */
+function dropWarmUps(calls: CallLayout[], lengths: number[]): void {
+  const parts = groupBy(
+    calls.flatMap(({ segments }) => segments),
+    ({ prompt }) => prompt,
+  );
+  let dropped = 0;
+  for (const call of calls.filter(({ segments }) => segments.length > 0)) {
+    const [only, other] = call.segments;
+    const isAlone = !other && parts.get(only!.prompt)!.length === 1 && !lengths.includes(only!.positions.length);
+    if (!isAlone || lengths.length === 0 || parts.size - dropped <= lengths.length) break;
+    call.segments = [];
+    dropped++;
+  }
+  for (const { segments } of calls) for (const segment of segments) segment.prompt -= dropped;
+}
+
 export function ownLayout(found: CallRows[], generations: Generation[]): Layout {
   const lengths = promptLengths(generations);
   const calls = layOut(found, lengths);
+  dropWarmUps([...calls.values()], lengths);
   const notes: string[] = [];
   if (found.some(({ positions }) => !positions))
     notes.push(
@@ -45,6 +66,7 @@ export function ownLayout(found: CallRows[], generations: Generation[]): Layout 
   if (padding > 0) notes.push(`${count(padding, "row")} of padding or warm-up in each block set aside`);
   return {
     calls,
+    guessedPadding: [...calls.values()].some((call) => realRows(call) > 0 && call.positions[realRows(call)]! >= 0),
     notes,
     ...matchCases(
       [...calls.values()].map(({ segments }) => segments),

@@ -1,3 +1,5 @@
+import { unpaddedLength } from "./padding.ts";
+
 /** Consecutive rows of one call that belong to one prompt. Prompts are numbered in the order in which they begin. */
 export interface Segment {
   prompt: number;
@@ -12,18 +14,6 @@ interface Prompt {
   lastCall: number;
 }
 
-/** Rows that pad a call lie at its end. They hold -1, or 0, or what an earlier call left in the buffer. */
-function unpaddedLength(positions: Int32Array, buffer: number[], continues: boolean): number {
-  let rows = positions.length;
-  while (rows > 0 && positions[rows - 1]! <= 0) rows--;
-  if (rows === 0) return Number(positions[0] === 0 && positions[1] !== 0);
-  if (!continues) return rows;
-  let fresh = rows;
-  while (fresh > 0 && positions[fresh - 1] === buffer[fresh - 1]) fresh--;
-  const stale = fresh > 0 && positions[fresh]! > 0 && positions[fresh]! <= positions[fresh - 1]!;
-  return stale ? fresh : rows;
-}
-
 /** Splits each call's rows among the prompts, following each prompt from call to call by its next position. */
 export function trackPrompts(calls: Int32Array[]): Segment[][] {
   const prompts: Prompt[] = [];
@@ -34,7 +24,9 @@ export function trackPrompts(calls: Int32Array[]): Segment[][] {
   return calls.map((positions, call) => {
     const waiting = (test: (prompt: Prompt) => boolean) =>
       recent.find((number) => prompts[number]!.lastCall < call && test(prompts[number]!));
-    const rows = unpaddedLength(positions, buffer, waiting(({ next }) => next === positions[0]) !== undefined);
+    const awaited = recent.flatMap((number) => (prompts[number]!.lastCall === call - 1 ? prompts[number]!.next : []));
+    const continues = waiting(({ next }) => next === positions[0]) !== undefined;
+    const rows = unpaddedLength({ positions, buffer, awaited, continues, following: calls[call + 1] });
     const starts: { prompt: number; from: number }[] = [];
 
     const ownerOf = (row: number, position: number): number | undefined => {

@@ -36,3 +36,9 @@ test.each([
     summary: expect.stringContaining(`holds no rows of ${words}`),
   });
 });
+
+test("rows that may have been taken for padding are not passed over", async () => {
+  const inTurn = [range(0, 3), [3], range(0, 9), [9]];
+  const likeStale = [[0, 1, 2, 0], [3, 1, 2], range(3, 9), [9]];
+  expect((await judge({ rows: inTurn, e2e: false }, { rows: likeStale, e2e: false })).verdict).toBe("inconclusive");
+});

@@ -80,7 +80,7 @@ test("missing files lose only their own rows", async () => {
 });
 
 test("a prompt that the e2e file does not list shifts no other", async () => {
-  const run = await open({ rows: [range(0, 3), ...calls] });
+  const run = await open({ rows: [range(0, 3), [3], ...calls] });
   expect(run.cases.map(({ name }) => name)).toEqual(["prompt-0", "prompt-1", "unlisted-0"]);
   expect((await contentOf(run))["0 attn output"]).toMatchObject(plain["0 attn output"]);
 });

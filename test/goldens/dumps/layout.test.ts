@@ -67,6 +67,22 @@ test.each([
     ],
     "00000 0 0",
   ],
+  [
+    "a first token at the end of a chunk",
+    [
+      [0, 1, 2, 0],
+      [1, 3],
+    ],
+    "0001 10",
+  ],
+  [
+    "a decode row that equals what lay there before",
+    [
+      [0, 1, 2, 0, 1, 2, 0, 1],
+      [3, 3, 2],
+    ],
+    "00011122 012",
+  ],
 ])("%s", (_, calls, expected) => expect(owners(calls)).toBe(expected));
 
 test("whatever the positions, no prompt has one twice", () => {
