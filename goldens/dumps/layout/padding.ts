@@ -14,28 +14,9 @@ export function unpaddedLength(call: Call): number {
   const { positions, continues } = call;
   let rows = positions.length;
   while (rows > 0 && positions[rows - 1]! <= 0) rows--;
-  const kept = rows + lonelyStarts(call, rows);
-  if (kept > rows) return kept;
   if (rows === 0) return Number(positions[0] === 0 && positions[1] !== 0);
-  return continues ? withoutStale(call, rows) : rows;
-}
-
-/** How many runs of rising positions start at this one, among the first `rows`. */
-function runsAt(position: number, positions: Int32Array, rows: number): number {
-  let runs = 0;
-  for (let row = 0; row < rows; row++)
-    runs += Number(positions[row] === position && positions[row - 1] !== position - 1);
-  return runs;
-}
-
-/** A 0 at the end is a prompt's first token if the next call goes on from it. */
-function lonelyStarts({ positions, buffer, following }: Call, rows: number): number {
-  if (!following || positions[rows] !== 0) return 0;
-  const fresh = following.map((position, row) => (position === (positions[row] ?? buffer[row]) ? -1 : position));
-  const earlier = positions.subarray(0, rows).filter((position, row) => position === 0 && positions[row + 1] !== 1);
-  const unexplained =
-    fresh.filter((position, row) => position === 1 && following[row - 1] !== 0).length - earlier.length;
-  return positions.subarray(rows, rows + Math.max(0, unexplained)).filter((position) => position === 0).length;
+  const fresh = continues ? withoutStale(call, rows) : rows;
+  return fresh < rows && isContinued(call, fresh, positions[rows - 1]!) ? rows : fresh;
 }
 
 function withoutStale({ positions, buffer, awaited }: Call, rows: number): number {
@@ -45,7 +26,24 @@ function withoutStale({ positions, buffer, awaited }: Call, rows: number): numbe
     fresh > 0 && fresh < rows && positions[fresh]! > 0 && positions[fresh]! <= positions[fresh - 1]!;
   // A row that a running prompt waits for is real, whatever lay there before.
   const isAwaited = (position: number) =>
-    awaited.filter((next) => next === position).length > runsAt(position, positions, fresh);
+    awaited.filter((next) => next === position).length > runsFrom(position, positions.subarray(0, fresh)).length;
   while (stepsBack() && isAwaited(positions[fresh]!)) fresh++;
   return stepsBack() ? fresh : rows;
+}
+
+/** Whether the next call goes on from the `last` position, more often than the fresh rows explain. */
+function isContinued({ positions, buffer, following }: Call, fresh: number, last: number): boolean {
+  if (!following) return false;
+  const going = runsFrom(last + 1, following).filter(
+    (row) => row === 0 || following[row] !== (positions[row] ?? buffer[row]),
+  );
+  return (
+    going.length >
+    positions.subarray(0, fresh).filter((own, row) => own === last && positions[row + 1] !== last + 1).length
+  );
+}
+
+/** The rows at which a run of rising positions starts at this one. */
+function runsFrom(position: number, positions: Int32Array): number[] {
+  return [...positions.keys()].filter((row) => positions[row] === position && positions[row - 1] !== position - 1);
 }

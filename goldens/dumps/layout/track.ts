@@ -21,7 +21,18 @@ export function trackPrompts(calls: Int32Array[]): Segment[][] {
   let recent: number[] = [];
   const buffer: number[] = [];
 
-  return calls.map((positions, call) => {
+  const tracked: Segment[][] = [];
+
+  /** A 0 that was taken for padding is a prompt's first token after all, if the next call goes on from it. */
+  function reclaim(call: number): number | undefined {
+    const from = tracked[call]?.reduce((rows, { positions }) => rows + positions.length, 0) ?? 0;
+    if (calls[call]?.[from] !== 0) return undefined;
+    const prompt = prompts.push({ next: 1, lastCall: call }) - 1;
+    tracked[call]!.push({ prompt, from, positions: calls[call].subarray(from, from + 1) });
+    return prompt;
+  }
+
+  for (const [call, positions] of calls.entries()) {
     const waiting = (test: (prompt: Prompt) => boolean) =>
       recent.find((number) => prompts[number]!.lastCall < call && test(prompts[number]!));
     const awaited = recent.flatMap((number) => (prompts[number]!.lastCall === call - 1 ? prompts[number]!.next : []));
@@ -44,6 +55,7 @@ export function trackPrompts(calls: Int32Array[]): Segment[][] {
       const latest = recent[0] === undefined ? -1 : prompts[recent[0]]!.lastCall;
       return (
         waiting((p) => p.next === position) ??
+        (position === 1 ? reclaim(call - 1) : undefined) ??
         skipping ??
         waiting((p) => p.next < position && p.lastCall >= Math.min(latest, call - 1))
       );
@@ -58,10 +70,11 @@ export function trackPrompts(calls: Int32Array[]): Segment[][] {
       buffer[row] = position;
     }
     recent = [...new Set([...starts.map(({ prompt }) => prompt), ...recent])].slice(0, 1024);
-    return starts.map(({ prompt, from }, index) => ({
+    tracked[call] = starts.map(({ prompt, from }, index) => ({
       prompt,
       from,
       positions: positions.subarray(from, starts[index + 1]?.from ?? rows),
     }));
-  });
+  }
+  return tracked;
 }

@@ -37,8 +37,9 @@ test.each([
   });
 });
 
-test("rows that may have been taken for padding are not passed over", async () => {
-  const inTurn = [range(0, 3), [3], range(0, 9), [9]];
-  const likeStale = [[0, 1, 2, 0], [3, 1, 2], range(3, 9), [9]];
-  expect((await judge({ rows: inTurn, e2e: false }, { rows: likeStale, e2e: false })).verdict).toBe("inconclusive");
+test("a row that may have been taken for padding is not passed over", async () => {
+  const inTurn = [range(0, 9), [9], range(0, 4), [4]];
+  const verdictWith = async (last) =>
+    (await judge({ rows: inTurn, e2e: false }, { rows: [range(0, 9), range(0, 4), last], e2e: false })).verdict;
+  expect([await verdictWith([9, 4, 0, 0]), await verdictWith([9, 1, 2])]).toEqual(["pass", "inconclusive"]);
 });

@@ -83,6 +83,7 @@ test.each([
     ],
     "00011122 012",
   ],
+  ["a chunk that looks left over, and goes on", [[0, 1, 2, 0], [3, 1, 2], [3]], "0001 011 1"],
 ])("%s", (_, calls, expected) => expect(owners(calls)).toBe(expected));
 
 test("whatever the positions, no prompt has one twice", () => {
