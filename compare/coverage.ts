@@ -1,11 +1,11 @@
 import type { Run } from "../goldens/run/run.ts";
-import { count, percent, ranges, someOf } from "../harness/format.ts";
+import { count, percent, someOf } from "../harness/format.ts";
 import type { BlockComparison } from "./compare-blocks.ts";
 import { listBlocks } from "./list-blocks.ts";
 import { largest } from "./measure/statistics.ts";
-import type { Comparison, Coverage, Finding } from "./result.ts";
+import type { Comparison, Coverage } from "./result.ts";
 
-interface Compared extends BlockComparison, Pick<Comparison, "tokens" | "production"> {
+export interface Compared extends BlockComparison, Pick<Comparison, "tokens" | "production"> {
   golden: Run;
   candidate: Run;
   layers?: number[];
@@ -77,43 +77,4 @@ function gapsOf({ golden, candidate, layers, blocks, digests, tokens, production
       digests.some(({ facts }) => facts.golden?.suspect),
   };
   return Object.keys(gaps).filter((gap) => gaps[gap]);
-}
-
-/** What keeps a comparison from passing although nothing failed. */
-export function shortfalls({ golden, candidate, layers, blocks, pairs, cases, digests, tokens }: Compared): Finding[] {
-  const findings: Finding[] = [];
-  const doubt = (place: string, message: string) =>
-    findings.push({ verdict: "inconclusive", place, message, patterns: [] });
-  for (const [place, { manifest }] of [
-    ["the golden", golden],
-    ["the candidate", candidate],
-  ] as const) {
-    const { partial } = manifest ?? {};
-    if (partial)
-      doubt(
-        place,
-        `it is partial: its engine stopped in case "${partial.case}"${partial.block ? `, after entering ${partial.block}` : ""} (${partial.reason})`,
-      );
-  }
-  const missing = blocks.filter(({ status }) => status === "missing");
-  const { scope } = candidate.manifest ?? {};
-  // A dump folder with no layer files is more often hooks that did not fire than a choice.
-  const tokensByDesign = candidate.blocks.length === 0 && tokens && !/dump/.test(candidate.kind);
-  if (missing.length > 0 && !tokensByDesign)
-    doubt(
-      "the candidate",
-      scope?.layers ? `it holds only layers ${ranges(scope.layers)}` : `it lacks ${listBlocks(missing)}`,
-    );
-  const lacking = golden.cases.length - pairs.length;
-  if (digests.length > 0 && lacking > 0 && !(layers && scope?.cases))
-    doubt("the candidate", `it lacks ${count(lacking, "case")} of the golden's ${golden.cases.length}`);
-  if (candidate.dumpCalls?.layout.guessedPadding && digests.some(({ overlap }) => overlap.shared < overlap.golden))
-    doubt(
-      "the candidate",
-      "it lacks rows, which may be among those taken for padding: save num_actual_tokens in its files",
-    );
-  // Position 0 at the end of a call looks like padding.
-  const unseen = pairs.find(({ promptLength }, at) => promptLength === 1 && cases[at]!.positions === 0);
-  if (digests.length > 0 && unseen) doubt(`case "${unseen.name}"`, "its one token was not found among the dumped rows");
-  return findings;
 }

@@ -5,8 +5,9 @@ import type { BlockMeasure } from "../measure/block.ts";
 import { median } from "../measure/statistics.ts";
 import type { BlockResult, Finding, Part, TensorResult } from "../result.ts";
 import { type HealthyChoices, type JudgedChoices, judgeChoices } from "./choices.ts";
-import { excuse, type Problem, tooLittleEvidence, unseenSwaps, withSuspicion } from "./doubts.ts";
+import { type Problem, tooLittleEvidence } from "./doubts.ts";
 import { examine, type TensorCase } from "./examine.ts";
+import { excuse, unseenSwaps, withSuspicion } from "./excuses.ts";
 import { freeInputProblem } from "./free-input.ts";
 import type { Overrides } from "./limits.ts";
 import { judgeOther } from "./others.ts";
@@ -53,11 +54,8 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
     measure.choices && judgeChoices(block.output.sample, measure.choices, block.healthyChoices, limits, measure);
   const picks = choices && choiceProblem(block.output.sample, choices);
   const spread = ranksDisagree(facts.candidate?.rankSpread?.output, output.result);
-  const wild = block.peersWorst.filter(
-    ({ error, position }) => error > limits.row.value && position !== output.result.worst?.position,
-  );
-  const wildElsewhere = !limits.fixed && new Set(wild.map(({ position }) => position)).size >= 2;
-  const problems = [picks, spread, unseenSwaps(excuse(output.problem, measure), measure, wildElsewhere)];
+  const arithmetic = excuse(output.problem, measure);
+  const problems = [picks, spread, unseenSwaps(arithmetic, block, output)];
   const problem = output.problem?.patterns.includes("nan")
     ? output.problem
     : (problems.find((own) => own?.verdict === "fail") ?? problems.find(Boolean));

@@ -104,9 +104,7 @@ export function judgeChoices(
     };
   }
   const rerouted =
-    kind === "routing" && matters(moved)
-      ? rerouting({ sample, choices, choiceOf, open, moved }, healthy.peers)
-      : undefined;
+    kind === "routing" && matters(moved) ? rerouting({ sample, choices, choiceOf, open, moved }, healthy) : undefined;
   return { ...judgement, ...rerouted };
 }
 

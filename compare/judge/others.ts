@@ -1,7 +1,8 @@
 import type { BlockMeasure } from "../measure/block.ts";
 import type { TensorResult } from "../result.ts";
-import { excuse, type Problem } from "./doubts.ts";
+import type { Problem } from "./doubts.ts";
 import { examine, type TensorCase } from "./examine.ts";
+import { excuse } from "./excuses.ts";
 import type { Overrides } from "./limits.ts";
 
 /** Judges a dump's tensor that plays no known role. Only what would fail it is a problem for its block. */

@@ -1,6 +1,6 @@
 import type { Choices } from "../measure/choices.ts";
 import { keep, largest, mean, median, pick } from "../measure/statistics.ts";
-import type { JudgedChoices } from "./choices.ts";
+import type { HealthyChoices, JudgedChoices } from "./choices.ts";
 import { distinctRows, isDecode, type Sample } from "./sample.ts";
 
 /** The largest share of rows that near-ties send to other experts, even among 256 of them. */
@@ -27,8 +27,8 @@ interface Routed extends Pick<JudgedChoices, "open" | "moved"> {
 type Objection = Pick<JudgedChoices, "evidence" | "doubt">;
 
 /** Looks, among rows with other experts that are too few to fail by their number, for signs that no tie moved them. */
-export function rerouting(routed: Routed, peers: number[]): Objection | undefined {
-  return inDecode(routed) ?? unlikePeers(routed, peers) ?? despiteEqualScores(routed, peers);
+export function rerouting(routed: Routed, healthy: HealthyChoices): Objection | undefined {
+  return inDecode(routed) ?? unlikePeers(routed, healthy) ?? despiteEqualScores(routed, healthy.peers);
 }
 
 /** Decode rows are few, and often go through a router kernel of their own. */
@@ -45,11 +45,14 @@ function inDecode({ sample, open, moved }: Routed): Objection | undefined {
 }
 
 /** Layers differ in how close their scores lie, but not by so much. */
-function unlikePeers({ sample, open, moved }: Routed, peers: number[]): Objection | undefined {
+function unlikePeers({ sample, open, moved }: Routed, { peers, measured }: HealthyChoices): Objection | undefined {
   const rows = distinctRows(sample, open);
-  const [value, allowed] = [distinctRows(sample, moved) / rows, withChance(Math.max(0.01, 5 * largest(peers)), rows)];
+  const [value, allowed] = [
+    distinctRows(sample, moved) / rows,
+    withChance(Math.max(0.01, 5 * largest([...peers, ...measured])), rows),
+  ];
   if (peers.length < 3 || value <= allowed) return undefined;
-  const limit = { value: allowed, source: "5 × the most in nearby layers, and chance" };
+  const limit = { value: allowed, source: "5 × the most in nearby layers and healthy runs, and chance" };
   return { evidence: { measure: "rows with other experts", value, limit } };
 }
 
