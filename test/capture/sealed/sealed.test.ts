@@ -107,7 +107,7 @@ describe("a job on vLLM", () => {
     ["replies.bin", (path) => truncateSync(path, 1000), /has 1000 bytes where the job wrote/],
     ["replies.bin", rmSync, /is missing/],
     ["sealed-output.json", (path) => truncateSync(path, 100), /is damaged/],
-    ["sealed-output.json", rmSync, /cannot read/],
+    ["sealed-output.json", rmSync, /is missing. Copy the output folder again/],
   ])("an output with a damaged %s is refused", async (name, damage, message) => {
     const copy = scratch();
     cpSync(output, copy, { recursive: true });
