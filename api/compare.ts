@@ -56,7 +56,8 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
     isOutdated(locations.candidate, theirs.manifest) &&
     `it is the replay of ${theirs.manifest.createdAt}, and a later one into ${locations.candidate} has not finished`;
   // Whoever names the run means that run. A gate that names none means the replay that it has just asked for.
-  const doubts = outdated && options.candidate === undefined ? [`${outdated}. Replay again, or name both runs`] : [];
+  const doubt =
+    outdated && options.candidate === undefined ? `${outdated}. Replay again, or name both runs` : undefined;
   const comparison = await compareRuns({
     golden,
     candidate,
@@ -65,11 +66,11 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
     exact,
     tolerances,
     waivers,
-    outdated: doubts,
+    outdated: doubt,
   });
   const notes = [
     resolve(locations.golden) === resolve(locations.candidate) && "the golden and the candidate are the same path",
-    outdated && doubts.length === 0 && `the candidate is outdated: ${outdated}`,
+    outdated && !doubt && `the candidate is outdated: ${outdated}`,
   ];
   return {
     ...comparison,

@@ -1,4 +1,5 @@
 import { blockName } from "../goldens/run/block-id.ts";
+import { rowsIn } from "../goldens/run/rows.ts";
 import type { Block } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
@@ -43,7 +44,7 @@ export async function inspect(options: InspectOptions = {}): Promise<Inspection>
 function blockTensors(block: Block): TensorInfo[] {
   return Object.entries({ ...block.rows, ...block.others }).flatMap(([role, parts]) => {
     const first = parts[0]?.tensor;
-    const rows = parts.reduce((sum, { positions }) => sum + positions.length, 0);
+    const rows = rowsIn(parts);
     return first
       ? [{ name: `${blockName(block)} ${role}`, dtype: first.dtype, shape: [rows, ...first.shape.slice(1)] }]
       : [];

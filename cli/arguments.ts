@@ -1,12 +1,12 @@
 import { InvalidArgumentError } from "commander";
-import { layersHelp, parseLayers } from "../harness/layers.ts";
+import { parseLayers } from "../harness/layers.ts";
 
 export const verdictCodes = { pass: 0, fail: 1, inconclusive: 3 } as const;
 
 /** `12`, `10-14` or `3,12`. */
 export function layerList(text: string, earlier: number[] = []): number[] {
   const layers = parseLayers(text);
-  if (!layers) throw new InvalidArgumentError(layersHelp);
+  if (!layers) throw new InvalidArgumentError("Give layers as 12, 10-14 or 3,12.");
   return [...new Set([...earlier, ...layers])];
 }
 

@@ -10,9 +10,8 @@ import { compareTensors } from "./compare-tensors.ts";
 import { conclude } from "./conclude.ts";
 import { coverageOf } from "./coverage.ts";
 import { isSound, unsoundControls } from "./judge/controls.ts";
-import { doubt } from "./judge/doubts.ts";
 import { measureNoise } from "./noise.ts";
-import type { Comparison, Finding, RunSummary } from "./result.ts";
+import type { Comparison, RunSummary } from "./result.ts";
 import { shortfalls } from "./shortfalls.ts";
 import type { WaiverOptions } from "./waivers/blocks.ts";
 import { waiverResults } from "./waivers/outcome.ts";
@@ -26,7 +25,7 @@ export interface CompareRunsOptions extends WaiverOptions {
   /** Healthy replays of the golden, besides those whose figures it holds. */
   controls?: Run[];
   /** Why the candidate is not the run that was meant, and so cannot pass. */
-  outdated?: string[];
+  outdated?: string;
 }
 
 export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison> {
@@ -62,15 +61,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
     await Promise.all([golden, candidate].map((run) => verifyLayers(run, blamed)));
 
   const compared = { ...blocks, ...passes, golden, candidate, layers };
-  const doubted = (place: string, messages: string[] = []) =>
-    messages.map((message): Finding => ({ place, ...doubt(message) }));
-  const found = [
-    ...doubted("the candidate is outdated", options.outdated),
-    ...doubted("the golden is unsound", unsoundControls(stored)),
-    ...shortfalls(compared),
-    ...blocks.findings,
-    ...(loose?.findings ?? []),
-  ];
+  const found = [...shortfalls(compared, options.outdated), ...blocks.findings, ...(loose?.findings ?? [])];
   const findings = [
     ...found.filter(({ verdict }) => verdict === "fail"),
     ...found.filter(({ verdict }) => verdict !== "fail"),

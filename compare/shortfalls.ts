@@ -1,13 +1,19 @@
 import { count, ranges } from "../harness/format.ts";
 import type { Compared } from "./coverage.ts";
+import { unsoundControls } from "./judge/controls.ts";
 import { listBlocks } from "./list-blocks.ts";
 import type { Finding } from "./result.ts";
 
 /** What keeps a comparison from passing although nothing failed. */
-export function shortfalls({ golden, candidate, layers, blocks, pairs, cases, digests, tokens }: Compared): Finding[] {
+export function shortfalls(
+  { golden, candidate, layers, blocks, pairs, cases, digests, tokens }: Compared,
+  outdated?: string,
+): Finding[] {
   const findings: Finding[] = [];
   const doubt = (place: string, message: string) =>
     findings.push({ verdict: "inconclusive", place, message, patterns: [] });
+  if (outdated) doubt("the candidate is outdated", outdated);
+  for (const message of unsoundControls(golden.manifest?.controls ?? [])) doubt("the golden is unsound", message);
   for (const [place, { manifest }] of [
     ["the golden", golden],
     ["the candidate", candidate],

@@ -1,8 +1,6 @@
 const mostLayers = 10_000;
 
-export const layersHelp = "Give layers as 12, 10-14 or 3,12.";
-
-/** Nothing, where the text is not of those forms. */
+/** Reads `12`, `10-14` or `3,12`. Nothing, where the text is not of those forms. */
 export function parseLayers(text: string): number[] | undefined {
   const spans = text.split(",").map((part) => {
     const [, from, to = from] = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(part) ?? [];

@@ -1,3 +1,4 @@
+import { startsOf } from "../../compare/align/keys.ts";
 import { byDepth } from "../../goldens/run/block-id.ts";
 import type { Block, BlockId, Rows, Run } from "../../goldens/run/run.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
@@ -43,8 +44,7 @@ function blank(planned: PlannedCase, value: number): Int32Array {
 
 /** Makes a function that writes a value at each position that these rows hold for a case. `row` counts through all cases. */
 function marker({ cases }: Run, parts: Rows[] = []) {
-  const firsts = [0];
-  for (const { positions } of parts) firsts.push(firsts.at(-1)! + positions.length);
+  const firsts = startsOf(parts.map(({ positions }) => positions.length));
   const byCase = groupBy(parts.keys(), (at) => cases[parts[at]!.case]?.name);
   return ({ name }: PlannedCase, target: Int32Array, value: (row: number) => number) => {
     for (const at of byCase.get(name) ?? [])

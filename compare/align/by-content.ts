@@ -1,10 +1,11 @@
+import { rowsIn } from "../../goldens/run/rows.ts";
 import type { Rows } from "../../goldens/run/run.ts";
 import { readValueRange } from "../../goldens/tensor/convert.ts";
 import { rowWidth, sliceRows } from "../../goldens/tensor/tensor.ts";
 import { groupBy } from "../../harness/group.ts";
 import { measureErrors } from "../measure/row-errors.ts";
 import type { CasePair } from "./cases.ts";
-import { alignRows, rowCount } from "./rows.ts";
+import { alignRows } from "./rows.ts";
 
 /** Inputs this close are taken to be one row, and those that agree better are not looked at again. */
 const [near, settled] = [0.05, 0.02];
@@ -32,7 +33,7 @@ export async function matchByContent(
 ): Promise<Map<string, number>> {
   const { error, case: pairOf, position } = await measureErrors("the input", alignRows(golden, candidate, cases));
   const moves = new Map<string, number>();
-  if (error.length === rowCount(candidate) && error.every((own) => own <= settled)) return moves;
+  if (error.length === rowsIn(candidate) && error.every((own) => own <= settled)) return moves;
 
   const errors = new Map(Array.from(error, (own, row) => [keyOf(cases[pairOf[row]!]!.candidate, position[row]!), own]));
   const errorOf = (row: Row) => errors.get(keyOf(row.part.case, row.position)) ?? Infinity;

@@ -1,3 +1,4 @@
+import { rowsIn } from "../../goldens/run/rows.ts";
 import type { Rows } from "../../goldens/run/run.ts";
 import { byteLength, rowWidth, sliceRows, type Tensor } from "../../goldens/tensor/tensor.ts";
 import { groupBy } from "../../harness/group.ts";
@@ -15,7 +16,7 @@ export interface Aligned extends Keyed {
 }
 
 export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: CasePair[]): Aligned {
-  const most = Math.max(rowCount(golden), rowCount(candidate));
+  const most = Math.max(rowsIn(golden), rowsIn(candidate));
   const [pairs, caseOf, position] = [[] as TensorPair[], new Int32Array(most), new Int32Array(most)];
   const byCase = (parts: Rows[]) => groupBy(parts, (part) => part.case);
   const [goldenParts, candidateParts] = [byCase(golden), byCase(candidate)];
@@ -51,10 +52,6 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
   });
   if (decodes.golden && !decodes.shared) lacking ??= "the decode steps";
   return { pairs, case: caseOf.subarray(0, count), position: position.subarray(0, count), goldenRows, lacking };
-}
-
-export function rowCount(parts: Rows[] = []): number {
-  return parts.reduce((rows, { positions }) => rows + positions.length, 0);
 }
 
 /** A stored run keeps its cases back to back, and one read of them all costs far less than a read of each. */

@@ -2,9 +2,10 @@ import { count, percent } from "../../harness/format.ts";
 import { firstRows, matchRows } from "../align/keys.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import type { Choices } from "../measure/choices.ts";
+import { mostSwapped } from "../measure/numbering.ts";
 import { keep, mean, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
 import type { ChoiceResult, Finding } from "../result.ts";
-import type { Limits } from "./limits.ts";
+import { fewestPeers, type Limits } from "./limits.ts";
 import { nearTieMargin } from "./precision.ts";
 import { mostRerouted, rerouting, withChance } from "./rerouting.ts";
 import { distinctRows, judgedWhole, type Sample } from "./sample.ts";
@@ -27,7 +28,7 @@ export interface JudgedChoices {
 }
 
 /** Between these, nearby layers set the limit. Healthy ports keep 98% of a top 2,048, and most rows' experts. */
-const bounds = { routing: [0.05, mostRerouted], selection: [0.03, 0.2] } as const;
+const bounds = { routing: [0.05, mostRerouted], selection: [0.03, mostSwapped] } as const;
 /** No rounding of logits or scores crosses a margin this wide. */
 const clearMargin = 4 * nearTieMargin;
 
@@ -65,7 +66,7 @@ export function judgeChoices(
   const rate = Math.max(
     least,
     ...healthy.measured.map((value) => 2.5 * value),
-    healthy.peers.length < 3 ? most : Math.min(most, 2.5 * median(healthy.peers)),
+    healthy.peers.length < fewestPeers ? most : Math.min(most, 2.5 * median(healthy.peers)),
   );
   const distinct = Math.max(1, distinctRows(sample, open));
   const limit = kind === "routing" ? withChance(rate, distinct) : rate;
@@ -110,5 +111,5 @@ export function judgeChoices(
 
 /** Where many scores are tied at the cut, many rows differ by much. One row that stands out from those does not by chance. */
 function grossShare(share: Float32Array, limit: number): number {
-  return Math.max(2 * limit, Math.min(0.5, Math.max(bounds.selection[1], 4 * quantile(share, 0.95))));
+  return Math.max(2 * limit, Math.min(0.5, Math.max(mostSwapped, 4 * quantile(share, 0.95))));
 }

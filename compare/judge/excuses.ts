@@ -3,13 +3,17 @@ import { largest } from "../measure/statistics.ts";
 import type { Part, TensorResult } from "../result.ts";
 import { swapError } from "./allowances.ts";
 import type { BlockCase } from "./block.ts";
-import { doubt, type Problem } from "./doubts.ts";
+import type { Problem } from "./doubts.ts";
 import type { Limits } from "./limits.ts";
 
 /** A failure that missing evidence could explain is only a doubt. */
 export function excuse(problem: Problem | undefined, measure: BlockMeasure): Problem | undefined {
   const reason = problem?.verdict === "fail" && missingEvidence(problem, measure);
-  return reason ? { ...problem, verdict: "inconclusive", message: `${problem.message}, ${reason}` } : problem;
+  return reason ? doubted(problem, reason) : problem;
+}
+
+function doubted(problem: Problem, reason: string): Problem {
+  return { ...problem, verdict: "inconclusive", message: `${problem.message}, ${reason}` };
 }
 
 function missingEvidence({ patterns, evidence }: Problem, measure: BlockMeasure): string | undefined {
@@ -43,16 +47,11 @@ export function unseenSwaps(
   const isPlain = ["one-row", "scattered"].includes(problem.patterns.join());
   if (!isPlain || new Set(wild.map(({ position }) => position)).size < 2) return problem;
   const reason = "which near-ties in a sparse model's top-k could explain: the files hold no selection by position";
-  return { ...problem, ...doubt(`${problem.message}, ${reason}`) };
+  return { ...doubted(problem, reason), patterns: [] };
 }
 
 export function withSuspicion(problem: Problem, part: Part, { facts }: BlockMeasure): Problem {
   if (part === "input" || problem.verdict !== "fail") return problem;
-  if (facts.golden?.suspect)
-    return {
-      ...problem,
-      verdict: "inconclusive",
-      message: `${problem.message}, but the golden is suspect here: ${facts.golden.suspect}`,
-    };
+  if (facts.golden?.suspect) return doubted(problem, `but the golden is suspect here: ${facts.golden.suspect}`);
   return facts.candidate?.suspect ? { ...problem, message: `${problem.message}; ${facts.candidate.suspect}` } : problem;
 }

@@ -4,7 +4,7 @@ import type { RowErrors } from "../measure/row-errors.ts";
 import { largest, median, quantile } from "../measure/statistics.ts";
 import type { Problem } from "./doubts.ts";
 import type { Limits } from "./limits.ts";
-import { brokenRows } from "./tensor.ts";
+import { apartFromGain, brokenRows } from "./tensor.ts";
 
 /** With fewer rows, drift can point them all one way. */
 const fewestRows = 4;
@@ -24,7 +24,7 @@ export function freeInputProblem({ input }: BlockMeasure, limits: Limits): Probl
 function scaled(input: RowErrors, limits: Limits): Problem | undefined {
   if (input.gain.length < fewestRows) return undefined;
   const gain = median(input.gain);
-  const drift = Math.sqrt(Math.max(0, median(input.error) ** 2 - gain ** 2));
+  const drift = apartFromGain(median(input.error), gain);
   const least = gain > 0 ? quantile(input.gain, 0.1) : -quantile(input.gain, 0.9);
   const limit = limits.gain + drift / 2 + drift ** 2;
   if (!(least > limit)) return undefined;

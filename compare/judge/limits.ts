@@ -58,7 +58,7 @@ const tailFactor = 10;
 /** The tail falls off as a power, so about one healthy row in 10,000 is beyond even that. */
 const rareFactor = 2.5;
 /** Fewer cannot outvote a faulty one. */
-const fewestPeers = 3;
+export const fewestPeers = 3;
 
 const highest = (limits: (Limit | undefined)[]) => limits.reduce((a, b) => (b && b.value > a!.value ? b : a))!;
 

@@ -1,6 +1,7 @@
 import type { Choices } from "../measure/choices.ts";
 import { keep, largest, mean, median, pick } from "../measure/statistics.ts";
 import type { HealthyChoices, JudgedChoices } from "./choices.ts";
+import { fewestPeers } from "./limits.ts";
 import { distinctRows, isDecode, type Sample } from "./sample.ts";
 
 /** The largest share of rows that near-ties send to other experts, even among 256 of them. */
@@ -38,7 +39,8 @@ function inDecode({ sample, open, moved }: Routed): Objection | undefined {
       sample,
       keep(rows, (row) => isDecode(sample, row)),
     );
-  const [value, allowed] = [decoded(moved) / decoded(open), withChance(mostRerouted, decoded(open))];
+  const rows = decoded(open);
+  const [value, allowed] = [decoded(moved) / rows, withChance(mostRerouted, rows)];
   if (!(value > allowed)) return undefined;
   const limit = { value: allowed, source: "what near-ties explain" };
   return { evidence: { measure: "decode rows with other experts", value, limit } };
@@ -51,7 +53,7 @@ function unlikePeers({ sample, open, moved }: Routed, { peers, measured }: Healt
     distinctRows(sample, moved) / rows,
     withChance(Math.max(0.01, 5 * largest([...peers, ...measured])), rows),
   ];
-  if (peers.length < 3 || value <= allowed) return undefined;
+  if (peers.length < fewestPeers || value <= allowed) return undefined;
   const limit = { value: allowed, source: "5 × the most in nearby layers and healthy runs, and chance" };
   return { evidence: { measure: "rows with other experts", value, limit } };
 }
@@ -74,7 +76,7 @@ function despiteEqualScores(
   // So few rows may not show a rare rounding, so a fault must stand out from one in 200.
   const allowed = withChance(Math.max(rate, 0.005), rows);
   if (value === 0 || (value <= allowed && rate * rows > 0.01)) return undefined;
-  const isFault = value > allowed && peers.length >= 3 && 4 * median(peers) < value;
+  const isFault = value > allowed && peers.length >= fewestPeers && 4 * median(peers) < value;
   const limit = { value: value > allowed ? allowed : rate, source: "from how well the other rows' weights agree" };
   return {
     evidence: { measure: "rows with other experts", value, limit },

@@ -3,7 +3,7 @@ import type { CasePair } from "../align/cases.ts";
 import { lookUpRows } from "../align/keys.ts";
 import { loops } from "../loops/loops.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { keep, quantileAt } from "../measure/statistics.ts";
+import { keep, median, quantile, quantileAt, sampleAt } from "../measure/statistics.ts";
 
 /** One tensor's rows, with what is known of each that bears on judging it. */
 export interface Sample extends RowErrors {
@@ -105,9 +105,10 @@ export function worstTenth({ aloneExcess, judged }: Sample): number {
 
 /** A standard deviation, from the quarter of the rows nearest the median, so that a fault in half of them adds nothing. */
 export function gainScatter({ gain, judged }: Sample): number {
-  const usual = quantileAt(gain, judged, 0.5);
-  const apart = gain.map((own) => Math.abs(own - usual));
-  return quantileAt(apart, judged, 0.25) / 0.319;
+  const gains = sampleAt(gain, judged);
+  const usual = median(gains);
+  const apart = gains.map((own) => Math.abs(own - usual));
+  return quantile(apart, 0.25) / 0.319;
 }
 
 export function distinctRows({ units }: Sample, rows: Int32Array): number {

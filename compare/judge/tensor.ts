@@ -53,9 +53,14 @@ export function judgeTensor(sample: Sample, given: Limits): Judged {
   };
 }
 
+/** The part of an error that a gain does not account for. */
+export function apartFromGain(error: number, gain: number): number {
+  return Math.sqrt(Math.max(0, error ** 2 - gain ** 2));
+}
+
 /** A gain shows far below the noise, since noise hardly changes a row's length. */
 function sharedGainLimit({ error, gain }: Record<"error" | "gain", number>, limits: Limits, gainNoise = 0): number {
-  const noise = Math.sqrt(Math.max(0, error ** 2 - gain ** 2));
+  const noise = apartFromGain(error, gain);
   // Rounded weights are the same for every row, so a part of the noise does not average out.
   return limits.gain + Math.max(noise / 4, Math.min(gainNoise, 1.5 * noise)) + noise ** 2;
 }

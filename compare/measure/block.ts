@@ -1,5 +1,6 @@
 import { blockName } from "../../goldens/run/block-id.ts";
 import { inputFill } from "../../goldens/run/fill.ts";
+import { rowsIn } from "../../goldens/run/rows.ts";
 import type { Block, BlockId, Role, Rows, Site } from "../../goldens/run/run.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
@@ -7,7 +8,7 @@ import { grouped } from "../../harness/format.ts";
 import type { CasePair } from "../align/cases.ts";
 import { freeRows, sharesBanks, withQueryAsInput } from "../align/comparable.ts";
 import { caseLengths, lookUpRows, matchRows } from "../align/keys.ts";
-import { alignRows, rowCount } from "../align/rows.ts";
+import { alignRows } from "../align/rows.ts";
 import { type Choices, measureChoices } from "./choices.ts";
 import { measureOthers, type Others } from "./others.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
@@ -93,7 +94,7 @@ export async function measureBlock(
 
 function unpairedRows(parts: Rows[] = [], cases: CasePair[]): number {
   const paired = new Set(cases.map(({ candidate }) => candidate));
-  return rowCount(parts.filter((part) => !paired.has(part.case)));
+  return rowsIn(parts.filter((part) => !paired.has(part.case)));
 }
 
 function bankRows({ site, facts }: Block, rows: RowErrors, cases: CasePair[], lengths: Int32Array): Int32Array {

@@ -6,7 +6,7 @@ import { largest, mean, rowsWhere } from "./statistics.ts";
 
 const [rowsToRead, smallestPage] = [32, 8];
 /** No healthy indexer disagrees with another on more of its picks. */
-const mostSwapped = 0.2;
+export const mostSwapped = 0.2;
 
 /**
  * Whether two selections cannot be held against each other, because they name cache slots and the pages lie elsewhere.

@@ -27,6 +27,14 @@ export function quantileAt(values: Float32Array, rows: Int32Array, share: number
   return ofSample(count, share);
 }
 
+/** The values that `quantileAt` looks at, for several quantiles of one sample. */
+export function sampleAt(values: Float32Array, rows: Int32Array): Float32Array {
+  const step = stepFor(rows.length, usualSample);
+  const sampled = new Float32Array(Math.ceil(rows.length / step));
+  for (let at = 0; at < sampled.length; at++) sampled[at] = values[rows[at * step]!]!;
+  return sampled;
+}
+
 function ofSample(count: number, share: number): number {
   return count === 0 ? 0 : select(sample, count, Math.round((count - 1) * share));
 }

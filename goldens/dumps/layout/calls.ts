@@ -1,3 +1,4 @@
+import { rowsIn } from "../../run/rows.ts";
 import { readInts } from "../../tensor/values.ts";
 import type { CallFile, DumpedBlock } from "../dump.ts";
 import { assignRoles, type Meanings } from "../roles/assign.ts";
@@ -44,7 +45,7 @@ export function layOut(calls: CallRows[], promptLengths: number[]): Map<number, 
 }
 
 export function realRows({ segments }: CallLayout): number {
-  return segments.reduce((rows, { positions }) => rows + positions.length, 0);
+  return rowsIn(segments);
 }
 
 /** Where a block's rows lie in a call's layout, if they agree with it. Rows past the layout's own are padding. */

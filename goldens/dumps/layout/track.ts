@@ -1,3 +1,4 @@
+import { rowsIn } from "../../run/rows.ts";
 import { unpaddedLength } from "./padding.ts";
 
 /** Consecutive rows of one call that belong to one prompt. Prompts are numbered in the order in which they begin. */
@@ -25,7 +26,7 @@ export function trackPrompts(calls: Int32Array[]): Segment[][] {
 
   /** A 0 that was taken for padding is a prompt's first token after all, if the next call goes on from it. */
   function reclaim(call: number): number | undefined {
-    const from = tracked[call]?.reduce((rows, { positions }) => rows + positions.length, 0) ?? 0;
+    const from = rowsIn(tracked[call]);
     if (calls[call]?.[from] !== 0) return undefined;
     const prompt = prompts.push({ next: 1, lastCall: call }) - 1;
     tracked[call]!.push({ prompt, from, positions: calls[call].subarray(from, from + 1) });
