@@ -36,7 +36,14 @@ process.on("uncaughtException", (error) => {
   report(error);
   process.exit();
 });
-program.parseAsync().catch(report);
+// Node exits with 0, which here is a pass, when a command waits for something that can no longer happen.
+const abandoned = () =>
+  report(new GoldensError("the command ended before its work was done. This is a bug in goldens."));
+process.once("beforeExit", abandoned);
+program
+  .parseAsync()
+  .catch(report)
+  .finally(() => process.off("beforeExit", abandoned));
 
 function report(error: unknown): void {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;

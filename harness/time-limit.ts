@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { GoldensError } from "./errors.ts";
 
 /** The name that `AbortSignal.timeout` gives its reason, so that a caller's own limit counts as one too. */
@@ -22,6 +23,16 @@ export async function withTimeLimit<Result>(
   } finally {
     clearTimeout(timer);
   }
+}
+
+/**
+ * What `promise` gives within so many seconds, or nothing. The timer keeps the process alive meanwhile: with an
+ * unreferenced one, Node exits with code 0 as soon as nothing else is running.
+ */
+export function within<Result>(seconds: number, promise: Promise<Result>): Promise<Result | undefined> {
+  return withTimeLimit(seconds, undefined, (late) =>
+    Promise.race([promise, once(late, "abort").then(() => undefined)]),
+  );
 }
 
 export function timedOut(signal: AbortSignal | undefined): boolean {

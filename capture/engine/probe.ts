@@ -1,11 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import type { JobOptions } from "../../harness/job.ts";
 import { logLines } from "../../harness/log.ts";
 import { startGroup } from "../../harness/process.ts";
 import { redactor } from "../../harness/secrets.ts";
-import { throwIfCancelled, timedOut } from "../../harness/time-limit.ts";
+import { throwIfCancelled, timedOut, within } from "../../harness/time-limit.ts";
 import { bootArguments, bootLine } from "./bootstrap.ts";
 import { type Exchange, readReplies } from "./exchange.ts";
 import { decodeFrames, encodeFrame } from "./frames.ts";
@@ -38,7 +37,7 @@ export function reasonOf(error: GoldensError): string {
 }
 
 /** Long enough for the supervisor to end its workers, which it does when its stdin closes. */
-const shutdownMs = 6000;
+const shutdownSeconds = 6;
 const late = "the time limit passed";
 
 /** Runs `use` beside a probe on the target. However that ends, no process is left. */
@@ -58,7 +57,7 @@ export async function withProbe<Result>(
   const end = () => {
     ending ??= (async () => {
       stdin.end();
-      const exit = await Promise.race([group.process, sleep(shutdownMs, undefined, { ref: false })]);
+      const exit = await within(shutdownSeconds, group.process);
       await group.end(1000);
       stdout.destroy();
       return group.process.pid === undefined
@@ -98,6 +97,8 @@ export async function withProbe<Result>(
     });
   } finally {
     stopped.removeEventListener("abort", end);
+    // Replies that an error left unread would keep the probe's output from ending.
+    void frames.return(undefined).then(() => stdout.resume());
     await end();
   }
 }

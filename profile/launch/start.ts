@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { logLines } from "../../harness/log.ts";
 import { startGroup } from "../../harness/process.ts";
 import { redactor } from "../../harness/secrets.ts";
 import { shellLine } from "../../harness/shell.ts";
+import { within } from "../../harness/time-limit.ts";
 import { assignments, type Command, sourceVariable } from "./command.ts";
 
 export interface StartOptions {
@@ -43,7 +43,7 @@ export function start(command: Command, { launch, log, graceSeconds, onLine }: S
   const redact = redactor(command.env);
   const logFailure = logLines([child.stdout, child.stderr], log, redact, onLine);
   // A dead server's children keep its pipes open, so the wait for the rest of its output is short.
-  const gone = new Promise((resolve) => child.once("exit", resolve)).then(() => sleep(1000, undefined, { ref: false }));
+  const gone = new Promise((resolve) => child.once("exit", resolve)).then(() => within(1, child));
   const exited = Promise.race([child, gone]).then((result) => {
     if (child.pid === undefined) return `could not start (${redact(result?.originalMessage ?? "")})`;
     if (child.signalCode) return `was ended by ${child.signalCode}`;
@@ -62,7 +62,7 @@ export function start(command: Command, { launch, log, graceSeconds, onLine }: S
     async end(asked = false) {
       child.stdin.end();
       const waits = asked || remote;
-      if (waits) await Promise.race([exited, sleep((graceSeconds + 2) * 1000, undefined, { ref: false })]);
+      if (waits) await within(graceSeconds + 2, exited);
       await group.end(waits ? undefined : graceSeconds * 1000);
     },
   };
