@@ -1,16 +1,18 @@
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { openRun } from "../goldens/open.ts";
 import type { Run } from "../goldens/run/run.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
 import { makeDraftFolder, publishFolder } from "../goldens/stored/publish.ts";
 import { RunWriter } from "../goldens/stored/write.ts";
+import { GoldensError, hasCode, messageOf } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
 import type { JobOptions } from "../harness/job.ts";
 import { throwIfCancelled } from "../harness/time-limit.ts";
 import { calibrate } from "./calibrate.ts";
 import { checkRequest } from "./check-request.ts";
 import { planControls } from "./controls.ts";
+import { startLog } from "./engine/log-file.ts";
 import { EngineFailure, type ProbeOptions, performAll } from "./engine/probe.ts";
 import { recordGolden } from "./golden.ts";
 import { needsProduction, productionPass, productionTarget } from "./passes/production.ts";
@@ -29,11 +31,10 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
   const golden = replay === undefined ? undefined : await openRun(replay, config);
   const target = engineTarget(options, golden);
   const draft = await makeDraftFolder(out);
-  const probe = { signal, onProgress, onNotice, log: `${resolve(out)}.log` };
   const recording = new Recording(draft, target, onNotice);
   const kind = { kind: golden ? "replay" : "golden", scope: scopeOf(options) } as const;
   try {
-    await writeFile(probe.log, "");
+    const probe = { signal, onProgress, onNotice, log: await startLog(out, onNotice) };
     const manifest = await (golden
       ? captureReplay(recording, golden, kind, options, probe)
       : captureGolden(recording, options, probe));
@@ -41,6 +42,8 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
     await publish(draft, out, onNotice);
     return { path: out, manifest, log: probe.log };
   } catch (error) {
+    if (hasCode(error, "ENOSPC", "EDQUOT"))
+      throw new GoldensError(`cannot write ${out}: ${messageOf(error)}. Free some space, or choose another --out.`);
     if (!(error instanceof EngineFailure) || recording.running.length === 0) throw error;
     await rm(join(draft, "shaken"), { recursive: true, force: true });
     const stoppedIn = recording.running.map(({ name }) => name).join(", ");

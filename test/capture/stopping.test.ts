@@ -123,7 +123,7 @@ test.skipIf(process.getuid() !== 0)("a full disk leaves no process and no run", 
     ...flagsOf(target()),
   ];
   const { stdout, stderr } = await execa("unshare", ["--mount", "sh", "-c", script, folder, ...command]);
-  expect(stderr).toMatch(/no space left on device/);
+  expect(stderr).toMatch(/cannot write .*run.*no space left on device/);
   expect(stdout).toBe("exit 2\nrun.log");
   expect(processesWith(marker)).toEqual([]);
 });
