@@ -1,10 +1,13 @@
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { captureRun } from "../capture/capture.ts";
 import type { Captured, CaptureSettings } from "../capture/request.ts";
 import { captureServer } from "../capture/server/capture.ts";
-import { outdating } from "../goldens/stored/outdated.ts";
+import { manifestName } from "../goldens/stored/manifest.ts";
+import { outdatedMark, outdating } from "../goldens/stored/outdated.ts";
+import { readManifest } from "../goldens/stored/read-manifest.ts";
 import { fetchRun } from "../goldens/stores/fetch.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { checkPushable, pushRun } from "../goldens/stores/push.ts";
@@ -36,14 +39,19 @@ export async function capture(options: CaptureOptions = {}): Promise<Captured> {
       const request = { ...options, signal, config, out: folder, replay };
       return server === undefined ? captureRun(request) : captureServer(server, request);
     });
-  if (!isRemote(out)) return isReplay ? outdating(out, () => recordInto(out)) : recordInto(out);
+  const mark = outdatedMark(out, config.folder);
+  if (!isRemote(out)) {
+    const earlier = isReplay && existsSync(join(out, manifestName)) ? await readManifest(out) : undefined;
+    return outdating(mark, earlier, () => recordInto(out));
+  }
 
   const transfer = { signal, onProgress, onNotice, replace: isReplay };
-  await checkPushable(out, transfer, isReplay ? "replay" : "golden");
-  // A run bound for a store waits on disk, where it outlives a failed upload.
-  const captured = await recordInto(join(config.folder, ".goldens", `upload-${randomUUID().slice(0, 8)}`));
-  onNotice?.(`uploading ${captured.path}`);
-  await pushRun(captured.path, out, transfer);
-  await rm(captured.path, { recursive: true });
-  return { ...captured, path: out };
+  return outdating(mark, await checkPushable(out, transfer, isReplay ? "replay" : "golden"), async () => {
+    // A run bound for a store waits on disk, where it outlives a failed upload.
+    const captured = await recordInto(join(config.folder, ".goldens", `upload-${randomUUID().slice(0, 8)}`));
+    onNotice?.(`uploading ${captured.path}`);
+    await pushRun(captured.path, out, transfer);
+    await rm(captured.path, { recursive: true });
+    return { ...captured, path: out };
+  });
 }

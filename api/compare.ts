@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { compareRuns } from "../compare/compare-runs.ts";
 import type { Comparison } from "../compare/result.ts";
 import { isKernelOutput } from "../goldens/export/answer/detect.ts";
-import { isOutdated } from "../goldens/stored/outdated.ts";
+import { isOutdated, outdatedMark } from "../goldens/stored/outdated.ts";
 import type { Tolerances } from "../harness/config/capture.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import type { JobOptions } from "../harness/job.ts";
@@ -53,7 +53,7 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
   };
   const waivers = config.waivers ?? [];
   const outdated =
-    isOutdated(locations.candidate, theirs.manifest) &&
+    isOutdated(outdatedMark(locations.candidate, config.folder), theirs.manifest) &&
     `it is the replay of ${theirs.manifest.createdAt}, and a later one into ${locations.candidate} has not finished`;
   // Whoever names the run means that run. A gate that names none means the replay that it has just asked for.
   const doubt =

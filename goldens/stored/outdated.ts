@@ -1,20 +1,32 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { type Manifest, manifestName } from "./manifest.ts";
-import { readManifest } from "./read-manifest.ts";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { isRemote } from "../stores/location.ts";
+import type { Manifest } from "./manifest.ts";
 
-/** It lies beside the run, which stays as it was, and holds the run's time, so that it says nothing of a later one. */
-const markerOf = (folder: string) => `${resolve(folder)}.outdated`;
+/**
+ * The file that marks a replay as outdated: beside it, or in the project's folder for one in a store. The run stays as
+ * it was. The file holds the run's time, so it says nothing of any other.
+ */
+export function outdatedMark(location: string, project: string): string {
+  const name = isRemote(location) ? join(project, ".goldens", encodeURIComponent(location).slice(-200)) : location;
+  return `${resolve(name)}.outdated`;
+}
 
-/** Marks the replay in `folder` as outdated until `replace` has succeeded: it shows a port from before the last change. */
-export async function outdating<Result>(folder: string, replace: () => Promise<Result>): Promise<Result> {
-  const earlier = existsSync(join(folder, manifestName)) ? await readManifest(folder) : undefined;
-  if (earlier?.kind === "replay") writeFileSync(markerOf(folder), earlier.createdAt);
+/** Marks an earlier replay as outdated until `replace` has succeeded: it shows a port from before the last change. */
+export async function outdating<Result>(
+  mark: string,
+  earlier: Partial<Manifest> | undefined,
+  replace: () => Promise<Result>,
+): Promise<Result> {
+  if (earlier?.kind === "replay") {
+    mkdirSync(dirname(mark), { recursive: true });
+    writeFileSync(mark, String(earlier.createdAt));
+  }
   const result = await replace();
-  rmSync(markerOf(folder), { force: true });
+  rmSync(mark, { force: true });
   return result;
 }
 
-export function isOutdated(folder: string, manifest: Manifest | undefined): manifest is Manifest {
-  return existsSync(markerOf(folder)) && readFileSync(markerOf(folder), "utf8") === manifest?.createdAt;
+export function isOutdated(mark: string, manifest: Manifest | undefined): manifest is Manifest {
+  return existsSync(mark) && readFileSync(mark, "utf8") === manifest?.createdAt;
 }

@@ -9,6 +9,7 @@ import { ifAbsent, type Upload } from "./store.ts";
 import {
   describeTransfer,
   occupied,
+  peekManifest,
   protectGolden,
   readLocalRun,
   requireWhole,
@@ -54,16 +55,20 @@ export async function pushRun(folder: string, location: string, options: Transfe
   return { ...describeTransfer(location, manifest, false), previous };
 }
 
-/** Fails where a push is sure to, so that a long capture is not wasted. It cannot tell whether writes are allowed. */
+/**
+ * Fails where a push is sure to, so that a long capture is not wasted, and tells what a push would replace. It cannot
+ * tell whether writes are allowed.
+ */
 export async function checkPushable(
   location: string,
   options: TransferOptions = {},
   kind: Manifest["kind"] = "golden",
-): Promise<void> {
+): Promise<Partial<Manifest> | undefined> {
   const store = await openDestination(location, options);
   const present = await store.readWhole(manifestName);
   if (present) protectGolden(location, present, { kind });
   if (present && !options.replace) throw occupied(location);
+  return present && peekManifest(present);
 }
 
 function openDestination(location: string, options: TransferOptions): Promise<OpenStore> {

@@ -52,17 +52,18 @@ export function occupied(location: string): GoldensError {
 /** Only a whole golden may take a golden's place. A manifest that cannot be read is no obstacle: replacing mends it. */
 export function protectGolden(location: string, present: Buffer, next: Pick<Manifest, "kind" | "partial">): void {
   if (next.kind === "golden" && !next.partial) return;
-  if (!isWholeGolden(present)) return;
+  const { kind, partial } = peekManifest(present);
+  if (kind !== "golden" || partial) return;
   throw new GoldensError(
     `${location} holds a golden, which a ${next.kind === "replay" ? "replay" : "partial run"} never replaces. Choose another place.`,
   );
 }
 
-function isWholeGolden(manifestBytes: Buffer): boolean {
+/** The fields of a manifest, unchecked, or none if it is damaged. */
+export function peekManifest(manifestBytes: Buffer): Partial<Manifest> {
   try {
-    const { kind, partial } = JSON.parse(new TextDecoder().decode(manifestBytes));
-    return kind === "golden" && !partial;
+    return { ...JSON.parse(new TextDecoder().decode(manifestBytes)) };
   } catch {
-    return false;
+    return {};
   }
 }

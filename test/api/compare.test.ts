@@ -1,8 +1,10 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { capture, compare, verify } from "../../api/index.ts";
+import { pushRun } from "../../goldens/stores/push.ts";
 import { scratch } from "../support/folders.ts";
+import { startHub } from "../support/hub.ts";
 import { scaleRows, writeRun } from "../support/runs.ts";
 
 async function project(port = {}) {
@@ -29,6 +31,22 @@ test("after a replay that failed, the one before it passes no gate, and stays wh
 
   await replay();
   expect([existsSync(`${candidate}.outdated`), (await compare({ config })).verdict]).toEqual([true, "pass"]);
+});
+
+test("so it is with a replay in a store", async () => {
+  const hub = await startHub();
+  onTestFinished(() => Promise.all([hub.stop(), vi.unstubAllEnvs()]));
+  for (const [name, value] of Object.entries({ ...hub.env, HF_HOME: scratch(), GOLDENS_CACHE: scratch() }))
+    vi.stubEnv(name, value);
+  const { config, candidate, replay } = await project();
+  const stored = "hf://datasets/team/runs/candidate";
+  writeFileSync(config, `candidate: ${stored}`);
+  await pushRun(candidate, stored);
+  expect((await compare({ config })).verdict).toBe("pass");
+  await expect(capture({ config, replay: true, python: "/no/such/python" })).rejects.toThrow("cannot start");
+  expect((await compare({ config })).summary).toMatch(/^the candidate is outdated/);
+  await pushRun(await replay(), stored, { replace: true });
+  expect((await compare({ config })).verdict).toBe("pass");
 });
 
 test.each([
