@@ -7,7 +7,7 @@ import { claimFolder } from "../launch/folder.ts";
 import { checkSettings, overlay } from "../launch/settings.ts";
 import { jobProblems } from "./job/rules.ts";
 import { type Job, type JobInput, jobSchema } from "./job/schema.ts";
-import { modesOf, nodeCount, phaseOf } from "./job/shape.ts";
+import { modesOf, nodeCount, phaseOf, profilesBySteps } from "./job/shape.ts";
 import { type Order, type Plan, planJob } from "./plan/plan.ts";
 import type { ServeResult } from "./run/results.ts";
 import { runPlan } from "./run/run-plan.ts";
@@ -48,10 +48,15 @@ export function orderJob(
     ["isl", "osl", "concurrencies"]
       .filter((name) => type === "manual" && Object(traffic)[name] !== undefined)
       .map((name) => `benchmark.${name} does nothing without a runner: add --runner vllm-bench, or set benchmark.type`);
+  const unusedWindow = (job: Job) =>
+    (window?.start_step ?? window?.stop_step) !== undefined && !profilesBySteps(job)
+      ? ["a window of steps does nothing without a profiler that counts them: add --profile torch or --profile nsys"]
+      : [];
   const job = checkSettings("bench.serve", jobSchema, given, (job) => [
     ...jobProblems(job, target),
     ...missingFiles(job),
     ...unusedTraffic(job),
+    ...unusedWindow(job),
   ]);
   const { model, benchmark } = job;
   job.model = { ...model, path: model.path && local(model.path) };

@@ -103,6 +103,12 @@ test("a manual job serves until Ctrl-C, and then collects its profiles", async (
   expect(survivors()).toEqual([]);
 });
 
+test.each([["--start-step=0"], ["--stop-step=9"]])("%s without a profiler is refused", async (flag) => {
+  const { folder } = await project();
+  const { exitCode, stderr } = await goldens(["bench", "serve", "--dry-run", flag], { cwd: folder });
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining("add --profile torch")]);
+});
+
 test("a dry run prints commands that a shell can read, hides secrets, and starts nothing", async () => {
   const { folder, options, events } = await project({ env: { HF_TOKEN: token } });
   const flags = ["--dry-run", "--profile", "torch", "--start-step", "5", "--model", "it's; $(x)", "--out", options.out];
