@@ -35,7 +35,8 @@ export async function analyseRank({ file, categories, topN }: RankTask, signal?:
   );
 }
 
-function notesOn(trace: Trace, { gpuEvents, unlinkedGpuEvents, steps, launches }: Figures): string[] {
+function notesOn(trace: Trace, { gpuEvents, unlinkedGpuEvents, steps, stepList, launches }: Figures): string[] {
+  const captures = stepList.filter(({ phase }) => phase === "capture").length;
   const others = [...trace.otherCategories].filter(([category]) => category !== "Trace" && category !== "");
   const uncounted = others.slice(0, 5).map(([category, events]) => `${category} (${events})`);
   return [
@@ -44,6 +45,8 @@ function notesOn(trace: Trace, { gpuEvents, unlinkedGpuEvents, steps, launches }
         (uncounted.length > 0 ? `These categories are not counted as GPU work: ${uncounted.join(", ")}. ` : "") +
         "If the job ran on a GPU, profile a worker with GPU activity on, while requests are running.",
     steps === null && "No step annotations, so there are no figures per step.",
+    captures > 0 &&
+      `${count(captures, "step")} captured a graph, whose kernels are recorded and do not run: left out of the mean step.`,
     unlinkedGpuEvents > 0 &&
       `${count(unlinkedGpuEvents, "GPU event")} without a launch call in the file: counted as busy, but in no step.`,
     launches.unrecorded > 0 &&

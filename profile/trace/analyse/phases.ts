@@ -26,7 +26,7 @@ export function summarisePhases({ list, tallies }: Steps): PhaseSummary[] {
   const clock = list.some(({ gpu }) => gpu) ? "gpu" : "cpu";
   const timeOf = (step: Step) => step.gpu ?? { atUs: step.atUs, spanUs: step.cpuUs, busyUs: 0 };
   const isTimed = (step?: Step) =>
-    step !== undefined && step.phase !== "empty" && (clock === "cpu" || step.gpu !== null);
+    step !== undefined && !["empty", "capture"].includes(step.phase) && (clock === "cpu" || step.gpu !== null);
   const timed = [...list.keys()].filter((index) => isTimed(list[index]));
   const phases = [...splitBy(timed, (index) => list[index]!.phase)].map(([phase, members]): PhaseSummary => {
     const mean = (value: (step: Step) => number) => sum(members, (index) => value(list[index]!)) / members.length;

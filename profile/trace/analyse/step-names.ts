@@ -1,5 +1,8 @@
-/** `empty` is a step that scheduled no tokens; `step` is one whose name says nothing of its batch. */
-export type Phase = "prefill" | "decode" | "mixed" | "empty" | "step";
+/**
+ * `empty` is a step that scheduled no tokens, `capture` one that recorded its kernels into a graph in place of running
+ * them, and `step` one whose name says nothing of its batch.
+ */
+export type Phase = "prefill" | "decode" | "mixed" | "empty" | "capture" | "step";
 
 export interface Batch {
   phase: Phase;

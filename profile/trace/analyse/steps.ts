@@ -36,7 +36,13 @@ export function findSteps(trace: Trace, work: Work, launches: number[], origin: 
   const { calls } = trace;
   const spanOf = enclosing(events, spans);
   const tallies = new Map<Phase, Tally>();
-  const tallyOf = (span: number) => entry(tallies, batchOf(trace.text(events.name[span]!)).phase, () => new Map());
+  const captures = calls.named(trace.text, (name) => /^(cuda|cu|hip)StreamBeginCapture/.test(name));
+  const capturing = new Set(captures.map((call) => spanOf(calls, call)));
+  const batchIn = (span: number): Batch => ({
+    ...batchOf(trace.text(events.name[span]!)),
+    ...(capturing.has(span) && { phase: "capture" }),
+  });
+  const tallyOf = (span: number) => entry(tallies, batchIn(span).phase, () => new Map());
   const loads = new Map(spans.map((span) => [span, { union: new Union(), tally: tallyOf(span) }]));
   for (const index of work.order) {
     const load = work.launch[index]! >= 0 && loads.get(spanOf(calls, work.launch[index]!));
@@ -50,12 +56,11 @@ export function findSteps(trace: Trace, work: Work, launches: number[], origin: 
   const isBrief = before !== undefined && events.duration[last]! < events.duration[before]! / 10;
   if (source === "ProfilerStep" && isBrief && loads.get(last)!.union.count === 0) spans.pop();
   const list = spans.map((span): Step => {
-    const name = trace.text(events.name[span]!);
     const { count, start, spanUs, busyUs } = loads.get(span)!.union;
     const own = launchesOf.get(span) ?? [];
     return {
-      name,
-      ...batchOf(name),
+      name: trace.text(events.name[span]!),
+      ...batchIn(span),
       atUs: events.start[span]! - origin,
       cpuUs: events.duration[span]!,
       gpu: count > 0 ? { atUs: start - origin, spanUs, busyUs } : null,

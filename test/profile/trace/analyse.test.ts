@@ -95,6 +95,21 @@ test("steps come from one family of annotations, and own the kernels that they l
   expect(report.phases).toMatchObject([{ phase: "decode", spanUs: 800, betweenUs: 200, tokensPerSecond: 32_000 }]);
 });
 
+test.each(["cudaStreamBeginCapture", "hipStreamBeginCapture", "cuStreamBeginCapture_v2"])(
+  "a step that calls %s counts in no mean",
+  async (name) => {
+    const capturing = [
+      note("execute_context_0(0)_generation_32(32)", 3000, 9000),
+      launch("cudaLaunchKernel", 3010, 5, [kernel("fill", 3100, 5)]),
+      launch(name, 3020, 5, []),
+    ];
+    const report = await analyse([decodeSteps(3, { gemm: 800 }), ...capturing]);
+    expect(report.stepList.map(({ phase }) => phase)).toEqual(["decode", "decode", "decode", "capture"]);
+    expect(report.phases).toMatchObject([{ steps: 3, spanUs: 800, tokensPerSecond: 32_000, groups: [{ us: 800 }] }]);
+    expect(report.notes).toEqual([expect.stringContaining("1 step captured a graph")]);
+  },
+);
+
 test("graph launches of every runtime are sized and placed from the first GPU event, and are no steps", async () => {
   const report = await analyse([
     kernel("first", 500, 1),
