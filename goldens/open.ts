@@ -23,13 +23,14 @@ async function refuseParent({ path, isFolder }: Listing): Promise<undefined> {
     throw new GoldensError(`${path} is not a run, but holds one. Name that: ${inner}`);
 }
 
-const isExportFolder = ({ isFolder, names }: Listing) => isFolder && names.includes("goldens-export.json");
+const inExportFolder = ({ path, isFolder }: Listing) =>
+  existsSync(join(isFolder ? path : dirname(path), "goldens-export.json"));
 
 /** Each reader is asked in turn, and loads only then. It answers `undefined` to what is not its kind. */
 const readers: ((listing: Listing, names: Names) => Promise<Run | undefined>)[] = [
   openOurs,
   async (listing) =>
-    isExportFolder(listing) ? (await import("./export/open.ts")).openExportFolder(listing) : undefined,
+    inExportFolder(listing) ? (await import("./export/open.ts")).openExportFolder(listing) : undefined,
   async (listing, names) => (await import("./dumps/folder.ts")).openDumpFolder(listing, names),
   async (listing, names) => (await import("./dumps/sglang/open.ts")).openSglangDump(listing, names),
   refuseParent,

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { readText } from "../../harness/text.ts";
@@ -14,9 +14,14 @@ import { exportAsRun } from "./run.ts";
 
 const largestContext = 64e6;
 
-export async function openExportFolder({ path }: Listing): Promise<Run> {
-  const source = join(path, contextFile);
-  return open(path, parseContext(await readText(source), source), ({ name }) => tensorsInFolder(path, name));
+/** An export folder, or one of its files as an export of that block and case alone. */
+export async function openExportFolder({ path, isFolder }: Listing): Promise<Run | undefined> {
+  const folder = isFolder ? path : dirname(path);
+  const source = join(folder, contextFile);
+  const context = parseContext(await readText(source), source);
+  const parts = context.parts.filter(({ name }) => isFolder || name === basename(path));
+  if (parts.length === 0) return undefined;
+  return open(path, { ...context, parts }, ({ name }) => tensorsInFolder(folder, name));
 }
 
 /** A file of loose tensors as the export that it is, or else as it was. */

@@ -7,5 +7,6 @@ export function isKernelOutput(golden: Run, candidate: Run, layers: number[] | u
   if (candidate.exported) return true;
   // SGLang's dumps hold named tensors too, which a loose file is compared with unless a layer is asked for.
   if (isLoose(candidate)) return Boolean(golden.exported || layers || !golden.tensors);
-  return golden.exported?.layout === "folder" && candidate.kind === "dump folder" && candidate.generations.length === 0;
+  if (golden.exported?.layout !== "folder" || candidate.generations.length > 0) return false;
+  return candidate.kind === "dump folder" || (candidate.kind === "dump file" && golden.exported.parts.length === 1);
 }

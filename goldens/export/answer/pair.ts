@@ -22,7 +22,8 @@ export async function pairKernelOutput(golden: Run, candidate: Run, layers?: num
   for (const [at, part] of exported.parts.entries()) {
     if (![...assigned.keys()].some((id) => sameBlock(id, part))) continue;
     const given = assigned.get(part) ?? new Map();
-    const where = exported.layout === "folder" ? `${part.name} in ${candidate.location}` : candidate.location;
+    const inFolder = exported.layout === "folder" && exported.parts.length > 1;
+    const where = inFolder ? `${part.name} in ${candidate.location}` : candidate.location;
     if (
       exported.layout === "folder" &&
       !existsSync(join(candidate.folder ?? candidate.location, part.name)) &&

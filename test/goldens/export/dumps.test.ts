@@ -33,6 +33,7 @@ beforeAll(async () => {
     }
   }
   await exportBlocks({ run: at("dump"), layers: [3], out: at("layer.safetensors") });
+  await exportBlocks({ run: at("dump"), layers: [3], out: at("files") });
 });
 
 /** Saves the expected MoE output, each row times `gain(its experts, its number)`, and judges it against the dump. */
@@ -104,6 +105,18 @@ test.each(["safetensors", "pt", "npz"])(
     }
   },
 );
+
+test.each(["bare.pt", "results/attn_layer3_call1.pt"])("one file of an export folder judges %s alone", async (name) => {
+  const golden = at("files/attn_layer3_call1.pt");
+  const output = await readValues(readTensorFile(golden).tensors.get("output"));
+  const judge = async (gain) => {
+    const scaled = Float32Array.from(output, (value) => value * gain);
+    await writeTensorFile(at(name), new Map([["output", tensorFromArray(scaled, [30, hidden])]]));
+    return compare({ golden, candidate: at(name) });
+  };
+  expect(await judge(1.0001)).toMatchObject({ verdict: "pass", blocks: [{ layer: 3, site: "attn" }] });
+  expect(await judge(1.1)).toMatchObject({ verdict: "fail", origin: { layer: 3, site: "attn" } });
+});
 
 test("a replay has no inputs to export", async () => {
   const run = await writeRun(at("replay"), { seed: 1, layers: 1 });
