@@ -1,5 +1,6 @@
 """A job's output folder. Whenever the job dies, its index describes the replies to the requests that finished."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -48,7 +49,9 @@ class Output:
         self.index["stop"] = str(error)
         if isinstance(error, Crashed):
             self.index["crash"] = {"reported": error.reported}
-        self.write_index()
+        # On a full disk the last index stays, and already describes a partial run.
+        with contextlib.suppress(OSError):
+            self.write_index()
 
     def write_index(self) -> None:
         draft = self.folder / ".sealed-output.json"

@@ -12,6 +12,7 @@ from typing import IO, Any, cast
 from capture.probe.messagepack import frame, read_frame, unframe
 from capture.probe.serve import GREETING
 
+from .console import STDERR, say
 from .output import Crashed
 
 SOURCES = Path(__file__).parents[1] / "probe"
@@ -54,7 +55,7 @@ class Probe:
 
     def perform(self, status: str, request: dict[str, Any]) -> Iterator[bytes]:
         if status != self.status:
-            print(status, file=sys.stderr)
+            say(STDERR, status)
         self.status = status
         self.log.write(f"goldens job: {status}\n")
         if not self.greeted:

@@ -4,10 +4,12 @@ import argparse
 import json
 import signal
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
 from capture.probe.messagepack import read_frame, unframe
+from capture.sealed.console import STDERR, STDOUT, say
 from capture.sealed.output import Output, Stopped, describe_file
 from capture.sealed.probe import Probe
 from capture.sealed.secrets import Secrets
@@ -33,15 +35,15 @@ def main() -> int:
         secrets = Secrets(job["secrets"], engine)
         output = Output(options.out, [JOB / name for name in job["carried"]], options.model, secrets.without(engine))
     except (Stopped, OSError, ValueError) as error:
-        print(f"goldens: {error}", file=sys.stderr)
+        say(STDERR, f"goldens: {error}")
         return 2
     try:
         replay(job, output, secrets, options.model, engine)
     except (Stopped, OSError) as error:
-        print(f"goldens: {error}\nThe log is {output.log.name}, and {options.out} is a partial run.", file=sys.stderr)
+        say(STDERR, f"goldens: {error}\nThe log is {output.log.name}, and {options.out} is a partial run.")
         output.note_stop(error)
         return 2
-    print(f"{options.out} is a run. Copy it to a machine with goldens, and compare it with its golden.")
+    say(STDOUT, f"{options.out} is a run. Copy it to a machine with goldens, and compare it with its golden.")
     return 0
 
 
@@ -87,4 +89,9 @@ def interrupt(number: int, _: object) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except Exception:
+        # Python's own code for a crash is 1, which a gate reads as a fault in the port.
+        say(STDERR, traceback.format_exc())
+        sys.exit(2)

@@ -17,6 +17,7 @@ import { capture, compare, inspect, pull, seal, verify } from "../../../api/inde
 import { python } from "../../../scripts/environment.mjs";
 import { goldens } from "../../support/cli.ts";
 import { scratch } from "../../support/folders.ts";
+import { besideDisk, canMount } from "../../support/mounts.ts";
 import { cpuTarget, flagsOf, makeTinyModels, processesWith } from "../../support/vllm.ts";
 
 const folder = scratch();
@@ -143,6 +144,14 @@ test.each([
       verdict: "inconclusive",
       summary: expect.stringContaining(`stopped in case "code" (${reason}`),
     });
+});
+
+test.skipIf(!canMount)("a full disk ends a job with 2, and a console that takes nothing does not end it", async () => {
+  const job = await sealOnTransformers({});
+  const script = '"$@" --out disk/output; echo $?; "$@" --out output >/dev/full 2>&1; echo $?';
+  const { stdout, stderr } = await besideDisk("40k", script, python, join(job, "run.py"));
+  expect([stdout, stderr]).toEqual(["2\n0", expect.stringContaining("No space left on device")]);
+  expect(stderr).not.toContain("Traceback");
 });
 
 test("a crash names its case and block", async () => {
