@@ -1,3 +1,4 @@
+import { compare as compareRuns } from "./compare.ts";
 import { lazily } from "./lazily.ts";
 
 export type { InsidePart, InsideResult, KernelResult } from "../compare/inside/result.ts";
@@ -16,7 +17,7 @@ export { renderJson } from "../report/json.ts";
 export { renderComparison } from "../report/terminal/compare.ts";
 export type { AllReduceResult, BenchAllReduceOptions, BenchServeOptions, Plan, ServeResult } from "./bench.ts";
 export type { CaptureOptions } from "./capture.ts";
-export { type CompareOptions, compare } from "./compare.ts";
+export type { CompareOptions } from "./compare.ts";
 export type { DoctorOptions } from "./doctor.ts";
 export type { DriftOptions } from "./drift.ts";
 export type { ExportOptions } from "./export.ts";
@@ -32,6 +33,7 @@ export const benchAllReduce = lazily(async () => (await import("./bench.ts")).be
 export const benchServe = lazily(async () => (await import("./bench.ts")).benchServe);
 export const bisect = lazily(async () => (await import("./nightly.ts")).bisect);
 export const capture = lazily(async () => (await import("./capture.ts")).capture);
+export const compare = lazily(async () => compareRuns);
 export const compareTraces = lazily(async () => (await import("./profile.ts")).compareTraces);
 export const doctor = lazily(async () => (await import("./doctor.ts")).doctor);
 export const drift = lazily(async () => (await import("./drift.ts")).drift);

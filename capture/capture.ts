@@ -1,11 +1,12 @@
 import { mkdir, rm } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { openRun } from "../goldens/open.ts";
 import type { Run } from "../goldens/run/run.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
+import { placeOf } from "../goldens/stored/place.ts";
 import { makeDraftFolder, publishFolder } from "../goldens/stored/publish.ts";
 import { RunWriter } from "../goldens/stored/write.ts";
-import { GoldensError, hasCode, messageOf } from "../harness/errors.ts";
+import { diskFull, explained, hasCode } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
 import type { JobOptions } from "../harness/job.ts";
 import { throwIfCancelled } from "../harness/time-limit.ts";
@@ -42,14 +43,13 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
     await publish(draft, out, onNotice);
     return { path: out, manifest, log: probe.log };
   } catch (error) {
-    if (hasCode(error, "ENOSPC", "EDQUOT"))
-      throw new GoldensError(`cannot write ${out}: ${messageOf(error)}. Free some space, or choose another --out.`);
+    if (hasCode(error, ...diskFull)) throw explained(error, `cannot write ${out}`);
     if (!(error instanceof EngineFailure) || recording.running.length === 0) throw error;
     await rm(join(draft, "shaken"), { recursive: true, force: true });
     const stoppedIn = recording.running.map(({ name }) => name).join(", ");
     await recording.finish({ ...kind, partial: { case: stoppedIn, block: error.lastBlock, reason: error.reason } });
     // A partial replay replaces the last one, whose verdict no longer holds. A partial golden must not be taken for one.
-    const path = golden ? out : `${resolve(out)}.partial`;
+    const path = golden ? out : `${placeOf(out)}.partial`;
     await publish(draft, path, onNotice);
     error.message += `\n${count(recording.finished.size, "finished case")} kept as a partial run in ${path}`;
     throw error;

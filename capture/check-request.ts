@@ -1,3 +1,4 @@
+import { requireReplaceable } from "../goldens/stored/place.ts";
 import { occupant } from "../goldens/stored/publish.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { instantiate } from "../harness/wasm.ts";
@@ -22,6 +23,7 @@ export async function checkRequest(options: CaptureRunOptions): Promise<void> {
     throw new GoldensError("a replay records inside the layers that its golden did. Capture a golden with --deep.");
   if (deep && tokensOnly) throw new GoldensError("--deep records blocks and --tokens-only runs none. Choose one.");
   if (layers && tokensOnly) throw new GoldensError("--layer runs only blocks and --tokens-only runs none. Choose one.");
+  requireReplaceable(out);
   if ((await occupant(out)) === "golden")
     throw new GoldensError(
       `${out} holds a golden, which a capture never overwrites. ${replay === undefined ? "Capture with --out NEW, then replace it with `goldens promote NEW`." : "Choose another --out."}`,

@@ -4,7 +4,8 @@ import type { JobOptions } from "../harness/job.ts";
 
 /** Runs a library job with its progress on stderr, and stops it on Ctrl-C. */
 export async function runJob<Result>(job: (options: Required<JobOptions>) => Promise<Result>): Promise<Result> {
-  const { stderr } = process;
+  // Progress that nobody can read is no reason to drop a job, or to skip its clean-up.
+  const stderr = process.stderr.on("error", () => {});
   const controller = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
     process.on(signal, () => {

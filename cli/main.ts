@@ -1,5 +1,5 @@
 import { Command, CommanderError } from "commander";
-import { GoldensError } from "../harness/errors.ts";
+import { explained, GoldensError, messageOf } from "../harness/errors.ts";
 import { printable } from "../harness/format.ts";
 import { version } from "../harness/package.ts";
 import { redactor } from "../harness/secrets.ts";
@@ -45,10 +45,10 @@ program
   .catch(report)
   .finally(() => process.off("beforeExit", abandoned));
 
-function report(error: unknown): void {
+function report(thrown: unknown): void {
+  const error = explained(thrown);
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
   if (error instanceof CommanderError) return;
-  const expected = error instanceof GoldensError || (error instanceof Error && "syscall" in error);
-  const text = error instanceof Error ? (expected ? error.message : (error.stack ?? error.message)) : String(error);
+  const text = error instanceof Error && !(error instanceof GoldensError) ? String(error.stack) : messageOf(error);
   process.stderr.write(`goldens: ${printable(redactor()(text))}\n`);
 }

@@ -1,17 +1,42 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { fstatSync, lstatSync, rmSync, writeFileSync } from "node:fs";
+import { mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
+import { promisify } from "node:util";
+import { explained, hasCode } from "../harness/errors.ts";
 
 type Render = () => string | Promise<string>;
 
-/** Writes each report that was given a path. A path of `-` takes stdout from the terminal report. */
+/** Writes all of a result to stdout, or fails. A reader that has left, such as `head`, changes no exit code. */
+export async function print(text: string): Promise<void> {
+  try {
+    // `process.stdout` does not notice when a full disk takes only part of a write.
+    if (fstatSync(1).isFile()) return writeFileSync(1, text);
+    const stdout = process.stdout.once("error", () => {});
+    await promisify<string, void>(stdout.write.bind(stdout))(text);
+  } catch (error) {
+    if (!hasCode(error, "EPIPE")) throw explained(error, "cannot write to stdout");
+  }
+}
+
+/** Writes each report that was given a path, or leaves none. A path of `-` takes stdout from the terminal report. */
 export async function writeReports(
   terminal: Render,
   files: [path: string | undefined, render: Render][],
 ): Promise<void> {
-  for (const [path, render] of files) {
-    if (path === undefined || path === "-") continue;
+  const begun: string[] = [];
+  async function write(path: string, text: string): Promise<void> {
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, await render());
+    const file = await open(path, "w");
+    begun.push(path);
+    await file.writeFile(text).finally(() => file.close());
   }
-  process.stdout.write(await (files.find(([path]) => path === "-")?.[1] ?? terminal)());
+  try {
+    for (const [path, render] of files)
+      if (path !== undefined && path !== "-")
+        await write(path, await render()).catch((error) => Promise.reject(explained(error, `cannot write ${path}`)));
+    await print(await (files.find(([path]) => path === "-")?.[1] ?? terminal)());
+  } catch (error) {
+    for (const path of begun) if (lstatSync(path, { throwIfNoEntry: false })?.isFile()) rmSync(path);
+    throw error;
+  }
 }

@@ -11,3 +11,18 @@ export function messageOf(error: unknown): string {
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));
 }
+
+export const diskFull = ["ENOSPC", "EDQUOT"];
+const remedies: [codes: string[], remedy: string][] = [
+  [diskFull, "Free some space for the output, TMPDIR and GOLDENS_CACHE, or move them to another disk."],
+  [["ENOTDIR"], "A file stands where a folder is needed: give another path."],
+  [["EISDIR"], "That names a folder, where a file is needed: give another path."],
+];
+
+/** A failed system call as an error for the user, with its `code` and any remedy. Other errors stay as they are. */
+export function explained(error: unknown, what?: string): unknown {
+  if (!(error instanceof Error && "syscall" in error && "code" in error)) return error;
+  const remedy = remedies.find(([codes]) => hasCode(error, ...codes))?.[1];
+  const message = `${what ? `${what}: ` : ""}${error.message}${remedy ? `. ${remedy}` : ""}`;
+  return Object.assign(new GoldensError(message, { cause: error }), { code: error.code });
+}

@@ -3,6 +3,7 @@ import { appendFile, cp, readdir, rename, rm, stat, writeFile } from "node:fs/pr
 import { join } from "node:path";
 import { openRun } from "../../goldens/open.ts";
 import { sha256 } from "../../goldens/stored/checksum.ts";
+import { placeOf, requireEmpty } from "../../goldens/stored/place.ts";
 import { makeDraftFolder } from "../../goldens/stored/publish.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
@@ -36,8 +37,7 @@ export async function sealJob(
 ): Promise<Sealed> {
   const { config, out, layers, tokensOnly, signal, onProgress } = options;
   if (layers && tokensOnly) throw new GoldensError("--layer runs only blocks and --tokens-only runs none. Choose one.");
-  if (existsSync(out) && (await readdir(out)).length > 0)
-    throw new GoldensError(`${out} is not empty. Remove it, or choose another --out.`);
+  await requireEmpty(out);
   const golden = await openRun(options.golden, config);
   const target = leaveOutSecrets(engineTarget(options, golden), options.onNotice);
   const plan = await prepareReplay(options, golden);
@@ -66,7 +66,7 @@ export async function sealJob(
     };
     await writeFile(join(draft, sealedFiles.plan), JSON.stringify(sealed));
     const bytes = await finishJob(draft, starts);
-    await rename(draft, out);
+    await rename(draft, placeOf(out));
     return { path: out, bytes, model: target.model, command: [target.python, join(out, "run.py")] };
   } finally {
     await rm(draft, { recursive: true, force: true });

@@ -3,7 +3,7 @@ import { printable } from "../../harness/format.ts";
 import { renderJson } from "../../report/json.ts";
 import { amount, engineAssignment, verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
-import { writeReports } from "../output.ts";
+import { print, writeReports } from "../output.ts";
 import { jsonOption, withMachineOptions } from "./options.ts";
 
 const library = () => import("../../api/bench.ts");
@@ -58,7 +58,7 @@ function addServe(bench: Command): void {
     const { benchServe, planBenchServe, submitBenchServe } = await library();
     if (flags.dryRun) {
       const { renderPlan } = await import("../../report/bench/plan.ts");
-      return void process.stdout.write(renderPlan(await planBenchServe(options)));
+      return print(renderPlan(await planBenchServe(options)));
     }
     if (flags.detach) {
       const submitted = await submitBenchServe(options);

@@ -3,6 +3,7 @@ import { byteSize, printable } from "../../harness/format.ts";
 import { shellLine } from "../../harness/shell.ts";
 import { amount, layerList, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
+import { print } from "../output.ts";
 import { withReplayOptions } from "./options.ts";
 
 /** After `--no-deep` the earlier value is `false`. */
@@ -30,7 +31,7 @@ export function addCaptureCommands(program: Command): void {
       const { path, manifest } = await runJob((job) =>
         capture({ ...options, ...job, layers: layer, cases, timeoutSeconds: timeout }),
       );
-      process.stdout.write(`${runLine(path, manifest)}\n`);
+      await print(`${runLine(path, manifest)}\n`);
     });
 
   const sealing = program
@@ -42,7 +43,7 @@ export function addCaptureCommands(program: Command): void {
     const { seal } = await import("../../api/seal.ts");
     const { path, bytes, model, command } = await runJob((job) => seal({ ...options, ...job, golden, layers, cases }));
     const start = shellLine([...command, "--model", model]);
-    process.stdout.write(
+    await print(
       printable(`${path}: a sealed job of ${byteSize(bytes)}. Copy it to the machine, and run there:\n  ${start}\n`),
     );
   });

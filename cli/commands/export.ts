@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { layerList, repeated } from "../arguments.ts";
 import { runJob } from "../job.ts";
+import { print } from "../output.ts";
 import { configOption } from "./options.ts";
 
 export function addExportCommands(program: Command): void {
@@ -18,8 +19,6 @@ export function addExportCommands(program: Command): void {
         import("../../api/export.ts"),
         import("../../report/terminal/export.ts"),
       ]);
-      process.stdout.write(
-        renderExport(await runJob((job) => exportBlocks({ ...options, ...job, run, layers, cases }))),
-      );
+      await print(renderExport(await runJob((job) => exportBlocks({ ...options, ...job, run, layers, cases }))));
     });
 }

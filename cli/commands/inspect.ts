@@ -3,7 +3,7 @@ import { byteSize, count, printable } from "../../harness/format.ts";
 import { renderJson } from "../../report/json.ts";
 import { layerList } from "../arguments.ts";
 import { runJob } from "../job.ts";
-import { writeReports } from "../output.ts";
+import { print, writeReports } from "../output.ts";
 import { configOption, jsonOption } from "./options.ts";
 
 export function addInspectCommands(program: Command): void {
@@ -32,7 +32,7 @@ export function addInspectCommands(program: Command): void {
       const { verify } = await import("../../api/verify.ts");
       const { location, files, bytes, partial } = await runJob((job) => verify({ ...job, run, config }));
       const caveat = partial ? ", but the run is partial" : "";
-      process.stdout.write(
+      await print(
         `${printable(location)}: ${count(files, "file")} (${byteSize(bytes)}) match their checksums${caveat}\n`,
       );
     });

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { runJob } from "../job.ts";
+import { print } from "../output.ts";
 import { configOption } from "./options.ts";
 
 export function addPromoteCommands(program: Command): void {
@@ -16,6 +17,6 @@ export function addPromoteCommands(program: Command): void {
         import("../../api/promote.ts"),
         import("../../report/terminal/promote.ts"),
       ]);
-      process.stdout.write(renderPromotion(await runJob((job) => promote({ ...options, ...job, run, golden }))));
+      await print(renderPromotion(await runJob((job) => promote({ ...options, ...job, run, golden }))));
     });
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { printable } from "../../harness/format.ts";
 import { runJob } from "../job.ts";
+import { print } from "../output.ts";
 import { withTargetOptions } from "./options.ts";
 
 export function addStartCommands(program: Command): void {
@@ -10,7 +11,7 @@ export function addStartCommands(program: Command): void {
     .option("--model <name>", "a Hub name or a path")
     .action(async ({ model }) => {
       const { init } = await import("../../api/init.ts");
-      process.stdout.write(`wrote ${await init({ model })}\n`);
+      await print(`wrote ${await init({ model })}\n`);
     });
 
   const command = program
@@ -22,10 +23,11 @@ export function addStartCommands(program: Command): void {
       import("../../report/terminal/table.ts"),
     ]);
     const checks = await runJob((job) => doctor({ ...options, ...job }));
-    for (const { name, ok, detail } of checks)
-      process.stdout.write(
+    const lines = checks.map(
+      ({ name, ok, detail }) =>
         `${ok ? paint("green", "ok  ") : paint("red", "FAIL")}  ${name.padEnd(12)}  ${printable(detail.replaceAll("\n", ". "))}\n`,
-      );
+    );
+    await print(lines.join(""));
     process.exitCode = checks.every(({ ok }) => ok) ? 0 : 2;
   });
 }

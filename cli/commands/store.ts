@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { CopyOptions } from "../../api/store.ts";
 import { byteSize, count, printable } from "../../harness/format.ts";
 import { runJob } from "../job.ts";
+import { print } from "../output.ts";
 import { configOption } from "./options.ts";
 
 export function addStoreCommands(program: Command): void {
@@ -32,6 +33,6 @@ async function copy(direction: "push" | "pull", options: CopyOptions): Promise<v
   const api = await import("../../api/store.ts");
   const { location, files, bytes, unchanged, previous } = await runJob((job) => api[direction]({ ...options, ...job }));
   const holds = unchanged ? "already holds" : "now holds";
-  console.log(printable(`${location} ${holds} the run: ${count(files, "file")}, ${byteSize(bytes)}`));
-  if (previous) console.log(printable(`the run that it replaced is ${previous}`));
+  await print(printable(`${location} ${holds} the run: ${count(files, "file")}, ${byteSize(bytes)}\n`));
+  if (previous) await print(printable(`the run that it replaced is ${previous}\n`));
 }

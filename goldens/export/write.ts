@@ -1,9 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
-import { readdir, rename, rm, writeFile } from "node:fs/promises";
+import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname, extname, join } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { isTensorFile, readTensorFile, tensorExtensions } from "../formats/read.ts";
 import { writeTensorFile } from "../formats/write.ts";
+import { placeOf, requireEmpty } from "../stored/place.ts";
 import { makeDraftFolder } from "../stored/publish.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 import { tensorFromArray } from "../tensor/values.ts";
@@ -62,13 +63,12 @@ async function writeArrays(out: string, tensors: Map<string, Tensor>): Promise<v
 }
 
 async function writeFolder(out: string, { parts }: Export, context: string): Promise<void> {
-  if (existsSync(out) && (await readdir(out)).length > 0)
-    throw new GoldensError(`${out} is not empty. Remove it, or choose another --out.`);
+  await requireEmpty(out);
   const draft = await makeDraftFolder(out);
   try {
     for (const { name, tensors } of parts) await writeTensorFile(join(draft, name), tensors);
     await writeFile(join(draft, contextFile), context);
-    await rename(draft, out);
+    await rename(draft, placeOf(out));
   } finally {
     await rm(draft, { recursive: true, force: true });
   }

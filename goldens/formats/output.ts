@@ -1,7 +1,7 @@
 import { mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { explained } from "../../harness/errors.ts";
 
 /** Writes beside the target and renames, so that a reader never sees half a file. */
 export async function writeWhole(path: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
@@ -15,6 +15,6 @@ export async function writeWhole(path: string, chunks: AsyncIterable<Uint8Array>
     await rename(partial, path);
   } catch (error) {
     await rm(partial, { force: true }).catch(() => {});
-    throw error instanceof GoldensError ? error : new GoldensError(`cannot write ${path}: ${messageOf(error)}`);
+    throw explained(error, `cannot write ${path}`);
   }
 }

@@ -28,5 +28,6 @@ export async function outdating<Result>(
 }
 
 export function isOutdated(mark: string, manifest: Manifest | undefined): manifest is Manifest {
-  return existsSync(mark) && readFileSync(mark, "utf8") === manifest?.createdAt;
+  // A full disk leaves the file empty.
+  return manifest !== undefined && existsSync(mark) && manifest.createdAt.startsWith(readFileSync(mark, "utf8"));
 }

@@ -2,17 +2,18 @@ import { randomUUID } from "node:crypto";
 import { existsSync, renameSync, statSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { hostname } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { GoldensError, hasCode } from "../../harness/errors.ts";
 import { keptPath, lastKept } from "./kept.ts";
 import { manifestName } from "./manifest.ts";
+import { placeOf, requireReplaceable } from "./place.ts";
 import { readManifest } from "./read-manifest.ts";
 
-const draftPrefix = (target: string) => `.${basename(resolve(target))}.draft-${hostname()}-`;
+const draftPrefix = (target: string) => `.${basename(target)}.draft-${hostname()}-`;
 
 /** The drafts that killed processes of this machine left beside `target`. */
 async function deadDrafts(target: string): Promise<string[]> {
-  const [parent, prefix] = [dirname(resolve(target)), draftPrefix(target)];
+  const [parent, prefix] = [dirname(target), draftPrefix(target)];
   return (existsSync(`${parent}/`) ? await readdir(parent) : [])
     .filter((name) => name.startsWith(prefix) && hasEnded(Number.parseInt(name.slice(prefix.length), 10)))
     .map((name) => join(parent, name));
@@ -31,11 +32,13 @@ async function putBack(target: string): Promise<void> {
   }
 }
 
-/** Makes a hidden folder beside `target` to write a run in. On the same disk, the last step is a rename. */
-export async function makeDraftFolder(target: string): Promise<string> {
+/** Makes a hidden folder beside a target to write a run in. On the same disk, the last step is a rename. */
+export async function makeDraftFolder(name: string): Promise<string> {
+  requireReplaceable(name);
+  const target = placeOf(name);
   await putBack(target);
   for (const dead of await deadDrafts(target)) await rm(dead, { recursive: true, force: true });
-  const draft = join(dirname(resolve(target)), `${draftPrefix(target)}${process.pid}-${randomUUID().slice(0, 8)}`);
+  const draft = join(dirname(target), `${draftPrefix(target)}${process.pid}-${randomUUID().slice(0, 8)}`);
   await mkdir(draft, { recursive: true });
   return draft;
 }
@@ -50,7 +53,7 @@ function hasEnded(pid: number): boolean {
 
 /** What a writer finds at `target`. A folder that holds anything but one run is refused, because publishing would remove it. */
 export async function occupant(target: string): Promise<"golden" | "replay" | undefined> {
-  await putBack(target);
+  await putBack(placeOf(target));
   const names = existsSync(target) ? await readdir(target) : [];
   if (names.length === 0) return undefined;
   if (!names.includes(manifestName))
@@ -59,15 +62,15 @@ export async function occupant(target: string): Promise<"golden" | "replay" | un
 }
 
 /**
- * Renames a whole draft to `target`. A replay that was there is removed, unless `keepReplay` is set or its folder holds
- * other files. What is kept lies beside `target`, and its new path is returned.
+ * Renames a whole draft to its target. A replay that was there is removed, unless `keepReplay` is set or its folder holds
+ * other files. What is kept lies beside the target, and its new path is returned.
  */
-export async function publishFolder(draft: string, target: string, keepReplay = false): Promise<string | undefined> {
-  const kind = await occupant(target);
+export async function publishFolder(draft: string, name: string, keepReplay = false): Promise<string | undefined> {
+  const [kind, target] = [await occupant(name), placeOf(name)];
   if (kind === undefined) return void (await rename(draft, target));
   const { files } = await readManifest(target);
   const keep =
-    keepReplay || kind === "golden" || (await readdir(target)).some((name) => name !== manifestName && !files[name]);
+    keepReplay || kind === "golden" || (await readdir(target)).some((own) => own !== manifestName && !files[own]);
   const aside = keptPath(target, new Date());
   // Node cannot exchange two folders. With nothing between these calls, a kill almost never leaves the old run aside.
   renameSync(target, aside);

@@ -1,6 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../harness/errors.ts";
+import { diskFull, hasCode, messageOf } from "../../harness/errors.ts";
 import { redactor } from "../../harness/secrets.ts";
 import { withTimeLimit } from "../../harness/time-limit.ts";
 import { runBenchmarks } from "../../profile/metrics.ts";
@@ -77,8 +77,9 @@ async function step<Value>(
     try {
       return { value: await run(limited) };
     } catch (error) {
-      // A runner that is stopped has learnt nothing about the commit.
+      // A runner that is stopped, or has no room to write, has learnt nothing about the commit.
       signal?.throwIfAborted();
+      if (hasCode(error, ...diskFull)) throw error;
       const [cause = ""] = redactor(target.env, target.engine)(messageOf(error)).split("\n");
       return { problem: limited.aborted ? `${name} took over ${timeoutMinutes} minutes` : `${name} failed: ${cause}` };
     }

@@ -14,6 +14,8 @@ export function renderNightly({ store, outcomes }: Nightly): string {
   );
   const last = outcomes.at(-1)?.result;
   const details = last ? [last.summary, ...last.problems, `summary and logs: ${joinKey(store, last.files)}`] : [];
+  if (outcomes.some(({ action, result }) => action === "reused" && result.status.endsWith("failed")))
+    details.push("if the machine was at fault and not the commit, run it again with --overwrite");
   return `${[...table(rows), ...details.map(printable)].join("\n")}\n`;
 }
 

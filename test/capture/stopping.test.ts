@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { execa, execaSync } from "execa";
 import { beforeAll, expect, test, vi } from "vitest";
 import { capture, compare, verify } from "../../api/index.ts";
-import { packageFile } from "../../harness/package.ts";
 import { goldens } from "../support/cli.ts";
 import { scratch } from "../support/folders.ts";
+import { besideDisk, canMount } from "../support/mounts.ts";
 import { cpuTarget, flagsOf, makeTinyModels, processesWith } from "../support/vllm.ts";
 
 const models = scratch();
@@ -109,20 +109,9 @@ test("a time limit that passes during the controls keeps the golden", async () =
   expect((await compare({ golden: path, candidate: path })).verdict).toBe("pass");
 });
 
-test.skipIf(process.getuid() !== 0)("a full disk leaves no process and no run", async () => {
-  const folder = scratch();
-  const script = 'mount -t tmpfs -o size=100k none "$0" && "$@"; echo "exit $?"; ls -A "$0"';
-  const command = [
-    "node",
-    packageFile("dist/cli.js"),
-    "capture",
-    "--replay",
-    golden,
-    "--out",
-    join(folder, "run"),
-    ...flagsOf(target()),
-  ];
-  const { stdout, stderr } = await execa("unshare", ["--mount", "sh", "-c", script, folder, ...command]);
+test.skipIf(!canMount)("a full disk leaves no process and no run", async () => {
+  const script = 'goldens capture --out disk/run --replay "$@"; echo "exit $?"; ls -A disk';
+  const { stdout, stderr } = await besideDisk("100k", script, golden, ...flagsOf(target()));
   expect(stderr).toMatch(/cannot write .*run.*no space left on device/);
   expect(stdout).toBe("exit 2\nrun.log");
   expect(processesWith(marker)).toEqual([]);

@@ -170,6 +170,15 @@ describe("nightly", () => {
     expect(stored(result, "summary.md")).toContain("BUILD FAILED");
   });
 
+  test("a full disk of its own is not stored against the commit", async () => {
+    // The build's own script swaps its log for a device that is always full, once.
+    const once = join(scratch(), "once");
+    const build = `test -e ${once} || { touch ${once}; ln -sf /dev/full $GOLDENS_WORK/latest/build.log; }; echo built`;
+    const { run } = project(".", { build, env: { BUILT: "{checkout}" } });
+    await expect(run()).rejects.toThrow("ENOSPC");
+    expect(await run()).toMatchObject([{ action: "measured", result: { status: "pass" } }]);
+  });
+
   test("a build that hangs fails, and one that is stopped is left for the next run", async () => {
     const hung = project(".", { build: "sleep 600", timeoutMinutes: 0.002 });
     expect((await hung.run())[0].result.summary).toBe("the build took over 0.002 minutes");
