@@ -19,10 +19,14 @@ const remedies: [codes: string[], remedy: string][] = [
   [["EISDIR"], "That names a folder, where a file is needed: give another path."],
 ];
 
-/** A failed system call as an error for the user, with its `code` and any remedy. Other errors stay as they are. */
+/**
+ * A failed system call as an error for the user, with its `code` and any remedy. Given `what` failed, any other error
+ * becomes one too.
+ */
 export function explained(error: unknown, what?: string): unknown {
-  if (!(error instanceof Error && "syscall" in error && "code" in error)) return error;
+  const isSystem = error instanceof Error && "syscall" in error && "code" in error;
+  if (error instanceof GoldensError || !(isSystem || what)) return error;
   const remedy = remedies.find(([codes]) => hasCode(error, ...codes))?.[1];
-  const message = `${what ? `${what}: ` : ""}${error.message}${remedy ? `. ${remedy}` : ""}`;
-  return Object.assign(new GoldensError(message, { cause: error }), { code: error.code });
+  const message = `${what ? `${what}: ` : ""}${messageOf(error)}${remedy ? `. ${remedy}` : ""}`;
+  return Object.assign(new GoldensError(message, { cause: error }), isSystem && { code: error.code });
 }
