@@ -1,5 +1,5 @@
-import { compare as compareRuns } from "./compare.ts";
-import { lazily } from "./lazily.ts";
+import { compare as bareCompare } from "./compare.ts";
+import { explaining, lazily } from "./lazily.ts";
 
 export type { InsidePart, InsideResult, KernelResult } from "../compare/inside/result.ts";
 export type * from "../compare/result.ts";
@@ -33,7 +33,7 @@ export const benchAllReduce = lazily(async () => (await import("./bench.ts")).be
 export const benchServe = lazily(async () => (await import("./bench.ts")).benchServe);
 export const bisect = lazily(async () => (await import("./nightly.ts")).bisect);
 export const capture = lazily(async () => (await import("./capture.ts")).capture);
-export const compare = lazily(async () => compareRuns);
+export const compare = explaining(bareCompare);
 export const compareTraces = lazily(async () => (await import("./profile.ts")).compareTraces);
 export const doctor = lazily(async () => (await import("./doctor.ts")).doctor);
 export const drift = lazily(async () => (await import("./drift.ts")).drift);

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { GoldensError } from "../harness/errors.ts";
 import { someOf } from "../harness/format.ts";
 import type { Names } from "./dumps/dump.ts";
@@ -11,9 +11,9 @@ export interface OpenOptions {
   names?: Names;
 }
 
-async function openOurs({ path, isFolder, names }: Listing): Promise<Run | undefined> {
+async function openOurs({ folder, names }: Listing): Promise<Run | undefined> {
   if (!names.includes("manifest.json")) return undefined;
-  return (await import("./stored/open.ts")).openStoredRun(isFolder ? path : dirname(path));
+  return (await import("./stored/open.ts")).openStoredRun(folder);
 }
 
 /** `.goldens` itself, whose other files would be misread. */
@@ -23,8 +23,7 @@ async function refuseParent({ path, isFolder }: Listing): Promise<undefined> {
     throw new GoldensError(`${path} is not a run, but holds one. Name that: ${inner}`);
 }
 
-const inExportFolder = ({ path, isFolder }: Listing) =>
-  existsSync(join(isFolder ? path : dirname(path), "goldens-export.json"));
+const inExportFolder = ({ folder }: Listing) => existsSync(join(folder, "goldens-export.json"));
 
 /** Each reader is asked in turn, and loads only then. It answers `undefined` to what is not its kind. */
 const readers: ((listing: Listing, names: Names) => Promise<Run | undefined>)[] = [

@@ -7,6 +7,10 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export function cannotRead(path: string, error: unknown): GoldensError {
+  return error instanceof GoldensError ? error : new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
+}
+
 /** Whether a system call failed with one of these codes, such as `ENOENT`. */
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));

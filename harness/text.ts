@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
-import { GoldensError, messageOf } from "./errors.ts";
+import { cannotRead, GoldensError } from "./errors.ts";
 
 /** Reads a file that a user saved, as UTF-8. */
 export async function readText(path: string): Promise<string> {
   const bytes = await readFile(path).catch((error: unknown) => {
-    throw new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
+    throw cannotRead(path, error);
   });
   return decodeText(bytes, path);
 }

@@ -11,7 +11,7 @@ const causes: [pattern: RegExp, advice?: string][] = [
     /(Available memory on node|Free memory on device|No available memory for the cache|To serve at least one request|CUDA out of memory).*/,
     "Change gpu_memory_utilization, kv_cache_memory_bytes or max_model_len with --engine.",
   ],
-  [/.*No space left on device.*/, "Free some space in TMPDIR and /dev/shm on the engine's machine."],
+  [/^.*No space left on device.*/m, "Free some space in TMPDIR and /dev/shm on the engine's machine."],
   [/No valid attention backend found.*/],
   [/Worker proc .* died unexpectedly.*/],
   [/(?<=\d+ validation errors? for ).*\n.*\n?.*?(?= \[type=)/],

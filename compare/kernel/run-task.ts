@@ -1,7 +1,8 @@
 import { decodeNative } from "../../goldens/tensor/decode.ts";
 import { type Dtype, dtypeBytes } from "../../goldens/tensor/dtype.ts";
-import { cannotRead, readInto, withDescriptor } from "../../goldens/tensor/file.ts";
+import { readInto, withDescriptor } from "../../goldens/tensor/file.ts";
 import { elementCount, type Tensor } from "../../goldens/tensor/tensor.ts";
+import { cannotRead } from "../../harness/errors.ts";
 import type { Task } from "./plan.ts";
 import type { RowSums } from "./sums.ts";
 import { type Adder, type Kernel, loadKernel } from "./wasm.ts";

@@ -1,6 +1,6 @@
 import { type Dirent, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { cannotRead, GoldensError } from "../../harness/errors.ts";
 
 /** What a path holds: the names in a folder, or the one name of a file. */
 export interface Listing {
@@ -21,7 +21,7 @@ export function listPath(path: string): Listing {
     if (!stats.isDirectory()) throw new GoldensError(`${path} is neither a file nor a folder`);
     return { path, isFolder: true, folder: path, names: readdirSync(path).filter(isShown) };
   } catch (error) {
-    throw error instanceof GoldensError ? error : new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
+    throw cannotRead(path, error);
   }
 }
 

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { readText } from "../../harness/text.ts";
@@ -15,8 +15,7 @@ import { exportAsRun } from "./run.ts";
 const largestContext = 64e6;
 
 /** An export folder, or one of its files as an export of that block and case alone. */
-export async function openExportFolder({ path, isFolder }: Listing): Promise<Run | undefined> {
-  const folder = isFolder ? path : dirname(path);
+export async function openExportFolder({ path, isFolder, folder }: Listing): Promise<Run | undefined> {
   const source = join(folder, contextFile);
   const context = parseContext(await readText(source), source);
   const parts = context.parts.filter(({ name }) => isFolder || name === basename(path));

@@ -1,12 +1,11 @@
 import { readdir, stat } from "node:fs/promises";
 import { join, parse } from "node:path";
-import { GoldensError } from "../../harness/errors.ts";
+import { cannotRead, GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
 import { groupBy } from "../../harness/group.ts";
 import { decodeText } from "../../harness/text.ts";
 import { parseFile } from "../formats/input.ts";
 import type { Run } from "../run/run.ts";
-import { cannotRead } from "../tensor/file.ts";
 import type { Generation } from "./generation.ts";
 import { type JsonContent, readJsonFile } from "./json-file.ts";
 import { liftLists } from "./scan/lift.ts";

@@ -1,11 +1,7 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { cannotRead } from "../../harness/errors.ts";
 
 const largestRead = 2 ** 30;
-
-export function cannotRead(path: string, error: unknown): GoldensError {
-  return error instanceof GoldensError ? error : new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
-}
 
 /** Lends a descriptor. Calls are synchronous: on small files a trip through the thread pool costs more than the read. */
 export function withDescriptor<Result>(path: string, use: (descriptor: number) => Result): Result {

@@ -7,6 +7,7 @@ import { toSeries } from "./series.ts";
 
 const fewest = 4;
 const recentResults = 20;
+const isJudged = ({ status }: HistoryEntry) => status === "pass" || status === "fail";
 
 /** Finds what changed in a history, which holds at least one result and is in the order of its commits. */
 export function analyseDrift(results: HistoryEntry[]): Drift {
@@ -19,10 +20,10 @@ export function analyseDrift(results: HistoryEntry[]): Drift {
   const unmeasured = results.filter(({ status }) => status.endsWith("failed"));
   const lastRun = results.findLastIndex(({ errors }) => errors.names.length > 0);
   const lapsed = series.filter(({ values }) => values[lastRun] === null).map(({ name }) => name);
-  const recent = results.slice(-recentResults).filter(({ status }) => status === "pass" || status === "fail");
+  const recent = results.slice(-recentResults).filter(isJudged);
   const failures = recent.filter(({ status }) => status === "fail").length;
   const onsets = recent.filter(({ status }, at) => status === "fail" && recent[at - 1]?.status !== "fail").length;
-  const lastJudged = results.findLast(({ status }) => status === "pass" || status === "fail");
+  const lastJudged = results.findLast(isJudged);
   const troubled = results.length - 1 - results.findLastIndex(({ problems }) => problems.length === 0);
   const notes = [
     onsets > 1 && `${failures} of the last ${recent.length} verdicts are failures, with passes between them`,

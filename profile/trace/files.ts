@@ -1,6 +1,6 @@
 import { readdir, stat } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
-import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { cannotRead, GoldensError } from "../../harness/errors.ts";
 
 export interface TraceFile {
   path: string;
@@ -18,7 +18,7 @@ const suffix = /(\.pt)?(\.trace)?\.json(\.gz)?$/i;
 /** A file, or the traces in and below a folder, with numbers in their names sorted as numbers. */
 export async function findTraces(path: string): Promise<TraceFile[]> {
   const found = await stat(path).catch((error: unknown) => {
-    throw new GoldensError(`cannot read ${path}: ${messageOf(error)}`);
+    throw cannotRead(path, error);
   });
   if (!found.isDirectory()) return [describe(path, dirname(path))];
   // vLLM's front end writes a trace of its own, which is no rank.
