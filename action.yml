@@ -20,6 +20,9 @@ inputs:
   layers:
     description: Only these layers, such as 12, 10-14 or 3,12
     default: ""
+  tokens-only:
+    description: Whether to judge tokens and logprobs alone, where the golden has blocks too
+    default: "false"
   reports:
     description: The folder for result.json, junit.xml, summary.md and report.html
     default: goldens-reports
@@ -56,6 +59,7 @@ runs:
         INPUT_REPLAY: ${{ inputs.replay }}
         INPUT_TARGET: ${{ inputs.target }}
         INPUT_LAYERS: ${{ inputs.layers }}
+        INPUT_TOKENS_ONLY: ${{ inputs.tokens-only }}
         INPUT_REPORTS: ${{ inputs.reports }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action.sh"
 

@@ -1,18 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { captureRun } from "../capture/capture.ts";
 import type { Captured, CaptureSettings } from "../capture/request.ts";
 import { captureServer } from "../capture/server/capture.ts";
-import { manifestName } from "../goldens/stored/manifest.ts";
-import { outdatedMark, outdating } from "../goldens/stored/outdated.ts";
-import { readManifest } from "../goldens/stored/read-manifest.ts";
+import { clearOutdated } from "../goldens/stored/outdated.ts";
 import { fetchRun } from "../goldens/stores/fetch.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { checkPushable, pushRun } from "../goldens/stores/push.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
+import type { Config } from "../harness/config/schema.ts";
 import { withTimeLimit } from "../harness/time-limit.ts";
+import { outdateCandidates } from "./outdate.ts";
 import { defaultLocation, existingLocation } from "./runs.ts";
 
 export interface CaptureOptions extends CaptureSettings, ConfigOption {
@@ -24,34 +23,40 @@ export interface CaptureOptions extends CaptureSettings, ConfigOption {
   server?: string;
   /** Gives up after this long, keeping the finished cases as a partial run. */
   timeoutSeconds?: number;
+  /** Files and keys of a golden from another tool to leave out, besides those that the config names. */
+  ignore?: string[];
 }
 
-/** Records a golden, or a replay of one. */
+/** Records a golden, or a replay of one. Until a replay has finished, the one that it is to replace passes no comparison. */
 export async function capture(options: CaptureOptions = {}): Promise<Captured> {
-  const { server, timeoutSeconds, signal, onProgress, onNotice } = options;
-  const config = await loadConfig(options);
   const isReplay = options.replay !== undefined;
+  if (isReplay) await outdateCandidates(options);
+  const loaded = await loadConfig(options);
+  const config = { ...loaded, ignore: [...(loaded.ignore ?? []), ...(options.ignore ?? [])] };
   const out = options.out ?? defaultLocation(config, isReplay ? "candidate" : "golden");
-  const recordInto = (folder: string) =>
-    withTimeLimit(timeoutSeconds, signal, async (signal) => {
-      const golden = options.replay === true ? existingLocation(config, "golden") : options.replay;
-      const replay = golden && (await fetchRun(golden, { signal, onProgress, onNotice }));
-      const request = { ...options, signal, config, out: folder, replay };
-      return server === undefined ? captureRun(request) : captureServer(server, request);
-    });
-  const mark = outdatedMark(out, config.folder);
-  if (!isRemote(out)) {
-    const earlier = isReplay && existsSync(join(out, manifestName)) ? await readManifest(out) : undefined;
-    return outdating(mark, earlier, () => recordInto(out));
-  }
+  const captured = await (isRemote(out) ? recordToStore : record)(out, options, config);
+  clearOutdated(out, config.folder);
+  return captured;
+}
 
-  const transfer = { signal, onProgress, onNotice, replace: isReplay };
-  return outdating(mark, await checkPushable(out, transfer, isReplay ? "replay" : "golden"), async () => {
-    // A run bound for a store waits on disk, where it outlives a failed upload.
-    const captured = await recordInto(join(config.folder, ".goldens", `upload-${randomUUID().slice(0, 8)}`));
-    onNotice?.(`uploading ${captured.path}`);
-    await pushRun(captured.path, out, transfer);
-    await rm(captured.path, { recursive: true });
-    return { ...captured, path: out };
+function record(out: string, options: CaptureOptions, config: Config): Promise<Captured> {
+  const { server, timeoutSeconds, onProgress, onNotice } = options;
+  return withTimeLimit(timeoutSeconds, options.signal, async (signal) => {
+    const golden = options.replay === true ? existingLocation(config, "golden") : options.replay;
+    const replay = golden && (await fetchRun(golden, { signal, onProgress, onNotice }));
+    const request = { ...options, signal, config, out, replay };
+    return server === undefined ? captureRun(request) : captureServer(server, request);
   });
+}
+
+async function recordToStore(out: string, options: CaptureOptions, config: Config): Promise<Captured> {
+  const { replay, signal, onProgress, onNotice } = options;
+  const transfer = { signal, onProgress, onNotice, replace: replay !== undefined };
+  await checkPushable(out, transfer, transfer.replace ? "replay" : "golden");
+  // A run bound for a store waits on disk, where it outlives a failed upload.
+  const captured = await record(join(config.folder, ".goldens", `upload-${randomUUID().slice(0, 8)}`), options, config);
+  onNotice?.(`uploading ${captured.path}`);
+  await pushRun(captured.path, out, transfer);
+  await rm(captured.path, { recursive: true });
+  return { ...captured, path: out };
 }

@@ -3,7 +3,16 @@ import { GoldensError } from "../harness/errors.ts";
 import type { CompareOptions } from "./compare.ts";
 
 /** Plain JavaScript can pass anything, and every error is within a limit of NaN. Returns the tolerances as numbers. */
-export async function checkOptions({ layers, tolerances }: CompareOptions): Promise<Tolerances | undefined> {
+export async function checkOptions(options: CompareOptions): Promise<Tolerances | undefined> {
+  const { layers, tolerances, tokensOnly, topK } = options;
+  for (const name of ["cases", "ignore", "controls"] as const) {
+    const list: unknown = options[name];
+    if (list != null && !(Array.isArray(list) && list.every((item) => typeof item === "string" && item !== "")))
+      throw new GoldensError(`\`${name}\` is a list of names`);
+  }
+  if (options.cases?.length === 0) throw new GoldensError("`cases` names at least one case");
+  if (topK != null && !(Number.isInteger(topK) && topK >= 0)) throw new GoldensError("`topK` is a whole number");
+  if (layers && tokensOnly) throw new GoldensError("--layer judges only blocks and --tokens-only none. Choose one.");
   if (layers != null && !(Array.isArray(layers) && layers.length > 0 && layers.every(Number.isInteger)))
     throw new GoldensError("`layers` is a list of at least one layer number, such as [12]");
   if (

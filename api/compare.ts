@@ -1,21 +1,22 @@
 import { resolve } from "node:path";
+import type { Scope } from "../compare/account/entry.ts";
 import { compareRuns } from "../compare/compare-runs.ts";
 import type { Comparison } from "../compare/result.ts";
 import { isKernelOutput } from "../goldens/export/answer/detect.ts";
-import { isOutdated, outdatedMark } from "../goldens/stored/outdated.ts";
+import { outdatedFlaws } from "../goldens/stored/outdated.ts";
 import type { Tolerances } from "../harness/config/capture.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import type { JobOptions } from "../harness/job.ts";
 import { checkOptions } from "./compare-options.ts";
 import { existingLocation, openLocation } from "./runs.ts";
 
-export interface CompareOptions extends ConfigOption, JobOptions {
+export interface CompareOptions extends Scope, ConfigOption, JobOptions {
   /** A folder, a file, `s3://…` or `hf://…`. By default the config's, or `.goldens/golden`. */
   golden?: string;
   /** Likewise; by default `.goldens/candidate`. */
   candidate?: string;
-  /** Judges only these layers' blocks, and no tokens. */
-  layers?: number[];
+  /** Files, tensors and keys of other tools' runs to leave out, besides those that the config names. */
+  ignore?: string[];
   /** Healthy replays of the golden, which show how large harmless differences are. */
   controls?: string[];
   /** Fails on any difference at all. */
@@ -26,14 +27,15 @@ export interface CompareOptions extends ConfigOption, JobOptions {
 
 /** Judges a candidate against its golden. A fault is a verdict; it throws only where the runs cannot be compared. */
 export async function compare(options: CompareOptions = {}): Promise<Comparison> {
-  const { layers, exact, signal, onProgress } = options;
+  const { layers, cases, tokensOnly, topK, production, exact, signal, onProgress } = options;
   const given = await checkOptions(options);
   const config = await loadConfig(options);
   const locations = {
     golden: options.golden ?? existingLocation(config, "golden"),
     candidate: options.candidate ?? existingLocation(config, "candidate"),
   };
-  const open = (location: string) => openLocation(location, config, { signal, onProgress }, layers);
+  const reading = { ...config, ignore: [...(config.ignore ?? []), ...(options.ignore ?? [])] };
+  const open = (location: string) => openLocation(location, reading, { signal, onProgress }, tokensOnly ? [] : layers);
   const [ours, theirs, controls] = await Promise.all([
     open(locations.golden),
     open(locations.candidate),
@@ -44,39 +46,28 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
     const swapped = await compare({ ...options, golden: locations.candidate, candidate: locations.golden });
     return { ...swapped, notes: ["the second run is the golden, so the two changed places", ...swapped.notes] };
   }
-  const [golden, candidate] = isKernelOutput(ours, theirs, layers)
+  const isKernel = isKernelOutput(ours, theirs, layers);
+  const [golden, candidate] = isKernel
     ? await (await import("../goldens/export/answer/pair.ts")).pairKernelOutput(ours, theirs, layers)
     : [ours, theirs];
-  const tolerances = {
-    error: given?.error ?? config.tolerances?.error,
-    logprob: given?.logprob ?? config.tolerances?.logprob,
-  };
-  const waivers = config.waivers ?? [];
-  const outdated =
-    isOutdated(outdatedMark(locations.candidate, config.folder), theirs.manifest) &&
-    `it is the replay of ${theirs.manifest.createdAt}, and a later one into ${locations.candidate} has not finished`;
-  // Whoever names the run means that run. A gate that names none means the replay that it has just asked for.
-  const doubt =
-    outdated && options.candidate === undefined ? `${outdated}. Replay again, or name both runs` : undefined;
+  const outdated = outdatedFlaws(locations.candidate, config.folder, theirs.manifest);
   const comparison = await compareRuns({
     golden,
-    candidate,
-    controls,
-    layers,
-    exact,
-    tolerances,
-    waivers,
-    outdated: doubt,
+    candidate: { ...candidate, flaws: [...outdated, ...(candidate.flaws ?? [])] },
+    ...{ controls, layers, cases, tokensOnly, topK, production, exact },
+    deep: options.deep ?? config.deep !== false,
+    tolerances: {
+      error: given?.error ?? config.tolerances?.error,
+      logprob: given?.logprob ?? config.tolerances?.logprob,
+    },
+    waivers: config.waivers ?? [],
   });
-  const notes = [
-    resolve(locations.golden) === resolve(locations.candidate) && "the golden and the candidate are the same path",
-    outdated && !doubt && `the candidate is outdated: ${outdated}`,
-  ];
+  const isSamePath = resolve(locations.golden) === resolve(locations.candidate);
   return {
     ...comparison,
-    notes: [...notes.filter((note) => note !== false), ...comparison.notes],
+    notes: [...(isSamePath ? ["the golden and the candidate are the same path"] : []), ...comparison.notes],
     // A lone kernel has no provenance, and its author has the export already.
-    ...(candidate !== theirs && { provenance: [], next: [] }),
+    ...(isKernel && { provenance: [], next: [] }),
     golden: { ...comparison.golden, location: locations.golden },
     candidate: { ...comparison.candidate, location: locations.candidate },
   };

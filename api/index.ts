@@ -17,6 +17,7 @@ export { renderJson } from "../report/json.ts";
 export { renderComparison } from "../report/terminal/compare.ts";
 export type { AllReduceResult, BenchAllReduceOptions, BenchServeOptions, Plan, ServeResult } from "./bench.ts";
 export type { CaptureOptions } from "./capture.ts";
+export type { CheckOptions } from "./check.ts";
 export type { CompareOptions } from "./compare.ts";
 export type { DoctorOptions } from "./doctor.ts";
 export type { DriftOptions } from "./drift.ts";
@@ -33,6 +34,7 @@ export const benchAllReduce = lazily(async () => (await import("./bench.ts")).be
 export const benchServe = lazily(async () => (await import("./bench.ts")).benchServe);
 export const bisect = lazily(async () => (await import("./nightly.ts")).bisect);
 export const capture = lazily(async () => (await import("./capture.ts")).capture);
+export const check = lazily(async () => (await import("./check.ts")).check);
 export const compare = explaining(bareCompare);
 export const compareTraces = lazily(async () => (await import("./profile.ts")).compareTraces);
 export const doctor = lazily(async () => (await import("./doctor.ts")).doctor);

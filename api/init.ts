@@ -52,8 +52,7 @@ function template(model: string | undefined): string {
 #
 #   goldens doctor --target trusted      # check the machine before a model loads
 #   goldens capture --target trusted     # record the golden
-#   goldens capture --target port --replay
-#   goldens compare
+#   goldens check --target port          # replay it on the port, and judge that
 
 # A Hub name, or a path as the engine's machine sees it.
 ${model === undefined ? "# model: /models/my-model" : `model: ${JSON.stringify(model)}`}

@@ -37,7 +37,8 @@ export async function localRun(location: string, options: FetchOptions): Promise
 
 /** Opens a run wherever it lies. From a store, a layer is fetched only when it is read. */
 export async function openLocation(location: string, config: Config, job: JobOptions, layers?: number[]): Promise<Run> {
-  const open = (folder: string) => runAt(location, folder, (path) => openRun(path, config));
+  const open = (folder: string) =>
+    runAt(location, folder, (path) => openRun(path, { ...config, blocksOnly: Boolean(layers?.length) }));
   if (!isRemote(location) || !layers) return open(await localRun(location, job));
   const cached = await fetchRemoteRun(location, { ...job, layers });
   const run = await open(cached.folder);

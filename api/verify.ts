@@ -16,13 +16,15 @@ export interface Verified {
   files: number;
   bytes: number;
   partial: boolean;
+  /** False in format 1, whose manifest has no checksum of its own. */
+  manifestChecked: boolean;
 }
 
 /** Checks every file of a run against its checksum. It throws if any is damaged, naming the tensors. */
 export async function verify(options: VerifyOptions = {}): Promise<Verified> {
   const location = options.run ?? existingLocation(await loadConfig(options), "golden");
   const folder = await localRun(location, { ...options, recheck: true, refetch: true });
-  const { files, partial } = await readManifest(folder);
+  const { files, partial, format } = await readManifest(folder);
   // Fetching has checked a remote run's files already.
   const problems = isRemote(location) ? [] : await verifyFolder(folder, files, location);
   if (problems.length > 0) throw new GoldensError([`${location} is damaged:`, ...problems].join("\n  "));
@@ -32,5 +34,6 @@ export async function verify(options: VerifyOptions = {}): Promise<Verified> {
     files: sizes.length,
     bytes: sizes.reduce((sum, size) => sum + size, 0),
     partial: partial !== undefined,
+    manifestChecked: format > 1,
   };
 }

@@ -1,6 +1,6 @@
 // Compares runs of top-k lists in each layout, beside a plain read and, for completions, a plain Python script.
 import { appendFileSync, mkdirSync } from "node:fs";
-import { openLogprobs } from "../goldens/logprobs/open.ts";
+import { openRun } from "../goldens/open.ts";
 import { RunWriter } from "../goldens/stored/write.ts";
 import { count } from "../harness/format.ts";
 import { packageFile } from "../harness/package.ts";
@@ -49,7 +49,7 @@ function writeRun(layout: keyof typeof layouts, prompts: number, noise: number):
 }
 
 async function store(path: string): Promise<string> {
-  const { generations, cases } = (await openLogprobs(path))!;
+  const { generations, cases } = (await openRun(path))!;
   const writer = new RunWriter(`${path}.${cases.length}`);
   mkdirSync(writer.folder, { recursive: true });
   for (const generation of generations) writer.addGeneration("decode", generation);

@@ -1,7 +1,6 @@
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { compareBlocks } from "../compare/compare-blocks.ts";
-import { unsoundControls } from "../compare/judge/controls.ts";
 import { measureNoise } from "../compare/noise.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
 import { openStoredRun } from "../goldens/stored/open.ts";
@@ -58,6 +57,5 @@ export async function calibrate(folder: string, options: CalibrateOptions): Prom
       onNotice?.(manifest.notes.at(-1)!);
     }
   }
-  for (const problem of unsoundControls(manifest.controls)) onNotice?.(`this golden is unsound: ${problem}`);
   return writeManifest(folder, manifest);
 }

@@ -1,12 +1,13 @@
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { unsoundControls } from "../compare/judge/controls.ts";
 import { openRun } from "../goldens/open.ts";
 import type { Run } from "../goldens/run/run.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
 import { placeOf } from "../goldens/stored/place.ts";
 import { makeDraftFolder, publishFolder } from "../goldens/stored/publish.ts";
 import { RunWriter } from "../goldens/stored/write.ts";
-import { diskFull, explained, hasCode } from "../harness/errors.ts";
+import { diskFull, explained, GoldensError, hasCode } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
 import type { JobOptions } from "../harness/job.ts";
 import { throwIfCancelled } from "../harness/time-limit.ts";
@@ -14,14 +15,14 @@ import { calibrate } from "./calibrate.ts";
 import { checkRequest } from "./check-request.ts";
 import { planControls } from "./controls.ts";
 import { startLog } from "./engine/log-file.ts";
-import { EngineFailure, type ProbeOptions, performAll } from "./engine/probe.ts";
+import { EngineFailure, type ProbeOptions, performAll, reasonOf } from "./engine/probe.ts";
 import { recordGolden } from "./golden.ts";
-import { needsProduction, productionPass, productionTarget } from "./passes/production.ts";
+import { needsProduction, productionPass, productionTarget, replayNeedsProduction } from "./passes/production.ts";
 import type { Forced } from "./passes/tokens.ts";
 import { engineTarget, prepareReplay, scopeOf, tapsOf } from "./prepare.ts";
 import { Recording } from "./recording.ts";
 import { replayExchanges } from "./replay.ts";
-import type { Captured, CaptureRunOptions, CaptureSettings } from "./request.ts";
+import type { Captured, CaptureRunOptions } from "./request.ts";
 import { defaultSteps } from "./suites/cases.ts";
 import { resolveSuite } from "./suites/resolve.ts";
 
@@ -41,7 +42,9 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
       : captureGolden(recording, options, probe));
     throwIfCancelled(signal);
     await publish(draft, out, onNotice);
-    return { path: out, manifest, log: probe.log };
+    const unsound = unsoundControls(manifest.controls);
+    for (const problem of unsound) onNotice?.(`this golden is unsound: ${problem}`);
+    return { path: out, manifest, log: probe.log, unsound };
   } catch (error) {
     if (hasCode(error, ...diskFull)) throw explained(error, `cannot write ${out}`);
     if (!(error instanceof EngineFailure) || recording.running.length === 0) throw error;
@@ -73,7 +76,16 @@ async function captureGolden(recording: Recording, options: CaptureRunOptions, p
     deep: options.deep ?? config.deep,
     steps: options.steps ?? config.steps ?? defaultSteps,
   });
-  await runProduction(recording, forced, options, probe);
+  await runProduction(recording, forced, needsProduction(recording.target, options.production), probe).catch(
+    (error) => {
+      // The golden is whole without this pass, and took too long to make to be lost with it.
+      throwIfCancelled(probe.signal);
+      if (!(error instanceof GoldensError)) throw error;
+      recording.note(`the pass in production mode did not run: ${reasonOf(error)}`);
+    },
+  );
+  // From here on, a failure leaves no case unfinished.
+  recording.running = [];
   const manifest = await recording.finish({ kind: "golden" });
   return calibrate(folder, {
     ...probe,
@@ -92,19 +104,17 @@ async function captureReplay(
 ): Promise<Manifest> {
   const plan = await prepareReplay(options, golden);
   await performAll(recording.target, probe, replayExchanges(recording, plan));
-  if (!options.layers) await runProduction(recording, plan.forced, options, probe);
+  await runProduction(recording, plan.forced, replayNeedsProduction(recording.target, options, golden), probe);
   return recording.finish(kind);
 }
 
 async function runProduction(
   recording: Recording,
   forced: Forced,
-  { production }: CaptureSettings,
+  wanted: boolean,
   probe: ProbeOptions,
 ): Promise<void> {
-  const { target } = recording;
-  if (needsProduction(target, production))
-    await performAll(productionTarget(target), probe, productionPass(recording, forced));
+  if (wanted) await performAll(productionTarget(recording.target), probe, productionPass(recording, forced));
 }
 
 async function publish(draft: string, path: string, onNotice: JobOptions["onNotice"]): Promise<void> {

@@ -1,6 +1,5 @@
 import type { Run } from "../goldens/run/run.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
-import { verifyLayers } from "../goldens/stored/verify.ts";
 import { resolveTarget } from "../harness/config/resolve-target.ts";
 import { GoldensError } from "../harness/errors.ts";
 import type { Taps } from "./engine/load.ts";
@@ -22,11 +21,7 @@ export function scopeOf({ layers, cases }: Pick<Configured, "layers" | "cases">)
   return layers || cases ? { layers, cases } : undefined;
 }
 
-/** Plans a replay, and checks what it takes from the golden: a damaged bank would look like a faulty kernel. */
-export async function prepareReplay(options: Configured, golden: Run): Promise<ReplayPlan> {
+export function prepareReplay(options: Configured, golden: Run): Promise<ReplayPlan> {
   const { config, layers, cases, deep = config.deep } = options;
-  const plan = await planReplay({ golden, layers, cases, deep, taps: tapsOf(options) });
-  const pinned = plan.pins.map(({ layer }) => layer);
-  await verifyLayers(golden, pinned);
-  return plan;
+  return planReplay({ golden, layers, cases, deep, taps: tapsOf(options) });
 }

@@ -1,4 +1,5 @@
 import { blockName } from "../goldens/run/block-id.ts";
+import { requireCases } from "../goldens/run/require-cases.ts";
 import type { Block, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import { GoldensError } from "../harness/errors.ts";
@@ -43,13 +44,11 @@ export async function planReplay(options: ReplayOptions): Promise<ReplayPlan> {
 }
 
 /** The golden's generations of these cases, or of all. */
-export function chosenCases({ location, generations }: Run, names: string[] | undefined): Run["generations"] {
+export function chosenCases(golden: Run, names: string[] | undefined): Run["generations"] {
+  const { location, generations } = golden;
   if (generations.length === 0)
     throw new GoldensError(`${location} holds no prompts to replay. A dump folder needs its e2e_goldens.pt.`);
-  const known = generations.map(({ name }) => name);
-  const unknown = names?.find((name) => !known.includes(name));
-  if (unknown !== undefined)
-    throw new GoldensError(`${location} has no case "${unknown}" (it has ${known.slice(0, 30).join(", ")})`);
+  requireCases(golden, names);
   return generations.filter(({ name }) => !names || names.includes(name));
 }
 

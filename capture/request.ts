@@ -16,7 +16,7 @@ export interface CaptureSettings extends TargetOptions, JobOptions {
   cases?: string[];
   /** Layers whose attention is kept at every row, inside and out; `false` for none. A replay follows its golden. */
   deep?: number[] | false;
-  /** Also runs the token pass compiled, with graphs and batching. */
+  /** Also runs the token pass compiled, with graphs and batching. By default a replay does where its golden did. */
   production?: boolean;
   /** Records tokens and logprobs, and no blocks. */
   tokensOnly?: boolean;
@@ -37,4 +37,6 @@ export interface Captured {
   manifest: Manifest;
   /** The engine's output, where one was started. */
   log?: string;
+  /** Why nothing can pass against this golden: a sentence for each control that disagrees with it. */
+  unsound: string[];
 }

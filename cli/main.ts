@@ -12,12 +12,17 @@ import { addProfileCommands } from "./commands/profile.ts";
 import { addPromoteCommands } from "./commands/promote.ts";
 import { addStartCommands } from "./commands/start.ts";
 import { addStoreCommands } from "./commands/store.ts";
+import { outdateAfterRefusal } from "./refused-replay.ts";
 import { checkReportPaths } from "./report-paths.ts";
 
+let accepted = false;
 const program = new Command("goldens")
   .description("Capture golden data from vLLM, replay it on a port, and name the block that is wrong.")
   .version(version)
-  .hook("preAction", (_, command) => checkReportPaths(command))
+  .hook("preAction", async (_, command) => {
+    await checkReportPaths(command);
+    accepted = true;
+  })
   .exitOverride();
 for (const add of [
   addStartCommands,
@@ -42,6 +47,10 @@ const abandoned = () =>
 process.once("beforeExit", abandoned);
 program
   .parseAsync()
+  .catch(async (error) => {
+    report(error);
+    if (!accepted && process.exitCode !== 0) await outdateAfterRefusal(process.argv.slice(2));
+  })
   .catch(report)
   .finally(() => process.off("beforeExit", abandoned));
 

@@ -13,7 +13,9 @@ const dataKey = /"(traceEvents|deviceProperties|top_logprobs|token_logprobs)"\s*
 /** Refuses, before any work, report paths that would overwrite an input or each other. */
 export async function checkReportPaths(command: Command): Promise<void> {
   const options = command.opts();
-  const given = [...command.args, options.control, options.config, options.store].flatMap((input) => input ?? []);
+  const given = [...command.args, options.control, options.config, options.store, options.replay, options.out]
+    .flat()
+    .filter((input) => typeof input === "string");
   const taken = new Map<string, string>();
   for (const flag of flags.filter((name) => options[name] !== undefined)) {
     const path: string = options[flag];

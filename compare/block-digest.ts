@@ -1,13 +1,26 @@
 import type { SampledBlock } from "./judge/yardsticks.ts";
+import { nonFiniteFlags } from "./kernel/measure-rows.ts";
+import { loops } from "./loops/loops.ts";
 import type { BlockMeasure } from "./measure/block.ts";
 import type { RowErrors } from "./measure/row-errors.ts";
 import { errorByExpert, type Shown, shownErrors } from "./views.ts";
 
 /** What is kept of a block once it is judged: a seventh of the memory that its rows took. */
-export interface BlockDigest extends Pick<BlockMeasure, "facts" | "overlap" | "unmatched" | "unequal" | "hiddenPicks"> {
+export interface BlockDigest
+  extends Pick<
+    BlockMeasure,
+    "layer" | "site" | "facts" | "shortages" | "state" | "unequal" | "reshaped" | "hiddenPicks"
+  > {
   levels: SampledBlock["levels"];
   /** Where tokens are selected: whether any row had more than it could pick. */
   ranked?: boolean;
+  /** Whether its output is all zeros on both sides. */
+  blank: boolean;
+  /** The tensors in which the golden is not finite, so that rows could not be judged. */
+  notFinite: string[];
+  /** Whether the runs' picks and their weights are the same in every compared row. */
+  samePicks: boolean;
+  weightFactor?: number;
   /** The output's, in a deep layer. */
   errors?: RowErrors;
   shown: Shown;
@@ -15,15 +28,19 @@ export interface BlockDigest extends Pick<BlockMeasure, "facts" | "overlap" | "u
 }
 
 export function digestOf({ measure, output, levels }: SampledBlock): BlockDigest {
-  const { facts, overlap, unmatched, unequal, hiddenPicks, choices } = measure;
+  const { layer, site, facts, shortages, state, unequal, reshaped, hiddenPicks, choices, input, arrival } = measure;
+  const tensors = Object.entries({ output: measure.output, input: input ?? arrival, ...measure.others });
   return {
-    facts,
-    overlap,
-    unmatched,
-    unequal,
-    hiddenPicks,
-    levels,
+    ...{ layer, site, facts, shortages, state, unequal, reshaped, hiddenPicks, levels },
     ranked: choices?.kind === "selection" ? !choices.share.every(Number.isNaN) : undefined,
+    blank: measure.output.blank,
+    notFinite: tensors.flatMap(([key, rows]) =>
+      rows && !state.includes(key) && loops.countFlagged(rows.nonFinite, nonFiniteFlags.golden) > 0 ? key : [],
+    ),
+    samePicks:
+      !choices ||
+      !(choices.share.some(Boolean) || choices.digests.differ.includes(1) || choices.weights?.largest.some(Boolean)),
+    weightFactor: choices?.weights?.factor,
     errors: facts.golden?.inside && measure.output,
     shown: shownErrors(output),
     byExpert: errorByExpert(output, facts.golden?.experts),

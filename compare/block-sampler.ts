@@ -8,7 +8,7 @@ export interface BlockSampler {
   isAsked(id: BlockId): boolean;
   /** Hands over a block that was asked for, once, and lets go of its rows. */
   take(id: BlockId): Promise<SampledBlock>;
-  /** Nothing where the block is no yardstick, or was not asked for and cannot be read. */
+  /** Nothing where the block is no yardstick. */
   peer(id: BlockId): Promise<Peer | undefined>;
 }
 
@@ -35,16 +35,13 @@ export function blockSampler(
     if (!peers.has(name)) {
       const sampled = sample(id);
       if (isAsked(id)) waiting.set(name, sampled);
-      // The error of a block that was asked for comes out when it is taken.
-      peers.set(
-        name,
-        sampled.then(asPeer, () => undefined),
-      );
+      peers.set(name, sampled.then(asPeer));
     }
     return peers.get(name)!;
   };
   const take = (id: BlockId) => {
-    peer(id);
+    // An error comes out once, through the block itself.
+    peer(id).catch(() => {});
     const sampled = waiting.get(blockName(id))!;
     waiting.delete(blockName(id));
     return sampled;

@@ -20,6 +20,9 @@ import type { Claim } from "./waivers/outcome.ts";
 
 export interface BlockOptions extends WaiverOptions, InsideOptions {
   layers?: number[];
+  cases?: string[];
+  /** Judges no block. */
+  tokensOnly?: boolean;
   /** The figures of sound controls. */
   noise?: Noise[];
 }
@@ -37,12 +40,12 @@ const blocksAtOnce = 16;
 /** Aligns, measures and judges the golden's blocks. */
 export async function compareBlocks(options: BlockOptions): Promise<BlockComparison> {
   const { golden, candidate, layers, noise = [] } = options;
-  const wanted = selectLayers(golden, layers);
+  const wanted = options.tokensOnly ? [] : selectLayers(golden, layers);
   const held = new Set(candidate.blocks.map(blockName));
   const isHeld = (id: BlockId) => held.has(blockName(id));
   const [shared, present] = [golden.blocks.filter(isHeld), wanted.filter(isHeld)];
-  const paired = await regroup(golden, candidate, shared.length > 0 ? pairCases(golden, candidate) : [], present);
-  const { pairs } = paired;
+  const paired = await regroup(golden, candidate, present.length > 0 ? pairCases(golden, candidate) : [], present);
+  const pairs = paired.pairs.filter(({ name }) => options.cases?.includes(name) ?? true);
   const sampler = blockSampler({ ...options, candidate: paired.candidate }, pairs, present);
   const calibration = { runs: [golden, candidate], rounding: roundingNoise(golden, candidate), controls: noise };
 

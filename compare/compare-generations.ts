@@ -9,23 +9,27 @@ import type { TokenResult } from "./tokens/result.ts";
 interface GenerationOptions extends Overrides {
   golden: Run;
   candidate: Run;
+  cases?: string[];
+  topK?: number;
 }
 
 /** Judges one token pass against the golden's. Nothing, where either side has none. */
 export function compareGenerations(
-  { golden, candidate, exact, tolerances }: GenerationOptions,
+  { golden, candidate, exact, tolerances, cases, topK }: GenerationOptions,
   generations: Generation[] = [],
   controls: TokenNoise[] = [],
 ): TokenResult | undefined {
-  if (golden.generations.length === 0 || generations.length === 0) return undefined;
+  const wanted = golden.generations.filter(({ name }) => cases?.includes(name) ?? true);
+  if (wanted.length === 0 || generations.length === 0) return undefined;
   const { kernels, known } = formatsOf([golden, candidate], "attn");
   return compareTokens({
-    golden: golden.generations,
+    golden: wanted,
     candidate: generations,
     tokenText: { ...candidate.tokenText, ...golden.tokenText },
     controls,
     formatRoundoff: known ? roundoff[kernels] : undefined,
     exact,
+    topK,
     tolerance: tolerances?.logprob,
   });
 }

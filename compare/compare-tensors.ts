@@ -1,9 +1,9 @@
 import type { Run } from "../goldens/run/run.ts";
 import { isFloat } from "../goldens/tensor/dtype.ts";
-import type { Tensor } from "../goldens/tensor/tensor.ts";
+import { sliceRows, type Tensor } from "../goldens/tensor/tensor.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { count, someOf } from "../harness/format.ts";
-import type { Problem } from "./judge/doubts.ts";
+import { doubt, type Problem } from "./judge/doubts.ts";
 import { examine } from "./judge/examine.ts";
 import type { Overrides } from "./judge/limits.ts";
 import { gainScatter, toSample, withoutPadding } from "./judge/sample.ts";
@@ -14,13 +14,24 @@ import { type LooseErrors, measureLoose } from "./measure/loose.ts";
 import type { Finding, TensorResult } from "./result.ts";
 import { inForwardOrder } from "./tensor-order.ts";
 
-/** Compares the tensors of two loose files by name. Integers must be equal. */
+/** Compares the tensors that two runs both name. Integers must be equal. */
 export async function compareTensors(
   golden: Run,
   candidate: Run,
   overrides: Overrides,
-): Promise<{ tensors: Record<string, TensorResult>; findings: Finding[] }> {
-  const pairs = pairTensors(golden, candidate);
+): Promise<{ tensors: Record<string, TensorResult>; findings: Finding[] } | undefined> {
+  const all = pairTensors(golden, candidate);
+  if (all.length === 0) return undefined;
+  const isCutList = ([, ours, theirs]: Pair) =>
+    !isFloat(ours.dtype) &&
+    [ours, theirs].every(({ shape }) => shape.length === 1) &&
+    ours.shape[0] !== theirs.shape[0];
+  // Two lists of ids differ if their lengths do. Where they first differ tells more.
+  const pairs = all.map((pair): Pair => {
+    const [name, ours, theirs] = pair;
+    const length = Math.min(ours.shape[0]!, theirs.shape[0]!);
+    return isCutList(pair) ? [name, sliceRows(ours, 0, length), sliceRows(theirs, 0, length)] : pair;
+  });
   const [tensors, findings]: [[string, TensorResult][], Finding[]] = [[], []];
   const fixed = ({ dtype }: Tensor) =>
     overrides.exact || !isFloat(dtype) ? "exact" : overrides.tolerances?.error === undefined ? undefined : "tolerance";
@@ -29,28 +40,39 @@ export async function compareTensors(
   );
   for (const [at, [name, ours]] of pairs.entries()) {
     const own = isFloat(ours.dtype) ? overrides : { exact: true, exactSource: "integers must be equal" };
-    const { result, problem } = await judgeLoose(name, measured[at]!, [golden, candidate], own);
-    tensors.push([name, result]);
+    const { result, problem = isCutList(all[at]!) ? otherLength(all[at]!) : undefined } = await judgeLoose(
+      name,
+      measured[at]!,
+      [golden, candidate],
+      own,
+    );
+    tensors.push([name, { ...result, status: problem?.verdict ?? result.status }]);
     if (problem) findings.push({ place: `tensor "${name}"`, ...problem });
   }
-  const doubt = (place: string, message: string) =>
-    findings.push({ verdict: "inconclusive", place, message, patterns: [] });
-  const missing =
-    pairs.length < golden.tensors!.size
-      ? [...golden.tensors!.keys()].filter((name) => !candidate.tensors!.has(name))
-      : [];
-  if (missing.length > 0)
-    doubt("the candidate", `it lacks ${count(missing.length, "tensor")} of the golden: ${someOf(missing)}`);
-  if (measured.every(({ errors }) => errors.blank)) doubt("both files", "every tensor is empty or all zeros");
+  if (holdOnlyTensors(golden, candidate) && measured.every(({ errors }) => errors.blank))
+    findings.push({ place: "both files", ...doubt("every tensor is empty or all zeros") });
   return { tensors: Object.fromEntries(tensors), findings };
 }
 
-function pairTensors(golden: Run, candidate: Run): [string, Tensor, Tensor][] {
-  const [ours, theirs] = [golden.tensors!, candidate.tensors!];
-  if (ours.size === 1 && theirs.size === 1)
+type Pair = [name: string, golden: Tensor, candidate: Tensor];
+
+function otherLength([, ours, theirs]: Pair): Problem {
+  const message = `it has ${count(theirs.shape[0]!, "value")}, and the golden's has ${ours.shape[0]}`;
+  return { verdict: "fail", message, patterns: [] };
+}
+
+function holdOnlyTensors(...runs: Run[]): boolean {
+  return runs.every(({ blocks, generations }) => blocks.length + generations.length === 0);
+}
+
+function pairTensors(golden: Run, candidate: Run): Pair[] {
+  const [ours, theirs] = [golden.tensors, candidate.tensors];
+  if (!ours || !theirs) return [];
+  const areAlone = holdOnlyTensors(golden, candidate);
+  if (areAlone && ours.size === 1 && theirs.size === 1)
     return [[[...ours.keys()][0]!, [...ours.values()][0]!, [...theirs.values()][0]!]];
   const shared = inForwardOrder([...ours.keys()].filter((name) => theirs.has(name)));
-  if (shared.length > 0) return shared.map((name) => [name, ours.get(name)!, theirs.get(name)!]);
+  if (shared.length > 0 || !areAlone) return shared.map((name) => [name, ours.get(name)!, theirs.get(name)!]);
   throw new GoldensError(
     `no tensor has the same name in ${golden.location} (${someOf(ours.keys())}) and ${candidate.location} (${someOf(theirs.keys())}). Map them under \`names\` in goldens.yaml.`,
   );
@@ -72,7 +94,7 @@ async function judgeLoose(
     const differs = overrides.exact && loops.countFlagged(errors.nonFinite, nonFiniteFlags.differ) > 0;
     const verdict = differs ? "fail" : "inconclusive";
     const message = `the golden holds NaN, or an infinity that the candidate lacks, in ${count(broken, "row")}`;
-    return { result: { ...result, status: verdict }, problem: { verdict, message, patterns: [] } };
+    return { result, problem: { verdict, message, patterns: [] } };
   }
   if (problem?.verdict === "fail" && placeOf && result.worst?.error)
     problem.message += `; a row here is a stretch of the tensor, and the worst is its ${placeOf(result.worst.position)}`;

@@ -1,17 +1,17 @@
 import { join } from "node:path";
 import { blockName } from "../goldens/run/block-id.ts";
 import type { Run } from "../goldens/run/run.ts";
-import { count, percent, ranges } from "../harness/format.ts";
+import { count, percent } from "../harness/format.ts";
 import { shellWord } from "../harness/shell.ts";
 import { formatLimit } from "./judge/precision.ts";
 import type { BlockResult, Comparison, Finding } from "./result.ts";
 
-type Evidence = Pick<Comparison, "findings" | "waivers" | "blocks" | "tokens" | "production" | "tensors">;
+type Evidence = Pick<Comparison, "findings" | "waivers" | "blocks" | "tokens" | "production" | "tensors" | "account">;
 type Conclusion = Pick<Comparison, "verdict" | "summary" | "origin" | "next">;
 
 /** The verdict on a whole comparison, its one line, and what to do next. */
-export function conclude(evidence: Evidence, golden: Run, candidate: Run): Conclusion {
-  const { findings, blocks, tokens, production } = evidence;
+export function conclude(evidence: Evidence, golden: Run): Conclusion {
+  const { findings, blocks, tokens, production, account } = evidence;
   const first = findings.find(({ verdict }) => verdict === "fail");
   const replay = `goldens capture --replay ${shellWord(golden.location)}`;
   const conclusion = (verdict: Conclusion["verdict"], summary: string, ...next: string[]) => ({
@@ -32,6 +32,9 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
   const checked =
     blocks.some(({ output }) => output) &&
     blocks.every(({ pinned, output }) => !output || (pinned && output.rows > 0) || output.status === "pass");
+  // No block has a part in choosing a token, or in writing it down.
+  if (tokens?.verdict === "fail" && ["sampler", "spelling"].includes(tokens.findings[0]!.kind))
+    return conclusion("fail", "the token ids are wrong");
   if (tokens?.verdict === "fail")
     return checked && unpinned.length === 0
       ? conclusion("fail", `the logprobs differ, although no block does${apartFromWaived(evidence)}`)
@@ -48,25 +51,13 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
 
   if (unpinned[0])
     return conclusion("inconclusive", `a pinned replay is needed: ${whereItDrifts(blocks, unpinned[0])}`, replay);
-  if (golden.manifest && candidate.manifest && blocks.some(({ pinned, output }) => !pinned && output?.rows === 0))
-    return conclusion(
-      "inconclusive",
-      "a pinned replay is needed: the candidate is not a replay of this golden",
-      replay,
-    );
-  const layers = candidate.manifest?.scope?.layers;
-  if (findings[0])
-    return conclusion(
-      "inconclusive",
-      `${findings[0].place}: ${findings[0].message}`,
-      ...(layers
-        ? [`goldens compare --layer ${ranges(layers).replaceAll(" ", "")}`]
-        : findings[0].evidence
-          ? ["goldens compare --control HEALTHY_RUN"]
-          : []),
-    );
-  const unsure = [tokens, production].find((result) => result?.verdict === "inconclusive");
-  if (unsure) return conclusion("inconclusive", unsure.findings[0]?.message ?? "the logprobs give too little evidence");
+  const open = account.find(({ state }) => state === "unchecked");
+  if (findings[0]) {
+    const { place, message, evidence } = findings[0];
+    const next = evidence ? "goldens compare --control HEALTHY_RUN" : open?.next;
+    return conclusion("inconclusive", `${place}: ${message}`, ...(next ? [next] : []));
+  }
+  if (open) return conclusion("inconclusive", open.why ?? open.what);
   return conclusion("pass", passed(evidence) + apartFromWaived(evidence));
 }
 

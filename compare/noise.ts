@@ -1,11 +1,17 @@
 import type { Run } from "../goldens/run/run.ts";
 import type { Noise } from "../goldens/stored/manifest.ts";
+import type { Scope } from "./account/entry.ts";
 import { compareBlocks } from "./compare-blocks.ts";
 import { compareGenerations } from "./compare-generations.ts";
 
 /** How far a run that should be healthy is from its golden, and where it fails the limits that need no control. */
-export async function measureNoise(name: string, golden: Run, candidate: Run, layers?: number[]): Promise<Noise> {
-  const { digests, findings } = await compareBlocks({ golden, candidate, layers });
+export async function measureNoise(
+  name: string,
+  golden: Run,
+  candidate: Run,
+  scope: Pick<Scope, "layers" | "tokensOnly"> = {},
+): Promise<Noise> {
+  const { digests, findings } = await compareBlocks({ golden, candidate, ...scope });
   const failed = findings.filter(({ verdict }) => verdict === "fail").map(({ block }) => block);
   return {
     name,
@@ -13,6 +19,6 @@ export async function measureNoise(name: string, golden: Run, candidate: Run, la
       ...levels,
       faulty: failed.some((block) => block?.layer === levels.layer && block.site === levels.site) || undefined,
     })),
-    tokens: layers ? undefined : compareGenerations({ golden, candidate }, candidate.generations)?.noise,
+    tokens: scope.layers ? undefined : compareGenerations({ golden, candidate }, candidate.generations)?.noise,
   };
 }

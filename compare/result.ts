@@ -102,6 +102,18 @@ export interface BlockResult extends BlockId {
   byExpert?: (number | null)[];
 }
 
+/** A part of what the golden holds that was not compared. */
+export interface AccountEntry {
+  /** `left out`: by the user's option. `set aside`: on evidence that it hides no fault. `unchecked`: no pass. */
+  state: "left out" | "set aside" | "unchecked";
+  what: string;
+  /** Only where it is unchecked. */
+  why?: string;
+  block?: BlockId;
+  /** A command that gets past it. */
+  next?: string;
+}
+
 export interface Coverage {
   blocks: { checked: number; total: number };
   /** Over all MoE blocks: experts that some compared row reached. */
@@ -109,6 +121,8 @@ export interface Coverage {
   cases: { checked: number; total: number };
   /** The smallest gain error in any one block that would have failed, as a fraction. */
   smallestGain?: number;
+  /** Whether nothing is unchecked, and every compared row of every block is equal. */
+  identical: boolean;
   /** What this comparison says nothing about. */
   gaps: string[];
 }
@@ -150,6 +164,8 @@ export interface Comparison {
   production?: TokenResult;
   /** The cases that `byPosition` runs over. */
   cases: { name: string; positions: number }[];
+  /** All that the golden holds and that is not in this list was compared. */
+  account: AccountEntry[];
   coverage: Coverage;
   notes: string[];
   /** Commands that take the work further. */

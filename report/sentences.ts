@@ -68,6 +68,7 @@ export function coverageSentence({
   coverage: { blocks, experts, cases, smallestGain },
   verdict,
   waivers,
+  account,
 }: Comparison): string | undefined {
   if (blocks.checked === 0) return undefined;
   const share = ({ checked, total }: typeof blocks, noun: string) =>
@@ -77,15 +78,17 @@ export function coverageSentence({
     experts && `${experts.checked} of ${experts.total} experts`,
     share(cases, "case"),
   ];
+  const isNarrowed = account.some(({ state }) => state === "left out");
   const reach =
     smallestGain && verdict !== "fail"
-      ? `; a gain error of ${percent(smallestGain)} in any block${waivers ? " outside the waivers" : ""} would fail`
+      ? `; a gain error of ${percent(smallestGain)} in any ${isNarrowed ? "of these blocks" : "block"}${waivers ? " outside the waivers" : ""} would fail`
       : "";
   return `checked ${parts.filter(Boolean).join(", ")}${reach}`;
 }
 
 /** The block that came nearest to its limit, which shows how much room a pass has. */
-export function closestSentence({ blocks }: Comparison): string | undefined {
+export function closestSentence({ blocks, coverage }: Comparison): string | undefined {
+  if (coverage.identical) return "every compared row is identical";
   const outputs = blocks.flatMap((block) => {
     const { output, status, pinned } = block;
     if (!output || status !== "pass" || !pinned) return [];
@@ -98,10 +101,8 @@ export function closestSentence({ blocks }: Comparison): string | undefined {
   );
   if (!closest) return undefined;
   if (outputs.every(({ worst }) => worst?.error === 0)) {
-    const tensors = blocks.flatMap(({ arrival, output, others = {} }) => [arrival, output, ...Object.values(others)]);
-    if (tensors.every((tensor) => !tensor || (tensor.status === "pass" && !tensor.worst?.error)))
-      return "every compared row is identical";
-    return `the output is identical in ${count(outputs.length, "block")}`;
+    const same = outputs.filter(({ setAside }) => setAside === 0).length;
+    return same > 0 ? `the output is identical in ${count(same, "block")}` : undefined;
   }
   return `nearest to its limit: ${listBlocks([closest.block])}, error ${percent(closest.error)}, limit ${percent(closest.limit.value)} (${closest.limit.source})`;
 }

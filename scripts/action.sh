@@ -12,17 +12,19 @@ gate() {
   if [[ -n $INPUT_CANDIDATE && -z $INPUT_GOLDEN ]]; then
     refuse "the input candidate needs the input golden" || return
   fi
-  local layers=(${INPUT_LAYERS:+"--layer=$INPUT_LAYERS"})
-  case $INPUT_REPLAY in
-    # A failed replay must not go on to judge the candidate of an earlier job.
-    true) goldens capture "--replay${INPUT_GOLDEN:+=$INPUT_GOLDEN}" ${INPUT_CANDIDATE:+"--out=$INPUT_CANDIDATE"} \
-      ${INPUT_TARGET:+"--target=$INPUT_TARGET"} "${layers[@]}" || return 2 ;;
+  local options=(${INPUT_LAYERS:+"--layer=$INPUT_LAYERS"} --json "$reports/result.json" --junit "$reports/junit.xml"
+    --markdown "$reports/summary.md" --html "$reports/report.html")
+  case ${INPUT_TOKENS_ONLY:-false} in
+    true) options+=(--tokens-only) ;;
     false) ;;
-    *) refuse "the input replay is true or false" || return ;;
+    *) refuse "the input tokens-only is true or false" || return ;;
   esac
-  goldens compare "${layers[@]}" --json "$reports/result.json" --junit "$reports/junit.xml" \
-    --markdown "$reports/summary.md" --html "$reports/report.html" \
-    -- ${INPUT_GOLDEN:+"$INPUT_GOLDEN"} ${INPUT_CANDIDATE:+"$INPUT_CANDIDATE"}
+  case $INPUT_REPLAY in
+    true) goldens check "${options[@]}" ${INPUT_CANDIDATE:+"--out=$INPUT_CANDIDATE"} \
+      ${INPUT_TARGET:+"--target=$INPUT_TARGET"} -- ${INPUT_GOLDEN:+"$INPUT_GOLDEN"} ;;
+    false) goldens compare "${options[@]}" -- ${INPUT_GOLDEN:+"$INPUT_GOLDEN"} ${INPUT_CANDIDATE:+"$INPUT_CANDIDATE"} ;;
+    *) refuse "the input replay is true or false" ;;
+  esac
 }
 
 mkdir -p -- "$INPUT_REPORTS"

@@ -1,14 +1,25 @@
+import type { Run } from "../../goldens/run/run.ts";
 import { describeModel } from "../engine/describe.ts";
 import type { Exchange } from "../engine/exchange.ts";
 import { loadModel } from "../engine/load.ts";
 import { type EngineTarget, engineArguments } from "../engine/settings.ts";
 import type { Recording } from "../recording.ts";
+import type { CaptureSettings } from "../request.ts";
 import { inGroups, longestCase } from "../suites/cases.ts";
 import { type Forced, tokenPass } from "./tokens.ts";
 
 /** Blocks can be tapped only in eager mode, so asking for anything else adds this pass. */
-export function needsProduction({ backend, engine }: EngineTarget, asked = false): boolean {
-  return backend === "vllm" && (asked || engine.enforce_eager === false);
+export function needsProduction({ backend, engine }: EngineTarget, asked: boolean | undefined): boolean {
+  return backend === "vllm" && (asked ?? engine.enforce_eager === false);
+}
+
+/** A replay answers all that its golden holds, unless it is told not to. */
+export function replayNeedsProduction(
+  target: EngineTarget,
+  { production, layers }: CaptureSettings,
+  golden: Run,
+): boolean {
+  return !layers && needsProduction(target, production ?? (golden.production && true));
 }
 
 export function productionTarget(target: EngineTarget): EngineTarget {

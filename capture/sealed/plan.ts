@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { runOfTensors } from "../../goldens/dumps/loose.ts";
 import { readSafetensors, writeSafetensors } from "../../goldens/formats/safetensors.ts";
 import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
+import { blocklessRun } from "../../goldens/run/blockless.ts";
 import type { Block } from "../../goldens/run/run.ts";
 import { blockFactsSchema, manifestSchema } from "../../goldens/stored/manifest.ts";
 import { fromSpans, toSpans } from "../../goldens/stored/spans.ts";
@@ -67,7 +67,7 @@ export async function planFromOutline(outline: Outline, folder: string): Promise
   const cases = outline.caseNames.map((name) => ({ name, promptLength: 0 }));
   return {
     ...outline,
-    golden: { ...runOfTensors(folder, "sealed job", tensors, []), cases },
+    golden: { ...blocklessRun(folder, "sealed job"), cases },
     taps: outline.taps && {},
     forced: new Map(outline.forced),
     pins,

@@ -1,7 +1,6 @@
 import { rm } from "node:fs/promises";
 import { openRun } from "../../goldens/open.ts";
 import { makeDraftFolder, publishFolder } from "../../goldens/stored/publish.ts";
-import { verifyLayers } from "../../goldens/stored/verify.ts";
 import { RunWriter } from "../../goldens/stored/write.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { version as ownVersion } from "../../harness/package.ts";
@@ -59,7 +58,7 @@ export async function captureServer(url: string, options: CaptureRunOptions): Pr
     });
     const kept = await publishFolder(writer.folder, out);
     if (kept) onNotice?.(`what was in ${out} is now in ${kept}`);
-    return { path: out, manifest };
+    return { path: out, manifest, unsound: [] };
   } finally {
     await rm(writer.folder, { recursive: true, force: true });
   }
@@ -77,7 +76,6 @@ async function suitePrompts({ config, suite, steps: asked }: CaptureRunOptions):
 
 async function goldenPrompts(location: string, { config, cases }: CaptureRunOptions): Promise<ServerPrompt[]> {
   const golden = await openRun(location, config);
-  await verifyLayers(golden, []);
   return chosenCases(golden, cases).map(({ name, promptIds, prompt, tokens }) => {
     const given = promptIds ?? prompt;
     if (given === undefined)

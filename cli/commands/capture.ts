@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { byteSize, printable } from "../../harness/format.ts";
 import { shellLine } from "../../harness/shell.ts";
-import { amount, layerList, wholeNumber } from "../arguments.ts";
+import { amount, layerList, verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { print } from "../output.ts";
 import { withReplayOptions } from "./options.ts";
@@ -28,10 +28,11 @@ export function addCaptureCommands(program: Command): void {
         import("../../api/capture.ts"),
         import("../../report/terminal/inspect.ts"),
       ]);
-      const { path, manifest } = await runJob((job) =>
+      const { path, manifest, unsound } = await runJob((job) =>
         capture({ ...options, ...job, layers: layer, cases, timeoutSeconds: timeout }),
       );
       await print(`${runLine(path, manifest)}\n`);
+      if (unsound.length > 0) process.exitCode = verdictCodes.inconclusive;
     });
 
   const sealing = program

@@ -1,59 +1,111 @@
-import type { Command } from "commander";
+import { type Command, Option, type OptionValues } from "commander";
+import type { Comparison } from "../../compare/result.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { packageFile } from "../../harness/package.ts";
-import { amount, fraction, layerList, repeated, verdictCodes } from "../arguments.ts";
+import { amount, fraction, layerList, repeated, verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
 import { removeStaleReports } from "../stale-reports.ts";
+import { configOption, withTargetOptions } from "./options.ts";
+
+const exitCodes = "exits 0 pass, 1 fail, 2 cannot compare, 3 inconclusive";
 
 export function addCompareCommands(program: Command): void {
   program.hook("preSubcommand", async (_, command) => {
-    if (command.name() === "compare") await removeStaleReports(program.args);
+    if (["compare", "check"].includes(command.name())) await removeStaleReports(program.args);
   });
-  program
+  addCheck(program);
+  addCompare(program);
+}
+
+function addCheck(program: Command): void {
+  const command = program
+    .command("check")
+    .description(`replay the golden on a port, and judge that replay: ${exitCodes}`)
+    .argument("[golden]", "a run or a dump folder (default: .goldens/golden)")
+    .addOption(new Option("--replay [golden]").hideHelp())
+    .option("--out <run>", "where to write the replay (default: .goldens/candidate)");
+  withTargetOptions(command)
+    .option("--server <url>", "replay on an OpenAI-compatible server, which gives tokens and logprobs only")
+    .option("--timeout <seconds>", "give up on the replay after this long", amount)
+    .option("--production", "also run the token pass compiled, with graphs and batching");
+  withJudgingOptions(command).action(async (named: string | undefined, { replay, timeout, ...flags }) => {
+    if (named !== undefined && typeof replay === "string") throw new GoldensError("name the golden once");
+    const golden = named ?? (replay === true ? undefined : replay);
+    const { check } = await import("../../api/check.ts");
+    await report(
+      await runJob((job) => check({ ...flags, ...judging(flags), ...job, golden, timeoutSeconds: timeout })),
+      flags,
+    );
+  });
+}
+
+function addCompare(program: Command): void {
+  const command = program
     .command("compare")
-    .description("judge a candidate against its golden: exits 0 pass, 1 fail, 2 cannot compare, 3 inconclusive")
+    .description(`judge a candidate against its golden: ${exitCodes}`)
     .argument("[golden]", "a run, a dump folder, or a tensor or logprob file (default: .goldens/golden)")
-    .argument("[candidate]", "likewise (default: .goldens/candidate)")
-    .option("--layer <layers>", "only these layers, in detail: 12, 10-14 or 3,12", layerList)
+    .argument("[candidate]", "likewise (default: .goldens/candidate)");
+  withJudgingOptions(command)
+    .option("--example", "compare the two small runs that ship with the package")
+    .option(...configOption)
+    .action(async (first: string | undefined, second: string | undefined, flags) => {
+      if (first !== undefined && second === undefined)
+        throw new GoldensError("give both the golden and the candidate, or neither");
+      const example = ["golden", "candidate"].map((side) => packageFile(`examples/runs/${side}`));
+      const [golden, candidate] = flags.example ? example : [first, second];
+      const { compare } = await import("../../api/compare.ts");
+      await report(await runJob((job) => compare({ ...flags, ...judging(flags), ...job, golden, candidate })), flags);
+    });
+}
+
+function withJudgingOptions(command: Command): Command {
+  return command
+    .option("--layer <layers>", "only these layers' blocks, in detail: 12, 10-14 or 3,12", layerList)
+    .option("--case <name>", "only this case (repeatable)", repeated)
+    .option("--tokens-only", "only tokens and logprobs, where the golden has blocks too")
+    .option("--top-k <n>", "accept top-k lists of only this many entries", wholeNumber)
+    .option("--no-deep", "leave out the inside of attention blocks")
+    .option("--no-production", "leave out the golden's token pass in production mode")
+    .option(
+      "--ignore <name>",
+      "leave out a file, tensor or key of another tool's run; * is a wildcard (repeatable)",
+      repeated,
+    )
     .option("--control <run>", "a healthy replay that sets the limits (repeatable)", repeated)
     .option("--exact", "fail on any difference")
     .option("--tolerance <error>", "the largest relative error of any row, such as 0.02 or 2%", fraction)
     .option("--logprob-tolerance <nats>", "the largest difference of any logprob", amount)
-    .option("--example", "compare the two small runs that ship with the package")
     .option("--verbose", "show every block and prompt")
     .option("--json <file>", "write the result as JSON (- for stdout)")
     .option("--junit <file>", "write a JUnit report, with a case per block and prompt")
     .option("--markdown <file>", "write a summary that fits a pull request comment")
-    .option("--html <file>", "write a page with plots, in one file")
-    .option("--config <file>", "a config other than the nearest goldens.yaml")
-    .action(async (first: string | undefined, second: string | undefined, options) => {
-      if (first !== undefined && second === undefined)
-        throw new GoldensError("give both the golden and the candidate, or neither");
-      const example = ["golden", "candidate"].map((side) => packageFile(`examples/runs/${side}`));
-      const [golden, candidate] = options.example ? example : [first, second];
-      const { layer: layers, control: controls, exact, config } = options;
-      const tolerances = { error: options.tolerance, logprob: options.logprobTolerance };
-      const [{ compare }, { renderComparison }] = await Promise.all([
-        import("../../api/compare.ts"),
-        import("../../report/terminal/compare.ts"),
-      ]);
-      const result = await runJob((job) =>
-        compare({ ...job, golden, candidate, layers, controls, exact, tolerances, config }),
-      );
-      const detail = Boolean(layers || options.verbose || result.tensors);
-      await writeReports(
-        () => renderComparison(result, { detail }),
-        [
-          [options.json, async () => (await import("../../report/json.ts")).renderJson(result)],
-          [options.junit, async () => (await import("../../report/compare/junit.ts")).renderComparisonJunit(result)],
-          [
-            options.markdown,
-            async () => (await import("../../report/compare/markdown.ts")).renderComparisonMarkdown(result),
-          ],
-          [options.html, async () => (await import("../../report/compare/html.ts")).renderComparisonHtml(result)],
-        ],
-      );
-      process.exitCode = verdictCodes[result.verdict];
-    });
+    .option("--html <file>", "write a page with plots, in one file");
+}
+
+/** The options whose names or forms in the library are not those of their flags. */
+function judging(flags: OptionValues) {
+  return {
+    layers: flags.layer,
+    cases: flags.case,
+    controls: flags.control,
+    // Commander makes it true by default, which would override the config.
+    deep: flags.deep ? undefined : false,
+    tolerances: { error: flags.tolerance, logprob: flags.logprobTolerance },
+  };
+}
+
+async function report(result: Comparison, flags: OptionValues): Promise<void> {
+  const { renderComparison } = await import("../../report/terminal/compare.ts");
+  const detail = Boolean(flags.layer || flags.verbose || (result.tensors && result.blocks.length === 0));
+  await writeReports(
+    () => renderComparison(result, { detail }),
+    [
+      [flags.json, async () => (await import("../../report/json.ts")).renderJson(result)],
+      [flags.junit, async () => (await import("../../report/compare/junit.ts")).renderComparisonJunit(result)],
+      [flags.markdown, async () => (await import("../../report/compare/markdown.ts")).renderComparisonMarkdown(result)],
+      [flags.html, async () => (await import("../../report/compare/html.ts")).renderComparisonHtml(result)],
+    ],
+  );
+  process.exitCode = verdictCodes[result.verdict];
 }

@@ -30,8 +30,12 @@ export function addInspectCommands(program: Command): void {
     .option(...configOption)
     .action(async (run: string | undefined, { config }) => {
       const { verify } = await import("../../api/verify.ts");
-      const { location, files, bytes, partial } = await runJob((job) => verify({ ...job, run, config }));
-      const caveat = partial ? ", but the run is partial" : "";
+      const { location, files, bytes, partial, manifestChecked } = await runJob((job) =>
+        verify({ ...job, run, config }),
+      );
+      const caveat =
+        (partial ? ", but the run is partial" : "") +
+        (manifestChecked ? "" : ". Its manifest is in format 1, which has no checksum of its own");
       await print(
         `${printable(location)}: ${count(files, "file")} (${byteSize(bytes)}) match their checksums${caveat}\n`,
       );

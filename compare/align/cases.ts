@@ -9,6 +9,8 @@ export interface CasePair extends Case {
   candidate: number;
   /** Rows from here on were computed from different tokens. */
   end: number;
+  /** How many rows it has, where the golden lists its tokens. */
+  rows?: number;
   /** Set where an earlier pair has the same golden case: the candidate computed some of its rows twice. */
   again?: boolean;
   crowd?: boolean;
@@ -38,7 +40,9 @@ export function pairCases(golden: Run, candidate: Run): CasePair[] {
     const { crowd, group, warm } = golden.manifest?.cases[match] ?? {};
     const end = promptLength + forkStep(goldenTokens!.get(name), candidateTokens!.get(own.name));
     const repeatKey = crowd || group || warm || !byPrompt || !promptIds ? undefined : goldenKeys[match];
-    return [{ name, promptIds, promptLength, golden: match, candidate: index, end, crowd, repeatKey }];
+    const steps = goldenTokens!.get(name)?.tokens.length;
+    const rows = steps && promptLength + steps - 1;
+    return [{ name, promptIds, promptLength, golden: match, candidate: index, end, rows, crowd, repeatKey }];
   });
   if (pairs.length === 0 && candidate.cases.length > 0 && golden.cases.length > 0)
     throw new GoldensError(

@@ -9,10 +9,6 @@ import type { Keyed } from "./keys.ts";
 /** Rows that both runs hold, as stretches that lie together in both. The arrays run through all stretches. */
 export interface Aligned extends Keyed {
   pairs: TensorPair[];
-  /** How many rows the golden holds before any fork. */
-  goldenRows: number;
-  /** A case, or the decode steps, of which the golden has rows and the candidate none. */
-  lacking?: string;
 }
 
 export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: CasePair[]): Aligned {
@@ -20,11 +16,8 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
   const [pairs, caseOf, position] = [[] as TensorPair[], new Int32Array(most), new Int32Array(most)];
   const byCase = (parts: Rows[]) => groupBy(parts, (part) => part.case);
   const [goldenParts, candidateParts] = [byCase(golden), byCase(candidate)];
-  let [count, goldenRows] = [0, 0];
-  let lacking: string | undefined;
-  const decodes = { golden: false, shared: false };
+  let count = 0;
   cases.forEach((pair, index) => {
-    const before = { count, goldenRows };
     const others = candidateParts.get(pair.candidate) ?? [];
     const find = locator(others);
     for (const { positions, tensor } of goldenParts.get(pair.golden) ?? [])
@@ -42,16 +35,10 @@ export function alignRows(golden: Rows[] = [], candidate: Rows[] = [], cases: Ca
           position.set(positions.subarray(row, row + length), count);
           count += length;
         }
-        if (positions[row]! < pair.end && (match || !pair.again)) {
-          goldenRows += length;
-          if (positions[row + length - 1]! >= pair.promptLength) decodes[match ? "shared" : "golden"] = true;
-        }
         row += length;
       }
-    if (goldenRows > before.goldenRows && count === before.count) lacking ??= `case "${pair.name}"`;
   });
-  if (decodes.golden && !decodes.shared) lacking ??= "the decode steps";
-  return { pairs, case: caseOf.subarray(0, count), position: position.subarray(0, count), goldenRows, lacking };
+  return { pairs, case: caseOf.subarray(0, count), position: position.subarray(0, count) };
 }
 
 /** A stored run keeps its cases back to back, and one read of them all costs far less than a read of each. */

@@ -1,6 +1,5 @@
 import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId, Run } from "../../goldens/run/run.ts";
-import { GoldensError } from "../../harness/errors.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { BlockDigest } from "../block-digest.ts";
 import type { JudgedBlock } from "../judge/block.ts";
@@ -14,6 +13,8 @@ export interface InsideOptions extends Overrides {
   candidate: Run;
   /** Spends seconds on each deep layer even where nothing seems off. */
   closely?: boolean;
+  /** `false` leaves out the inside of deep layers. */
+  deep?: boolean;
 }
 
 /** A block's error can be this many times the golden's own, and still be the golden's doing. */
@@ -31,27 +32,20 @@ export async function judgeInside(
 ): Promise<string[]> {
   const notes: string[] = [];
   let goldenOff: { id: BlockId; error: number } | undefined;
-  for (const id of options.golden.manifest?.blocks.filter(({ inside }) => inside) ?? []) {
+  for (const id of options.golden.manifest?.blocks.filter(({ inside }) => inside && options.deep !== false) ?? []) {
     const at = judged.findIndex(({ result }) => sameBlock(result, id));
     const block = judged[at];
     // A deep layer that was not asked for can still show that another layer's failure is the golden's.
     if (block ? !block.result.pinned : !judged.some(({ findings }) => findings.some(isFailure))) continue;
-    const looking = look(id, cases, options, outsideOf(block, digests[at], options));
-    const seen = await (block ? looking : looking.catch(ignoreAbsent));
+    const seen = await look(id, cases, options, outsideOf(block, digests[at], options));
     if (seen?.goldenError) goldenOff ??= { id, error: seen.goldenError };
     if (!block) continue;
-    if (!seen) notes.push(`the inside of ${blockName(id)} was not compared: the runs hold no rows of it in common`);
     if (seen?.doubt) notes.push(`in ${blockName(id)}, ${seen.doubt}`);
     if (seen) apply(block, seen, options);
   }
   for (const block of goldenOff && !options.exact ? judged : []) excuse(block, goldenOff!);
   for (const [at, block] of judged.entries()) pointToIndexer(block, digests[at]!, judged);
   return notes;
-}
-
-/** A run fetched for one layer has no files of the others. */
-function ignoreAbsent(error: unknown): undefined {
-  if (!(error instanceof GoldensError)) throw error;
 }
 
 async function look(id: BlockId, cases: CasePair[], runs: InsideOptions, outside: Outside): Promise<Look | undefined> {

@@ -4,7 +4,7 @@ import type { BlockMeasure } from "../measure/block.ts";
 import type { Choices } from "../measure/choices.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
 import { largest, mean } from "../measure/statistics.ts";
-import { formatLimit, nearTieMargin } from "./precision.ts";
+import { clearMargin, formatLimit, nearTieMargin } from "./precision.ts";
 import type { Allowances, Slack } from "./sample.ts";
 
 /** How much a healthy block can magnify an error in its input: in many rows together, in one, and a gain, which a gate squares. */
@@ -42,6 +42,9 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
   // Ids that differ while the output agrees are only numbered otherwise.
   const agreement = measure.facts.candidate?.routing === "given" ? -1 : formatLimit.bfloat16;
   loops.keepRerouted(output.error, agreement, choiceOf, margin, hidden ? nearTieMargin : -Infinity, [moved]);
+  // The routing test sees only whole rows. Any other row is set aside only where its own margin explains it.
+  for (let row = moved.indexOf(1, output.wholeRows); row >= 0; row = moved.indexOf(1, row + 1))
+    if ((margin?.[choiceOf[row]!] ?? 0) >= clearMargin) moved[row] = 0;
   return { units, ...free, setAside: moved, expertsOf: (row) => experts[choiceOf[row]!] };
 }
 

@@ -2,16 +2,18 @@ import { blockName } from "../../goldens/run/block-id.ts";
 import { percent } from "../../harness/format.ts";
 import { type Diagnosis, diagnoseChoices } from "../diagnose/diagnose.ts";
 import type { BlockMeasure } from "../measure/block.ts";
-import { median } from "../measure/statistics.ts";
+import { largest, median } from "../measure/statistics.ts";
 import type { BlockResult, Finding, Part, TensorResult } from "../result.ts";
 import { type HealthyChoices, type JudgedChoices, judgeChoices } from "./choices.ts";
-import { type Problem, tooLittleEvidence } from "./doubts.ts";
+import type { Problem } from "./doubts.ts";
 import { examine, type TensorCase } from "./examine.ts";
 import { excuse, unseenSwaps, withSuspicion } from "./excuses.ts";
 import { freeInputProblem } from "./free-input.ts";
 import type { Overrides } from "./limits.ts";
 import { judgeOther } from "./others.ts";
+import { formatLimit } from "./precision.ts";
 import type { Sample } from "./sample.ts";
+import { weightProblem } from "./weights.ts";
 
 /** A measured block, and what each of its tensors is held against. */
 export interface BlockCase {
@@ -55,12 +57,17 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
   const picks = choices && choiceProblem(block.output.sample, choices);
   const spread = ranksDisagree(facts.candidate?.rankSpread?.output, output.result);
   const arithmetic = excuse(output.problem, measure);
-  const problems = [picks, spread, unseenSwaps(arithmetic, block, output)];
+  const problems = [
+    picks,
+    spread,
+    unseenSwaps(arithmetic, block, output),
+    pinned ? weightProblem(measure, limits) : undefined,
+  ];
   const problem = output.problem?.patterns.includes("nan")
     ? output.problem
     : (problems.find((own) => own?.verdict === "fail") ?? problems.find(Boolean));
   // Behind a wrong input, a free-running block proves nothing.
-  if (pinned || findings.length === 0) add("output", problem ?? tooLittleEvidence(measure));
+  if (pinned || findings.length === 0) add("output", problem);
   const outputVerdict = findings.find(({ place }) => place === blockName(measure))?.verdict;
 
   const others: Record<string, TensorResult> = {};
@@ -75,6 +82,8 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
     (output.result.error > limits.typical.value ||
       (output.result.worst?.error ?? 0) > limits.row.value ||
       measure.output.nonFinite.some(Boolean) ||
+      // What is allowed for such an input would hide any fault.
+      largest(input?.error ?? []) > Math.max(limits.row.value, formatLimit["8-bit"]) ||
       output.result.setAside > 0);
   const verdicts = findings.map(({ verdict }) => verdict);
   const recomputed = facts.golden?.routing === "recomputed" || facts.candidate?.routing === "recomputed";

@@ -6,7 +6,7 @@ import { mostSwapped } from "../measure/numbering.ts";
 import { keep, mean, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
 import type { ChoiceResult, Finding } from "../result.ts";
 import { fewestPeers, type Limits } from "./limits.ts";
-import { nearTieMargin } from "./precision.ts";
+import { clearMargin } from "./precision.ts";
 import { mostRerouted, rerouting, withChance } from "./rerouting.ts";
 import { distinctRows, judgedWhole, type Sample } from "./sample.ts";
 
@@ -29,8 +29,6 @@ export interface JudgedChoices {
 
 /** Between these, nearby layers set the limit. Healthy ports keep 98% of a top 2,048, and most rows' experts. */
 const bounds = { routing: [0.05, mostRerouted], selection: [0.03, mostSwapped] } as const;
-/** No rounding of logits or scores crosses a margin this wide. */
-const clearMargin = 4 * nearTieMargin;
 
 /** The rows whose picks can be compared, those whose picks differ to some effect, and how much differs in all. */
 export function differingChoices(sample: Sample, choices: Choices) {

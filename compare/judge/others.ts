@@ -15,7 +15,7 @@ export async function judgeOther(
   const { result, problem: found } = await examine(tensor, overrides);
   if (found?.verdict !== "fail") return { result };
   // The output, which is judged, shows whether another layout or order does any harm.
-  const isLayout = measure.ofCall.includes(key) || found.patterns.includes("permuted-columns");
+  const isLayout = measure.state.includes(key) || found.patterns.includes("permuted-columns");
   const problem = isLayout && !overrides.exact ? undefined : excuse(found, { ...measure, hiddenPicks: undefined });
   return { result: { ...result, status: problem?.verdict ?? "inconclusive" }, problem };
 }

@@ -23,6 +23,9 @@ export const formatLimit: Record<Precision, number> = {
 /** A row whose routing a smaller nudge of its logits can change is a near-tie. */
 export const nearTieMargin = 2 * roundoff.bfloat16;
 
+/** No rounding of logits or scores crosses a margin this wide. */
+export const clearMargin = 4 * nearTieMargin;
+
 export interface Formats {
   /** What rows are held in between kernels. */
   rows: Precision;

@@ -63,7 +63,8 @@ function despiteEqualScores(
   { sample, choices, choiceOf, open, moved }: Routed,
   peers: number[],
 ): Objection | undefined {
-  const { weightError, margin, share } = choices;
+  const { weights, margin, share } = choices;
+  const weightError = weights?.largest;
   const stayed = keep(open, (row) => share[choiceOf[row]!] === 0).map((row) => choiceOf[row]!);
   if (!weightError || stayed.length < moved.length) return undefined;
   const rows = distinctRows(sample, open);

@@ -10,6 +10,8 @@ interface MeasureOptions {
   columnRows?: Uint8Array;
   /** The rows are sketches, and the sums are estimates for the rows that they stand for. */
   sketches?: boolean;
+  /** Leaves out each pair of values that are both this large or more, with one sign. */
+  mask?: number;
 }
 
 /**
@@ -18,10 +20,13 @@ interface MeasureOptions {
  */
 export async function measureRows(
   pairs: TensorPair[],
-  { columnRows, sketches }: MeasureOptions = {},
+  { columnRows, sketches, mask }: MeasureOptions = {},
 ): Promise<RowSums> {
   const width = pairs[0] ? rowWidth(pairs[0].golden) : 0;
-  const tasks = planTasks(pairs, width, sketches ? "addSketches" : "add", columnRows);
+  const tasks = planTasks(pairs, width, sketches ? "addSketches" : "add", columnRows).map((task) => ({
+    ...task,
+    mask,
+  }));
   if (tasks.length === 1 && (!columnRows || tasks[0]!.columnRows)) return schedule(tasks[0]!);
   const rows = pairs.reduce((count, { golden }) => count + rowCount(golden), 0);
   const total = zeroSums(rows);

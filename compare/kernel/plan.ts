@@ -19,6 +19,7 @@ export interface Task<Pair = TensorPair> {
   cost: number;
   /** Absent where no row of the task is chosen. */
   columnRows?: Uint8Array;
+  mask?: number;
 }
 
 const taskCost = 2 ** 21;

@@ -106,7 +106,7 @@ export function runTask(task: ReadyTask): RowSums {
   const kernel = loadKernel(end);
   const memory = new Uint8Array(kernel.memory.buffer).fill(0, rowSums, end);
   if (columnRows) memory.set(columnRows, flags + rows);
-  kernel.prepare(width, rows, rowSums, columnSums, flags);
+  kernel.prepare(width, rows, rowSums, columnSums, flags, task.mask ?? Infinity);
 
   let first = 0;
   for (const pair of pairs) {

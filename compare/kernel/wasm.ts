@@ -6,7 +6,7 @@ export type Adder = "add" | "addSketches";
 /** The exports of `assembly/index.ts`. All but the counts are addresses in `memory`. */
 export type Kernel = {
   memory: WasmMemory;
-  prepare(width: number, rows: number, rowSums: number, columnSums: number, flags: number): void;
+  prepare(width: number, rows: number, rowSums: number, columnSums: number, flags: number, mask: number): void;
 } & { [Name in `${Adder}${Dtype}`]?: (golden: number, candidate: number, first: number, count: number) => void } & {
   [Name in `widen${Dtype}`]?: (from: number, to: number, count: number) => void;
 };

@@ -1,7 +1,6 @@
 import { blockName } from "../../goldens/run/block-id.ts";
 import { inputFill } from "../../goldens/run/fill.ts";
-import { rowsIn } from "../../goldens/run/rows.ts";
-import type { Block, BlockId, Role, Rows, Site } from "../../goldens/run/run.ts";
+import type { Block, BlockId, Role, Site } from "../../goldens/run/run.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { grouped } from "../../harness/format.ts";
@@ -10,6 +9,7 @@ import { freeRows, sharesBanks, withQueryAsInput } from "../align/comparable.ts"
 import { caseLengths, lookUpRows, matchRows } from "../align/keys.ts";
 import { alignRows } from "../align/rows.ts";
 import { type Choices, measureChoices } from "./choices.ts";
+import { type Shortage, shortagesOf } from "./holdings.ts";
 import { measureOthers, type Others } from "./others.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
 import { largest } from "./statistics.ts";
@@ -18,8 +18,7 @@ export interface BlockMeasure extends BlockId, Others {
   /** Whether both runs fed it the same input. */
   pinned: boolean;
   output: RowErrors;
-  /** How many output rows the golden holds for these cases, how many of them the candidate has too, and how many it has in no case of the golden. */
-  overlap: { golden: number; shared: number; lacking?: string; unpaired: number };
+  shortages: Shortage[];
   /** Per output row: equal for rows with the same input and so, in a healthy run, the same error. */
   units?: Int32Array;
   /** What arrived before it was pinned. */
@@ -61,8 +60,14 @@ export async function measureBlock(
   const moved = (row: number) => (choices?.share[choiceOf![row]!] ?? 0) > 0;
   const arrivals = pinned ? align(golden.rows.arrival ? "arrival" : "input", "arrival") : undefined;
   const [output, arrival, others] = await Promise.all([
-    measureErrors(`the output of ${name}`, outputs, align("outputSketch"), moved),
-    arrivals?.pairs.length ? measureErrors(`the input of ${name}`, arrivals, align("arrivalSketch")) : undefined,
+    measureErrors(`the output of ${name}`, outputs, {
+      sketches: align("outputSketch"),
+      skipColumns: moved,
+      masks: site === "head" || !banked ? "finite" : undefined,
+    }),
+    arrivals?.pairs.length
+      ? measureErrors(`the input of ${name}`, arrivals, { sketches: align("arrivalSketch") })
+      : undefined,
     measureOthers(golden, candidate, cases),
   ]);
   const lengths = caseLengths([output], cases.length);
@@ -75,12 +80,7 @@ export async function measureBlock(
     site,
     pinned,
     output,
-    overlap: {
-      golden: outputs.goldenRows,
-      shared: outputs.case.length,
-      lacking: outputs.lacking,
-      unpaired: unpairedRows(candidate.rows.output, cases),
-    },
+    shortages: shortagesOf(golden, candidate, cases),
     units: banked && site !== "attn" && site !== "head" ? bankRows(golden, output, cases, lengths) : undefined,
     arrival,
     input: pinned ? undefined : input,
@@ -90,11 +90,6 @@ export async function measureBlock(
     ...others,
     facts: { golden: golden.facts, candidate: candidate.facts },
   };
-}
-
-function unpairedRows(parts: Rows[] = [], cases: CasePair[]): number {
-  const paired = new Set(cases.map(({ candidate }) => candidate));
-  return rowsIn(parts.filter((part) => !paired.has(part.case)));
 }
 
 function bankRows({ site, facts }: Block, rows: RowErrors, cases: CasePair[], lengths: Int32Array): Int32Array {

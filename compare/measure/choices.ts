@@ -6,7 +6,7 @@ import type { Keyed } from "../align/keys.ts";
 import { type Aligned, alignRows } from "../align/rows.ts";
 import { loops } from "../loops/loops.ts";
 import { areRenumbered } from "./numbering.ts";
-import { weightErrors } from "./weights.ts";
+import { type WeightErrors, weightErrors } from "./weights.ts";
 
 /** How the sets that each whole row picked differ: its experts, or the tokens that it attended to. */
 export interface Choices extends Keyed {
@@ -21,8 +21,8 @@ export interface Choices extends Keyed {
   experts: Int32Array[];
   /** For routing: how far each row is from a tie in the golden, where recorded. */
   margin?: Float64Array;
-  /** For routing, where some rows have other experts: how far each row's weights differ. */
-  weightError?: Float32Array;
+  /** For routing, where both runs hold them. */
+  weights?: WeightErrors;
   /** At every position, where recorded: 1 if the sets differ at all. */
   digests: Keyed & { differ: Uint8Array };
 }
@@ -68,10 +68,7 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
     renumbered,
     experts,
     margin: margins.case.length === share.length ? await readMargins(margins) : undefined,
-    weightError:
-      kind === "routing" && share.some(Boolean)
-        ? await weightErrors(golden, candidate, cases, share.length)
-        : undefined,
+    weights: kind === "routing" ? await weightErrors(golden, candidate, cases, share.length) : undefined,
     digests: { case: digests.case, position: digests.position, differ: await unequalRows(digests) },
   };
 }

@@ -1,7 +1,7 @@
 import { dtypeBytes } from "../../goldens/tensor/dtype.ts";
 import { elementCount, skipBytes, type Tensor } from "../../goldens/tensor/tensor.ts";
 import { GoldensError } from "../../harness/errors.ts";
-import { nonFiniteFlags, type TensorPair } from "../kernel/measure-rows.ts";
+import type { TensorPair } from "../kernel/measure-rows.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
 
 export interface LooseErrors {
@@ -53,15 +53,10 @@ export async function measureLoose(
   // The last row overlaps the one before it.
   if (elements % width > 0) pairs.push(rowsFrom(elements - width, 1));
   const position = new Int32Array(Math.ceil(elements / width) || 0).map((_, row) => row);
-  const errors = await measureErrors(name, {
-    pairs,
-    case: new Int32Array(position.length),
-    position,
-    goldenRows: position.length,
-  });
-  // Equal infinities are a mask or an impossible token, and the rest of their row counts.
-  const alike = nonFiniteFlags.golden | nonFiniteFlags.candidate;
-  if (errors.nonFinite.includes(alike))
-    errors.nonFinite = errors.nonFinite.map((flags) => (flags === alike ? 0 : flags));
+  const errors = await measureErrors(
+    name,
+    { pairs, case: new Int32Array(position.length), position },
+    { masks: "any" },
+  );
   return { errors, placeOf: joined > 1 && width < elements ? placeOf : undefined };
 }

@@ -3,9 +3,10 @@ import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
 import type { Keyed } from "../align/keys.ts";
 import type { Aligned } from "../align/rows.ts";
-import { measureRows, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
+import { measureRows, nonFiniteFlags, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
 import { loops } from "../loops/loops.ts";
 import { type ColumnLevels, columnLevels } from "./columns.ts";
+import { withoutMask } from "./masks.ts";
 import { median } from "./statistics.ts";
 
 /** How each row of one tensor differs. The whole rows come first, and then those known only by their sketches. */
@@ -37,12 +38,18 @@ const widestSketch = 1024;
 /** A loop over rows holds up to 50 bytes of each in WebAssembly's 4 GB. */
 const mostRows = 50e6;
 
-/** `skipColumns` says which whole rows are known to differ for another reason. */
+interface ErrorOptions {
+  sketches?: Aligned;
+  /** Says which whole rows are known to differ for another reason. */
+  skipColumns?: (row: number) => boolean;
+  /** Set where rows may hold a mask, which is left out of them: a huge value, or with `any` also an infinity. */
+  masks?: "finite" | "any";
+}
+
 export async function measureErrors(
   name: string,
   whole: Aligned,
-  sketches?: Aligned,
-  skipColumns?: (row: number) => boolean,
+  { sketches, skipColumns, masks }: ErrorOptions = {},
 ): Promise<RowErrors> {
   checkWidths(name, whole.pairs);
   const wholeRows = whole.case.length;
@@ -58,8 +65,11 @@ export async function measureErrors(
     ? twins.length - loops.matchRows(sketches.case, sketches.position, whole.case, whole.position, [twins])
     : 0;
   if (extra > 0) checkSketches(name, sketches!.pairs);
+  const byColumn = wholeRows > 3 ? columnRows : undefined;
   const [sums, estimates] = await Promise.all([
-    measureRows(whole.pairs, wholeRows > 3 ? { columnRows } : {}),
+    measureRows(whole.pairs, { columnRows: byColumn }).then((all) =>
+      masks ? withoutMask(whole.pairs, all, byColumn) : all,
+    ),
     extra > 0 ? measureRows(sketches!.pairs, { sketches: true }) : undefined,
   ]);
   const rows = wholeRows + extra;
@@ -80,7 +90,13 @@ export async function measureErrors(
   };
   errors.case.set(whole.case);
   errors.position.set(whole.position);
-  errors.nonFinite.set(sums.nonFinite);
+  // Equal infinities are a mask or an impossible token, and the rest of their row counts.
+  const alike = masks === "any" && nonFiniteFlags.golden | nonFiniteFlags.candidate;
+  errors.nonFinite.set(
+    alike && sums.nonFinite.includes(alike)
+      ? sums.nonFinite.map((flags) => (flags === alike ? 0 : flags))
+      : sums.nonFinite,
+  );
   setErrors(errors, 0, wholeRows, sums);
   if (sketches && estimates) {
     loops.keysWithoutTwins(

@@ -7,7 +7,7 @@ import { pairPrompts } from "./pair-prompts.ts";
 import { isAmbiguous, sharedVocabulary, type Vocabulary } from "./vocabulary.ts";
 
 /** A generation with its lists in the one form that is measured. */
-export interface Side extends Pick<Generation, "name" | "tokens" | "logprobs" | "choices"> {
+export interface Side extends Generation {
   top: TopTable | undefined;
 }
 
@@ -47,8 +47,8 @@ export function alignTokens(
   return { prompts, extraPrompts: candidate.length - paired, vocabulary };
 }
 
-function sideOf({ name, tokens, logprobs, choices, top }: Generation): Side {
-  return { name, tokens, logprobs, choices, top: top && tableOf(top) };
+function sideOf(generation: Generation): Side {
+  return { ...generation, top: generation.top && tableOf(generation.top) };
 }
 
 function alignPrompt(golden: Side, candidate: Side | undefined, vocabulary: Vocabulary): AlignedPrompt {

@@ -29,12 +29,14 @@ export function compareTokens({ golden, candidate, tokenText = {}, ...rules }: C
   const real = flips.filter((flip) => flip === "real").length;
   const nan = firstNaN(measures);
   const byDefault = !rules.exact && rules.tolerance === undefined;
+  const verdict = worstVerdict(judgement.findings);
   return {
-    verdict: worstVerdict(judgement.findings),
+    verdict,
     findings: judgement.findings,
     stepsCompared: measures.steps,
     goldenSteps: sum(golden.map(({ tokens }) => tokens.length)),
-    identical: measures.steps > 0 && !nan && measures.prompts.every((prompt) => isIdentical(scored, prompt)),
+    comparedRanks: judgement.comparedRanks,
+    identical: verdict === "pass" && measures.prompts.every((prompt) => isIdentical(scored, prompt)),
     agreement: measures.steps > 0 ? 1 - flips.length / measures.steps : null,
     flips: { nearTie: flips.length - real, real },
     kl: kl && { ...kl, max: scored.kl[largestRows(scored.kl, 1)[0]!]! },
@@ -43,7 +45,7 @@ export function compareTokens({ golden, candidate, tokenText = {}, ...rules }: C
     shift,
     // The run's own gain can hide a fault in the other direction.
     smallestGainCaught:
-      gain && byDefault
+      gain && byDefault && verdict !== "inconclusive"
         ? Math.expm1(gain.limit + gain.margin + Math.min(Math.abs(gain.value), gain.limit + gain.margin))
         : null,
     largestDifferences: largestDifferences(measures, alignment.vocabulary),

@@ -3,12 +3,16 @@ import { median } from "../../harness/select.ts";
 import type { Alignment } from "./align.ts";
 import { controlFindings, coverageFindings, nanFindings } from "./checks/evidence.ts";
 import { exactFindings, toleranceFindings } from "./checks/explicit.ts";
+import { lostTokenFindings, mismatchFindings, shortListFindings } from "./checks/lists.ts";
 import { localFindings } from "./checks/local.ts";
+import { forkFindings, samplerFindings } from "./checks/sampler.ts";
+import { spellingFindings } from "./checks/spelling.ts";
 import { stepShiftFindings } from "./checks/step-shift.ts";
 import { type Judged, systematicFindings, withLimits } from "./checks/systematic.ts";
 import { type Limits, tokenLimits } from "./limits.ts";
 import { fewestSteps, type Measures } from "./measure.ts";
 import type { TokenFinding, TokenVerdict } from "./result.ts";
+import { listLengths } from "./short-lists.ts";
 
 export interface TokenRules {
   /** The `noise` of healthy replays of the same golden. */
@@ -18,6 +22,8 @@ export interface TokenRules {
   exact?: boolean;
   /** The largest logprob difference allowed, in nats. It replaces the default limits. */
   tolerance?: number;
+  /** How many entries of the golden's lists the candidate must have. By default all. */
+  topK?: number;
 }
 
 export interface Judgement {
@@ -25,6 +31,7 @@ export interface Judgement {
   judged: Judged;
   /** Per prompt, the largest lead that its own noise can overturn. */
   nearTies: number[];
+  comparedRanks: number | undefined;
   /** Whether formats alone fail to explain the run, whatever rules were given. */
   faulty: boolean;
 }
@@ -36,7 +43,7 @@ export function worstVerdict(findings: TokenFinding[]): TokenVerdict {
 }
 
 export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: Measures, rules: TokenRules): Judgement {
-  const { controls = [], formatRoundoff, exact, tolerance } = rules;
+  const { controls = [], formatRoundoff, exact, tolerance, topK } = rules;
   function findingsUnder(limits: Limits): TokenFinding[] {
     const shifted = stepShiftFindings(measures, limits);
     if (shifted.length > 0) return shifted;
@@ -51,7 +58,7 @@ export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: M
       ];
     }
     // A fault in one place also raises the run's mean, without making it certain.
-    return worstVerdict(local) === "fail" ? local : [...whole, ...local];
+    return worstVerdict(local) === "fail" ? local : [...whole, ...local, ...lostTokenFindings(measures)];
   }
 
   const limits = tokenLimits(formatRoundoff, measures.spacing, controls);
@@ -63,7 +70,12 @@ export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: M
     return controls.length > 0 ? [...findingsUnder(limits), ...controlFindings(limits)] : byFormats;
   }
 
-  const findings = [...nan, ...differences(), ...coverageFindings(measures, extraPrompts)];
+  const { short, comparedRanks } = listLengths(measures, vocabulary, topK);
+  const broken = [...samplerFindings(measures), ...shortListFindings(measures, short), ...mismatchFindings(measures)];
+  const found = [...nan, ...differences(), ...broken, ...spellingFindings(measures)];
+  // Behind a fault, a fork is no news.
+  const forks = worstVerdict(found) === "fail" ? [] : forkFindings(measures, limits);
+  const findings = [...found, ...forks, ...coverageFindings(measures, extraPrompts)];
   return {
     findings: findings.sort((a, b) => severity.indexOf(a.verdict) - severity.indexOf(b.verdict)),
     judged: withLimits(measures, limits),
@@ -71,6 +83,7 @@ export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: M
       const own = to - from < fewestSteps ? 0 : median(measures.scored.error, from, to);
       return measures.spacing + 3 * Math.min(Math.max(own, measures.error?.value ?? 0), limits.error.value) + 1e-4;
     }),
-    faulty: worstVerdict([...nan, ...byFormats]) === "fail",
+    comparedRanks,
+    faulty: worstVerdict([...nan, ...byFormats, ...broken]) === "fail",
   };
 }

@@ -1,5 +1,6 @@
 import { median } from "../../harness/select.ts";
 import type { AlignedPrompt, Alignment, Side } from "./align.ts";
+import { greedyEvidence } from "./greedy.ts";
 import { JoinedStep } from "./joined-step.ts";
 import { type Estimate, meanOverPrompts, sum, typicalOverPrompts } from "./statistics.ts";
 import { measureNames, rowsWhere, type ScoredSteps, type Span, scoredSteps } from "./steps.ts";
@@ -8,6 +9,10 @@ import { measureNames, rowsWhere, type ScoredSteps, type Span, scoredSteps } fro
 export interface MeasuredPrompt extends AlignedPrompt, Span {
   /** Each side's first step with a NaN, before or after a fork. */
   nan: { golden: number | undefined; candidate: number | undefined };
+  /** See `greedyEvidence`. */
+  greedy: number | undefined;
+  /** The aligned steps at which neither side holds a logprob. */
+  blank: number[];
 }
 
 export interface Measures {
@@ -36,19 +41,24 @@ export function measureTokens({ prompts: aligned, vocabulary }: Alignment): Meas
   const joined = new JoinedStep(vocabulary);
   const scored = scoredSteps(sum(aligned.map(({ steps }) => steps)));
   const columns = measureNames.map((name) => scored[name]);
+  const greedy = greedyEvidence(aligned);
   let rows = 0;
-  const prompts = aligned.map(({ golden, candidate, steps, forkStep }): MeasuredPrompt => {
+  const prompts = aligned.map(({ golden, candidate, steps, forkStep }, at): MeasuredPrompt => {
     const [goldenNaN, candidateNaN] = [stepsWithNaN(golden), candidate ? stepsWithNaN(candidate) : []];
     const skipped = goldenNaN.length + candidateNaN.length > 0 ? new Set([...goldenNaN, ...candidateNaN]) : undefined;
-    const from = rows;
+    const [from, blank] = [rows, [] as number[]];
     for (let step = 0; candidate && step < steps; step++) {
-      if (skipped?.has(step) || joined.read(golden, candidate, step).size === 0) continue;
+      if (skipped?.has(step)) continue;
+      if (joined.read(golden, candidate, step).size === 0) {
+        blank.push(step);
+        continue;
+      }
       const results = joined.measure();
       for (let column = 0; column < columns.length; column++) columns[column]![rows] = results[column]!;
       scored.step[rows++] = step;
     }
     const nan = { golden: goldenNaN[0], candidate: candidateNaN[0] };
-    return { golden, candidate, steps, forkStep, from, to: rows, nan };
+    return { golden, candidate, steps, forkStep, from, to: rows, nan, greedy: greedy[at], blank };
   });
   const typical = (column: Float64Array) => typicalOverPrompts(column.subarray(0, rows), prompts);
   const systematic = (estimate: Estimate | null) => (estimate && estimate.steps >= fewestSteps ? estimate : null);

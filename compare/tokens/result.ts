@@ -5,6 +5,9 @@ export type TokenVerdict = "pass" | "fail" | "inconclusive";
 export interface TokenFinding {
   kind:
     | "nan"
+    | "sampler"
+    | "lists"
+    | "spelling"
     | "step-shift"
     | "gain"
     | "shift"
@@ -86,7 +89,9 @@ export interface TokenResult {
   findings: TokenFinding[];
   stepsCompared: number;
   goldenSteps: number;
-  /** Whether every compared token and logprob is equal. */
+  /** Set where the ends of the golden's lists were left out: how many entries of each were compared. */
+  comparedRanks?: number;
+  /** Whether every token and logprob of the golden, up to `comparedRanks`, was compared and is equal. */
   identical: boolean;
   /** The share of compared steps at which both sides prefer the same token. */
   agreement: number | null;

@@ -15,11 +15,22 @@ export const measureNames = [
   "weighted",
   "weightedSlot",
   "spacing",
-  // How many tokens the shorter list holds, and how many both hold.
-  "listed",
+  // How many different tokens each side gives a logprob, and how many both do.
+  "goldenListed",
+  "candidateListed",
   "shared",
   // Where the sides prefer different tokens: the larger lead that one's favourite has over the other's. Else NaN.
   "lead",
+  // The noise of the tokens that both list, and at least half of the spacing.
+  "scatter",
+  // How many tokens one side puts above the other's cut and the other does not list, and how many that noise would.
+  "lost",
+  "lostByNoise",
+  // How far above that cut the highest of them is.
+  "lostHeight",
+  // How far the emitted token's logprob is from what the same side's list says of it.
+  "goldenMismatch",
+  "candidateMismatch",
 ] as const;
 
 /** Every scored step of a run, in columns: an object per step would take three times the memory. */
@@ -39,6 +50,10 @@ export function rowsWhere({ from, to }: Span, applies: (row: number) => boolean)
   const rows: number[] = [];
   for (let row = from; row < to; row++) if (applies(row)) rows.push(row);
   return rows;
+}
+
+export function fewerListed({ goldenListed, candidateListed }: ScoredSteps, row: number): number {
+  return Math.min(goldenListed[row]!, candidateListed[row]!);
 }
 
 export function flippedRows({ lead }: ScoredSteps, span: Span): number[] {

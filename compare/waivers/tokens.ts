@@ -10,6 +10,9 @@ type Passes = Pick<Comparison, "tokens" | "production">;
 /** Faults that a bound on KL says nothing about. */
 const unwaivable: Partial<Record<TokenFinding["kind"], string>> = {
   nan: "NaN",
+  sampler: "a wrong sampler",
+  lists: "broken top-k lists",
+  spelling: "other token ids",
   "step-shift": "logprobs that belong to another step",
   shift: "an offset in all logprobs",
 };

@@ -10,9 +10,8 @@ steps:
       set -e
       rm -rf goldens-reports
       npm ci
-      npx --no -- goldens capture --replay
       status=0
-      npx --no -- goldens compare --json goldens-reports/result.json --junit goldens-reports/junit.xml \
+      npx --no -- goldens check --json goldens-reports/result.json --junit goldens-reports/junit.xml \
         --markdown goldens-reports/summary.md --html goldens-reports/report.html || status=$$?
       case $$status in 0) style=success ;; 3) style=warning ;; *) style=error ;; esac
       if [ -f goldens-reports/summary.md ]; then

@@ -7,9 +7,8 @@ goldens:
   script:
     - rm -rf goldens-reports
     - npm ci
-    - npx --no -- goldens capture --replay
     - >-
-      npx --no -- goldens compare --json goldens-reports/result.json --junit goldens-reports/junit.xml
+      npx --no -- goldens check --json goldens-reports/result.json --junit goldens-reports/junit.xml
       --markdown goldens-reports/summary.md --html goldens-reports/report.html
   artifacts:
     when: always

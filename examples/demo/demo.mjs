@@ -23,15 +23,7 @@ if (existsSync(".goldens/golden")) console.log("# Reusing the golden in .goldens
 else await goldens("Record a golden", 0, ["capture", "--model", sound, "--steps", "8"], onCpu);
 
 const otherChunks = ["--engine", "max_num_batched_tokens=100"];
-await goldens("Replay it on a healthy port: other prefill chunks", 0, ["capture", "--replay", ...otherChunks], onCpu);
-await goldens("Judge it", 0, ["compare"]);
-
-await goldens(
-  "Replay it on a port with a fault in its weights",
-  0,
-  ["capture", "--replay", "--model", faulty, ...otherChunks],
-  onCpu,
-);
-await goldens("Judge it", 1, ["compare"]);
+await goldens("Check a healthy port: other prefill chunks", 0, ["check", ...otherChunks], onCpu);
+await goldens("Check a port with a fault in its weights", 1, ["check", "--model", faulty, ...otherChunks], onCpu);
 
 console.log("\nNow try: npx goldens compare --layer 12");

@@ -1,4 +1,5 @@
-import type { BlockId } from "../run/run.ts";
+import type { Ignoring } from "../run/ignore.ts";
+import type { BlockId, Run } from "../run/run.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 
 /** What one block saved during one forward call. */
@@ -20,5 +21,13 @@ export interface DumpedBlock extends BlockId {
 
 /** The user's name for each name in a file. */
 export type Names = Record<string, string>;
+
+/** How the user wants files read. */
+export interface Reading extends Pick<Ignoring, "ignores"> {
+  names: Names;
+}
+
+/** A run, and the paths of the files that it was read from. */
+export type Opened = Run & { files: string[] };
 
 export const renamed = (name: string, names: Names) => (Object.hasOwn(names, name) ? names[name]! : name);

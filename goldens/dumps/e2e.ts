@@ -3,11 +3,16 @@ import { GoldensError } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { parseFile } from "../formats/input.ts";
 import { parseValue } from "../formats/read.ts";
-import { isTensor } from "../formats/value.ts";
+import { isTensor, type Value } from "../formats/value.ts";
 import type { Generation } from "../logprobs/generation.ts";
+import { decodingOf } from "../logprobs/request.ts";
+import { unreadField } from "../run/ignore.ts";
+import type { Run } from "../run/run.ts";
 import { elementCount, type Tensor } from "../tensor/tensor.ts";
 import { readValues } from "../tensor/values.ts";
+import type { Reading } from "./dump.ts";
 import { promptName } from "./layout/cases.ts";
+import { describesTheRun } from "./plain-values.ts";
 
 /** A pickle can repeat one list without limit, so what it unfolds to is limited too. */
 const mostValues = 4e6;
@@ -47,7 +52,7 @@ function parseStep(step: unknown, where: string): Step {
   return { keys, logprobs };
 }
 
-const logprobOf = (token: number, top?: Step) => top?.logprobs[top.keys.indexOf(token)] ?? Number.NaN;
+const logprobOf = (token: number, top?: Step) => top?.logprobs[top.keys.indexOf(token)] ?? -Infinity;
 
 function sizeOf(value: unknown): number {
   if (isTensor(value)) return elementCount(value.shape);
@@ -55,11 +60,11 @@ function sizeOf(value: unknown): number {
 }
 
 /** `e2e_goldens.pt`: each prompt's tokens and top logprobs. */
-export async function readE2e(path: string): Promise<Generation[]> {
-  const goldens = parseFile(path, (input) => {
-    const root = parseValue(input);
-    return root instanceof Map ? root.get("goldens") : root;
-  });
+export async function readE2e(path: string, { ignores }: Reading): Promise<Pick<Run, "generations" | "unread">> {
+  const root = parseFile(path, parseValue);
+  const [goldens, config] = root instanceof Map ? [root.get("goldens"), root.get("config")] : [root];
+  const decoding = config instanceof Map ? decodingOf(Object.fromEntries(config)) : undefined;
+  const unreadKeys = new Set(root instanceof Map ? resultKeys([...root], ["goldens"]) : []);
   if (!Array.isArray(goldens)) throw new GoldensError(`${path} has no list of prompts under the key "goldens"`);
   let values = 0;
   const spend = (value: unknown, overhead = 16) => {
@@ -74,7 +79,8 @@ export async function readE2e(path: string): Promise<Generation[]> {
     spend(entry, 100);
     const saved = entry instanceof Map ? [...entry].filter(([key]) => typeof key === "string") : [];
     for (const [, value] of saved) spend(value);
-    const steps = saved.find(([key]) => topKey.test(key as string))?.[1];
+    const [stepsKey, steps] = saved.find(([key]) => topKey.test(key as string)) ?? [];
+    for (const key of resultKeys(saved, [...Object.keys(promptSchema.shape), stepsKey])) unreadKeys.add(key);
     const found = parseWith(promptSchema, { ...Object.fromEntries(saved), steps }, where);
     const tokens = await list(found.generated_token_ids);
     if (found.steps && found.steps.length !== tokens.length)
@@ -91,7 +97,20 @@ export async function readE2e(path: string): Promise<Generation[]> {
       tokens,
       logprobs: tokens.map((token, at) => logprobOf(token, top?.[at])),
       top,
+      decoding,
     });
   }
-  return generations;
+  const unread = [...unreadKeys].filter((key) => !ignores(key));
+  return { generations, unread: unread.map((key) => unreadField(key, path)) };
+}
+
+/** The keys, besides those that are read, under which lie tensors or lists of more than text. */
+function resultKeys(entries: [Value, Value][], read: unknown[]): string[] {
+  const holdsNumbers = (value: Value) =>
+    isTensor(value) ||
+    (value instanceof Map && value.size > 0) ||
+    (Array.isArray(value) && value.some((item) => typeof item !== "string"));
+  return entries.flatMap(([key, value]) =>
+    typeof key === "string" && !read.includes(key) && !describesTheRun(key) && holdsNumbers(value) ? key : [],
+  );
 }

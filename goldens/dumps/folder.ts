@@ -1,17 +1,17 @@
 import { join, sep } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
-import { someOf } from "../../harness/format.ts";
-import { readTensorFile, tensorExtensions } from "../formats/read.ts";
-import type { BlockId, Run, Site } from "../run/run.ts";
+import { readTensorFile } from "../formats/read.ts";
+import type { BlockId, Site } from "../run/run.ts";
 import { tensorFromArray } from "../tensor/values.ts";
-import { type CallFile, type DumpedBlock, type Names, renamed } from "./dump.ts";
+import { type CallFile, type DumpedBlock, type Opened, type Reading, renamed } from "./dump.ts";
 import type { Listing } from "./listing.ts";
+import { resultAsTensor } from "./plain-values.ts";
 import { runFromDump } from "./run.ts";
 
 const layerFile = /^(attn|moe|mlp)_layer(\d{1,6})_call(\d{1,9})\.(?:pt|pth|safetensors|npz|npy)$/;
 const e2eFile = /^e2e_goldens.*\.pth?$/;
 
-function readCallFile(path: string, call: number, names: Names): CallFile {
+function readCallFile(path: string, call: number, { names, ignores }: Reading): CallFile {
   const leaves = readTensorFile(path);
   const file: CallFile = { path, call, tensors: new Map(), values: new Map() };
   for (const [key, tensor] of leaves.tensors) file.tensors.set(renamed(key, names), tensor);
@@ -19,11 +19,14 @@ function readCallFile(path: string, call: number, names: Names): CallFile {
   for (const [key, value] of leaves.values)
     if (Array.isArray(value) && value.length > 0 && value.every(Number.isInteger))
       file.tensors.set(renamed(key, names), tensorFromArray(Int32Array.from(value as number[])));
+    else if (Array.isArray(value) && resultAsTensor(key, value))
+      file.tensors.set(renamed(key, names), resultAsTensor(key, value)!);
     else if (value !== null) file.values.set(renamed(key, names), value);
+  for (const key of file.tensors.keys()) if (ignores(key)) file.tensors.delete(key);
   return file;
 }
 
-function findBlocks({ folder, names: files }: Listing, names: Names): DumpedBlock[] {
+function findBlocks({ folder, names: files }: Listing, reading: Reading): DumpedBlock[] {
   const blocks = new Map<string, BlockId & { files: Map<number, string> }>();
   for (const file of files) {
     const match = layerFile.exec(file);
@@ -46,22 +49,28 @@ function findBlocks({ folder, names: files }: Listing, names: Names): DumpedBloc
   return [...blocks.values()].map(({ layer, site, files }) => {
     const saved = [...files.keys()].sort((a, b) => a - b);
     const read = async (call: number) =>
-      readCallFile(prefix + files.get(countsFiles ? saved[call]! : call), call, names);
+      readCallFile(prefix + files.get(countsFiles ? saved[call]! : call), call, reading);
     return { layer, site, calls: countsFiles ? [...saved.keys()] : saved, read };
   });
 }
 
 /** `attn_layer{L}_call{N}.pt`, its `moe_` and `mlp_` kin and `e2e_goldens.pt`: a folder of any of them, or one alone. */
-export async function openDumpFolder(listing: Listing, names: Names): Promise<Run | undefined> {
-  const blocks = findBlocks(listing, names);
-  const e2eFiles = listing.names.filter((name) => e2eFile.test(name)).sort((a, b) => a.length - b.length);
-  if (blocks.length === 0 && e2eFiles.length === 0) return undefined;
-  const generations = e2eFiles[0] ? await (await import("./e2e.ts")).readE2e(join(listing.folder, e2eFiles[0])) : [];
-  const strays = listing.names.filter(
-    (name) => tensorExtensions.test(name) && !layerFile.test(name) && name !== e2eFiles[0],
-  );
-  const notes =
-    strays.length > 0 ? [`files that are not part of the dump's layout were not read: ${someOf(strays)}`] : [];
-  const kind = listing.isFolder ? "dump folder" : "dump file";
-  return runFromDump({ location: listing.path, kind, blocks, generations, notes });
+export async function openDumpFolder(listing: Listing, reading: Reading): Promise<Opened | undefined> {
+  const { path, folder, names, isFolder } = listing;
+  const blocks = findBlocks(listing, reading);
+  const [e2eName] = names.filter((name) => e2eFile.test(name)).sort((a, b) => a.length - b.length);
+  if (blocks.length === 0 && !e2eName) return undefined;
+  const prefix = join(folder, sep);
+  const { generations = [], unread } = e2eName
+    ? await (await import("./e2e.ts")).readE2e(prefix + e2eName, reading)
+    : {};
+  const run = await runFromDump({
+    location: path,
+    kind: isFolder ? "dump folder" : "dump file",
+    blocks,
+    generations,
+    notes: [],
+  });
+  const files = names.filter((name) => name === e2eName || layerFile.test(name)).map((name) => prefix + name);
+  return { ...run, unread, files };
 }

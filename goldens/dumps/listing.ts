@@ -1,6 +1,7 @@
-import { type Dirent, readdirSync, statSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join, sep } from "node:path";
 import { cannotRead, GoldensError } from "../../harness/errors.ts";
+import { count } from "../../harness/format.ts";
 
 /** What a path holds: the names in a folder, or the one name of a file. */
 export interface Listing {
@@ -32,4 +33,27 @@ export function subfolders({ folder, isFolder }: Listing): Listing[] {
     entry.isSymbolicLink() ? statSync(pathOf(entry), { throwIfNoEntry: false })?.isDirectory() : entry.isDirectory();
   const entries = isFolder ? readdirSync(folder, { withFileTypes: true }) : [];
   return entries.filter((entry) => isShown(entry.name) && leadsToFolder(entry)).map((entry) => listPath(pathOf(entry)));
+}
+
+/** Stops a walk of somebody's whole disk. A dump of GLM-5.2 over 600 steps has 100,000. */
+const mostFiles = 500_000;
+
+/** The path of every file at any depth, by its name within the folder. A link that leads nowhere counts as a file. */
+export function filesUnder(root: string): Map<string, string> {
+  const files = new Map<string, string>();
+  function walk(folder: string, prefix: string, above: string[]): void {
+    const real = realpathSync(folder);
+    if (above.includes(real)) return;
+    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+      if (!isShown(entry.name)) continue;
+      const path = folder + entry.name;
+      const kind = entry.isSymbolicLink() ? statSync(path, { throwIfNoEntry: false }) : entry;
+      if (kind?.isDirectory()) walk(path + sep, `${prefix}${entry.name}/`, [...above, real]);
+      else if (!kind || kind.isFile()) files.set(prefix + entry.name, path);
+      if (files.size > mostFiles)
+        throw new GoldensError(`${root} holds over ${count(mostFiles, "file")}. Name the folder of one run.`);
+    }
+  }
+  walk(join(root, sep), "", []);
+  return files;
 }

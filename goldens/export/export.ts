@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Role } from "../run/run.ts";
-import { blockFactsSchema, manifestSchema } from "../stored/manifest.ts";
+import { blockFactsSchema, formatSchema, formatVersion, manifestSchema } from "../stored/manifest.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 
 /** The context is JSON: in a file, a tensor of bytes with this name, which every format and library keeps. */
@@ -22,7 +22,7 @@ const partSchema = blockFactsSchema.pick({ layer: true, site: true }).extend({
 
 /** What lets `compare` judge an output as the run that it came from would. */
 export const contextSchema = z.object({
-  format: z.literal(1),
+  format: formatSchema,
   layout: z.enum(["file", "folder"]),
   /** Whether cases were asked for by name. */
   namedCases: z.boolean(),
@@ -55,7 +55,11 @@ export function tensorName(role: string): string {
 }
 
 export function contextOf({ parts, ...rest }: Export): Context {
-  return { format: 1, ...rest, parts: parts.map((part) => ({ ...part, tensors: [...part.tensors.keys()] })) };
+  return {
+    format: formatVersion,
+    ...rest,
+    parts: parts.map((part) => ({ ...part, tensors: [...part.tensors.keys()] })),
+  };
 }
 
 /** In the `.npy` form, the named file is the expected output, and every other tensor lies beside it. */

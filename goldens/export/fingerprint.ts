@@ -25,6 +25,7 @@ export async function fingerprint(tensors: Map<string, Tensor>): Promise<string>
 export async function isUntouched(tensors: Map<string, Tensor>): Promise<boolean> {
   const context = tensors.get(contextName);
   if (context?.dtype !== "U8") return false;
-  const [, stored] = /"fingerprint":"(\w+)"\}$/.exec(Buffer.from(await readBytes(context)).toString()) ?? [];
+  const [, stored] =
+    /"fingerprint":"(\w+)"(,"checksum":"\w+")?\}$/.exec(Buffer.from(await readBytes(context)).toString()) ?? [];
   return stored === undefined || stored === (await fingerprint(tensors));
 }

@@ -1,10 +1,9 @@
 import { GoldensError } from "../../harness/errors.ts";
-import { someOf } from "../../harness/format.ts";
 import { groupBy } from "../../harness/group.ts";
 import { blockName, sameBlock } from "../run/block-id.ts";
+import { requireCases } from "../run/require-cases.ts";
 import type { BlockId, Run } from "../run/run.ts";
 import type { Manifest } from "../stored/manifest.ts";
-import { verifyLayers } from "../stored/verify.ts";
 import { concatRows } from "../tensor/concat.ts";
 import { blockTensors } from "./block-tensors.ts";
 import type { Export, Part } from "./export.ts";
@@ -19,15 +18,9 @@ export interface Wanted {
 
 /** Lays out a run's blocks for a kernel. Their rows are read when they are written. */
 export async function gatherExport(run: Run, { blocks: ids, cases: names, layout }: Wanted): Promise<Export> {
-  await verifyLayers(
-    run,
-    ids.map(({ layer }) => layer),
-  );
   const blocks = await Promise.all(ids.map((id) => run.readBlock(id)));
   const known = run.cases.map(({ name }) => name);
-  const unknown = names?.find((name) => !known.includes(name));
-  if (unknown !== undefined)
-    throw new GoldensError(`${run.location} has no case "${unknown}" (it has ${someOf(known)})`);
+  requireCases(run, names);
   const chosen = [...known.keys()].filter((index) => names?.includes(known[index]!) ?? true);
   const placeOf = new Map(chosen.map((index, place) => [index, place]));
 

@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { GoldensError } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { readText } from "../../harness/text.ts";
 import type { Listing } from "../dumps/listing.ts";
 import { readTensorFile } from "../formats/read.ts";
 import { bareName } from "../formats/value.ts";
 import type { Run } from "../run/run.ts";
+import { fromCheckedJson } from "../stored/checked-json.ts";
+import { contradictionIn } from "../stored/contradiction.ts";
 import { byteLength, type Tensor } from "../tensor/tensor.ts";
 import { readBytes } from "../tensor/values.ts";
 import { type Context, contextFile, contextName, contextSchema, npyPath, type PartFacts } from "./export.ts";
@@ -49,19 +51,21 @@ export function withPrefix(tensors: Map<string, Tensor>, prefix: string): Map<st
 
 function open(location: string, context: Context, read: (part: PartFacts) => Map<string, Tensor>): Run {
   const exported = { ...context, parts: context.parts.map((part) => ({ ...part, tensors: read(part) })) };
+  const unread = context.parts.flatMap(({ name, tensors }, at) =>
+    tensors
+      .filter((own) => !exported.parts[at]!.tensors.has(own))
+      .map((own) => ({ what: `"${own}" of ${name || location}`, why: "is gone from the export. Export it again" })),
+  );
   const joint = context.layout === "folder" ? "/" : "";
   const tensors = exported.parts.flatMap((part) =>
     [...part.tensors].map(([name, tensor]) => [part.name + joint + name, tensor] as const),
   );
-  return { ...exportAsRun(location, exported), tensors: new Map(tensors) };
+  return { ...exportAsRun(location, exported), tensors: new Map(tensors), unread };
 }
 
 function parseContext(text: string, source: string): Context {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch (error) {
-    throw new GoldensError(`${source} is damaged (${messageOf(error)}). Export it again.`);
-  }
-  return parseWith(contextSchema, value, source);
+  const context = parseWith(contextSchema, fromCheckedJson(text, source, "Export it again."), source);
+  const contradiction = context.format === 1 && context.manifest && contradictionIn(context.manifest);
+  if (contradiction) throw new GoldensError(`${source} is damaged (${contradiction}). Export it again.`);
+  return context;
 }

@@ -4,6 +4,7 @@ import { dirname, extname, join } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { isTensorFile, readTensorFile, tensorExtensions } from "../formats/read.ts";
 import { writeTensorFile } from "../formats/write.ts";
+import { toCheckedJson } from "../stored/checked-json.ts";
 import { placeOf, requireEmpty } from "../stored/place.ts";
 import { makeDraftFolder } from "../stored/publish.ts";
 import type { Tensor } from "../tensor/tensor.ts";
@@ -24,11 +25,11 @@ export async function writeExport(out: string, exported: Export, source: string)
   if (existsSync(dirname(out)) && realpathSync(dirname(out)) === realpathSync(source))
     throw new GoldensError(`${out} lies inside the run ${source}. Choose another --out.`);
   const context = contextOf(/\.np[yz]$/i.test(out) ? forNumpy(exported) : exported);
-  if (exported.layout === "folder") return writeFolder(out, exported, JSON.stringify(context));
+  if (exported.layout === "folder") return writeFolder(out, exported, toCheckedJson(context));
   const tensors = new Map(
     exported.parts.flatMap((part) => [...part.tensors].map(([name, tensor]) => [part.name + name, tensor] as const)),
   );
-  const text = JSON.stringify({ ...context, fingerprint: await fingerprint(tensors) });
+  const text = toCheckedJson({ ...context, fingerprint: await fingerprint(tensors) });
   tensors.set(contextName, tensorFromArray(Buffer.from(text)));
   if (/\.npy$/i.test(out)) return writeArrays(out, tensors);
   if (existsSync(out) && !(isTensorFile(out) && (await isUntouched(readTensorFile(out).tensors)))) throw occupied(out);

@@ -1,6 +1,9 @@
 /** A token's id, or its text where a file has no ids. */
 export type TokenKey = number | string;
 
+/** OpenAI-compatible servers write this for minus infinity, and for a token below their list. */
+export const serverFloor = -9999;
+
 /** The most likely tokens of one step, as parallel arrays in any order. */
 export interface TopLogprobs {
   keys: ArrayLike<TokenKey>;
@@ -37,4 +40,12 @@ export interface Generation {
   top?: TopLists;
   /** Set where `tokens` were forced: the token that the engine would have chosen at each step. */
   choices?: TokenKey[];
+  /** Where the run says so. `sampled` also stands for penalties and constraints, under which the best token may lose. */
+  decoding?: "greedy" | "sampled";
+  /** How many steps, from the first, only repeat the prompt. */
+  echoed?: number;
+  /** Whether a server gave it, which limits the length of a list. */
+  served?: boolean;
+  /** The ids of `tokens`, where those are text. */
+  tokenIds?: number[];
 }

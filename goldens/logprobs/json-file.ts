@@ -11,6 +11,7 @@ export interface JsonContent {
   generations: (Unnamed & Partial<Pick<Generation, "name">>)[];
   /** Responses that hold an error, or no logprobs, and how many generations come before each. */
   empty: { source: string; name?: string; at: number }[];
+  hasPromptLogprobs?: boolean;
 }
 
 interface Reading {
@@ -26,8 +27,7 @@ interface Envelope {
   prompts: Prompt[];
 }
 
-/** Deep enough for a batch line's `response.body` in a list under a key. */
-const deepest = 5;
+const deepest = 32;
 const wrappers = ["response", "body"];
 
 /** Finds the responses in JSON or JSON Lines, however they are listed or wrapped. */
@@ -35,19 +35,34 @@ export function readJsonFile(text: string, path: string, { tokenText, batches }:
   const content: JsonContent = { generations: [], empty: [] };
   const leaveOut = ({ source, name }: Envelope) => content.empty.push({ source, name, at: content.generations.length });
 
+  const found = () => content.generations.length + content.empty.length;
+
   function visit(value: unknown, outer: Envelope, depth: number): void {
     if (depth > deepest || typeof value !== "object") return;
     if (Array.isArray(value)) {
       if (isVllmFixture(value)) content.generations.push(readVllmFixture(value, outer.source, tokenText));
-      else {
-        value.forEach((item, index) => {
-          visit(item, { ...outer, source: `${outer.source} entry ${index + 1}` }, depth + 1);
-        });
-      }
+      else if (value.some((item) => typeof item === "object"))
+        visitAll(
+          value.map((item, index) => ({ value: item, source: `${outer.source} entry ${index + 1}` })),
+          outer,
+          depth + 1,
+        );
     } else if (isRecord(value)) visitObject(value, within(outer, value), depth);
   }
 
+  /** Among responses, an entry that holds none has failed, unless it is plainly something else, such as a header. */
+  function visitAll(entries: Iterable<{ value: unknown; source: string }>, outer: Envelope, depth: number): void {
+    const [before, silent] = [content.generations.length, [] as JsonContent["empty"]];
+    for (const { value, source } of entries) {
+      const earlier = found();
+      visit(value, { ...outer, source }, depth);
+      if (found() === earlier && isStandIn(value)) silent.push({ source, at: content.generations.length });
+    }
+    if (content.generations.length > before) content.empty = content.empty.concat(silent);
+  }
+
   function visitObject(value: Record<string, unknown>, envelope: Envelope, depth: number): void {
+    const earlier = found();
     if (isResponse(value)) {
       const generations = readResponse(value, {
         source: envelope.source,
@@ -58,17 +73,33 @@ export function readJsonFile(text: string, path: string, { tokenText, batches }:
       for (const generation of generations)
         content.generations.push(Object.assign(generation, { name: envelope.name }));
       if (generations.length < value.choices.length) leaveOut(envelope);
+      content.hasPromptLogprobs ||= [value, ...value.choices].some((own) => isRecord(own) && own.prompt_logprobs);
     } else if (value.error || value.object === "error") leaveOut(envelope);
     else {
       for (const [key, child] of Object.entries(value)) {
         const named = isRecord(child) && !wrappers.includes(key);
         visit(child, named ? { ...envelope, name: envelope.name ?? key } : envelope, depth + 1);
       }
+      if (found() === earlier && isFailure(value)) leaveOut(envelope);
     }
   }
 
-  for (const { value, source } of jsonDocuments(text, path, batches)) visit(value, { source, prompts: [] }, 0);
+  visitAll(jsonDocuments(text, path, batches), { source: path, prompts: [] }, 0);
   return content;
+}
+
+/** Of an object that holds no response: whether it was meant to. */
+function isFailure(value: Record<string, unknown>): boolean {
+  const status = value.status_code ?? value.status ?? value.code;
+  const isRefusal = "detail" in value && Object.keys(value).length === 1;
+  return isRefusal || Number(status) >= 400 || ["choices", "response", "custom_id"].some((key) => key in value);
+}
+
+/** What a client saves in place of a response that did not come: nothing, a message, or the request alone. */
+function isStandIn(value: unknown): boolean {
+  if (!isRecord(value)) return value === null || typeof value === "string";
+  const keys = Object.keys(value);
+  return keys.length === 0 || keys.some((key) => /^(request|prompt|messages?|exception)$/.test(key));
 }
 
 function isResponse(value: Record<string, unknown>): value is { choices: unknown[] } {

@@ -1,58 +1,56 @@
-import { readdir, stat } from "node:fs/promises";
-import { join, parse } from "node:path";
-import { cannotRead, GoldensError } from "../../harness/errors.ts";
+import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
 import { groupBy } from "../../harness/group.ts";
 import { decodeText } from "../../harness/text.ts";
 import { parseFile } from "../formats/input.ts";
+import { type Ignoring, unreadField } from "../run/ignore.ts";
 import type { Run } from "../run/run.ts";
 import type { Generation } from "./generation.ts";
 import { type JsonContent, readJsonFile } from "./json-file.ts";
 import { liftLists } from "./scan/lift.ts";
-import { readTensorLogprobs } from "./tensor-file.ts";
 
-const jsonName = /\.(jsonl?|ndjson)$/i;
+export const jsonName = /\.(jsonl?|ndjson)$/i;
 
-/** Opens a file or folder of logprobs that another tool wrote. Undefined where it is something else. */
-export async function openLogprobs(path: string): Promise<Run | undefined> {
-  const stats = await stat(path).catch((error: unknown) => {
-    throw cannotRead(path, error);
-  });
-  const isFolder = stats.isDirectory();
-  if (!isFolder && path.endsWith(".safetensors")) {
-    const generations = await readTensorLogprobs(path);
-    return generations && runOf(path, "logprob tensors", generations);
+export type Responses = Required<Pick<Run, "generations" | "tokenText" | "unread">> & {
+  /** Where each response is that holds an error, or no logprobs. */
+  failed: string[];
+};
+
+/** Takes the files that hold responses out of `files`, which has each path by the name that its prompts get. */
+export async function takeResponses(
+  files: Map<string, string>,
+  { ignores }: Pick<Ignoring, "ignores">,
+): Promise<Responses> {
+  const sorted = [...files].sort(([a], [b]) => (a < b ? -1 : 1));
+  const { outlines, batches } = await liftLists(sorted.map(([, path]) => path));
+  const read: Responses = { generations: [], tokenText: {}, unread: [], failed: [] };
+  for (const [index, [name, path]] of sorted.entries()) {
+    const content = readJsonFile(decodeText(outlines[index]!, path), path, { tokenText: read.tokenText, batches });
+    if (content.generations.length + content.empty.length > 0) files.delete(name);
+    for (const generation of named(content, name.replace(jsonName, ""))) read.generations.push(generation);
+    for (const { source } of content.empty) read.failed.push(source);
+    if (content.hasPromptLogprobs && !ignores("prompt_logprobs"))
+      read.unread[0] ??= unreadField("prompt_logprobs", path);
   }
-
-  const files = isFolder ? (await readdir(path)).filter((name) => !name.startsWith(".")).sort() : [path];
-  const paths = files
-    .filter((name) => jsonName.test(name) || (!isFolder && opensLikeJson(name)))
-    .map((name) => (isFolder ? join(path, name) : name));
-  if (paths.length === 0) return undefined;
-  const { outlines, batches } = await liftLists(paths);
-  const tokenText: Record<number, string> = {};
-  const contents = paths.map((file, index) => ({
-    // Two files compare whatever they are called, so a lone file's name must not name its prompts.
-    stem: isFolder ? parse(file).name : "response",
-    content: readJsonFile(decodeText(outlines[index]!, file), file, { tokenText, batches }),
-  }));
-  const generations = contents.flatMap(({ stem, content }) => named(content, stem));
-  const empty = contents.flatMap(({ content }) => content.empty.map(({ source }) => source));
-  if (generations.length === 0 && empty.length === 0) return undefined;
-  if (generations.length === 0) {
-    throw new GoldensError(
-      `${empty[0]} holds an error or a response with no logprobs. ` +
-        "Ask for them with logprobs: 20 in a completion, or logprobs: true and top_logprobs: 20 in a chat.",
-    );
+  const [first] = read.failed;
+  if (first) {
+    const what = read.failed.length > 1 ? `${first} and ${count(read.failed.length - 1, "more response")}` : first;
+    read.unread.push({ what, why: "came back with an error, or with no logprobs. Record those prompts again" });
   }
-  const notes =
-    empty.length > 0 ? [`left out ${count(empty.length, "response")} with no logprobs, first ${empty[0]}`] : [];
-  return { ...runOf(path, isFolder ? "logprob folder" : "logprob file", generations), tokenText, notes };
+  return read;
 }
 
-function opensLikeJson(path: string): boolean {
-  const start = parseFile(path, ({ size, read }) => read(0, Math.min(size, 256)).toString());
-  return /^\s*[[{]\s*["[{]/.test(start) && !start.includes("\0");
+export function noLogprobs(source: string): GoldensError {
+  return new GoldensError(
+    `${source} holds an error or a response with no logprobs. ` +
+      "Ask for them with logprobs: 20 in a completion, or logprobs: true and top_logprobs: 20 in a chat.",
+  );
+}
+
+/** Whether a file of any name starts as JSON does, with this word near its start. */
+export function opensLikeJson(path: string, word = ""): boolean {
+  const start = parseFile(path, ({ size, read }) => read(0, Math.min(size, word ? 2 ** 20 : 256)).toString());
+  return /^\s*[[{]\s*["[{]/.test(start) && !start.includes("\0") && start.includes(word);
 }
 
 /** Numbers the generations that would otherwise share a name. A failed response keeps its number. */
@@ -68,20 +66,4 @@ function named({ generations, empty }: JsonContent, stem: string): Generation[] 
     for (const { name } of failed.get(at) ?? []) next(name);
     return { ...generation, name: next(generation.name) };
   });
-}
-
-function runOf(location: string, kind: string, generations: Generation[]): Run {
-  return {
-    location,
-    kind,
-    cases: generations.map(({ name, promptIds, promptLength }) => ({
-      name,
-      promptIds,
-      promptLength: promptIds?.length ?? promptLength ?? 0,
-    })),
-    generations,
-    blocks: [],
-    readBlock: () => Promise.reject(new GoldensError(`${location} holds only logprobs, and no blocks.`)),
-    notes: [],
-  };
 }

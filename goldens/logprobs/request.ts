@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Generation } from "./generation.ts";
 import { integers, isRecord } from "./long-lists.ts";
 import type { Prompt } from "./response.ts";
 
@@ -13,9 +14,32 @@ const requestSchema = z.union([
   z.object({ messages: z.array(message) }).transform(({ messages }): Prompt[] => [{ prompt: chatText(messages) }]),
 ]);
 
+/** Fields under which greedy decoding may pass over the best token, each with the value that does nothing. */
+const steering = {
+  frequency_penalty: 0,
+  presence_penalty: 0,
+  repetition_penalty: 1,
+  min_tokens: 0,
+  use_beam_search: false,
+  tool_choice: "auto",
+};
+const constraints = /^(logit_bias|bad_words|allowed_token_ids|response_format|structured_outputs|guided_.*)$/;
+
 /** The prompts of a completion or chat request; undefined for anything else. */
 export function promptsOf(request: unknown): Prompt[] | undefined {
-  return requestSchema.safeParse(request).data;
+  const decoding = isRecord(request) ? decodingOf(request) : undefined;
+  return requestSchema.safeParse(request).data?.map((prompt) => ({ ...prompt, decoding }));
+}
+
+/** What sampling settings say of how tokens were chosen. Without a temperature, the server's own default applied. */
+export function decodingOf(request: Record<string, unknown>): Generation["decoding"] {
+  const settings = { ...request, ...(isRecord(request.extra_body) && request.extra_body) };
+  const isSteered =
+    Object.entries(steering).some(([name, idle]) => (settings[name] ?? idle) !== idle) ||
+    Object.entries(settings).some(([name, value]) => constraints.test(name) && Object.keys(value ?? {}).length > 0);
+  if (isSteered) return "sampled";
+  if (settings.temperature === 0 || settings.top_k === 1) return "greedy";
+  return typeof settings.temperature === "number" ? "sampled" : undefined;
 }
 
 function chatText(messages: z.output<typeof message>[]): string {

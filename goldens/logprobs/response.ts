@@ -29,7 +29,7 @@ const responseSchema = z.object({
   usage: z.object({ prompt_tokens: z.int().nullish() }).nullish(),
 });
 
-export type Prompt = Pick<Generation, "prompt" | "promptIds">;
+export type Prompt = Pick<Generation, "prompt" | "promptIds" | "decoding">;
 export type Unnamed = Omit<Generation, "name">;
 
 interface Reading {
@@ -51,13 +51,19 @@ export function readResponse(value: unknown, reading: Reading): Unnamed[] {
     if (!steps) return [];
     // A request for several prompts gets `n` choices for each, prompt by prompt.
     const asked = prompts[Math.floor(((choice.index ?? position) * prompts.length) / choices.length)];
+    const promptIds = choice.prompt_token_ids ?? prompt_token_ids ?? asked?.promptIds;
+    const promptLength = (choices.length === 1 && usage?.prompt_tokens) || undefined;
+    const { echoes, ...rest } = steps;
     return [
       {
         prompt: asked?.prompt,
-        promptIds: choice.prompt_token_ids ?? prompt_token_ids ?? asked?.promptIds,
-        promptLength: (choices.length === 1 && usage?.prompt_tokens) || undefined,
+        promptIds,
+        promptLength,
         text: choice.text ?? choice.message?.content ?? undefined,
-        ...steps,
+        decoding: asked?.decoding,
+        echoed: echoes ? (promptIds?.length ?? promptLength ?? Infinity) - 1 : undefined,
+        served: true,
+        ...rest,
       },
     ];
   });
@@ -66,9 +72,9 @@ export function readResponse(value: unknown, reading: Reading): Unnamed[] {
 function readSteps(
   { logprobs: given, token_ids }: z.output<typeof choiceSchema>,
   { source, tokenText, batches = [] }: Reading,
-): Pick<Generation, "tokens" | "logprobs" | "top"> | undefined {
+): (Pick<Generation, "tokens" | "logprobs" | "top" | "tokenIds"> & { echoes?: boolean }) | undefined {
   const values = given?.content?.map(({ logprob }) => logprob) ?? given?.token_logprobs;
-  if (!given || !values) return undefined;
+  if (!given || !values?.length) return undefined;
   const written: TokenKey[] = given.content?.map(({ token }) => token) ?? given.tokens ?? token_ids ?? [];
   const table = gather(given.content?.map(({ list }) => list) ?? given.top_logprobs ?? [], batches, source);
   const isListed = (step: number) => table.ends[step]! > table.starts[step]!;
@@ -89,8 +95,8 @@ function readSteps(
   const numbers = values.map((value) => value ?? Number.NaN);
   // An echoed prompt opens with a token that nothing predicts.
   if (values[0] === null && !isListed(0) && typeof values[1] === "number")
-    return { tokens: emitted.slice(1), logprobs: numbers.slice(1), top: top && sliceTable(top, 1) };
-  return { tokens: emitted, logprobs: numbers, top };
+    return { tokens: emitted.slice(1), logprobs: numbers.slice(1), top: top && sliceTable(top, 1), echoes: true };
+  return { tokens: emitted, logprobs: numbers, top, tokenIds: emitted === tokenIds ? undefined : tokenIds };
 }
 
 const noLists = tableOf([]);

@@ -1,5 +1,6 @@
 import { GoldensError } from "../../harness/errors.ts";
 import { readSafetensors } from "../formats/safetensors.ts";
+import type { Run } from "../run/run.ts";
 import { readInts } from "../tensor/values.ts";
 import type { Generation, TopTable } from "./generation.ts";
 import { readTable } from "./tensor-table.ts";
@@ -8,7 +9,7 @@ import { sliceTable } from "./top-table.ts";
 const tensorNames = ["prompt_tokens", "prompt_lens", "tail_tokens", "topk_ids", "topk_logprobs"];
 
 /** Top-k lists stored as `[prompts, steps, k]` tensors, beside all the prompts joined into one array. */
-export async function readTensorLogprobs(path: string): Promise<Generation[] | undefined> {
+export async function readTensorLogprobs(path: string): Promise<Pick<Run, "generations" | "tensors"> | undefined> {
   const { tensors, metadata } = await readSafetensors(path);
   const [joined, lengths, emitted, topIds, topLogprobs] = tensorNames.map((name) => tensors.get(name));
   if (!joined || !lengths || !emitted || !topIds || !topLogprobs) return undefined;
@@ -25,7 +26,7 @@ export async function readTensorLogprobs(path: string): Promise<Generation[] | u
   const [tokens, table] = [await readInts(emitted), await readTable(topIds, topLogprobs, [])];
   const names = metadata.seq_names?.split(",");
   let end = 0;
-  return Array.from(promptLengths, (length, prompt): Generation => {
+  const generations = Array.from(promptLengths, (length, prompt): Generation => {
     end += length;
     const own = Array.from(tokens.subarray(prompt * steps, (prompt + 1) * steps));
     const top = sliceTable(table, prompt * steps, (prompt + 1) * steps);
@@ -37,6 +38,8 @@ export async function readTensorLogprobs(path: string): Promise<Generation[] | u
       top,
     };
   });
+  const others = [...tensors].filter(([name]) => !tensorNames.includes(name));
+  return { generations, tensors: others.length > 0 ? new Map(others) : undefined };
 }
 
 function logprobOf(id: number, { starts, ends, codes, logprobs }: TopTable, step: number): number {

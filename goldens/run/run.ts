@@ -1,5 +1,6 @@
 import type { DumpCalls } from "../dumps/share.ts";
 import type { Export } from "../export/export.ts";
+import type { Value } from "../formats/value.ts";
 import type { Generation } from "../logprobs/generation.ts";
 import type { BlockFacts, Manifest } from "../stored/manifest.ts";
 import type { Tensor } from "../tensor/tensor.ts";
@@ -58,12 +59,28 @@ export const roles = [
 
 export type Role = (typeof roles)[number];
 
+/** Engines differ in what they show of routing and selection, and the block's output shows what came of either. */
+export const choiceRoles = ["expertIds", "expertWeights", "routerLogits", "selection", "choiceDigest"] as const;
+
 export interface Block extends BlockId {
   rows: Partial<Record<Role, Rows[]>>;
   /** Tensors in another tool's dump that play no known role, by the dump's own keys. */
   others?: Record<string, Rows[]>;
   /** Only in a capture of ours. */
   facts?: BlockFacts;
+}
+
+export interface Unread {
+  /** Such as "responses.jsonl line 3". */
+  what: string;
+  /** Completes the sentence, and says what to do. */
+  why: string;
+}
+
+export interface Flaw {
+  message: string;
+  /** Set where it concerns one layer only. */
+  layer?: number;
 }
 
 /** A capture of ours, or another tool's files read as one. */
@@ -85,6 +102,18 @@ export interface Run {
   readBlock(id: BlockId): Promise<Block>;
   /** Named tensors that belong to no block: the content of a loose tensor file. */
   tensors?: Map<string, Tensor>;
+  /** What such a file holds besides: text, counts, settings. */
+  values?: Map<string, Value>;
+  /** The files of its folder that are in no format of ours: each path by its name within the folder. */
+  otherFiles?: Map<string, string>;
+  /** Results in its files that were not read. As a golden's, they keep a comparison from passing. */
+  unread?: Unread[];
+  /** What shows that the run is not whole, or not the one meant. On either side it keeps a comparison from passing. */
+  flaws?: Flaw[];
+  /** The names that the user's `ignore` has left out so far. */
+  ignored?: Set<string>;
+  /** What this kind of run holds only where its engine shows it. `others` stands for all of a block's other tensors. */
+  optional?: readonly (Role | "others")[];
   /** Only in dumps made call by call; see `shareCallLayout`. */
   dumpCalls?: DumpCalls;
   /** Only in what `export` wrote. */

@@ -4,7 +4,7 @@ import { GoldensError } from "../../harness/errors.ts";
 import { parseFile } from "../formats/input.ts";
 import { parseSafetensors } from "../formats/safetensors.ts";
 import { blockName } from "../run/block-id.ts";
-import { type Block, type BlockId, type Role, type Run, roles } from "../run/run.ts";
+import { type Block, type BlockId, choiceRoles, type Role, type Run, roles } from "../run/run.ts";
 import { byteLength, type Tensor, tensorFromBytes } from "../tensor/tensor.ts";
 import { readInts } from "../tensor/values.ts";
 import { blockFile, keysSuffix, tokensFile } from "./layout.ts";
@@ -12,13 +12,14 @@ import type { Manifest } from "./manifest.ts";
 import { readManifest } from "./read-manifest.ts";
 import { fromSpans } from "./spans.ts";
 import { decodeGeneration, type TokenPass } from "./tokens.ts";
+import { requireIntact } from "./verify.ts";
 
 /** Copying so much costs about what opening the file again does. */
 const smallBytes = 2 ** 14;
 
 export async function openStoredRun(folder: string): Promise<Run & { manifest: Manifest }> {
   const manifest = await readManifest(folder);
-  const tokens = openFile(folder, manifest, tokensFile);
+  const tokens = await openFile(folder, manifest, tokensFile);
   const cases = await Promise.all(
     manifest.cases.map(async (facts, index) => {
       const prompt = tokens.get(`${index}/prompt`);
@@ -26,20 +27,20 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
     }),
   );
   const readPass = async (pass: TokenPass) => {
-    const read = cases.map((facts, index) => decodeGeneration(`${index}/${pass}`, tokens, facts, manifest.tokenText));
+    const read = cases.map((facts, index) => decodeGeneration(`${index}/${pass}`, tokens, facts, manifest));
     return (await Promise.all(read)).filter((generation) => generation !== undefined);
   };
   const production = await readPass("production");
   const facts = new Map(manifest.blocks.map((own) => [blockName(own), own]));
   // The blocks of a layer share a file.
-  const files = new Map<string, Map<string, Tensor>>();
+  const files = new Map<string, Promise<Map<string, Tensor>>>();
   const read = async (id: BlockId) => {
     const name = blockFile(id);
     if (!files.has(name)) files.set(name, openFile(folder, manifest, name));
     return readBlock(
       folder,
       { layer: id.layer, site: id.site, rows: {}, facts: facts.get(blockName(id)) },
-      files.get(name)!,
+      await files.get(name)!,
     );
   };
   return {
@@ -52,6 +53,7 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
     tokenText: manifest.tokenText,
     blocks: manifest.blocks.map(({ layer, site }) => ({ layer, site })),
     readBlock: read,
+    optional: [...choiceRoles, "others"],
     notes: manifest.notes,
   };
 }
@@ -69,8 +71,8 @@ async function readBlock(folder: string, block: Block, tensors: Map<string, Tens
   return block;
 }
 
-/** Sizes are checked on every open. Checksums wait for `verify`, or until a tensor is blamed. */
-function openFile(folder: string, manifest: Manifest, name: string): Map<string, Tensor> {
+/** Nothing is read from a file that does not match its checksum. */
+async function openFile(folder: string, manifest: Manifest, name: string): Promise<Map<string, Tensor>> {
   const path = join(folder, name);
   const [size, expected] = [statSync(path, { throwIfNoEntry: false })?.size, manifest.files[name]?.size];
   if (size === undefined) throw new GoldensError(`${path} is missing. Copy, pull or capture the run again.`);
@@ -78,6 +80,7 @@ function openFile(folder: string, manifest: Manifest, name: string): Map<string,
     throw new GoldensError(
       `${path} has ${size} bytes where its manifest says ${expected ?? 0}. Copy, pull or capture the run again.`,
     );
+  await requireIntact(folder, name, manifest.files[name]!);
   return parseFile(path, (input) => {
     const { tensors } = parseSafetensors(input);
     // Row keys, and the many small tensors of tokens, are read while the file is open.

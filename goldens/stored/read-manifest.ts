@@ -1,13 +1,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { GoldensError } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { readText } from "../../harness/text.ts";
-import { formatVersion, type Manifest, manifestName, manifestSchema } from "./manifest.ts";
+import { fromCheckedJson } from "./checked-json.ts";
+import { contradictionIn } from "./contradiction.ts";
+import { type Manifest, manifestName, manifestSchema } from "./manifest.ts";
 
 /** A large model's manifest has ten thousand values, which this checks several times as fast. */
 const compiledSchema = z.compile(manifestSchema);
+const remedy = "Capture or pull the run again, or in a store push it with --replace.";
 
 export async function readManifest(folder: string): Promise<Manifest> {
   const path = join(folder, manifestName);
@@ -19,17 +22,8 @@ export async function readManifest(folder: string): Promise<Manifest> {
 }
 
 export function parseManifest(text: string, source: string): Manifest {
-  let value: { format?: unknown } | null;
-  try {
-    value = JSON.parse(text);
-  } catch (error) {
-    throw new GoldensError(
-      `${source} is damaged (${messageOf(error)}). Capture or pull the run again, or in a store push it with --replace.`,
-    );
-  }
-  if (typeof value?.format === "number" && value.format > formatVersion)
-    throw new GoldensError(
-      `${source} is in format ${value.format}, and this release reads ${formatVersion}. Upgrade goldens.`,
-    );
-  return parseWith(compiledSchema, value, source);
+  const manifest = parseWith(compiledSchema, fromCheckedJson(text, source, remedy), source);
+  const contradiction = manifest.format === 1 && contradictionIn(manifest);
+  if (contradiction) throw new GoldensError(`${source} is damaged (${contradiction}). ${remedy}`);
+  return manifest;
 }

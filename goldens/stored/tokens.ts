@@ -3,7 +3,7 @@ import { readTable, unused } from "../logprobs/tensor-table.ts";
 import { keyOf, mirror, tableOf } from "../logprobs/top-table.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 import { readInts, readValues, tensorFromArray } from "../tensor/values.ts";
-import type { CaseFacts } from "./manifest.ts";
+import type { CaseFacts, Manifest } from "./manifest.ts";
 
 export type TokenPass = "decode" | "production";
 
@@ -60,7 +60,7 @@ export async function decodeGeneration(
   prefix: string,
   tensors: Map<string, Tensor>,
   { name, prompt, promptIds, text }: CaseFacts & { promptIds?: number[] },
-  tokenText: Record<string, string>,
+  { tokenText, provenance }: Manifest,
 ): Promise<Generation | undefined> {
   const [tokens, logprobs, topIds, topLogprobs, choices] = [
     "tokens",
@@ -81,5 +81,7 @@ export async function decodeGeneration(
     logprobs: await readValues(logprobs),
     top: top.starts.length > 0 ? top : undefined,
     choices: choices && (await readKeys(choices)),
+    decoding: "greedy",
+    served: provenance.backend === "server",
   };
 }

@@ -2,9 +2,8 @@ import { join } from "node:path";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { readSafetensors } from "../formats/safetensors.ts";
 import { asNamed } from "../run/named.ts";
-import type { Run } from "../run/run.ts";
 import { readChunks } from "../tensor/values.ts";
-import { lendChunks, sha256 } from "./checksum.ts";
+import { crc32Of, lendChunks, sha256 } from "./checksum.ts";
 import type { Manifest } from "./manifest.ts";
 
 /** Says what is damaged among a run's files: nothing, if all match their checksums. It calls the folder `location`. */
@@ -23,12 +22,10 @@ export async function verifyFolder(folder: string, files: Manifest["files"], loc
   return problems.map((problem) => asNamed(problem, { folder, location }));
 }
 
-/** Refuses a run whose tokens, or whose rows of these layers, are damaged. Other tools' files have no checksums. */
-export async function verifyLayers({ location, folder = location, manifest }: Run, layers: number[]): Promise<void> {
-  const files = Object.entries(manifest?.files ?? {}).filter(
-    ([, { layer }]) => layer === undefined || layers.includes(layer),
-  );
-  const [problem] = await verifyFolder(folder, Object.fromEntries(files), location);
+/** Refuses a file that is about to be read, if it is damaged: that would pass for a faulty kernel, or hide one. */
+export async function requireIntact(folder: string, name: string, expected: Manifest["files"][string]): Promise<void> {
+  if (expected.crc32 !== undefined && (await crc32Of(lendChunks(join(folder, name)))) === expected.crc32) return;
+  const [problem] = await verifyFolder(folder, { [name]: expected });
   if (problem) throw new GoldensError(`${problem}. Copy, pull or capture the run again.`);
 }
 

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { crc32 } from "node:zlib";
 import { writeWhole } from "../formats/output.ts";
 import { encodeSafetensors } from "../formats/safetensors.ts";
 import type { Generation } from "../logprobs/generation.ts";
@@ -9,6 +10,7 @@ import type { BlockId, Rows } from "../run/run.ts";
 import { concatRows } from "../tensor/concat.ts";
 import { byteLength, type Tensor } from "../tensor/tensor.ts";
 import { readBytes, readChunks, tensorFromArray } from "../tensor/values.ts";
+import { toCheckedJson } from "./checked-json.ts";
 import { blockFile, keysSuffix, tokensFile } from "./layout.ts";
 import { type CaseFacts, formatVersion, type Manifest, manifestName } from "./manifest.ts";
 import { toSpans } from "./spans.ts";
@@ -101,22 +103,23 @@ export class RunWriter {
       return [key, { ...tensor, source }];
     });
     const whole = createHash("sha256");
-    let size = 0;
+    let [size, crc] = [0, 0];
     async function* chunks() {
       for await (const chunk of encodeSafetensors(new Map(hashed))) {
         whole.update(chunk);
+        crc = crc32(chunk, crc);
         size += chunk.length;
         yield chunk;
       }
     }
     await writeWhole(join(this.folder, name), chunks());
     const sums = Object.fromEntries([...hashes].map(([key, hash]) => [key, hash.digest("hex")]));
-    return { size, sha256: whole.digest("hex"), tensors: sums };
+    return { size, sha256: whole.digest("hex"), crc32: crc, tensors: sums };
   }
 }
 
 export async function writeManifest(folder: string, manifest: Manifest): Promise<Manifest> {
-  await writeFile(join(folder, manifestName), `${JSON.stringify(manifest, null, 1)}\n`, { flush: true });
+  await writeFile(join(folder, manifestName), `${toCheckedJson(manifest, 1)}\n`, { flush: true });
   return manifest;
 }
 

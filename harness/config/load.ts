@@ -7,8 +7,12 @@ export interface ConfigOption {
   config?: string;
 }
 
-export async function loadConfig({ config }: ConfigOption = {}): Promise<Config> {
-  const path = config === undefined ? findConfig(process.cwd()) : resolve(config);
+export function configPath({ config }: ConfigOption): string | undefined {
+  return config === undefined ? findConfig(process.cwd()) : resolve(config);
+}
+
+export async function loadConfig(options: ConfigOption = {}): Promise<Config> {
+  const path = configPath(options);
   if (path === undefined) return { folder: process.cwd() };
   const { readConfig } = await import("./read.ts");
   return { ...(await readConfig(path)), folder: dirname(path) };

@@ -10,6 +10,7 @@ export const configSchema = targetSchema.extend({
   golden: z.string().optional().describe("The trusted run (default: .goldens/golden)"),
   candidate: z.string().optional().describe("The run under test (default: .goldens/candidate)"),
   names: z.record(z.string(), z.string()).optional().describe("Maps a candidate's tensor names to the golden's"),
+  ignore: z.array(z.string().min(1)).optional().describe("Files, tensors and keys of other tools' runs to leave out"),
   ...captureSections,
   ...gateSections,
   ...profileSections,

@@ -17,7 +17,8 @@ export function summary(result: TokenResult): string[] {
   const forks = result.prompts.filter(({ forkStep }) => forkStep !== null).length;
   const steps = `${grouped(stepsCompared)} of ${count(goldenSteps, "step")}`;
   const covered = `compared ${steps} in ${count(result.prompts.length, "prompt")}${forks > 0 ? ` (${forks} forked)` : ""}`;
-  if (result.identical) return [`${covered}; tokens and logprobs are identical`];
+  const logprobs = result.comparedRanks === undefined ? "logprobs" : `the top ${result.comparedRanks} logprobs`;
+  if (result.identical) return [`${covered}; tokens and ${logprobs} are identical`];
   if (agreement === null || !kl) return [covered];
   const flipped = [
     ...(flips.nearTie > 0 ? [count(flips.nearTie, "near-tie flip")] : []),

@@ -6,6 +6,7 @@ import {
   differenceSums,
   goldenColumns,
   goldenSums,
+  mask,
   nonFinite,
 } from "./totals";
 
@@ -38,6 +39,7 @@ export function addCarefully<T>(golden: usize, candidate: usize, count: usize, r
     const c = inline.always(widened(storedCandidate));
     const specials = isSpecial(g) | (isSpecial(c) << 1);
     if (specials === 0) {
+      if (min(g, c) >= mask || max(g, c) <= -mask) continue;
       const difference = inline.always(distance(storedGolden, storedCandidate));
       let square = difference * difference;
       if (isFloat<T>() && sizeof<T>() === 8 && square === 0 && difference !== 0) square = f64.MIN_VALUE;

@@ -1,4 +1,4 @@
-import { add, candidateSums, differenceColumns, differenceSums, goldenColumns, goldenSums } from "./totals";
+import { add, candidateSums, differenceColumns, differenceSums, goldenColumns, goldenSums, mask } from "./totals";
 
 /** Squares that underflow in f32 cannot matter to a sum above this. */
 const smallestSum: f32 = 1e-30;
@@ -30,7 +30,7 @@ function loadFour<T>(at: usize): v128 {
   return sizeof<T>() === 2 ? i32x4.shl(v128.load16x4_u(at), 16) : v128.load(at);
 }
 
-/** Eight values at a time in f32. Adds nothing, and says so, after a NaN, an infinity, an overflow or an underflow. */
+/** Eight values at a time in f32. Adds nothing, and says so, after a NaN, an infinity, a mask, an overflow or an underflow. */
 export function addQuickly<T>(golden: usize, candidate: usize, count: usize, row: usize): bool {
   const bytes = count * sizeof<T>();
   const highHalves = i32x4.splat(0xffff0000);
@@ -59,6 +59,7 @@ export function addQuickly<T>(golden: usize, candidate: usize, count: usize, row
   const differenceSum = total(differenceLanes);
   const isSound =
     goldenSum + candidateSum + differenceSum < Infinity &&
+    sqrt(<f64>goldenSum) < mask &&
     (goldenSum >= smallestSum || isZero(golden, bytes)) &&
     (candidateSum >= smallestSum || isZero(candidate, bytes)) &&
     (differenceSum >= smallestSum || isSame(golden, candidate, bytes));

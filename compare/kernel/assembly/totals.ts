@@ -7,8 +7,18 @@ export let differenceColumns: usize;
 export let nonFinite: usize;
 export let columnRows: usize;
 export let width: usize;
+/** Values that are this large on both sides, with one sign, are left out. */
+export let mask: f64;
 
-export function prepare(rowWidth: usize, rows: usize, rowSums: usize, columnSums: usize, flags: usize): void {
+export function prepare(
+  rowWidth: usize,
+  rows: usize,
+  rowSums: usize,
+  columnSums: usize,
+  flags: usize,
+  maskSize: f64,
+): void {
+  mask = maskSize;
   width = rowWidth;
   goldenSums = rowSums;
   candidateSums = rowSums + rows * 8;

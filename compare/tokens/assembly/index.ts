@@ -2,6 +2,7 @@
 import { divergence } from "./divergence";
 import { candidate, clear, golden, join, Side, size, slotAt, valueAt } from "./join";
 import { logitError, logitSpacing } from "./logit-error";
+import { lostTokens } from "./lost";
 import { weigh } from "./mass";
 import { results } from "./results";
 
@@ -34,9 +35,13 @@ export function measure(): void {
   weigh(golden);
   weigh(candidate);
   divergence();
-  logitError();
+  const offset = logitError();
   results.spacing = max(logitSpacing(golden), logitSpacing(candidate));
-  results.listed = min(golden.size, candidate.size);
+  lostTokens(offset);
+  results.goldenListed = golden.size;
+  results.candidateListed = candidate.size;
+  results.goldenMismatch = golden.mismatch;
+  results.candidateMismatch = candidate.mismatch;
   results.lead =
     golden.choice === candidate.choice
       ? NaN

@@ -18,6 +18,8 @@ export class Side {
   cut: f64 = 0;
   /** The slot of the token that this side prefers. */
   choice: i32 = 0;
+  /** How far the emitted token's logprob is from its entry in the list, or above a list that lacks it. */
+  mismatch: f64 = 0;
 }
 
 export const golden = new Side();
@@ -70,10 +72,13 @@ export function join(side: Side, entries: i32): void {
   let complete = true;
   let listed = 0;
   let joined = size;
+  const own = max(best, serverFloor);
+  let mismatch: f64 = Infinity;
   side.choice = emitted;
   for (let entry = 0; entry < entries; entry++) {
     const slot = load<i32>(givenSlots + 4 * entry);
     const logprob = valueAt(givenLogprobs, entry);
+    if (entry > 0 && slot === emitted) mismatch = min(mismatch, abs(max(logprob, serverFloor) - own));
     // Among tokens that share a text, only the emitted one's logprob is surely its own.
     if (entry > 0 && slot < 0) complete = false;
     if ((entry > 0 && (slot < 0 || slot === emitted)) || !(logprob > serverFloor)) continue;
@@ -105,4 +110,6 @@ export function join(side: Side, entries: i32): void {
   size = joined;
   side.size = listed;
   side.cut = complete && lowest !== 0 ? lowest : NaN;
+  if (mismatch === Infinity) mismatch = lowest === 0 ? 0 : max<f64>(0, own - lowest);
+  side.mismatch = emitted < 0 ? 0 : mismatch;
 }

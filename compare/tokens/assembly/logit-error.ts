@@ -1,8 +1,11 @@
 import { candidate, golden, Side, size, slotAt, valueAt } from "./join";
 import { results } from "./results";
 
-/** A token that one side lists above the other side's cut differs by at least that much, and counts so. */
-export function logitError(): void {
+/**
+ * A token that one side lists above the other side's cut differs by at least that much, and counts so. Returns the
+ * mean difference of the tokens that both list.
+ */
+export function logitError(): f64 {
   const origin = valueAt(golden.logprobs, 0);
   let sumA: f64 = 0;
   let sumD: f64 = 0;
@@ -54,6 +57,8 @@ export function logitError(): void {
   results.largestSlot = largestSlot;
   results.gain = spread ? Math.log(bb / aa) / 2 : NaN;
   results.correlation = spread ? min<f64>(1, ab / sqrt(aa * bb)) : NaN;
+  results.scatter = shared > 1 ? sqrt(dd / (shared - 1)) : 0;
+  return shared > 0 ? sumD / shared : 0;
 }
 
 /** The spacing of logits that were rounded to a short format: the power of two that divides every gap. Else 0. */

@@ -1,3 +1,4 @@
+import { serverFloor } from "../../../goldens/logprobs/generation.ts";
 import { count } from "../../../harness/format.ts";
 import type { Side } from "../align.ts";
 import type { Limits } from "../limits.ts";
@@ -5,6 +6,7 @@ import { fewestSteps, type MeasuredPrompt, type Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
 import { sum } from "../statistics.ts";
 import { rowsWhere } from "../steps.ts";
+import { atSteps } from "./at-steps.ts";
 import { figure, quoted } from "./sentence.ts";
 
 function about(
@@ -58,7 +60,12 @@ export function coverageFindings(measures: Measures, extraPrompts: number): Toke
   ];
   const { prompts, steps } = measures;
   const goldenSteps = sum(prompts.map(({ golden }) => golden.tokens.length));
+  const blank = prompts.flatMap((own, prompt) => own.blank.map((step) => ({ prompt, step })));
   if (steps === 0) findings.push({ ...gap, message: "no step holds logprobs that can be compared", value: 0 });
+  else if (blank.length > 0)
+    findings.push(
+      ...atSteps(measures, blank, gap, (amount, place) => `neither run has a logprob at ${amount}, first at ${place}`),
+    );
   else if (steps < Math.min(fewestSteps, goldenSteps) && prompts.some(({ forkStep }) => forkStep !== null)) {
     const message = `only ${steps} of ${count(goldenSteps, "step")} can be compared before the tokens fork, and ${fewestSteps} are needed: add prompts, or replay with forced tokens`;
     findings.push({ ...gap, message, value: steps, limit: fewestSteps });
@@ -74,7 +81,7 @@ export function coverageFindings(measures: Measures, extraPrompts: number): Toke
 
 /** Besides zeros, logprobs taken after greedy sampling hold only the floor. */
 function isAllZero({ logprobs, top }: Side): boolean {
-  const empty = (values: ArrayLike<number>) => Array.from(values).every((value) => value === 0 || value <= -9999);
+  const empty = (values: ArrayLike<number>) => Array.from(values).every((value) => value === 0 || value <= serverFloor);
   return (
     empty(logprobs) && (top?.starts.every((start, step) => empty(top.logprobs.subarray(start, top.ends[step]))) ?? true)
   );

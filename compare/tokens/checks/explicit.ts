@@ -2,14 +2,20 @@ import { count } from "../../../harness/format.ts";
 import type { MeasuredPrompt, Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
 import { sum } from "../statistics.ts";
-import { flippedRows, largestRows, rowsWhere, type ScoredSteps } from "../steps.ts";
+import { largestRows, rowsWhere, type ScoredSteps } from "../steps.ts";
 import type { Vocabulary } from "../vocabulary.ts";
 import { against, figure, quoted } from "./sentence.ts";
 
-export function isIdentical({ largest, lead }: ScoredSteps, { forkStep, from, to }: MeasuredPrompt): boolean {
+export function isIdentical(scored: ScoredSteps, { forkStep, from, to }: MeasuredPrompt): boolean {
   let row = from;
-  while (row < to && largest[row] === 0 && Number.isNaN(lead[row])) row++;
+  while (row < to && !differs(scored, row)) row++;
   return forkStep === null && row === to;
+}
+
+/** Lists of one length must hold the same tokens. Of two lengths, the shorter may end in any of several tied ones. */
+function differs({ largest, lead, shared, goldenListed, candidateListed }: ScoredSteps, row: number): boolean {
+  const otherTokens = goldenListed[row] === candidateListed[row] && shared[row]! < goldenListed[row]!;
+  return largest[row] !== 0 || !Number.isNaN(lead[row]) || otherTokens;
 }
 
 export function exactFindings(measures: Measures, vocabulary: Vocabulary): TokenFinding[] {
@@ -18,8 +24,9 @@ export function exactFindings(measures: Measures, vocabulary: Vocabulary): Token
   if (prompts.length === 0) return [];
   if (differences[0]) return [{ ...differences[0], prompts }];
   const first = measures.prompts[prompts[0]!]!;
-  const step = measures.scored.step[flippedRows(measures.scored, first)[0] ?? -1] ?? first.forkStep;
-  const message = `other tokens are chosen in ${count(prompts.length, "prompt")}, first at step ${step} of prompt ${quoted(first.golden.name)}`;
+  const step =
+    measures.scored.step[rowsWhere(first, (row) => differs(measures.scored, row))[0] ?? -1] ?? first.forkStep;
+  const message = `other tokens are chosen or listed in ${count(prompts.length, "prompt")}, first at step ${step} of prompt ${quoted(first.golden.name)}`;
   const finding = { kind: "exact", verdict: "fail", message, value: prompts.length, prompts } as const;
   return [against({ value: 0, source: "exact comparison" }, finding)];
 }

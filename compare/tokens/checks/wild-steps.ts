@@ -1,7 +1,7 @@
 import { count } from "../../../harness/format.ts";
 import type { Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
-import { rowsWhere, type ScoredSteps } from "../steps.ts";
+import { fewerListed, rowsWhere, type ScoredSteps } from "../steps.ts";
 import { against, figure, quoted } from "./sentence.ts";
 
 /** Healthy runs have a wild step now and then, so each kind is allowed `free` times and once in `every` steps. */
@@ -9,8 +9,8 @@ const kinds = [
   {
     says: ["step predicts something else altogether", "steps predict something else altogether"],
     // Where neither side is sure of anything, KL stays moderate, but the lists have little in common.
-    applies: ({ kl, listed, shared }: ScoredSteps, row: number) =>
-      kl[row]! > 6 || (kl[row]! > 1 && shared[row]! <= (listed[row]! - 5) / 4),
+    applies: (scored: ScoredSteps, row: number) =>
+      scored.kl[row]! > 6 || (scored.kl[row]! > 1 && scored.shared[row]! <= (fewerListed(scored, row) - 5) / 4),
     free: 0,
     every: 1000,
   },

@@ -2,9 +2,9 @@ import { GoldensError } from "../../../harness/errors.ts";
 import { count, someOf } from "../../../harness/format.ts";
 import { groupBy } from "../../../harness/group.ts";
 import { unusedName } from "../../formats/value.ts";
-import type { Run, Site } from "../../run/run.ts";
+import type { Flaw, Site } from "../../run/run.ts";
 import type { Tensor } from "../../tensor/tensor.ts";
-import { type DumpedBlock, type Names, renamed } from "../dump.ts";
+import { type DumpedBlock, type Opened, type Reading, renamed } from "../dump.ts";
 import type { Listing } from "../listing.ts";
 import { addresses, afterAttention } from "../roles/names.ts";
 import { runFromDump } from "../run.ts";
@@ -80,12 +80,24 @@ function oneRun(path: string, folders: { folder: string; dumped: Dumped[] }[]): 
   return folders.flatMap(({ dumped }) => dumped);
 }
 
+/** Ranks that hold the same bytes become one copy, which would hide that a rank's file is gone. */
+function lostRank(dumped: Dumped[], layer: number | undefined): Flaw | undefined {
+  for (const [name, own] of groupBy(dumped, ({ name }) => name)) {
+    const ranksOf = (some: Dumped[]) => new Set(some.map(({ rank }) => rank)).size;
+    const ranks = ranksOf(own);
+    const [step] = [...groupBy(own, ({ step }) => step)].find(([, some]) => ranksOf(some) < ranks) ?? [];
+    const place = layer === undefined ? "" : ` of layer ${layer}`;
+    if (step !== undefined) return { layer, message: `one of its ranks lacks "${name}"${place} in step ${step}` };
+  }
+  return undefined;
+}
+
 /** Values that belong to a layer become blocks. The others, such as logits, become tensors named by their pass. */
-export async function openSglangDump(listing: Listing, names: Names): Promise<Run | undefined> {
+export async function openSglangDump(listing: Listing, { names, ignores }: Reading): Promise<Opened | undefined> {
   const found = listing.isFolder ? oneRun(listing.path, findDumped(listing)) : [];
   if (found.length === 0) return undefined;
   const layers = groupBy(
-    found.map((dumped) => ({ ...dumped, name: renamed(dumped.name, names) })),
+    found.map((dumped) => ({ ...dumped, name: renamed(dumped.name, names) })).filter(({ name }) => !ignores(name)),
     ({ layer }) => layer,
   );
   const steps = [...new Set(found.map(({ step }) => step))].sort((a, b) => a - b);
@@ -110,5 +122,6 @@ export async function openSglangDump(listing: Listing, names: Names): Promise<Ru
     namesOnly: true,
     notes,
   });
-  return tensors.size > 0 ? { ...run, tensors } : run;
+  const flaws = [...layers].flatMap(([layer, dumped]) => lostRank(dumped, layer) ?? []);
+  return { ...run, tensors: tensors.size > 0 ? tensors : undefined, flaws, files: found.map(({ path }) => path) };
 }

@@ -9,6 +9,7 @@ export interface Dumped {
   rank: number;
   name: string;
   layer?: number;
+  path: string;
   /** A tuple has a tensor for each index, under `.0`, `.1` and so on. `dims` tells how ranks share them. */
   load(): { tensors: Map<string, Tensor>; dims?: string };
 }
@@ -50,6 +51,7 @@ function fromDumper({ folder, names }: Listing): Dumped[] {
       step: number("step") + number("forward_pass_id"),
       rank: number("rank"),
       ...splitLayer(tags.get("name")!.replace(/^non_intrusive__/, ""), tags.get("layer_id")),
+      path: join(folder, file),
       load: () => loadTagged(join(folder, file)),
     };
     return { dumped, index: number("dump_index") };
@@ -67,6 +69,7 @@ function fromForwardHooks({ folder, names }: Listing): Dumped[] {
         step: Number.parseInt(file.slice("Pass".length), 10),
         rank,
         ...splitLayer(key.replace(/^.*\.forward_batch_info\./, "")),
+        path: join(folder, file),
         load: () => ({ tensors: new Map([["", tensor]]) }),
       })),
     );

@@ -34,7 +34,9 @@ export async function pairKernelOutput(golden: Run, candidate: Run, layers?: num
   }
   // An export names the blocks that must be answered. Against a whole run, a kernel is one block of the layer.
   const parts = golden.exported || candidate.exported ? exported.parts : answers.map(({ part }) => part);
-  return answeredRuns({ ...exported, parts }, answers, { golden: golden.location, kernel: candidate.location });
+  const locations = { golden: golden.location, kernel: candidate.location };
+  const [expected, kernel] = await answeredRuns({ ...exported, parts }, answers, locations);
+  return [{ ...expected, unread: golden.exported && golden.unread }, kernel];
 }
 
 /** A copy of an export says what it was made of. */

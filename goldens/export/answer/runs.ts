@@ -1,7 +1,7 @@
 import { blockName, sameBlock } from "../../run/block-id.ts";
-import type { Block, BlockId, Role, Run } from "../../run/run.ts";
+import { type Block, type BlockId, choiceRoles, type Flaw, type Role, type Run } from "../../run/run.ts";
 import type { Manifest } from "../../stored/manifest.ts";
-import { type Export, tensorName } from "../export.ts";
+import { type Export, rowsSuffix, tensorName } from "../export.ts";
 import { exportAsRun } from "../run.ts";
 import { type AnsweredPart, answeredRows, ownChoices } from "./block.ts";
 import { haveSameValues } from "./same.ts";
@@ -10,6 +10,7 @@ interface BlockPair {
   golden: Block;
   kernel: Block;
   notes: (string | false | undefined)[];
+  flaw?: Flaw;
 }
 
 /** An export and a kernel's answers to it, as a golden and its replay. */
@@ -37,6 +38,8 @@ export async function answeredRuns(
       kind: "kernel output",
       blocks: pairs.map(({ golden: { layer, site } }) => ({ layer, site })),
       notes: pairs.flatMap(({ notes }) => notes).filter((note) => typeof note === "string"),
+      flaws: pairs.flatMap(({ flaw }) => flaw ?? []),
+      optional: [...choiceRoles, "outputSketch"],
     },
   ];
 }
@@ -46,13 +49,19 @@ async function pairBlock(golden: Block, answers: AnsweredPart[], location: strin
   for (const answered of answers)
     for (const [role, found] of Object.entries(await answeredRows(answered, location)))
       rows[role as Role] = [...(rows[role as Role] ?? []), ...found];
-  const [{ given, answer, part }] = answers as [AnsweredPart];
-  const untouched = given.has("input") && (await haveSameValues(answer.tensor, part.tensors.get(answer.expected)));
+  const [{ answer }] = answers as [AnsweredPart];
   const pair = await (answer.expected === "output"
     ? wholeBlock(golden, rows, answers)
     : attentionKernel(golden, rows, answer.expected));
-  const doubt = `"${answer.expected}" of ${blockName(golden)} equals the export's own. Check that the kernel wrote it.`;
-  return { ...pair, notes: [untouched && doubt, ...pair.notes] };
+  if (!(await Promise.all(answers.map(isUntouchedCopy))).includes(true)) return pair;
+  const message = `its "${answer.expected}" of ${blockName(golden)} is the export's own, as in a copy that no kernel wrote to. If a kernel did match it bit for bit, save its output in a file alone`;
+  return { ...pair, flaw: { layer: golden.layer, message } };
+}
+
+/** Whether the answer equals what is expected, and lies beside what only the export holds. */
+async function isUntouchedCopy({ given, answer, part }: AnsweredPart): Promise<boolean> {
+  const isCopy = ["input", "cu_seqlens", `output${rowsSuffix}`].some((name) => given.has(name));
+  return isCopy && haveSameValues(answer.tensor, part.tensors.get(answer.expected));
 }
 
 async function wholeBlock(block: Block, rows: Block["rows"], answers: AnsweredPart[]): Promise<BlockPair> {

@@ -2,12 +2,12 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compareTokens } from "../../../compare/tokens/compare-tokens.ts";
-import { openLogprobs } from "../../../goldens/logprobs/open.ts";
+import { openRun } from "../../../goldens/open.ts";
 import { listsOf } from "../../../goldens/logprobs/top-table.ts";
 import { hasShared, scratch, shared } from "../../support/folders.ts";
 
 async function open(...path) {
-  const { generations } = await openLogprobs(shared("corpus/logprobs", ...path));
+  const { generations } = await openRun(shared("corpus/logprobs", ...path));
   return generations.map((run) => ({ ...run, top: listsOf(run.top) }));
 }
 
@@ -84,7 +84,7 @@ describe.skipIf(!hasShared)("Megatron's golden values, as completion responses w
     const logprobs = { tokens, token_logprobs: record.logprobs.slice(-tokens.length), top_logprobs: null };
     const path = join(scratch(), `${side}.json`);
     writeFileSync(path, JSON.stringify({ choices: [{ index: 0, text: record.generated_text, logprobs }] }));
-    return (await openLogprobs(path)).generations;
+    return (await openRun(path)).generations;
   }
 
   test.each([

@@ -2,7 +2,7 @@ import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { openLogprobs } from "../../../goldens/logprobs/open.ts";
+import { openRun } from "../../../goldens/open.ts";
 import { parsePythonJson } from "../../../goldens/logprobs/python-json.ts";
 import { listsOf } from "../../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../../harness/errors.ts";
@@ -28,7 +28,7 @@ function save(content, name = "run.json", folder = scratch()) {
   return join(folder, name);
 }
 const withLists = ({ generations }) => generations.map((one) => ({ ...one, top: one.top && listsOf(one.top) }));
-const read = async (...file) => withLists(await openLogprobs(save(...file)));
+const read = async (...file) => withLists(await openRun(save(...file)));
 
 describe("layouts", () => {
   test.each([
@@ -66,7 +66,7 @@ describe("layouts", () => {
 
   test("token ids replace text only where no list is keyed by text", async () => {
     const ids = { token_ids: [7, 8] };
-    const run = await openLogprobs(save([completion({}, ids), completion({ top_logprobs: [null, {}] }, ids)]));
+    const run = await openRun(save([completion({}, ids), completion({ top_logprobs: [null, {}] }, ids)]));
     expect(withLists(run)).toMatchObject([expected, { tokens: [7, 8], top: undefined }]);
     expect(run.tokenText).toEqual({ 7: "a", 8: "b" });
   });
@@ -84,7 +84,7 @@ describe("layouts", () => {
     save({ response: { error: { message: "overloaded" } } }, "b.json", folder);
     save({ tokens: [1], choices: ["A", "B"] }, "c.json", folder);
     save("# notes", "d.md", folder);
-    expect(await openLogprobs(folder)).toMatchObject({
+    expect(await openRun(folder)).toMatchObject({
       cases: [{ name: "a" }],
       notes: [expect.stringContaining("b.json")],
     });
@@ -92,7 +92,7 @@ describe("layouts", () => {
 
   test("other files and folders are not claimed", async () => {
     for (const path of [save({ a: 1 }), save("PK", "x.pt"), scratch()])
-      expect(await openLogprobs(path)).toBeUndefined();
+      expect(await openRun(path)).toBeUndefined();
   });
 });
 
@@ -134,13 +134,13 @@ describe("bad files", () => {
   ])("%s is refused as such", async (_, bytes) => {
     const path = save("");
     writeFileSync(path, bytes);
-    await expect(openLogprobs(path)).rejects.toThrow(/run.json is not UTF-8/);
+    await expect(openRun(path)).rejects.toThrow(/run.json is not UTF-8/);
   });
 
   test("an oversized file is refused unread", async () => {
     const path = save(line);
     truncateSync(path, 9e9);
-    await expect(openLogprobs(path)).rejects.toThrow(/over the limit of 8(.0)? GB/);
+    await expect(openRun(path)).rejects.toThrow(/over the limit of 8(.0)? GB/);
   });
 
   test("a mutated file is read or refused by name", async () => {
@@ -153,7 +153,7 @@ describe("bad files", () => {
     await fc.assert(
       fc.asyncProperty(fc.nat(sound.length), fc.nat(12), piece, async (at, length, inserted) => {
         try {
-          const run = await openLogprobs(
+          const run = await openRun(
             save(sound.slice(0, at) + inserted + sound.slice(at + length), "f.json", folder),
           );
           for (const { tokens, logprobs, top = tokens } of run ? withLists(run) : []) {
@@ -187,7 +187,7 @@ test.skipIf(!hasShared).each([
   ["logprobs/vllm-fixtures/pixtral_chat.json", 3, 104],
   ["tensors/kimi-k2.6/kimi-k2.6-vllm-golden.safetensors", 12, 384],
 ])("%s holds %i prompts and %i steps", async (path, prompts, steps) => {
-  const { generations, notes } = await openLogprobs(shared("corpus", path));
+  const { generations, notes } = await openRun(shared("corpus", path));
   expect([generations.length, generations.flatMap(({ top }) => listsOf(top)).length, notes]).toEqual([
     prompts,
     steps,

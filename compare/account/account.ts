@@ -1,0 +1,54 @@
+import { sameBlock } from "../../goldens/run/block-id.ts";
+import type { AccountEntry, BlockResult, Finding } from "../result.ts";
+import { absentBlockEntries, blockEntries, excusedEntries } from "./blocks.ts";
+import type { Compared } from "./entry.ts";
+import { fileEntries } from "./files.ts";
+import { looseEntries } from "./loose.ts";
+import { caseEntries, runEntries, untappedEntries } from "./runs.ts";
+import { passEntries, stepEntries } from "./tokens.ts";
+
+/** Each goes through one kind of thing that the golden holds, and lists what was not compared. The gravest come first. */
+const inventories: ((compared: Compared) => AccountEntry[] | Promise<AccountEntry[]>)[] = [
+  runEntries,
+  absentBlockEntries,
+  caseEntries,
+  passEntries,
+  untappedEntries,
+  blockEntries,
+  looseEntries,
+  fileEntries,
+  excusedEntries,
+];
+
+export interface Settled {
+  account: AccountEntry[];
+  /** What is unchecked, apart from what the token passes report themselves. */
+  doubts: Finding[];
+  /** No block passes of which a part is unchecked. */
+  blocks: BlockResult[];
+}
+
+export async function settle(compared: Compared): Promise<Settled> {
+  const entries = (await Promise.all(inventories.map((list) => list(compared)))).flat();
+  const open = entries.filter(({ state }) => state === "unchecked");
+  const steps = [
+    ...stepEntries(compared.tokens, "the logprobs"),
+    ...stepEntries(compared.production, "the logprobs in production mode"),
+  ];
+  return {
+    account: [...entries, ...steps],
+    doubts: open.map(({ what, why = "", block }) => ({
+      verdict: "inconclusive",
+      place: what,
+      block: block && { ...block, part: "output" },
+      message: why,
+      patterns: [],
+    })),
+    blocks: compared.blocks.map((result) =>
+      (result.status === "pass" || result.status === "waived") &&
+      open.some(({ block }) => block && sameBlock(block, result))
+        ? { ...result, status: "inconclusive" }
+        : result,
+    ),
+  };
+}

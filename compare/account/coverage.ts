@@ -1,0 +1,65 @@
+import { sameBlock } from "../../goldens/run/block-id.ts";
+import type { BlockId } from "../../goldens/run/run.ts";
+import type { AccountEntry, Coverage, TensorResult } from "../result.ts";
+import type { Compared } from "./entry.ts";
+
+/** Every claim that a report makes about its own reach. */
+export function coverageOf(compared: Compared, account: AccountEntry[]): Coverage {
+  const { golden, pairs, cases, blocks, tokens, digests } = compared;
+  const inLayers = blocks.filter(({ site }) => site !== "head");
+  const experts = blocks.flatMap(({ byExpert }) => byExpert ?? []);
+  const prompts = tokens?.prompts.filter(({ candidateSteps }) => candidateSteps !== null).length;
+  const isWhole =
+    blocks.length > 0 &&
+    account.every(({ state }) => state !== "unchecked") &&
+    blocks.every(({ pinned, status }) => pinned && status !== "inconclusive");
+  const isShort = (id: BlockId) => account.some(({ block }) => block && sameBlock(block, id));
+  const isSame = (tensor: TensorResult | undefined) =>
+    !tensor || (tensor.status === "pass" && tensor.setAside === 0 && !tensor.worst?.error);
+  return {
+    blocks: {
+      checked: inLayers.filter((id) => id.output?.rows && !isShort(id)).length,
+      total: inLayers.length,
+    },
+    experts:
+      experts.length > 0
+        ? { checked: experts.filter((error) => error !== null).length, total: experts.length }
+        : undefined,
+    cases: {
+      checked:
+        digests.length > 0
+          ? Math.min(pairs.length, cases.filter(({ positions }) => positions > 0).length)
+          : (prompts ?? 0),
+      total: golden.cases.length,
+    },
+    smallestGain: (isWhole && Math.max(...blocks.map(({ output }) => output!.gainLimit))) || undefined,
+    identical:
+      isWhole &&
+      blocks.every(({ arrival, output, others = {} }) => [arrival, output, ...Object.values(others)].every(isSame)) &&
+      digests.every(({ samePicks, unequal }) => samePicks && unequal.length === 0),
+    gaps: [
+      ...new Set(account.flatMap(({ state, what }) => (state === "unchecked" ? [] : what))),
+      ...beyondTheGolden(compared),
+    ],
+  };
+}
+
+/** What these runs were never made to show. */
+function beyondTheGolden({ golden, candidate, scope, digests, tokens, production }: Compared): string[] {
+  const schedules = candidate.manifest?.cases.flatMap(({ schedule }) => schedule ?? []) ?? [];
+  const reached = (test: (schedule: (typeof schedules)[number]) => unknown) =>
+    schedules.length === 0 || schedules.some(test);
+  const selections = digests.flatMap(({ ranked }) => ranked ?? []);
+  const gaps = {
+    "blocks (only tokens were compared)": golden.blocks.length === 0 && tokens,
+    "tokens and logprobs": digests.length > 0 && golden.generations.length === 0,
+    "what lies between blocks (norms, embedding, hand-offs)":
+      digests.length > 0 && digests.every(({ levels }) => !levels.arrival),
+    "the indexer's ranking (no case is longer than its top-k)": selections.length > 0 && !selections.includes(true),
+    "chunked prefill": !reached(({ chunks }) => chunks.length > 1),
+    "a warm prefix cache": !reached(({ cached }) => cached),
+    "mixed batches": !reached(({ mixed }) => mixed),
+    "production mode": !scope.layers && !production && candidate.manifest?.provenance.backend === "vllm",
+  };
+  return Object.entries(gaps).flatMap(([gap, applies]) => (applies ? gap : []));
+}

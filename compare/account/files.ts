@@ -1,0 +1,51 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { parseFile } from "../../goldens/formats/input.ts";
+import { lendChunks, sha256 } from "../../goldens/stored/checksum.ts";
+import { count, someOf } from "../../harness/format.ts";
+import { shellWord } from "../../harness/shell.ts";
+import type { AccountEntry } from "../result.ts";
+import { type Compared, setAside, those, unchecked } from "./entry.ts";
+
+/** Prose, logs, settings, code, pictures and profiles. */
+const holdsNoResults =
+  /(\.(md|rst|log|ya?ml|toml|ini|cfg|py|pyc|ipynb|sh|html?|png|jpe?g|svg|pdf|nsys-rep|ncu-rep)|trace\.json(\.gz)?)$/i;
+const number = String.raw`[-+]?(\d+\.\d*|\.\d+|\d+(?=e)|nan|inf(inity)?)(e[-+]?\d+)?`;
+const fractionsInARow = new RegExp(String.raw`(?<![\w.])(${number}[\s,;\]\[]+){3}${number}`, "i");
+const listOfResults = /(token|ids|logit|prob|out)\w*["']?\s*[:=]\s*\[+\s*-?\d/i;
+const sampleBytes = 2 ** 16;
+
+/** Binary, or text with a table or a list of numbers near its start. */
+function mayHoldResults(path: string): boolean {
+  if (holdsNoResults.test(path)) return false;
+  if (!existsSync(path)) return true;
+  const text = parseFile(path, ({ size, read }) => read(0, Math.min(size, sampleBytes)).toString());
+  const isMostlyDigits = text.replace(/[^\d]/g, "").length > text.replace(/[\s,;[\]]/g, "").length * 0.6;
+  return /[\0\uFFFD]./s.test(text) || isMostlyDigits || fractionsInARow.test(text) || listOfResults.test(text);
+}
+
+async function haveSameBytes(ours: string, theirs: string): Promise<boolean> {
+  const [size, otherSize] = [ours, theirs].map((path) => statSync(path, { throwIfNoEntry: false })?.size);
+  if (size === undefined || size !== otherSize) return false;
+  return (await sha256(lendChunks(ours))) === (await sha256(lendChunks(theirs)));
+}
+
+/** The golden's files in no format of ours. Those that the candidate holds byte for byte count as compared. */
+export async function fileEntries({ golden, candidate, scope }: Compared): Promise<AccountEntry[]> {
+  const [doubtful, harmless]: [string[], string[]] = [[], []];
+  for (const [name, path] of scope.layers || scope.tokensOnly ? [] : (golden.otherFiles ?? [])) {
+    const partner = candidate.otherFiles?.get(name);
+    if (partner && (await haveSameBytes(path, partner))) continue;
+    const wasReadThere = !partner && candidate.otherFiles && existsSync(join(candidate.location, name));
+    const mayMatter = wasReadThere || mayHoldResults(path) || (partner && mayHoldResults(partner));
+    (mayMatter ? doubtful : harmless).push(name);
+  }
+  return those(
+    doubtful[0] &&
+      unchecked(
+        "the golden",
+        `goldens cannot read ${count(doubtful.length, "file")} of it that the candidate lacks or has with other bytes: ${someOf(doubtful)}. Save results as .npy, .pt or .safetensors, and leave out other files with --ignore ${shellWord(doubtful[0])}`,
+      ),
+    harmless.length > 0 && setAside(`${someOf(harmless)}, in which there are no results`),
+  );
+}

@@ -1,0 +1,111 @@
+import { count } from "../../../harness/format.ts";
+import type { MeasuredPrompt, Measures } from "../measure.ts";
+import type { TokenFinding } from "../result.ts";
+import type { ShortList } from "../short-lists.ts";
+import { fewerListed, rowsWhere } from "../steps.ts";
+import { atSteps } from "./at-steps.ts";
+import { figure } from "./sentence.ts";
+
+/** Fewer tokens do not show how large a step's noise is. */
+const fewestTokens = 8;
+/**
+ * Healthy runs lose up to 1.25 times as many tokens as their noise predicts, none of them more than 4.3 times that noise
+ * above the cut. Replacing half of each list loses 6.5 times as many or more.
+ */
+const lost = { multiple: 2.5, chance: 12, height: 16, leastHeight: 0.05 };
+/** Files may round the two figures differently. */
+const mismatchLimit = 0.01;
+
+export function shortListFindings(measures: Measures, short: ShortList[]): TokenFinding[] {
+  const those = (side: ShortList["side"], ...whys: ShortList["why"][]) =>
+    short.filter((list) => list.side === side && whys.includes(list.why));
+  const share = ({ listed, wanted }: ShortList) => `${listed} of ${count(wanted, "logprob")}`;
+  const wrong = { kind: "lists", verdict: "fail" } as const;
+  const gap = { kind: "coverage", verdict: "inconclusive" } as const;
+  return [
+    ...atSteps(
+      measures,
+      those("candidate", "impossible", "repeated"),
+      wrong,
+      (amount, place, first) =>
+        `the candidate's top-k list ${first.why === "repeated" ? "repeats tokens" : "holds minus infinity where the golden's has logprobs"} at ${amount}, first at ${place}, which leaves ${share(first)}`,
+    ),
+    ...atSteps(
+      measures,
+      those("candidate", "absent"),
+      gap,
+      (amount, place, first) =>
+        `the candidate lacks entries of the golden's top-k lists at ${amount}, first at ${place}, where it has ${share(first)}: record as many, or compare with --top-k ${first.listed}`,
+    ),
+    ...atSteps(
+      measures,
+      those("golden", "impossible", "repeated", "absent"),
+      gap,
+      (amount, place, first) =>
+        `the golden's own top-k list is broken at ${amount}, first at ${place}, where it has ${share(first)}: record it again`,
+    ),
+  ];
+}
+
+function spotsWhere({ prompts, scored }: Measures, applies: (row: number, prompt: MeasuredPrompt) => boolean) {
+  return prompts.flatMap((own, prompt) =>
+    rowsWhere(own, (row) => applies(row, own)).map((row) => ({ prompt, row, step: scored.step[row]! })),
+  );
+}
+
+/** Noise swaps tokens at the end of a list. A token that leaves it from higher up, or too many that do, is a fault. */
+export function lostTokenFindings(measures: Measures): TokenFinding[] {
+  const { scored } = measures;
+  const [finding, isLong] = [
+    { kind: "lists", verdict: "fail" } as const,
+    (row: number) => fewerListed(scored, row) >= fewestTokens,
+  ];
+  let [seen, expected] = [0, 0];
+  for (let row = 0; row < measures.steps; row++) {
+    if (!isLong(row)) continue;
+    seen += scored.lost[row]!;
+    expected += scored.lostByNoise[row]!;
+  }
+  if (seen > lost.multiple * expected + lost.chance)
+    return atSteps(
+      measures,
+      spotsWhere(measures, (row) => isLong(row) && scored.lost[row]! > lost.multiple * scored.lostByNoise[row]!),
+      finding,
+      (amount, place) =>
+        `the top-k lists hold other tokens at ${amount}, first at ${place}: ${seen} are in one list only, where the noise of the others explains ${Math.round(expected)}`,
+    );
+  const isTooHigh = (row: number) =>
+    scored.shared[row]! >= fewestTokens &&
+    scored.lostHeight[row]! > lost.height * scored.scatter[row]! + lost.leastHeight;
+  return atSteps(
+    measures,
+    spotsWhere(measures, isTooHigh),
+    finding,
+    (amount, place, { row }) =>
+      `the top-k lists hold other tokens at ${amount}, first at ${place}: one lacks a token that the other has ${figure(scored.lostHeight[row]!)} nats above its end, while the rest agree within ${figure(scored.scatter[row]!)}`,
+  );
+}
+
+/** A step's emitted token has a logprob of its own and one in the list. Only one side's quirk can be a fault. */
+export function mismatchFindings(measures: Measures): TokenFinding[] {
+  const { goldenMismatch, candidateMismatch, goldenListed, candidateListed, step } = measures.scored;
+  const sides = [
+    ["candidate", "fail", candidateMismatch, goldenMismatch],
+    ["golden", "inconclusive", goldenMismatch, candidateMismatch],
+  ] as const;
+  return sides.flatMap(([side, verdict, own, other]) => {
+    // In a map by text, a token that shares the emitted one's text overwrites its entry.
+    const mayCollide = (row: number, prompt: MeasuredPrompt) =>
+      typeof prompt[side]!.tokens[step[row]!] === "string" && goldenListed[row] !== candidateListed[row];
+    return atSteps(
+      measures,
+      spotsWhere(
+        measures,
+        (row, prompt) => own[row]! > mismatchLimit && other[row]! <= mismatchLimit && !mayCollide(row, prompt),
+      ),
+      { kind: "lists", verdict },
+      (amount, place) =>
+        `the ${side}'s own top-k list contradicts the logprob of the token that it emits at ${amount}, first at ${place}`,
+    );
+  });
+}

@@ -1,0 +1,49 @@
+import { serverFloor } from "../../goldens/logprobs/generation.ts";
+import { keyOf } from "../../goldens/logprobs/top-table.ts";
+import type { AlignedPrompt, Side } from "./align.ts";
+import { sum } from "./statistics.ts";
+
+/** A sampler that rounds logits of 32 to 64 to bfloat16 takes tokens this far apart for tied. */
+export const samplerTie = 0.25;
+
+/** A step at which the engine's sampler passed over the best token of its own list. */
+export interface Detour {
+  step: number;
+  /** How far below the best its token was, in nats. */
+  behind: number;
+}
+
+export function detoursOf({ tokens, logprobs, top, choices, echoed = 0 }: Side): Detour[] {
+  const detours: Detour[] = [];
+  for (let step = echoed; top && step < tokens.length; step++) {
+    const [start, end, choice] = [top.starts[step]!, top.ends[step]!, choices?.[step] ?? tokens[step]];
+    const wasEmitted = choice === tokens[step];
+    let [best, lowest, own] = [-Infinity, 0, wasEmitted ? logprobs[step]! : -Infinity];
+    for (let at = start; at < end; at++) {
+      const logprob = top.logprobs[at]!;
+      if (logprob > best) best = logprob;
+      if (logprob < lowest && logprob > serverFloor) lowest = logprob;
+      if (!wasEmitted && logprob > own && keyOf(top, top.codes[at]!) === choice) own = logprob;
+    }
+    // A token that has no logprob is at best the last of the list.
+    const behind = best - (own > serverFloor ? own : lowest);
+    if (behind > samplerTie) detours.push({ step, behind });
+  }
+  return detours;
+}
+
+/**
+ * Per prompt, the evidence that both runs were meant to be greedy, in nats: infinite where a run says so, and nothing
+ * where one sampled. Otherwise it is how unlikely a sampling golden is to take its best token at every step.
+ */
+export function greedyEvidence(prompts: AlignedPrompt[]): (number | undefined)[] {
+  const unstated = prompts.flatMap(({ golden }) => (golden.decoding ? [] : golden));
+  const surprise = ({ logprobs, echoed }: Side) => -sum(Array.from(logprobs).slice(echoed).filter(Number.isFinite));
+  const inferred = unstated.some((golden) => detoursOf(golden).length > 0)
+    ? undefined
+    : sum(unstated.filter(({ top }) => top).map(surprise));
+  return prompts.map(({ golden, candidate }) => {
+    const stated = [golden.decoding, candidate?.decoding];
+    return stated.includes("sampled") ? undefined : stated.includes("greedy") ? Infinity : inferred;
+  });
+}

@@ -1,0 +1,102 @@
+import { serverFloor, type TopTable } from "../../goldens/logprobs/generation.ts";
+import { keyOf } from "../../goldens/logprobs/top-table.ts";
+import { median } from "../../harness/select.ts";
+import type { Side } from "./align.ts";
+import type { Measures } from "./measure.ts";
+import { isAmbiguous, type Vocabulary } from "./vocabulary.ts";
+
+/** OpenAI's server gives no more, and nor does vLLM's by default. */
+const serverCap = 20;
+
+type SideName = "golden" | "candidate";
+
+/** A step at which one side gives fewer logprobs than the other shows that it should. */
+export interface ShortList {
+  prompt: number;
+  step: number;
+  side: SideName;
+  /** The rest are minus infinity, are tokens that the list has already, or are not there. */
+  why: "impossible" | "repeated" | "absent";
+  listed: number;
+  wanted: number;
+}
+
+export interface ListLengths {
+  short: ShortList[];
+  /** Set where the golden's lists are longer than the user asked to compare, or than a server gives. */
+  comparedRanks?: number;
+}
+
+/** `topK` is how many entries of the golden's lists the candidate must answer for. */
+export function listLengths(measures: Measures, vocabulary: Vocabulary, topK = Infinity): ListLengths {
+  const { prompts, scored } = measures;
+  const sides = (name: SideName) => prompts.flatMap((prompt) => prompt[name] ?? []);
+  const usual = { golden: usualLength(sides("golden")), candidate: usualLength(sides("candidate")) };
+  const isCapped = usual.candidate >= serverCap && sides("candidate").every(({ served }) => served);
+  // A candidate may list more than its golden, whose lists are short only where they fall below its own usual length.
+  const most = { golden: usual.golden, candidate: Math.min(topK, isCapped ? usual.candidate : Infinity) };
+  const [short, sharedText]: [ShortList[], ShortList[]] = [[], []];
+  prompts.forEach((own, prompt) => {
+    for (let row = own.from; row < own.to; row++) {
+      const [ours, theirs] = [scored.goldenListed[row]!, scored.candidateListed[row]!];
+      const [side, listed] = [theirs < ours ? ("candidate" as const) : ("golden" as const), Math.min(ours, theirs)];
+      if (ours === theirs || listed >= most[side]) continue;
+      const [step, longer] = [scored.step[row]!, side === "golden" ? own.candidate! : own.golden];
+      const wanted = Math.min(Math.max(ours, theirs) - Number(endsInEmitted(longer, step)), most[side]);
+      const found = listed < wanted && shortage(own[side]!, step, listed, wanted, vocabulary);
+      if (found) (found.mayShareText ? sharedText : short).push({ prompt, step, side, why: found.why, listed, wanted });
+    }
+  });
+  // Under a tokenizer whose tokens share their text, as "▁the" and "the" can, both runs lose entries now and then.
+  const collide =
+    sharedText.length > 0 && [sides("golden"), sides("candidate")].every((run) => losesEntries(run, vocabulary));
+  return {
+    short: collide ? short : [...short, ...sharedText],
+    comparedRanks: most.candidate < usual.golden ? most.candidate : undefined,
+  };
+}
+
+const lengthsOf = (top: TopTable | undefined) =>
+  Array.from(top?.starts ?? [], (start, step) => top!.ends[step]! - start);
+
+function usualLength(sides: Side[]): number {
+  return Math.floor(median(sides.flatMap(({ top }) => lengthsOf(top)))) || 0;
+}
+
+/** The emitted token can be one more entry, below the others. */
+function endsInEmitted({ top, logprobs }: Side, step: number): boolean {
+  return (
+    top?.logprobs.subarray(top.starts[step], top.ends[step]).every((logprob) => logprob >= logprobs[step]!) ?? true
+  );
+}
+
+function hasSharedText(top: TopTable, step: number, { slotOf }: Vocabulary): boolean {
+  return top.codes.subarray(top.starts[step], top.ends[step]).some((code) => isAmbiguous(slotOf(keyOf(top, code))));
+}
+
+/** Nothing, where the list names text that several tokens are known to share. */
+function shortage({ top, tokens }: Side, step: number, listed: number, wanted: number, vocabulary: Vocabulary) {
+  const logprobs = top?.logprobs.subarray(top.starts[step], top.ends[step]) ?? new Float32Array();
+  if (logprobs.some((logprob) => logprob <= serverFloor)) return { why: "impossible" as const };
+  if (top && logprobs.length > wanted / 2 && hasSharedText(top, step, vocabulary)) return undefined;
+  const mayShareText = typeof tokens[step] === "string" && listed >= wanted / 2;
+  return {
+    why: logprobs.length >= wanted && !mayShareText ? ("repeated" as const) : ("absent" as const),
+    mayShareText,
+  };
+}
+
+/** Whether several lists of a run hold fewer different tokens than most, for no reason that shows. */
+function losesEntries(sides: Side[], vocabulary: Vocabulary): boolean {
+  const tables = sides.flatMap(({ top, tokens }) => (top && typeof tokens[0] === "string" ? top : []));
+  const lengths = tables.flatMap(lengthsOf).sort((a, b) => a - b);
+  // The longest few may hold the emitted token as one more entry.
+  const full = lengths[Math.floor(0.75 * lengths.length)] ?? 0;
+  let found = 0;
+  return tables.some((top) =>
+    top.starts.some((start, step) => {
+      const isShort = new Set(top.codes.subarray(start, top.ends[step])).size < full;
+      return isShort && !hasSharedText(top, step, vocabulary) && ++found > 1;
+    }),
+  );
+}

@@ -1,0 +1,35 @@
+import type { Value } from "../formats/value.ts";
+import type { Tensor } from "../tensor/tensor.ts";
+import { tensorFromArray } from "../tensor/values.ts";
+
+const anyWord = (...words: string[]) => new RegExp(`(^|[^a-z])(${words.join("|")})s?($|[^a-z])`);
+
+const section = anyWord("meta(data)?|config|args|params|settings|env|info|provenance|messages");
+const aboutTheRun = anyWord(
+  "time(stamp)?|timing|date|created|elapsed|duration|seconds|ms|latenc(y|ies)|memory",
+  "device|gpu|arch|sm|capability|host(name)?|pid|rank|tp|pp|world|backend|kernel|engine|dtype",
+  "version|commit|revision|path|dir|file|name|model|note|description|comment",
+);
+const aboutAResult = /token|(^|[^a-z])ids?$|indices|loss|logit|prob|score|out|result|pred/;
+
+/** Whether a key says where, when or how a run was made. Two healthy runs need not agree on that. */
+export function describesTheRun(key: string): boolean {
+  const path = key.slice(key.lastIndexOf("/") + 1).toLowerCase();
+  const name = path.slice(path.lastIndexOf(".") + 1);
+  // `model_output` is a result, and `output_dir` is not.
+  return section.test(path) || aboutTheRun.test(aboutAResult.test(name) ? name.replace(/.*_/, "") : name);
+}
+
+/** A list of numbers, or one number, as a tensor. */
+function numbersAsTensor(value: Value): Tensor | undefined {
+  const numbers = Array.isArray(value) ? value : [value];
+  if (numbers.length === 0 || !numbers.every((item) => typeof item === "number")) return undefined;
+  const isWhole = numbers.every(Number.isSafeInteger);
+  return tensorFromArray(isWhole ? BigInt64Array.from(numbers, BigInt) : Float64Array.from(numbers));
+}
+
+/** The tensor that a plain value stands for, where its name or a list of fractions shows it to be a result. */
+export function resultAsTensor(key: string, value: Value): Tensor | undefined {
+  const tensor = describesTheRun(key) ? undefined : numbersAsTensor(value);
+  return aboutAResult.test(key.toLowerCase()) || (Array.isArray(value) && tensor?.dtype === "F64") ? tensor : undefined;
+}
