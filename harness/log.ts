@@ -10,7 +10,7 @@ export function logLines(
   inputs: Readable[],
   log: string,
   redact: (text: string) => string,
-  onLine?: (line: string) => void,
+  onLine?: (line: string, raw: string) => void,
 ): AbortSignal {
   const failure = new AbortController();
   for (const input of inputs)
@@ -21,7 +21,7 @@ export function logLines(
       } catch (error) {
         failure.abort(error);
       }
-      onLine?.(line);
+      onLine?.(line, raw);
     });
   return failure.signal;
 }

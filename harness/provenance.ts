@@ -1,4 +1,4 @@
-import { withoutSecrets } from "./secrets.ts";
+import { hideWithin } from "./secrets.ts";
 
 /** What could change the numbers, under dotted names such as `vllm.version` or `engine.dtype`. */
 export type Provenance = Record<string, string>;
@@ -9,9 +9,9 @@ export interface ProvenanceChange {
   after: string | null;
 }
 
-/** Flattens nested facts, leaving out empty values and hiding secrets. */
+/** Flattens nested facts, leaving out empty values. A user's settings must first go through `withoutSecrets`. */
 export function toProvenance(facts: object): Provenance {
-  return Object.fromEntries(flatten(withoutSecrets(facts), ""));
+  return Object.fromEntries(flatten(hideWithin(facts), ""));
 }
 
 export function provenanceChanges(before: Provenance, after: Provenance): ProvenanceChange[] {

@@ -1,52 +1,54 @@
-const anyOf = (patterns: RegExp[]) => patterns.map(({ source }) => source).join("|");
+// A value is stored only if it is known to be a setting, or if the user names it in `reveal`.
+import { credential, ordinary, path, setting } from "./secrets/known.ts";
+import { hidden, mask, maskPatterns } from "./secrets/mask.ts";
+import { compile } from "./secrets/patterns.ts";
 
-const secretName = new RegExp(
-  anyOf([
-    /(secret|pass(word|wd|phrase)|webhook)(?!.*_(dir|path|file)$)/,
-    /(^|[_-])(token|credentials?|(api|access|private)[_-]?key|authorization|cookie)($|[_-](id|key|\d+)$)/,
-    /(access|auth|api)token$|_(key|pwd|pat|auth|dsn)$/,
-    // torch.compile's passes are settings.
-    /(?<!pre)(?<!post)(?<!custom)(_|ssh)pass$/,
-  ]),
-  "i",
-);
-const secretShape = new RegExp(
-  anyOf([
-    /\b(hf|gh[pousr])_[A-Za-z0-9]{20,}\b|\b(AKIA|ASIA)[A-Z0-9]{16}\b/,
-    /(?<![\w/.-])(github_pat_|glpat-|xox[abprs]-|nvapi-|sk-)[\w-]{20,}/,
-    /(?<=:\/\/)[^\s/@]+(?=@)|(?<=\bBearer )\S*[^\s'"]|(?<=--api[-_]key[ =])\S*[^\s'"]/,
-    /(?<=hooks\.slack\.com\/)[\w/]+|(?<=X-Amz-Signature=)\w+|(?<=AccountKey=)[\w+/=]+|(?<=[?&]sig=)[\w%]+/,
-  ]),
-  "g",
-);
-const hidden = "[hidden]";
+export { hidden };
 
-/** For a sealed job, which hides secrets in Python. */
-export const secretPatterns = { name: secretName.source, shape: secretShape.source };
-
-export function isSecretName(name: string): boolean {
-  return secretName.test(name);
+/** What the user gave, such as a target. */
+export interface Given {
+  model?: string;
+  engine?: Record<string, unknown>;
+  env?: Record<string, string>;
+  launch?: string[];
+  reveal?: string[];
 }
 
-/** Makes a function that hides, in any text, the values of secret settings and anything shaped like a credential. */
-export function redactor(...settings: Record<string, unknown>[]): (text: string) => string {
-  const secrets = secretValues([process.env, ...settings]).sort((a, b) => b.length - a.length);
-  return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, hidden), text).replace(secretShape, hidden);
+/** A value at any depth, under its dotted name. The items of a list share the list's name. */
+export type Leaf = [name: string, value: string];
+
+/** Patterns of `NAME=value`, and those that find a value in a text. A sealed job carries them, and has none of its own. */
+export function secrecyRules(reveal: string[] = []) {
+  const names = reveal.map((name) =>
+    name.replace(/^--/, "").replace(/[^\w]/g, (sign) => (sign === "." ? "\\." : "[^.=]")),
+  );
+  const stored = [setting, ...names.map((name) => `^(?:[^=]*\\.)?${name}[.=]`)].join("|");
+  return { stored, logged: `${stored}|${path}`, inherited: `${stored}|${path}|${ordinary}`, ...maskPatterns };
 }
 
-/** A copy of JSON-like settings that is safe to store. */
-export function withoutSecrets<Settings extends object>(settings: Settings): Settings {
-  const redact = redactor();
-  return JSON.parse(JSON.stringify(settings), (name, value) => {
-    const hide = (item: unknown) => (typeof item !== "string" ? item : isSecretName(name) ? hidden : redact(item));
-    return Array.isArray(value) ? value.map(hide) : hide(value);
+/** A copy of JSON-like settings that is safe to store. Variables must lie under a key `env`. */
+export function withoutSecrets<Settings extends object>(settings: Settings, reveal?: string[]): Settings {
+  const isStored = storedTest(reveal);
+  return mapLeaves(settings, (name, value) => {
+    if (isStored([name, String(value)])) return value;
+    // A model's address is still worth having without its password.
+    return name === "model" ? hideCredentials(String(value)) : hidden;
   });
 }
 
-/** Parts the settings that hold a secret, at any depth, from those that may be shown. */
-export function splitSecrets<Value>(settings: Record<string, Value>): Record<"open" | "secret", Record<string, Value>> {
-  const shown = withoutSecrets(settings);
-  const isOpen = ([name, value]: [string, Value]) => JSON.stringify(shown[name]) === JSON.stringify(value);
+/** What `withoutSecrets` would hide. */
+export function withheld(settings: object, reveal?: string[]): Leaf[] {
+  const isStored = storedTest(reveal);
+  return leavesOf(settings).filter((leaf) => !isStored(leaf));
+}
+
+/** Parts the variables or the engine's arguments that may be stored whole from the others. */
+export function splitSecrets<Value>(
+  section: "env" | "engine",
+  settings: Record<string, Value>,
+  reveal?: string[],
+): Record<"open" | "secret", Record<string, Value>> {
+  const isOpen = ([name, value]: [string, Value]) => withheld({ [section]: { [name]: value } }, reveal).length === 0;
   const entries = Object.entries(settings);
   return {
     open: Object.fromEntries(entries.filter(isOpen)),
@@ -54,11 +56,71 @@ export function splitSecrets<Value>(settings: Record<string, Value>): Record<"op
   };
 }
 
-function secretValues(value: unknown, name = ""): string[] {
-  if (Array.isArray(value)) return value.flatMap((item) => secretValues(item, name));
-  if (typeof value === "object" && value !== null)
-    return Object.entries(value).flatMap(([key, item]) => secretValues(item, key));
-  if (typeof value !== "string" || !isSecretName(name)) return [];
-  // Logs are read line by line. Shorter values, such as "1" or "true", would blank out ordinary words.
-  return value.match(/\S.{4,}\S/g) ?? [];
+/** Whether a value is surely a secret by its name, and not merely unknown. */
+export function isCredential(leaf: Leaf): boolean {
+  return compile(credential).test(leaf.join("="));
+}
+
+/** For the output of other programs: hides every value, given or inherited, that is not known to be harmless. */
+export function redactor(...given: Given[]): (text: string) => string {
+  const reveal = given.flatMap((own) => own.reveal ?? []);
+  const rules = secrecyRules(reveal);
+  const own = given.flatMap(({ model, engine, env, launch = [] }) => [
+    ...leavesOf({ model, engine, env }),
+    ...variablesIn(launch.join(" ")),
+  ]);
+  const unknown = [...unless(rules.logged, own), ...unless(rules.inherited, leavesOf({ env: { ...process.env } }))];
+  const models = given.flatMap(({ model }) => (model && withheld({ model }).length === 0 ? model : []));
+  return mask(valuesOf(unknown), models.join("\n"));
+}
+
+/**
+ * For goldens' own words and for measured facts, which hold no unknown value unless it is among `more`. Hiding every
+ * inherited one would blank out `bfloat16` or a run's location because some variable holds the same.
+ */
+export function hideCredentials(text: string, more: Leaf[] = []): string {
+  return credentialMask(more)(text);
+}
+
+/** A copy of JSON-like facts with `hide` applied to each text. */
+export function hideWithin<Facts extends object>(facts: Facts, hide = credentialMask([])): Facts {
+  return mapLeaves(facts, (_, value) => (typeof value === "string" ? hide(value) : value));
+}
+
+export function leavesOf(settings: object): Leaf[] {
+  const leaves: Leaf[] = [];
+  mapLeaves(settings, (name, value) => leaves.push([name, String(value)]));
+  return leaves;
+}
+
+/** The assignments in a line such as `docker exec -e NAME=value`. */
+export function variablesIn(line: string): Leaf[] {
+  const found = line.matchAll(/(?<![\w-])(\w+)=(?:"([^"]*)"|'([^']*)'|([^\s"']+?)(?=,\w+=|[\s"']|$))/g);
+  return [...found].map(([, name, ...values]) => [`env.${name}`, values.join("")]);
+}
+
+function credentialMask(more: Leaf[]): (text: string) => string {
+  return mask(valuesOf([...leavesOf({ env: { ...process.env } }).filter(isCredential), ...more]));
+}
+
+function storedTest(reveal: string[] | undefined): (leaf: Leaf) => boolean {
+  const stored = compile(secrecyRules(reveal).stored);
+  return (leaf) => stored.test(leaf.join("="));
+}
+
+function unless(source: string, leaves: Leaf[]): Leaf[] {
+  const pattern = compile(source);
+  return leaves.filter((leaf) => !pattern.test(leaf.join("=")));
+}
+
+function valuesOf(leaves: Leaf[]): string[] {
+  return leaves.map(([, value]) => value).filter((value) => value !== hidden);
+}
+
+function mapLeaves<Tree>(tree: Tree, change: (name: string, value: unknown) => unknown, name = ""): Tree {
+  if (Array.isArray(tree)) return tree.map((item) => mapLeaves(item, change, name)) as Tree;
+  if (typeof tree !== "object" || tree === null) return change(name, tree) as Tree;
+  const below = (key: string) => (name && `${name}.`) + key.replace(/[-=]/g, "_");
+  const entries = Object.entries(tree).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(entries.map(([key, value]) => [key, mapLeaves(value, change, below(key))])) as Tree;
 }

@@ -12,6 +12,7 @@ export function withMachineOptions(command: Command): Command {
     .option("--python <path>", "the interpreter that has the engine")
     .option("--launch <prefix>", "a command that runs it elsewhere, such as 'ssh host'")
     .option("--env <key=value>", "an environment variable (repeatable)", assignment)
+    .option("--reveal <name>", "store and show this variable or argument, which is no secret (repeatable)", repeated)
     .option(...configOption);
 }
 

@@ -18,6 +18,10 @@ export const targetSchema = settingsSchema.extend({
     .union([z.string(), z.array(word)])
     .optional()
     .describe("A command prefix that passes stdin and stdout through, such as: docker exec -i vllm"),
+  reveal: z
+    .array(z.string().min(1))
+    .optional()
+    .describe("Variables and arguments that are no secrets, so that their values are stored and shown"),
 });
 
 export type Settings = z.output<typeof settingsSchema>;

@@ -1,75 +1,245 @@
+import { readFileSync } from "node:fs";
 import { execa } from "execa";
-import { expect, test } from "vitest";
+import fc from "fast-check";
+import { afterEach, describe, expect, test, vi } from "vitest";
 import { packageFile } from "../../harness/package.ts";
-import { redactor, secretPatterns, splitSecrets, withoutSecrets } from "../../harness/secrets.ts";
+import { toProvenance } from "../../harness/provenance.ts";
+import { hideCredentials, redactor, secrecyRules, withheld, withoutSecrets } from "../../harness/secrets.ts";
+import { shellWord } from "../../harness/shell.ts";
 
-test("secrets are hidden by name and by shape, and token counts are not", () => {
-  const settings = { hf_token: "abcdefgh", max_num_batched_tokens: 8, tokenizer: "t", model: "https://me:pw@host/m" };
-  expect(withoutSecrets(settings)).toEqual({ ...settings, hf_token: "[hidden]", model: "https://[hidden]@host/m" });
-  expect(redactor(settings)(`abcdefgh hf_${"x".repeat(30)} Bearer zzz`)).toBe("[hidden] [hidden] Bearer [hidden]");
+afterEach(() => vi.unstubAllEnvs());
+
+const seeded = { seed: 7, numRuns: 150 };
+/** Two halves that no text holds by chance, among signs that each quoting writes in its own way. */
+const signs = fc.string({ unit: fc.constantFrom(..."\"'\\/ @:%&$!#+=,<é\t😀"), maxLength: 3 });
+const password = fc.tuple(signs, signs).map(([within, last]) => `Zq7x${within}Wv9k${last}`);
+const halves = /Zq7x|Wv9k/;
+const innocentName = fc.stringMatching(/^(VLLM_|NCCL_|MY_)?Q[A-Z]{1,6}Q$/);
+const base64 = (text) => Buffer.from(text).toString("base64");
+const asciiJson = (text) =>
+  JSON.stringify(text).replace(/[^ -~]/g, (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`);
+const quotings = [
+  String,
+  JSON.stringify,
+  asciiJson,
+  (text) => JSON.stringify(JSON.stringify(text)),
+  (text) => `'${text.replace(/[\\']/g, "\\$&").replaceAll("\t", "\\t")}'`,
+  (text) => new URLSearchParams({ q: text }).toString(),
+  (text) => encodeURIComponent(encodeURIComponent(text)),
+  (text) => text.replace(/[&<"']/g, (sign) => `&#${sign.charCodeAt(0)};`),
+  shellWord,
+];
+
+describe("what is stored", () => {
+  test("no unknown text, under any name and at any depth", () => {
+    const nested = (keys, value) => keys.reduce((inner, key) => ({ [key.toLowerCase()]: [inner] }), value);
+    fc.assert(
+      fc.property(
+        innocentName,
+        fc.array(innocentName, { minLength: 1, maxLength: 4 }),
+        password,
+        (name, keys, value) => {
+          const settings = { env: { [name]: value }, engine: { hf_overrides: nested(keys, value) } };
+          expect(JSON.stringify(withoutSecrets(settings))).not.toMatch(halves);
+          expect(withoutSecrets(settings, [name, "hf_overrides"])).toEqual(settings);
+        },
+      ),
+      seeded,
+    );
+  });
+
+  test.each([
+    { env: { http_proxy: "bob:pw@127.0.0.1" } },
+    { env: { VLLM_API_KEY: "12345678" } },
+    { env: { ACCOUNT: "123456789012" } },
+    { env: { MY_MODE: "word" } },
+    { env: { VLLM_HOST_IP: "bob:pw@127.0.0.1" } },
+    { env: { HF_HOME: "word" } },
+    { env: { NCCL_DEBUG: "INFO,token=word" } },
+    { engine: { loader: { credentials: { type: "word" } } } },
+    { engine: { loader: { pw: 123456 } } },
+    { engine: { tokenizer: "https://127.0.0.1/t?any=word" } },
+    { engine: { revision: `hf_${"x".repeat(30)}` } },
+  ])("not %j", (settings) => expect(withheld(settings)).toHaveLength(1));
+
+  test("real settings", () => {
+    const env = {
+      VLLM_PP_LAYER_PARTITION: "18,20,20,20",
+      VLLM_FLOAT32_MATMUL_PRECISION: "high",
+      VLLM_DISABLED_KERNELS: "MarlinLinearKernel,MacheteLinearKernel",
+      VLLM_CPU_OMP_THREADS_BIND: "0-3|4-7",
+      VLLM_FLASHINFER_WORKSPACE_BUFFER_SIZE: "413138944",
+      NCCL_P2P_LEVEL: "SYS",
+      NCCL_SOCKET_IFNAME: "^docker,lo",
+      OMP_PROC_BIND: "close",
+      CUDA_VISIBLE_DEVICES: "GPU-8932f937-d72c-4106-c12f-20bd9faed9f6",
+      CUBLAS_WORKSPACE_CONFIG: ":4096:8",
+      PYTORCH_CUDA_ALLOC_CONF: "expandable_segments:True",
+      PYTHONPATH: "{checkout}:src",
+      HF_HOME: "/data/hf",
+      MY_SWITCH: "1",
+      EMPTY: "",
+    };
+    const engine = {
+      dtype: "bfloat16",
+      attention_backend: "FLASHMLA_SPARSE",
+      hf_token: true,
+      seed: null,
+      max_model_len: "32k",
+      kv_cache_memory_bytes: 268435456,
+      compilation_config: {
+        custom_ops: ["all", "-rotary_embedding"],
+        cudagraph_mode: "FULL",
+        pass_config: { a: true },
+      },
+      kernel_config: { ir_op_priority: { rms_norm: ["native"] } },
+      speculative_config: { method: "mtp", model: "org/draft", num_speculative_tokens: 3 },
+      kv_transfer_config: { kv_connector: "NixlConnector", kv_role: "kv_both" },
+      hf_overrides: {
+        architectures: ["GlmMoeDsaForCausalLM"],
+        eos_token_id: [100001, 2],
+        num_key_value_heads: 1024,
+        rms_norm_eps: 1e-7,
+        index_topk_pattern: "FSSF",
+        rope_scaling: { rope_type: "yarn" },
+      },
+    };
+    expect(withheld({ model: "/models/GLM-5.2-FP8", env, engine })).toEqual([]);
+  });
+
+  test("every variable that provenance records", () => {
+    const [, names] = /VARIABLES = """(.*?)"""/s.exec(readFileSync(packageFile("capture/probe/machine.py"), "utf8"));
+    expect(withheld({ env: Object.fromEntries(names.match(/\S+/g).map((name) => [name, "4096"])) })).toEqual([]);
+  });
+
+  test("a model's address, without its password and query", () => {
+    expect(withoutSecrets({ model: "https://me:p/w@host/m?token=abc" }).model).toBe(
+      "https://[hidden]@host/m?token=[hidden]",
+    );
+  });
+
+  test("a fact that some inherited variable happens to hold", () => {
+    vi.stubEnv("ANY", "bfloat16");
+    vi.stubEnv("GOOGLE_APPLICATION_CREDENTIALS", "/home/me/a-rather-long-project/key.json");
+    const facts = { dtype: "bfloat16", model: "/home/me/a-rather-long-project/model" };
+    expect(toProvenance(facts)).toEqual(facts);
+  });
 });
 
-const open = { hf_overrides: { eos_token_id: [100001, 2] }, seed: 1 };
-const log = ["first-dummy", "second-dummy", "100001"];
+describe("a log", () => {
+  test("shows no unknown value in any quoting, given or inherited", () => {
+    fc.assert(
+      fc.property(password, (value) => {
+        const given = redactor({ engine: { any: { where: [value] } } });
+        vi.stubEnv("INNOCENT", value);
+        const inherited = redactor();
+        vi.unstubAllEnvs();
+        for (const redact of [given, inherited]) {
+          for (const quote of quotings) expect(redact(`got ${quote(value)} here`)).not.toMatch(halves);
+          for (const user of ["a", "ab", "abc"]) {
+            const encoded = base64(`${user}:${value}`);
+            expect(redact(encoded)).not.toContain(encoded.slice(8, 12));
+          }
+        }
+      }),
+      seeded,
+    );
+  });
 
-test.each([
-  { api_key: ["first-dummy", "second-dummy"] },
-  { loader: { password: "first-dummy", stores: [{ secret: "second-dummy" }] } },
-  { PRIVATE_KEY: "first-dummy\r\n  second-dummy\n" },
-])("%j is kept out of logs and files, by a sealed job too", async (secret) => {
-  const settings = { ...open, ...secret };
-  const shown = ["[hidden]", "[hidden]", "100001"];
-  expect(log.map(redactor(settings))).toEqual(shown);
-  expect(JSON.stringify(withoutSecrets(settings))).not.toContain("dummy");
-  expect(splitSecrets(settings)).toEqual({ open, secret });
-  const script = `import json, sys
-from capture.sealed.secrets import Secrets
-patterns, settings, log = json.load(sys.stdin)
-secrets = Secrets(patterns, settings)
-print(json.dumps([secrets.without(settings), [*map(secrets.hide, log)]]))`;
-  const input = JSON.stringify([secretPatterns, settings, log]);
-  const { stdout } = await execa("python3", ["-Bc", script], { input, cwd: packageFile("") });
-  expect(JSON.parse(stdout)).toEqual([open, shown]);
-});
-
-test.each([
-  "GH_PAT",
-  "DB_PASS",
-  "MYSQL_PWD",
-  "PGPASSWORD",
-  "SSHPASS",
-  "SLACK_WEBHOOK_URL",
-  "SECRET_VALUE",
-  "HF_TOKEN_2",
-  "accessToken",
-])("%s names a secret", (name) => expect(redactor({ [name]: "dummy-value" })("is dummy-value")).toBe("is [hidden]"));
-
-test.each([
-  "PWD",
-  "OLDPWD",
-  "SSH_AUTH_SOCK",
-  "post_grad_custom_post_pass",
-  "pre_grad_custom_pass",
-  "SECRETS_DIR",
-  "pass_config",
-  "tokenizer_mode",
-])("%s names none", (name) => expect(splitSecrets({ [name]: "plain-value" }).secret).toEqual({}));
-
-test("tokens are known by their shape under any name, and paths are left alone", () => {
-  const body = "a1".repeat(18);
-  const shapes = [
-    "ghp_",
-    "github_pat_",
-    "glpat-",
-    "xoxb-",
-    "sk-",
-    "https://hooks.slack.com/services/",
-    "a;AccountKey=",
-    "b?sig=",
-    "--api-key '",
-    'Bearer "',
+  const parts = [
+    ["bob:swordfish@127.0.0.1:3128", "swordfish"],
+    ["http://bob:p%40ss-word@127.0.0.1", "p@ss-word"],
+    ["bob:swordfish@127.0.0.1", base64("bob:swordfish")],
+    ["first-one,second-one", "second-one"],
+    ["team=swordfish,Authorization=Bearer%20marlin-fish", "swordfish"],
+    ["team=swordfish,Authorization=Bearer%20marlin-fish", "marlin-fish"],
+    ["http://127.0.0.1/a?b=1&token=swordfish", "swordfish"],
+    ["https://127.0.0.1/hooks/12/Ab3dEf6hIj9k", "Ab3dEf6hIj9k"],
+    ['{"user": "bob", "word": "swordfish"}', "swordfish"],
+    ["first-line\r\n  second-line\n", "second-line"],
   ];
-  for (const start of shapes) expect(redactor()(`X=${start}${body}`)).not.toContain(body);
-  const plain = `/models/sk-${body} task-${body}`;
-  expect(redactor()(plain)).toBe(plain);
+  test.each(parts)("of %j shows no %s", (value, part) =>
+    expect(redactor({ env: { ANY: value } })(`is ${part}.`)).toBe("is [hidden]."),
+  );
+
+  test("shows no value that the launch prefix assigns", () => {
+    const redact = redactor({
+      launch: ["sh", "-c", "exec docker exec -e FEED='sword fish' -e NCCL_ALGO=CollNet vllm"],
+    });
+    expect(redact("docker: sword fish CollNet")).toBe("docker: [hidden] CollNet");
+  });
+
+  test.each([
+    "GH_PAT",
+    "DB_PASS",
+    "MYSQL_PWD",
+    "PGPASSWORD",
+    "SSHPASS",
+    "API_KEYS",
+    "OPENAI_API_KEY_PROD",
+    "accessToken",
+  ])("shows not even a plain word from %s, and nor does an error", (name) => {
+    vi.stubEnv(name, "swordfish");
+    expect([redactor()("swordfish"), hideCredentials("swordfish")]).toEqual(["[hidden]", "[hidden]"]);
+  });
+
+  test("stays readable", () => {
+    const inherited = {
+      HOME: "/home/someone",
+      PATH: "/usr/local/cuda-12.8/bin:/usr/bin",
+      LANG: "en_US.UTF-8",
+      SSH_AUTH_SOCK: "/tmp/ssh-abc/agent.1",
+      GITHUB_REPOSITORY: "vllm-project/vllm",
+      CI_COMMIT_TITLE: "Fix attention",
+      CONDA_DEFAULT_ENV: "vllm-dev",
+      STAGE: "production",
+      WEIGHTS: "Qwen/Qwen3-8B",
+      INDEX: "https://pypi.org/simple",
+    };
+    for (const [name, value] of Object.entries(inherited)) vi.stubEnv(name, value);
+    const env = { DATA: "/data/prompts", http_proxy: "http://bob:swordfish@127.0.0.1:3128", MINE: "fused-2" };
+    const redact = redactor({ model: "Qwen/Qwen3-8B", env, engine: { dtype: "bfloat16" }, reveal: ["MINE"] });
+    const lines = [
+      ...Object.values(inherited),
+      "/data/prompts fused-2 bfloat16 tcp://127.0.0.1:8000 /models/sk-a1a1a1a1a1a1a1a1a1a1a1a1",
+      "max_num_batched_tokens=2048, hf_token=None, pad_token='<pad>', vllm/vllm-openai:v0.32.0@sha256:ab12",
+    ];
+    expect(lines.map(redact)).toEqual(lines);
+  });
+
+  const body = "a1".repeat(18);
+  const shaped = [
+    ...[
+      "ghp_",
+      "github_pat_",
+      "glpat-",
+      "xoxb-",
+      "sk-",
+      "https://hooks.slack.com/services/",
+      "a;AccountKey=",
+      "b?sig=",
+    ],
+    ...["--api-key '", "--hf-token ", 'Bearer "', "Authorization: Basic ", "DB_PASS=", '{"password": "', "HF_TOKEN:"],
+  ]
+    .map((start) => `X ${start}${body}`)
+    .concat(`bob:${body}@host`, `https://${body}@host`);
+  test.each(shaped)("shows no secret that it was never given, in %s", (line) =>
+    expect(redactor()(line)).not.toContain(body),
+  );
+
+  test("of a sealed job is hidden alike", async () => {
+    const cases = [
+      ...fc.sample(password, { ...seeded, numRuns: 20 }).map((value) => [value, quotings.map((quote) => quote(value))]),
+      ...parts.map(([value, part]) => [value, [part]]),
+      ["/usr/lib", [...shaped, "/usr/lib"]],
+    ];
+    const script = `import json, sys
+from capture.sealed.mask import mask, unmatched
+rules, cases = json.load(sys.stdin)
+hidden = lambda value, lines: [*map(mask(rules, [*unmatched(rules["logged"], "env.ANY", value)]), lines)]
+print(json.dumps([hidden(*case) for case in cases]))`;
+    const input = JSON.stringify([secrecyRules(), cases]);
+    const { stdout } = await execa("python3", ["-Bc", script], { input, cwd: packageFile("") });
+    expect(JSON.parse(stdout)).toEqual(cases.map(([ANY, lines]) => lines.map(redactor({ env: { ANY } }))));
+  });
 });
