@@ -16,6 +16,7 @@ export interface ResolvedTarget {
   launch: string[];
   engine: Record<string, unknown>;
   env: Record<string, string>;
+  reveal?: string[];
 }
 
 /** Layers the config's top level, the named target, a `section` of the config and the caller's overrides, in that order. */
@@ -41,6 +42,7 @@ export function resolveTarget(
     launch,
     engine: layerEngines([config.engine, named.engine, section.engine, overrides.engine]),
     env: { ...config.env, ...named.env, ...section.env, ...overrides.env },
+    reveal: [config, named, section, overrides].flatMap(({ reveal = [] }) => reveal),
   };
 }
 
