@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { toProvenance } from "../../harness/provenance.ts";
+import { hideCredentials } from "../../harness/secrets.ts";
 import { type Exchange, parseReply } from "./exchange.ts";
 
 const size = z.int().positive().optional().catch(undefined);
@@ -51,7 +52,7 @@ export function describeEngine(): Exchange<EngineDescription> {
 /** Reads the config and the tokenizer, which takes seconds where the weights take minutes. */
 export function describeModel(model: string, engine: Record<string, unknown>): Exchange<ModelDescription> {
   return {
-    status: `reading the config of ${model}`,
+    status: `reading the config of ${hideCredentials(model)}`,
     request: { op: "describe", model, arguments: engine },
     onResult: (result) => parseReply(descriptionSchema, result),
   };

@@ -3,7 +3,9 @@ import { type BlockFacts, blockFactsSchema, type Manifest, type Precision } from
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { type Provenance, toProvenance } from "../../harness/provenance.ts";
+import { hidden, hideCredentials, hideWithin, type Leaf, withheld } from "../../harness/secrets.ts";
 import { type Exchange, parseReply } from "./exchange.ts";
+import type { EngineTarget } from "./settings.ts";
 
 const workersSchema = z.array(
   z.object({
@@ -26,13 +28,13 @@ interface LoadedModel {
 }
 
 /** Starts the engine. Without `taps` only the token pass can run, but the model may be compiled. */
-export function loadModel(model: string, engine: object, taps: Taps): Exchange<LoadedModel> {
+export function loadModel({ model, reveal }: EngineTarget, engine: object, taps: Taps): Exchange<LoadedModel> {
   return {
-    status: `loading ${model}`,
+    status: `loading ${hideCredentials(model)}`,
     request: { op: "load", model, arguments: engine, names: taps || {}, taps: Boolean(taps) },
     onResult: (result) => {
       const workers = parseReply(workersSchema, result);
-      const [blocks, provenance] = [gatherBlocks(workers), mergeProvenance(workers)];
+      const [blocks, provenance] = [gatherBlocks(workers), mergeProvenance(workers, withheld({ engine }, reveal))];
       if (taps && blocks.length === 0)
         throw new GoldensError(
           `found no attention or MLP block in ${provenance["chosen.model"]}. Name them under \`blocks\` in goldens.yaml.`,
@@ -61,12 +63,22 @@ export function gatherBlocks(workers: Worker[]): BlockFacts[] {
 }
 
 /** Stages can choose different kernels. */
-function mergeProvenance(workers: Worker[]): Provenance {
+function mergeProvenance(workers: Worker[], secrets: Leaf[]): Provenance {
+  // The engine reports a nested argument, such as `hf_overrides`, as one text.
+  const shown = (text: string) => (/[{(]/.test(text) ? hideQuoted(text, secrets) : text);
   const values = new Map<string, Set<string>>();
   for (const worker of workers)
-    for (const [key, value] of Object.entries(toProvenance(worker.provenance)))
+    for (const [key, value] of Object.entries(toProvenance(hideWithin(worker.provenance, shown))))
       values.set(key, (values.get(key) ?? new Set()).add(value));
   return Object.fromEntries([...values].map(([key, all]) => [key, [...all].join(", ")]));
+}
+
+/** Between quotes, a value is found however short it is. */
+function hideQuoted(text: string, secrets: Leaf[]): string {
+  return secrets.reduce(
+    (rest, [, value]) => rest.replaceAll(`'${value}'`, `'${hidden}'`),
+    hideCredentials(text, secrets),
+  );
 }
 
 export function precisionOf(provenance: Provenance): LoadedModel["precision"] {

@@ -19,7 +19,8 @@ const causes: [pattern: RegExp, advice?: string][] = [
   [/\b\w*(Error|Exception): (?!Engine core initialization|WorkerProc|EngineCore|cancelled|Executor failed).+/],
   [/RPC call to .* timed out.*/],
 ];
-const ending = /^goldens probe ended: status=(\S+) block=(.*)$/;
+// The line's first word is hidden where a variable holds the same.
+const ending = /^\S+ probe ended: status=(\S+) block=(.*)$/;
 const keptLines = 2000;
 
 /** Watches an engine's log for why it stopped. The cause is often only in a worker's lines. */

@@ -50,7 +50,7 @@ export async function withProbe<Result>(
   if (timedOut(signal)) throw new EngineFailure("starting the probe", late, undefined, log);
   const group = startGroup([...target.launch, target.python, ...bootArguments], { buffer: false, encoding: "buffer" });
   const { stdin, stdout, stderr } = group.process;
-  const [watcher, redact] = [new LogWatcher(), redactor(target.env, target.engine)];
+  const [watcher, redact] = [new LogWatcher(), redactor(target)];
   const logFailure = logLines([stderr], log, redact, (line) => watcher.add(line));
   const stopped = signal ? AbortSignal.any([logFailure, signal]) : logFailure;
   let ending: Promise<string | undefined> | undefined;

@@ -1,5 +1,7 @@
 import type { Manifest } from "../../goldens/stored/manifest.ts";
 import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { hidden, isCredential, type Leaf, leavesOf, withheld } from "../../harness/secrets.ts";
 
 type Engine = Record<string, unknown>;
 
@@ -22,7 +24,22 @@ export function inheritFrom(golden: Manifest | undefined, target: ResolvedTarget
   const engine = { ...inherited, ...target.engine };
   if (engine.hf_overrides)
     engine.hf_overrides = { ...(inherited.hf_overrides as object), ...(engine.hf_overrides as object) };
-  return { ...target, model, engine };
+  const lost = unknownNames(leavesOf(engine).filter(([, value]) => value === hidden));
+  if (lost)
+    throw new GoldensError(
+      `the golden does not store ${lost}, which a replay takes from it. Give the same with --engine, or capture the golden with --reveal.`,
+    );
+  // What the golden stores is no secret, and a sealed job must be able to carry it.
+  const own = leavesOf({ engine: target.engine }).map(([name]) => `${name}.`);
+  const taken = withheld({ engine: inherited })
+    .filter((leaf) => !isCredential(leaf) && !own.some((name) => name.startsWith(`${leaf[0]}.`)))
+    .map(([name]) => name);
+  return { ...target, model, engine, reveal: [...(target.reveal ?? []), ...taken] };
+}
+
+/** Credentials are left out, since they do not change the numbers. */
+function unknownNames(leaves: Leaf[]): string {
+  return [...new Set(leaves.filter((leaf) => !isCredential(leaf)).map(([name]) => name))].join(", ");
 }
 
 export function numberSetting(engine: Engine, name: string): number | undefined {
@@ -56,6 +73,10 @@ export function engineArguments(
 }
 
 /** What the settings ask for that a capture cannot give. */
-export function settingsNotes({ engine }: ResolvedTarget): string[] {
-  return engine.speculative_config ? ["speculative decoding was switched off, so the draft model is not covered"] : [];
+export function settingsNotes({ engine, reveal }: ResolvedTarget): string[] {
+  const unknown = unknownNames(withheld(engine, reveal));
+  return [
+    ...(engine.speculative_config ? ["speculative decoding was switched off, so the draft model is not covered"] : []),
+    ...(unknown ? [`not stored, in case it is secret: ${unknown}. To store a value, give --reveal NAME.`] : []),
+  ];
 }

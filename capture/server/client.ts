@@ -2,7 +2,7 @@ import * as z from "zod";
 import { parsePythonJson } from "../../goldens/logprobs/python-json.ts";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { printable } from "../../harness/format.ts";
-import { redactor } from "../../harness/secrets.ts";
+import { hidden, redactor } from "../../harness/secrets.ts";
 import { withTimeLimit } from "../../harness/time-limit.ts";
 
 /** The server answered, with a status other than success. */
@@ -40,7 +40,7 @@ export function serverClient(url: string, timeoutSeconds: number, signal?: Abort
   const key = process.env.OPENAI_API_KEY?.trim();
   const redact = redactor();
   // The redactor leaves short values alone, but a server can echo a key of any length.
-  const safe = (text: string) => printable(redact(key ? text.replaceAll(key, "[hidden]") : text).slice(0, 500));
+  const safe = (text: string) => printable(redact(key ? text.replaceAll(key, hidden) : text).slice(0, 500));
 
   const send = (address: string, body: object | undefined) =>
     withTimeLimit(timeoutSeconds, signal, async (limited) => {

@@ -1,0 +1,44 @@
+import { expect, test } from "vitest";
+import { planControls } from "../../capture/controls.ts";
+import { inheritFrom } from "../../capture/engine/settings.ts";
+import { Recording } from "../../capture/recording.ts";
+import { resolveTarget } from "../../harness/config/resolve-target.ts";
+import { withheld } from "../../harness/secrets.ts";
+import { scratch } from "../support/folders.ts";
+
+const targetOf = (settings) => resolveTarget({ folder: ".", model: "org/model" }, settings);
+const goldenWith = (hf_overrides) => ({ model: "org/model", engine: { hf_overrides }, provenance: {} });
+
+test("a manifest holds the settings, and names what it leaves out", async () => {
+  const engine = {
+    hf_overrides: { credentials: { user: "bob", pw: "one dummy'one" }, motto: "dummy-two", tiling: "wide" },
+  };
+  const recording = new Recording(scratch(), targetOf({ engine, reveal: ["hf_overrides.tiling"] }));
+  const repeated = `{'credentials': {'user': 'bob', 'pw': "one dummy'one"}, 'motto': 'dummy-two', 'tiling': 'wide'}`;
+  const provenance = { engine: { hf_overrides: repeated } };
+  recording.load(false).onResult([{ stage: 0, blocks: [], handsOnSelection: true, provenance }]);
+  const manifest = await recording.finish({ kind: "golden" });
+  expect(JSON.stringify(manifest)).not.toMatch(/dummy|bob/);
+  expect(manifest.engine.hf_overrides.tiling).toBe("wide");
+  expect(manifest.provenance["engine.hf_overrides"]).toContain("'tiling': 'wide'");
+  expect(manifest.notes).toEqual([expect.stringMatching(/hf_overrides\.motto\. .*--reveal/)]);
+});
+
+test("a replay asks for a value that its golden does not store", () => {
+  const golden = goldenWith({ motto: "[hidden]" });
+  expect(() => inheritFrom(golden, targetOf({}))).toThrow(/does not store hf_overrides.motto/);
+  const engine = { hf_overrides: { motto: "mine" } };
+  expect(inheritFrom(golden, targetOf({ engine })).engine).toEqual(engine);
+});
+
+test("what a golden stores, its replay stores too, but a golden cannot reveal the replay's own values", () => {
+  const golden = goldenWith({ tiling: "wide", motto: "old" });
+  const { engine, reveal } = inheritFrom(golden, targetOf({ engine: { hf_overrides: { motto: "mine" } } }));
+  expect(withheld({ engine }, reveal)).toEqual([["engine.hf_overrides.motto", "mine"]]);
+});
+
+test("a control is named by its settings alone", () => {
+  const own = [{ engine: { moe_backend: "triton" }, env: { NCCL_ALGO: "Ring", MY_MODE: "dummy" } }];
+  const [{ name }] = planControls(1, own, targetOf({}), { cases: [] });
+  expect(name).toBe('moe_backend="triton" NCCL_ALGO="Ring" MY_MODE="[hidden]"');
+});
