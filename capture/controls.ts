@@ -20,7 +20,9 @@ export function planControls(amount: number, own: Settings[], target: EngineTarg
     env: { ...target.env, ...env },
   });
   const named = ({ engine, env }: Settings) =>
-    Object.entries(withoutSecrets({ ...engine, ...env })).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+    Object.values(withoutSecrets({ engine: engine ?? {}, env: env ?? {} }, target.reveal))
+      .flatMap(Object.entries)
+      .map(([name, value]) => `${name}=${JSON.stringify(value)}`);
   const given = own.map((settings) => ({
     name: named(settings).join(" ") || "a repeat",
     target: changed(settings),

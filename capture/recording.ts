@@ -54,7 +54,7 @@ export class Recording {
 
   load(taps: Taps): Exchange {
     const engine = engineArguments(this.target, longestCase(this.cases), "eager");
-    return mapResult(loadModel(this.target.model, engine, taps), ({ blocks, provenance, precision }) => {
+    return mapResult(loadModel(this.target, engine, taps), ({ blocks, provenance, precision }) => {
       Object.assign(this.#provenance, provenance);
       this.precision = precision;
       for (const block of blocks) this.blocks.set(blockName(block), block);
@@ -64,7 +64,7 @@ export class Recording {
 
   finish(rest: Pick<RunDescription, "kind" | "rounding" | "scope" | "partial">): Promise<Manifest> {
     return this.writer.finish({
-      ...withoutSecrets({ model: this.target.model, engine: this.target.engine }),
+      ...withoutSecrets({ model: this.target.model, engine: this.target.engine }, this.target.reveal),
       provenance: this.#provenance,
       precision: this.precision,
       cases: this.cases.filter((planned) => this.finished.has(planned)),

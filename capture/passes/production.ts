@@ -21,7 +21,7 @@ export function* productionPass(recording: Recording, forced: Forced): Generator
   const engine = engineArguments(target, longestCase(cases), "production");
   recording.running = cases;
   yield describeModel(target.model, engine);
-  yield { ...loadModel(target.model, engine, false), status: `loading ${target.model} in production mode` };
+  yield { ...loadModel(target, engine, false), status: `loading ${target.model} in production mode` };
   const status = "running all cases in production mode";
   yield tokenPass(recording, "production", { kind: "tokens", status, cases: inGroups(cases).flat(), forced });
 }
