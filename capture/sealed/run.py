@@ -2,17 +2,18 @@
 
 import argparse
 import json
+import os
 import signal
 import sys
 import traceback
 from pathlib import Path
 from typing import Any
 
-from capture.probe.messagepack import read_frame, unframe
+from capture.probe.messagepack import frame, read_frame, unframe
 from capture.sealed.console import STDERR, STDOUT, say
+from capture.sealed.mask import HIDDEN, Hide, hide_within, mask, unmatched
 from capture.sealed.output import Output, Stopped, describe_file
 from capture.sealed.probe import Probe
-from capture.sealed.secrets import Secrets
 
 JOB = Path(__file__).resolve().parent
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -25,20 +26,31 @@ def main() -> int:
         "--engine", metavar="KEY=VALUE", type=setting, action="append", default=[], help="an argument of vLLM's LLM"
     )
     parser.add_argument("--out", type=Path, default=JOB / "output", help="a new folder (default: output, in the job)")
-    options = parser.parse_args()
+    options, unknown = parser.parse_known_args()
+    if unknown:
+        # argparse would quote them, and one may be a secret.
+        parser.error("it takes only the options above")
     for stop in STOPS:
         # nohup asks for a hang-up to be ignored.
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, interrupt)
     try:
         job, engine = read_job(), dict(options.engine)
-        secrets = Secrets(job["secrets"], engine)
-        output = Output(options.out, [JOB / name for name in job["carried"]], options.model, secrets.without(engine))
+        check_needs(job["needs"], engine)
+        rules, given = job["rules"], {"model": options.model, "engine": engine}
+        withheld = {name: [*unmatched(rules["stored"], f"engine.{name}", value)] for name, value in engine.items()}
+        hide_given = mask(rules, [value for values in withheld.values() for value in values])
+        named = {name: os.environ[name] for name in job["needs"]["env"]}
+        own = [*unmatched(rules["logged"], "", {**given, "env": named})]
+        hide = mask(rules, [*own, *unmatched(rules["inherited"], "env", dict(os.environ))])
+        stored = {name: HIDDEN if withheld[name] else value for name, value in engine.items()}
+        model = options.model and hide_given(options.model)
+        output = Output(options.out, [JOB / name for name in job["carried"]], model, stored)
     except (Stopped, OSError, ValueError) as error:
         say(STDERR, f"goldens: {error}")
         return 2
     try:
-        replay(job, output, secrets, options.model, engine)
+        replay(job, output, options.model, engine, hide, hide_given)
     except (Stopped, OSError) as error:
         say(STDERR, f"goldens: {error}\nThe log is {output.log.name}, and {options.out} is a partial run.")
         output.note_stop(error)
@@ -47,17 +59,32 @@ def main() -> int:
     return 0
 
 
-def replay(job: dict[str, Any], output: Output, secrets: Secrets, model: str | None, engine: dict[str, Any]) -> None:
+def check_needs(needs: dict[str, list[str]], engine: dict[str, Any]) -> None:
+    problems = []
+    if unset := [name for name in needs["env"] if name not in os.environ]:
+        problems.append(f"not set here: {', '.join(unset)}. Set each, to an empty value if it is not needed.")
+    if missing := [name for name in needs["engine"] if name not in engine]:
+        problems.append(f"not given: {', '.join(missing)}. Pass each as --engine KEY=VALUE.")
+    if problems:
+        raise Stopped("\n".join(["the job names settings whose values it does not hold.", *problems]))
+
+
+def replay(
+    job: dict[str, Any], output: Output, model: str | None, engine: dict[str, Any], hide: Hide, hide_given: Hide
+) -> None:
     with open(JOB / "requests.bin", "rb") as requests:
         for start in job["starts"]:
-            with Probe(job["defaults"], start["env"], output.log, secrets.hide) as probe:
+            with Probe(job["defaults"], start["env"], output.log, hide) as probe:
                 for status in start["statuses"]:
                     request = unframe(read_frame(requests) or b"")
                     if "model" in request:
-                        status = status.replace(request["model"], model or request["model"])
+                        status = status.replace(request["model"], output.index["model"] or request["model"])
                         request["model"] = model or request["model"]
                         request["arguments"].update(engine)
                     for reply in probe.perform(status, request):
+                        if "model" in request:
+                            # The model's config and the engine's settings repeat the arguments.
+                            reply = frame(hide_within(job["rules"]["stored"], "", unframe(reply), hide_given))
                         output.add(reply)
                     output.commit()
 
@@ -73,7 +100,7 @@ def read_job() -> dict[str, Any]:
 
 def setting(text: str) -> tuple[str, Any]:
     name, found, value = text.partition("=")
-    if not name or not found or "." in name or name == "enforce_eager":
+    if not found or not name.replace("-", "_").isidentifier() or name == "enforce_eager":
         raise argparse.ArgumentTypeError("give a whole argument as KEY=VALUE; the job itself sets enforce_eager")
     try:
         parsed = json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))

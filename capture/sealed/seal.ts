@@ -8,7 +8,7 @@ import { makeDraftFolder } from "../../goldens/stored/publish.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { packageFile, version } from "../../harness/package.ts";
-import { secretPatterns, splitSecrets, withoutSecrets } from "../../harness/secrets.ts";
+import { isCredential, leavesOf, secrecyRules, splitSecrets, withoutSecrets } from "../../harness/secrets.ts";
 import { defaultEnv } from "../engine/bootstrap.ts";
 import { encodeFrame } from "../engine/frames.ts";
 import type { EngineTarget } from "../engine/settings.ts";
@@ -39,7 +39,7 @@ export async function sealJob(
   if (layers && tokensOnly) throw new GoldensError("--layer runs only blocks and --tokens-only runs none. Choose one.");
   await requireEmpty(out);
   const golden = await openRun(options.golden, config);
-  const target = leaveOutSecrets(engineTarget(options, golden), options.onNotice);
+  const { target, needs } = leaveOutSecrets(engineTarget(options, golden), options.onNotice);
   const plan = await prepareReplay(options, golden);
 
   const draft = await makeDraftFolder(out);
@@ -59,13 +59,13 @@ export async function sealJob(
     }
     const sealed: SealedPlan = {
       version,
-      target: { model: target.model, backend: target.backend, engine: target.engine },
+      target: { model: target.model, backend: target.backend, engine: target.engine, reveal: target.reveal },
       production,
       operations,
       outline: await outlinePlan(plan, draft),
     };
     await writeFile(join(draft, sealedFiles.plan), JSON.stringify(sealed));
-    const bytes = await finishJob(draft, starts);
+    const bytes = await finishJob(draft, { needs, rules: secrecyRules(target.reveal), starts });
     await rename(draft, placeOf(out));
     return { path: out, bytes, model: target.model, command: [target.python, join(out, "run.py")] };
   } finally {
@@ -73,23 +73,26 @@ export async function sealJob(
   }
 }
 
-function leaveOutSecrets(target: EngineTarget, onNotice: SealSettings["onNotice"]): EngineTarget {
-  const clean = <Value>(settings: Record<string, Value>, remedy: string) => {
-    const { open, secret } = splitSecrets(settings);
+/** Leaves the settings that may be stored, and names the others, which the machine must supply. */
+function leaveOutSecrets(target: EngineTarget, onNotice: SealSettings["onNotice"]) {
+  const { model, reveal } = target;
+  const [env, engine] = [splitSecrets("env", target.env, reveal), splitSecrets("engine", target.engine, reveal)];
+  const tell = (secret: object, remedy: string) => {
     const names = Object.keys(secret).join(", ");
-    if (names) onNotice?.(`left out of the job as secret: ${names}. If needed, ${remedy}.`);
-    return open;
+    if (names) onNotice?.(`left out of the job as possibly secret: ${names}. ${remedy}, or seal with --reveal NAME.`);
   };
+  tell(env.secret, "Set each on the other machine");
+  tell(engine.secret, "Pass each to run.py with --engine");
+  // A machine without a network has no use for `hf_token`, and the numbers are the same without it.
+  const matters = (name: string) => !leavesOf({ [name]: engine.secret[name] }).every(isCredential);
   return {
-    ...target,
-    ...withoutSecrets({ model: target.model }),
-    env: clean(target.env, "set that in the other machine's environment"),
-    engine: clean(target.engine, "pass that to run.py with --engine"),
+    target: { ...target, ...withoutSecrets({ model }, reveal), env: env.open, engine: engine.open },
+    needs: { env: Object.keys(env.secret), engine: Object.keys(engine.secret).filter(matters) },
   };
 }
 
 /** Adds the Python, and the checksums that it tests before it starts. Returns the job's size. */
-async function finishJob(folder: string, starts: object[]): Promise<number> {
+async function finishJob(folder: string, contents: object): Promise<number> {
   for (const part of ["capture/probe", "capture/sealed"])
     for (const name of await readdir(packageFile(part)))
       if (name.endsWith(".py")) await cp(packageFile(`${part}/${name}`), join(folder, part, name));
@@ -103,10 +106,9 @@ async function finishJob(folder: string, starts: object[]): Promise<number> {
   }
   const job = {
     defaults: { ...defaultEnv, HF_HUB_OFFLINE: "1" },
-    secrets: secretPatterns,
     carried: [sealedFiles.plan, sealedFiles.dumpedInputs],
     files,
-    starts,
+    ...contents,
   };
   await writeFile(join(folder, sealedFiles.job), JSON.stringify(job, null, 1));
   return Object.values(files).reduce((sum, { size }) => sum + size, 0);

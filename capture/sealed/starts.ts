@@ -14,6 +14,7 @@ export const sealedPlanSchema = z.object({
     model: z.string(),
     backend: z.enum(["vllm", "transformers"]),
     engine: z.record(z.string(), z.unknown()),
+    reveal: z.array(z.string()).optional(),
   }),
   production: z.boolean(),
   /** Each request's operation, so that replies are never read as those of another request. */

@@ -33,14 +33,17 @@ const programs = scratch();
 for (const name of readdirSync("/usr/bin"))
   if (!/^(node|np[mx])/.test(name)) symlinkSync(`/usr/bin/${name}`, join(programs, name));
 
+const named = { MY_API_KEY: secrets.there, MIRROR: "" };
+const reveal = ["PLANT", "PLANT_IN"];
 const start = (job, ...flags) =>
   execa(python, [join(job, "run.py"), ...flags], {
     reject: false,
     extendEnv: false,
-    env: { PATH: programs, HOME: scratch(), MARKER: marker, HF_TOKEN: secrets.there },
+    env: { PATH: programs, HOME: scratch(), MARKER: marker, HF_TOKEN: secrets.there, ...named },
   });
 const sealOnTransformers = async (settings) =>
-  (await seal({ ...cpuTarget({ backend: "transformers", ...settings }), golden, out: join(scratch(), "job") })).path;
+  (await seal({ ...cpuTarget({ backend: "transformers", ...settings }), reveal, golden, out: join(scratch(), "job") }))
+    .path;
 const filesIn = (root) =>
   readdirSync(root, { recursive: true })
     .map((name) => join(root, name))
@@ -67,7 +70,14 @@ describe("a job on vLLM", () => {
       env: { MY_API_KEY: secrets.sealed, MIRROR: `https://me:${secrets.sealed}@mirror.invalid` },
       plant: [{ kind: "gain", layer: 2, module: "mlp", by: 1.2 }],
     });
-    const sealed = await goldens(["seal", golden, "--out", at("sealed"), ...flagsOf(target)]);
+    const sealed = await goldens([
+      "seal",
+      golden,
+      "--out",
+      at("sealed"),
+      ...flagsOf(target),
+      ...reveal.flatMap((name) => ["--reveal", name]),
+    ]);
     expect(sealed).toMatchObject({ exitCode: 0, stderr: expect.stringContaining("secret: MY_API_KEY, MIRROR") });
     cpSync(at("sealed"), job, { recursive: true });
     rmSync(at("sealed"), { recursive: true });
@@ -160,6 +170,32 @@ test("a crash names its case and block", async () => {
   expect((await compare({ golden, candidate: job })).summary).toMatch(
     /partial.*case "code", after entering layer 1 mlp \(the engine was killed by signal 9\)/,
   );
+});
+
+test("a job stores known settings, names the others, and does not load without them", async () => {
+  const env = {
+    http_proxy: "bob:dummy-one@127.0.0.1:9",
+    API_KEYS: "dummy-two,dummy-three",
+    OPENAI_API_KEY_PROD: "dummy-four",
+    OTEL_EXPORTER_OTLP_HEADERS: "team=dummy-five",
+    FEED: "http://127.0.0.1:9/feed?token=dummy-six",
+    VLLM_FLAVOUR: "dummy-seven",
+  };
+  const overrides = { credentials: { user: "dummy-eight", pw: 'dummy"nine' }, motto: "dummy-ten" };
+  const job = await sealOnTransformers({ env: { ...env, NCCL_ALGO: "Ring" }, engine: { hf_overrides: overrides } });
+  const refused = await start(job);
+  expect(refused.exitCode).toBe(2);
+  expect(refused.stderr).toContain(`not set here: ${Object.keys(env).join(", ")}.`);
+  expect(refused.stderr).toContain("not given: hf_overrides.");
+  expect(existsSync(join(job, "output"))).toBe(false);
+  const mistyped = await start(job, "--token=dummy-eleven");
+  expect([mistyped.exitCode, mistyped.stderr.includes("dummy")]).toEqual([2, false]);
+
+  const flags = ["--engine", `hf_overrides=${JSON.stringify(overrides)}`];
+  const { stderr } = await execa(python, [join(job, "run.py"), ...flags], { env });
+  const { manifest } = await inspect({ run: job });
+  expect(manifest.provenance["env.NCCL_ALGO"]).toBe("Ring");
+  expect([stderr, JSON.stringify(manifest), ...allText(job)].join()).not.toContain("dummy");
 });
 
 test("a model that does not load gives the cause, with the machine's secrets hidden", async () => {

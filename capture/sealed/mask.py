@@ -1,0 +1,61 @@
+"""Applies the job's rules to values that only this machine has. What is a secret is decided in harness/secrets.ts."""
+
+import base64
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+HIDDEN = "[hidden]"
+FLAGS = re.IGNORECASE | re.ASCII
+
+Hide = Callable[[str], str]
+
+
+def unmatched(rule: str, name: str, value: Any) -> Iterator[str]:
+    """The values, at any depth, that a rule does not let through."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from unmatched(rule, f"{name}.{re.sub('[-=]', '_', key)}", item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from unmatched(rule, name, item)
+    elif not re.search(rule, f"{name}={value}", FLAGS):
+        yield str(value)
+
+
+def mask(rules: dict[str, Any], values: list[str]) -> Hide:
+    parts = {part for value in values for finder in rules["parts"] for part in re.findall(finder, value, FLAGS)}
+    forms = sorted({form for part in parts for form in (part, *in_base64(part))}, key=len, reverse=True)
+    secrets = [re.compile(in_any_quoting(rules, form), FLAGS) for form in forms]
+
+    def hide(text: str) -> str:
+        for secret in secrets:
+            text = secret.sub(HIDDEN, text)
+        for shape in rules["shapes"]:
+            text = re.sub(shape, rf"\1{HIDDEN}", text, flags=FLAGS)
+        return text
+
+    return hide
+
+
+def hide_within(rule: str, name: str, value: Any, hide: Hide) -> Any:
+    """Applies `hide` to the texts, at any depth, that a rule does not let through."""
+    if isinstance(value, dict):
+        return {key: hide_within(rule, f"{name}.{key}", item, hide) for key, item in value.items()}
+    if isinstance(value, list):
+        return [hide_within(rule, name, item, hide) for item in value]
+    return hide(value) if isinstance(value, str) and any(unmatched(rule, name, value)) else value
+
+
+def in_base64(part: str) -> list[str]:
+    data = os.fsencode(part)
+    groups = [data, *(data[skip : len(data) - (len(data) - skip) % 3] for skip in range(3))]
+    return [base64.b64encode(group).decode() for group in groups if len(group) >= 6]
+
+
+def in_any_quoting(rules: dict[str, Any], form: str) -> str:
+    plain = re.sub(rules["escaped"], "%", form, flags=FLAGS)
+    return re.sub(
+        rules["special"], lambda run: f"{rules['written']}{{{len(run[0])},{8 * len(run[0])}}}?", plain, flags=FLAGS
+    )
