@@ -1,7 +1,17 @@
 import { InvalidArgumentError } from "commander";
 import { parseLayers } from "../harness/layers.ts";
+import { hideCredentials } from "../harness/secrets.ts";
 
 export const verdictCodes = { pass: 0, fail: 1, inconclusive: 3 } as const;
+
+/** Commander quotes what it cannot parse, which for a mistyped setting or an unknown flag may be a secret. */
+export function usageError(message: string): string {
+  return hideCredentials(
+    message
+      .replace(/(<key=value>' argument) '.*'( is invalid\.)/s, "$1$2")
+      .replace(/(unknown (?:option|command) '(?:-\w|[\w-]*)).*'/s, "$1'"),
+  );
+}
 
 /** `12`, `10-14` or `3,12`. */
 export function layerList(text: string, earlier: number[] = []): number[] {
@@ -16,7 +26,8 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 
 export function assignment(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const at = text.indexOf("=");
-  if (at < 1) throw new InvalidArgumentError("Give it as KEY=VALUE.");
+  // In `TOKEN:abc=`, all but the padding would become a name, and names are shown.
+  if (!/^[\w.-]+=/.test(text)) throw new InvalidArgumentError("Give it as KEY=VALUE.");
   return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
 }
 
@@ -37,7 +48,7 @@ function engineValue(key: string, text: string): unknown {
     return JSON.parse(text.replace(/^(True|False)$/, (word) => word.toLowerCase()).replace(/^None$/, "null"));
   } catch {
     if (/^\s*[[{]/.test(text))
-      throw new InvalidArgumentError("It is not valid JSON. Quote it for the shell, with double quotes inside.");
+      throw new InvalidArgumentError(`${key} is not valid JSON. Quote it for the shell, with double quotes inside.`);
     return text;
   }
 }
