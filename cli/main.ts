@@ -2,7 +2,8 @@ import { Command, CommanderError } from "commander";
 import { explained, GoldensError, messageOf } from "../harness/errors.ts";
 import { printable } from "../harness/format.ts";
 import { version } from "../harness/package.ts";
-import { redactor } from "../harness/secrets.ts";
+import { hideCredentials } from "../harness/secrets.ts";
+import { usageError } from "./arguments.ts";
 import { addCaptureCommands } from "./commands/capture.ts";
 import { addCompareCommands } from "./commands/compare.ts";
 import { addExportCommands } from "./commands/export.ts";
@@ -18,6 +19,7 @@ const program = new Command("goldens")
   .description("Capture golden data from vLLM, replay it on a port, and name the block that is wrong.")
   .version(version)
   .hook("preAction", (_, command) => checkReportPaths(command))
+  .configureOutput({ outputError: (message, write) => write(usageError(message)) })
   .exitOverride();
 for (const add of [
   addStartCommands,
@@ -50,5 +52,5 @@ function report(thrown: unknown): void {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
   if (error instanceof CommanderError) return;
   const text = error instanceof Error && !(error instanceof GoldensError) ? String(error.stack) : messageOf(error);
-  process.stderr.write(`goldens: ${printable(redactor()(text))}\n`);
+  process.stderr.write(`goldens: ${printable(hideCredentials(text))}\n`);
 }
