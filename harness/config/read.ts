@@ -15,10 +15,10 @@ interface Problem {
 
 function parseYaml(text: string, path: string): unknown {
   // Without `prettyErrors: false` a message quotes the line, which may hold a token.
-  const document = parseDocument(text, { merge: true, prettyErrors: false });
+  const document = parseDocument(text, { merge: true, prettyErrors: false, logLevel: "error" });
   const [error] = document.errors;
   const problem =
-    findPasted(document, text) ?? findJoined(document) ?? (error && { at: error.pos[0], message: error.message });
+    findPasted(document, text) ?? findJoined(document) ?? (error && { at: error.pos[0], message: unquoted(error) });
   if (problem)
     throw new GoldensError(`${path}, line ${text.slice(0, problem.at).split("\n").length}: ${problem.message}`);
   visit(document, {
@@ -40,8 +40,13 @@ function parseYaml(text: string, path: string): unknown {
   try {
     return document.toJS();
   } catch (error) {
-    throw new GoldensError(`${path}: ${messageOf(error)}`);
+    throw new GoldensError(`${path}: ${unquoted(error)}`);
   }
+}
+
+/** After a colon, YAML's messages quote the text, such as a password that starts with `*` or `|`. */
+function unquoted(error: unknown): string {
+  return messageOf(error).replace(/: .*/s, "");
 }
 
 function keyOf(pair: unknown): string {
@@ -60,8 +65,9 @@ const proseKeys = ["prompt", "content", "reason"];
 function findJoined(document: Document): Problem | undefined {
   let problem: Problem | undefined;
   visit(document, {
-    Pair(_, { key, value }) {
-      if (value === null && isScalar(key) && /[:=]/.test(String(key.value)))
+    Pair(_, { key, value }, ancestors) {
+      const joined = keyOf(ancestors.findLast(isPair)) === "env" ? /[:=\s]/ : value === null && /[:=]/;
+      if (joined && isScalar(key) && joined.test(String(key.value)))
         problem ??= { at: key.range![0], message: "write each setting as NAME: value, with a colon and a space." };
     },
   });
