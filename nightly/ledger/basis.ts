@@ -3,7 +3,7 @@ import { relative, sep } from "node:path";
 import { hasExpired } from "../../compare/waivers/outcome.ts";
 import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
 import type { Config } from "../../harness/config/schema.ts";
-import { isSecretName, withoutSecrets } from "../../harness/secrets.ts";
+import { hideWithin, isCredential } from "../../harness/secrets.ts";
 import type { NightlyResult } from "./result.ts";
 
 /** What decides a verdict besides the commit and the device: the golden's id, and a digest of each setting. */
@@ -14,6 +14,7 @@ export function digestSettings(config: Config, target: ResolvedTarget, build: st
   const portable = (path?: string) => (path?.startsWith(config.folder + sep) ? relative(config.folder, path) : path);
   const settings = {
     ...target,
+    reveal: undefined,
     model: portable(target.model),
     python: portable(target.python),
     build,
@@ -21,7 +22,7 @@ export function digestSettings(config: Config, target: ResolvedTarget, build: st
     tolerances: config.tolerances,
     waivers: (config.waivers ?? []).filter((waiver) => !hasExpired(waiver)).map(({ reason: _, ...terms }) => terms),
   };
-  return Object.fromEntries(Object.entries(withoutSecrets(settings)).map(([name, value]) => [name, digest(value)]));
+  return Object.fromEntries(Object.entries(hideWithin(settings)).map(([name, value]) => [name, digest(value)]));
 }
 
 /** Why a stored result does not answer for the present config, if it does not. */
@@ -36,7 +37,8 @@ export function whyStale({ golden, settings }: NightlyResult, present: Basis): s
 
 function digest(setting: unknown): string {
   const text = JSON.stringify(setting, (name, value) => {
-    if (isSecretName(name) && typeof value === "string") return undefined;
+    // A value that is merely unknown counts, since it may decide the verdict. Only its digest is stored.
+    if (typeof value === "string" && isCredential([name, "text"])) return undefined;
     if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
     return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
   });

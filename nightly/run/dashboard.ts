@@ -2,11 +2,17 @@ import { cpus, hostname, totalmem } from "node:os";
 import { gzipSync } from "node:zlib";
 import { joinKey } from "../../goldens/stores/location.ts";
 import type { Change } from "../../goldens/stores/store.ts";
-import { withoutSecrets } from "../../harness/secrets.ts";
+import { hidden, hideWithin, isCredential, withoutSecrets } from "../../harness/secrets.ts";
 import { filesKey } from "../ledger/ledger.ts";
 import type { NightlyResult } from "../ledger/result.ts";
 import type { Device } from "../source/device.ts";
 import type { Measurement } from "./benchmark-files.ts";
+
+/** vLLM's records hold the benchmark's whole command line, as `args`. */
+function withoutArguments(name: string, value: unknown): unknown {
+  if (name === "args") return withoutSecrets({ value }).value;
+  return typeof value === "string" && isCredential([name, value]) ? hidden : value;
+}
 
 /** A commit's benchmarks as PyTorch's dashboard reads them: gzipped JSON lines, whatever the file's name says. */
 export function dashboardFile(
@@ -49,7 +55,7 @@ export function dashboardFile(
       model: { name: model },
       metric: { name: path.slice(cut + 1), benchmark_values: [value] },
     };
-    return `${JSON.stringify({ ...withoutSecrets(own), ...shared })}\n`;
+    return `${JSON.stringify({ ...hideWithin(own), ...shared }, withoutArguments)}\n`;
   });
   return {
     key: joinKey(filesKey(result, result.commit.sha), "benchmark_results.json"),

@@ -10,6 +10,8 @@ interface ShellStep {
   env: Record<string, string>;
   /** The file that gets all output, less secrets. */
   log: string;
+  /** By default it knows only the inherited variables. */
+  redact?: (text: string) => string;
   signal: AbortSignal;
 }
 
@@ -17,7 +19,10 @@ interface ShellStep {
 const prelude = "exec 3<&0 </dev/null 2>&1; ( (read -r _ <&3 || kill -KILL 0) >/dev/null 2>&1 & ); exec 3<&-";
 
 /** Runs a script until its first failing command, and then ends whatever it left running. */
-export async function runShell(script: string, { cwd, env, log, signal }: ShellStep): Promise<void> {
+export async function runShell(
+  script: string,
+  { cwd, env, log, redact = redactor(), signal }: ShellStep,
+): Promise<void> {
   await writeFile(log, "");
   signal.throwIfAborted();
   const group = startGroup(["sh", "-ec", `${prelude}; ${script}`], {
@@ -27,7 +32,7 @@ export async function runShell(script: string, { cwd, env, log, signal }: ShellS
     buffer: false,
   });
   let lastWords = "";
-  const logFailure = logLines([group.process.stdout], log, redactor(env), (line) => {
+  const logFailure = logLines([group.process.stdout], log, redact, (line) => {
     lastWords = line.trim() || lastWords;
   });
   const stopped = AbortSignal.any([signal, logFailure]);

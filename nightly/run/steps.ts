@@ -1,7 +1,7 @@
-import { mkdir } from "node:fs/promises";
+import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { diskFull, hasCode, messageOf } from "../../harness/errors.ts";
-import { redactor } from "../../harness/secrets.ts";
+import { hideWithin, redactor } from "../../harness/secrets.ts";
 import { withTimeLimit } from "../../harness/time-limit.ts";
 import { runBenchmarks } from "../../profile/metrics.ts";
 import type { Runner } from "../runner.ts";
@@ -27,8 +27,9 @@ export async function runSteps(runner: Runner, sha: string, golden: string, fold
     GOLDENS_PYTHON: target.python,
     GOLDENS_BASE_PYTHON: runner.target.python,
   };
+  const redact = redactor(target);
   const shell = (script: string, log: string, signal: AbortSignal, more = {}) =>
-    runShell(script, { cwd: checkout.folder, env: { ...env, ...more }, log: join(folder, log), signal });
+    runShell(script, { cwd: checkout.folder, env: { ...env, ...more }, log: join(folder, log), redact, signal });
   const unjudged = (status: Judgement["status"], summary: string): Findings => ({
     ...{ status, summary, origin: null, failed: [], errors: [], provenance: {} },
     ...{ measurements: [], problems: [] },
@@ -55,8 +56,9 @@ export async function runSteps(runner: Runner, sha: string, golden: string, fold
         await shell(script, `benchmark-${name}.log`, signal, {
           GOLDENS_RESULTS: results,
           SAVE_TO_PYTORCH_BENCHMARK_FORMAT: "1",
-        });
-        return readMeasurements(name, results);
+        }).finally(() => redactLogs(results, redact));
+        const measurements = await readMeasurements(name, results);
+        return measurements.map(({ record, ...own }) => ({ ...own, record: record && hideWithin(record, redact) }));
       }),
     );
   }
@@ -65,6 +67,17 @@ export async function runSteps(runner: Runner, sha: string, golden: string, fold
     measurements: benchmarks.flatMap((outcome) => ("value" in outcome ? outcome.value : [])),
     problems: benchmarks.flatMap((outcome) => ("problem" in outcome ? outcome.problem : [])),
   };
+}
+
+/** The logs that a script writes by itself are stored too. */
+async function redactLogs(folder: string, redact: (text: string) => string): Promise<void> {
+  for (const name of await readdir(folder, { recursive: true })) {
+    if (!name.endsWith(".log")) continue;
+    const lines = (await readFile(join(folder, name), "utf8")).split("\n");
+    // A link must not be written through.
+    await rm(join(folder, name));
+    await writeFile(join(folder, name), lines.map(redact).join("\n"));
+  }
 }
 
 async function step<Value>(
@@ -80,7 +93,7 @@ async function step<Value>(
       // A runner that is stopped, or has no room to write, has learnt nothing about the commit.
       signal?.throwIfAborted();
       if (hasCode(error, ...diskFull)) throw error;
-      const [cause = ""] = redactor(target.env, target.engine)(messageOf(error)).split("\n");
+      const [cause = ""] = redactor(target)(messageOf(error)).split("\n");
       return { problem: limited.aborted ? `${name} took over ${timeoutMinutes} minutes` : `${name} failed: ${cause}` };
     }
   });

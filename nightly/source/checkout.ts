@@ -2,7 +2,7 @@ import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { GoldensError } from "../../harness/errors.ts";
-import { redactor } from "../../harness/secrets.ts";
+import { hideCredentials } from "../../harness/secrets.ts";
 import type { Commit } from "../ledger/result.ts";
 
 /** A clone of our own. The user's repository is only ever fetched from. */
@@ -24,10 +24,11 @@ export const withoutGitPaths = {
 
 /** Makes or updates the clone. The caller must be the only one to use `folder`. */
 export async function openCheckout(folder: string, repository: string, signal?: AbortSignal): Promise<Checkout> {
+  const { url, env } = remoteOf(repository);
   const run = async (args: string[]) => {
     const result = await execa("git", args, {
       cwd: folder,
-      env: { ...withoutGitPaths, GIT_TERMINAL_PROMPT: "0" },
+      env: { ...withoutGitPaths, ...env, GIT_TERMINAL_PROMPT: "0" },
       stdin: "ignore",
       cancelSignal: signal,
       reject: false,
@@ -37,16 +38,33 @@ export async function openCheckout(folder: string, repository: string, signal?: 
   };
   const git = async (...args: string[]) => {
     const { failed, stdout, stderr, shortMessage } = await run(args);
-    if (failed) throw new GoldensError(redactor()(`git ${args[0]} failed in ${folder}: ${stderr || shortMessage}`));
+    if (failed)
+      throw new GoldensError(hideCredentials(`git ${args[0]} failed in ${folder}: ${stderr || shortMessage}`));
     return stdout;
   };
   await mkdir(folder, { recursive: true });
   // What a killed runner may leave.
   for (const file of ["index", "config", "HEAD"]) await rm(join(folder, ".git", `${file}.lock`), { force: true });
   await git("init", "--quiet");
-  await git("config", "--", "remote.origin.url", repository);
+  await git("config", "--", "remote.origin.url", url);
   await git("fetch", "--quiet", "--prune", "--force", "--tags", "origin", "refs/heads/*:refs/remotes/origin/*");
   return { folder, git, ask: (...args) => run(args).then(({ failed, stdout }) => (failed ? undefined : stdout)) };
+}
+
+/** The address for the clone's config file, and the variables by which git puts its credentials back. */
+function remoteOf(repository: string): { url: string; env: Record<string, string> } {
+  const [, scheme, user = "", host, path] = /^(https?:\/\/)([^/]*@)?([^/]*\/)([^?]*)/.exec(repository) ?? [];
+  const url = scheme ? scheme + host + path : repository;
+  if (url === repository) return { url, env: {} };
+  // Submodules on the same host may need the same user.
+  const [from, to] = repository.includes("?") ? [url, repository] : [`${scheme}${host}`, scheme + user + host];
+  const at = Number(process.env.GIT_CONFIG_COUNT ?? 0);
+  const env = {
+    GIT_CONFIG_COUNT: String(at + 1),
+    [`GIT_CONFIG_KEY_${at}`]: `url.${to}.insteadOf`,
+    [`GIT_CONFIG_VALUE_${at}`]: from,
+  };
+  return { url, env };
 }
 
 /** A branch, tag or hash, with `~` or `^` if need be. `HEAD` stands for the tip of `branch`. */

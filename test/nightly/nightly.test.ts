@@ -170,6 +170,16 @@ describe("nightly", () => {
     expect(stored(result, "summary.md")).toContain("BUILD FAILED");
   });
 
+  test("hides a value that it does not know, however the build quotes it", async () => {
+    const { run, stored } = project(".", {
+      env: { MIRROR_LOGIN: 'dummy"pass\\word', CMAKE_BUILD_TYPE: "Release" },
+      build: `${process.execPath} -p 'JSON.stringify([process.env.MIRROR_LOGIN, process.env.CMAKE_BUILD_TYPE])'; false`,
+    });
+    const [{ result }] = await run();
+    expect(stored(result, "build.log")).toContain('["[hidden]","Release"]');
+    expect(JSON.stringify(result)).not.toContain("dummy");
+  });
+
   test("a full disk of its own is not stored against the commit", async () => {
     // The build's own script swaps its log for a device that is always full, once.
     const once = join(scratch(), "once");
@@ -251,6 +261,26 @@ describe("nightly", () => {
       runners: [{ type: "My GPU" }],
       model: { name: "model-1" },
       metric: { name: "output_throughput", benchmark_values: [12.5] },
+    });
+  });
+
+  test("stores a benchmark's own log and records less secrets", async () => {
+    const args = { hf_token: "dummy-one", header: "dummy-two", dtype: "float16" };
+    const record = {
+      benchmark: { name: "own", extra_info: { args } },
+      model: { name: "m" },
+      metric: { name: "latency", benchmark_values: [2] },
+    };
+    const own = `cd "$GOLDENS_RESULTS"; echo "got $FEED" > own.log; echo '${JSON.stringify([record])}' > a.pytorch.json`;
+    const settings = { benchmarks: { own }, dashboard: "v3", env: { FEED: "dummy-three", BUILT: "{checkout}/out" } };
+    const { run, stored, folder, commits } = project(".", settings);
+    const [{ result }] = await run();
+    expect(stored(result, "benchmark-own/own.log")).toBe("got [hidden]\n");
+    const records = readFileSync(join(folder, "v3/plugin/main", commits[0], "My_GPU/benchmark_results.json"));
+    expect(JSON.parse(String(gunzipSync(records))).benchmark.extra_info.args).toEqual({
+      hf_token: "[hidden]",
+      header: "[hidden]",
+      dtype: "float16",
     });
   });
 
