@@ -1,4 +1,3 @@
-import { redactor, splitSecrets } from "../../harness/secrets.ts";
 import { shellLine } from "../../harness/shell.ts";
 
 /** A process to start, as data: what `--dry-run` prints is what runs. */
@@ -30,9 +29,8 @@ export function assignments(env: Record<string, string>): string[] {
   return Object.entries(env).map(([name, value]) => `${name}=${value}`);
 }
 
-/** The command as a line of shell. Its secrets are named, but their values are left out. */
+/** The command as a line of shell. */
 export function describeCommand({ argv, env }: Command): string {
-  const { open, secret } = splitSecrets(env);
-  const settings = [...assignments(open), ...Object.keys(secret).map((name) => `${name}=[hidden]`)];
-  return redactor(env)(shellLine(settings.length > 0 ? ["env", ...settings, ...argv] : argv));
+  const settings = assignments(env);
+  return shellLine(settings.length > 0 ? ["env", ...settings, ...argv] : argv);
 }

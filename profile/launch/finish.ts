@@ -20,7 +20,9 @@ export async function finish(
   const results: string[] = [];
   const process = start(command, {
     ...options,
-    onLine: (line) => (line.startsWith(resultMark) ? results.push(line.slice(resultMark.length)) : onLine?.(line)),
+    // Hiding a value could break a result's JSON.
+    onLine: (line, raw) =>
+      raw.startsWith(resultMark) ? results.push(raw.slice(resultMark.length)) : onLine?.(line, raw),
   });
   const problem = await withTimeLimit(limitSeconds, signal, (limited) =>
     Promise.race([process.exited, once(limited, "abort").then(() => `ran past its limit of ${limitSeconds} s`)]),

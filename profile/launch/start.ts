@@ -13,9 +13,11 @@ export interface StartOptions {
   launch: string[];
   /** The file that both output streams are appended to. */
   log: string;
+  /** By default it knows only the inherited variables. */
+  redact?: (text: string) => string;
   /** How long the process has between TERM and KILL. */
   graceSeconds: number;
-  onLine?: (line: string) => void;
+  onLine?: (line: string, raw: string) => void;
 }
 
 export interface Started {
@@ -29,7 +31,10 @@ export interface Started {
 
 const tailLines = 25;
 
-export function start(command: Command, { launch, log, graceSeconds, onLine }: StartOptions): Started {
+export function start(
+  command: Command,
+  { launch, log, redact = redactor(), graceSeconds, onLine }: StartOptions,
+): Started {
   const env = { ...command.env, ...(command.source && { [sourceVariable]: command.source }) };
   const remote = launch.length > 0;
   const group = startGroup(remote ? [...launch, "sh", "-s"] : command.argv, {
@@ -40,7 +45,6 @@ export function start(command: Command, { launch, log, graceSeconds, onLine }: S
   const child = group.process;
   if (remote) child.stdin.write(tethered(command.argv, env, graceSeconds));
   else child.stdin.end();
-  const redact = redactor(command.env);
   const logFailure = logLines([child.stdout, child.stderr], log, redact, onLine);
   // A dead server's children keep its pipes open, so the wait for the rest of its output is short.
   const gone = new Promise((resolve) => child.once("exit", resolve)).then(() => within(1, child));
@@ -54,7 +58,7 @@ export function start(command: Command, { launch, log, graceSeconds, onLine }: S
     exited: Promise.race([exited, unlogged]),
     async failure(what) {
       const lines = (await readFile(log, "utf8").catch(() => "")).split("\n").filter(Boolean);
-      const tail = lines.slice(-tailLines).map((line) => `\n  ${redact(line).slice(0, 400)}`);
+      const tail = lines.slice(-tailLines).map((line) => `\n  ${line.slice(0, 400)}`);
       return new GoldensError(
         `${command.name} ${what}.${tail.length > 0 ? ` The end of ${log}:` : ""}${tail.join("")}`,
       );

@@ -33,7 +33,7 @@ export function surveyCommand(
 
 export async function runSurvey(
   command: Command,
-  options: Pick<FinishOptions, "launch" | "log" | "signal">,
+  options: Pick<FinishOptions, "launch" | "log" | "redact" | "signal">,
 ): Promise<Survey> {
   // Under Slurm, the first step may have a container image to fetch.
   const [answer] = await finish(command, { ...options, limitSeconds: 3600, graceSeconds: 5 });

@@ -1,7 +1,8 @@
 import type { ResolvedTarget } from "../../../harness/config/resolve-target.ts";
-import { isSecretName, splitSecrets } from "../../../harness/secrets.ts";
+import { hideCredentials, isCredential, type Leaf, variablesIn, withheld } from "../../../harness/secrets.ts";
 import { engineOf } from "../plan/workers.ts";
 import type { Job } from "./schema.ts";
+import { namedWords } from "./secrets.ts";
 import {
   frontendOf,
   isDisaggregated,
@@ -26,9 +27,12 @@ function enginesOf(job: Job, target: ResolvedTarget): ResolvedTarget["engine"][]
   return [target.engine, ...Object.values(job.workers).map(({ engine }) => engine ?? {})];
 }
 
-function secretKeys(engine: ResolvedTarget["engine"]): string[] {
-  const { secret } = splitSecrets(engine);
-  return Object.keys(engine).filter((key) => isSecretName(key) || key in secret);
+/** An argument that is merely unknown has no other way to its server, so it is allowed, and hidden in what is stored. */
+function credentialKeys(settings: object, { reveal }: ResolvedTarget): string[] {
+  const isSure = (leaf: Leaf) => isCredential(leaf) || hideCredentials(leaf[1]) !== leaf[1];
+  return Object.entries(settings).flatMap(([key, value]) =>
+    withheld({ [key]: value }, reveal).some(isSure) ? key : [],
+  );
 }
 
 function engineKeys(job: Job, target: ResolvedTarget): string[] {
@@ -60,13 +64,19 @@ function deployment(job: Job, target: ResolvedTarget): Problems {
         `engine.${key} is derived automatically from the job's own settings`,
     ),
     ...enginesOf(job, target)
-      .flatMap(secretKeys)
+      .flatMap((engine) => credentialKeys(engine, target))
       .map((key) => `engine.${key} would show in process lists and logs: put it in env`),
-    ...[...(job.frontend_args ?? []), ...(job.benchmark.extra_args ?? [])]
-      .flatMap((word) => /^--([\w-]+)/.exec(word)?.[1] ?? [])
-      .map(
-        (flag) => isSecretName(flag) && `the value of "--${flag}" would show in process lists and logs: put it in env`,
-      ),
+    ...[job.frontend_args, job.benchmark.extra_args]
+      .flatMap(namedWords)
+      .flatMap(([flag, value]) => (isCredential([flag, value]) ? credentialKeys({ [flag]: value }, target) : []))
+      .map((flag) => `the value of "--${flag}" would show in process lists and logs: put it in env`),
+    ...Object.entries(job.slurm?.directives ?? {}).map(([name, given]) => {
+      const text = String(given);
+      const variables = Object.fromEntries(name === "export" ? variablesIn(text) : []);
+      const isSecret =
+        name === "export" ? withheld(variables, target.reveal).length > 0 : hideCredentials(text) !== text;
+      return isSecret && `slurm.directives.${name} would put a secret in the batch script: put it in env`;
+    }),
   ];
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { ResolvedTarget } from "../../../harness/config/resolve-target.ts";
-import { splitSecrets } from "../../../harness/secrets.ts";
+import { isCredential, withheld } from "../../../harness/secrets.ts";
 import { assignments, type Command, words } from "../../launch/command.ts";
 import type { Job } from "../job/schema.ts";
 import { nodeCount } from "../job/shape.ts";
@@ -50,6 +50,9 @@ export function siteOf(job: Job, target: ResolvedTarget, out: string, allocation
   const inContainer =
     container !== undefined &&
     words`--container-image ${container} --no-container-entrypoint --no-container-mount-home --container-mounts ${mounts.join(",")}`;
+  const given = [target, ...Object.values(job.workers)].map(({ env }) => ({ env }));
+  // By value, since a client gets the server's key under another name.
+  const secrets = new Set(withheld(given, target.reveal).map(([, value]) => value));
   // On one node, nothing has to be reachable from the network.
   const alone = allocation.nodes.length === 1;
   return {
@@ -60,14 +63,22 @@ export function siteOf(job: Job, target: ResolvedTarget, out: string, allocation
     model: mountsModel ? "/model" : model,
     place(command, { nodes, tasks }) {
       // Secrets go by inheritance alone: arguments show in `ps`, and in Slurm's records.
-      const { open, secret } = splitSecrets(command.env);
+      const variables = Object.entries(command.env);
+      const open = Object.fromEntries(variables.filter(([, value]) => !secrets.has(value)));
+      const secret = variables.filter(([, value]) => secrets.has(value));
+      // An image may set the same name, unless that is a credential's.
+      const kept = container ? secret.filter((variable) => !isCredential(variable)).map(([name]) => name) : [];
       // No --output: what comes back through srun has its secrets hidden before it is logged.
       const argv = words`srun --jobid ${allocation.jobId} --overlap --nodes ${nodes.length} --ntasks ${tasks ?? 1}
         --nodelist ${nodes.map(({ name }) => name).join(",")}
         ${tasks !== undefined && words`--ntasks-per-node ${tasks / nodes.length} --mpi pmix --oversubscribe --kill-on-bad-exit`}
-        ${inContainer}`;
+        ${inContainer} ${kept.length > 0 && `--container-env=${kept}`}`;
       // Slurm and container images both overwrite inherited variables, such as CUDA_VISIBLE_DEVICES.
-      return { ...command, argv: [...argv, "env", ...assignments(open), ...command.argv], env: secret };
+      return {
+        ...command,
+        argv: [...argv, "env", ...assignments(open), ...command.argv],
+        env: Object.fromEntries(secret),
+      };
     },
   };
 }

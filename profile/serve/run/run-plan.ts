@@ -4,7 +4,8 @@ import type { JobOptions } from "../../../harness/job.ts";
 import { version } from "../../../harness/package.ts";
 import { toProvenance } from "../../../harness/provenance.ts";
 import { runSurvey } from "../../launch/survey.ts";
-import type { Plan } from "../plan/plan.ts";
+import { jobRedactor, shownOrder } from "../job/secrets.ts";
+import { type Plan, planJob } from "../plan/plan.ts";
 import { workloadOf } from "../plan/runners.ts";
 import { logPath } from "../plan/site.ts";
 import { collectProfiles, resultFile, type ServeResult } from "./results.ts";
@@ -21,15 +22,20 @@ export async function runPlan(plan: Plan, options: JobOptions): Promise<ServeRes
   const survey = await runSurvey(plan.survey, {
     launch: target.launch,
     log: logPath(out, "survey"),
+    redact: jobRedactor(plan),
     signal: options.signal,
   });
+  const shown = planJob(shownOrder(plan), plan.allocation);
   const servers = new Servers(plan, options);
   const rounds = await servers
     .start()
     .then(() => runTraffic(plan, servers, options))
-    .finally(() => {
+    .finally(async () => {
       options.onProgress?.("ending the servers");
-      return servers.end();
+      await servers.end();
+      // The servers needed their files of settings whole, but what stays is stored.
+      for (const [file, content] of shown.stages.flat().flatMap(({ files = {} }) => Object.entries(files)))
+        await writeFile(join(out, file), content);
     });
   const result: ServeResult = {
     out,
@@ -43,8 +49,8 @@ export async function runPlan(plan: Plan, options: JobOptions): Promise<ServeRes
       goldens: version,
       host: survey.host,
       model: job.model.path ?? target.model,
-      engine: target.engine,
-      job,
+      engine: shown.target.engine,
+      job: shown.job,
       slurm: plan.allocation && { job: plan.allocation.jobId, nodes: plan.allocation.nodes.map(({ name }) => name) },
     }),
   };

@@ -5,6 +5,7 @@ import { execa } from "execa";
 import { GoldensError } from "../../../harness/errors.ts";
 import type { JobOptions } from "../../../harness/job.ts";
 import { type Started, start } from "../../launch/start.ts";
+import { jobRedactor } from "../job/secrets.ts";
 import type { Call } from "../plan/context.ts";
 import type { Plan } from "../plan/plan.ts";
 import { logPath } from "../plan/site.ts";
@@ -43,7 +44,12 @@ export class Servers {
       this.signal.throwIfAborted();
       if (stage[0]!.name !== "frontend") this.workersStartedAt = Date.now();
       const started = stage.map((server) =>
-        start(server, { launch: target.launch, log: logPath(out, server.name), graceSeconds }),
+        start(server, {
+          launch: target.launch,
+          log: logPath(out, server.name),
+          redact: jobRedactor(this.plan),
+          graceSeconds,
+        }),
       );
       for (const process of started) this.watch(process);
       for (const [index, { name, health }] of stage.entries())

@@ -3,6 +3,7 @@ import { GoldensError } from "../../../harness/errors.ts";
 import type { JobOptions } from "../../../harness/job.ts";
 import type { Command } from "../../launch/command.ts";
 import { finish } from "../../launch/finish.ts";
+import { jobRedactor } from "../job/secrets.ts";
 import type { Plan } from "../plan/plan.ts";
 import { logPath } from "../plan/site.ts";
 import { type RoundResult, readRound } from "./results.ts";
@@ -18,7 +19,13 @@ export async function runTraffic(plan: Plan, servers: Servers, options: JobOptio
   const run = (command: Command) => {
     options.onProgress?.(`running ${command.name}`);
     const limits = { limitSeconds: job.benchmark.timeout_secs, graceSeconds: 5 };
-    return finish(command, { launch: target.launch, log: logPath(out, "benchmark"), signal, ...limits });
+    return finish(command, {
+      launch: target.launch,
+      log: logPath(out, "benchmark"),
+      redact: jobRedactor(plan),
+      signal,
+      ...limits,
+    });
   };
   const { type, delay_secs = 0, duration_secs = 0, benchmark_duration_secs } = job.profiling;
   const windowEnd = type === "nsys-time" ? servers.workersStartedAt + (delay_secs + duration_secs) * 1000 : undefined;

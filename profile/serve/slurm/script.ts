@@ -6,6 +6,8 @@ import type { Order } from "../plan/plan.ts";
 import { logPath } from "../plan/site.ts";
 
 export const orderFile = "job.json";
+/** Carries the whole order to the job, since the file holds only what may be stored. */
+export const orderVariable = "GOLDENS_ORDER";
 
 /** The batch script, which runs goldens again on the allocation's first node. */
 export function batchScript({ job, out }: Order): string {

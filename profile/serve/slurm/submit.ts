@@ -5,33 +5,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { GoldensError } from "../../../harness/errors.ts";
 import type { JobOptions } from "../../../harness/job.ts";
-import { splitSecrets } from "../../../harness/secrets.ts";
+import { shownOrder } from "../job/secrets.ts";
 import type { Order } from "../plan/plan.ts";
 import { logPath } from "../plan/site.ts";
 import { resultFile, type ServeResult } from "../run/results.ts";
-import { batchScript, orderFile } from "./script.ts";
+import { batchScript, orderFile, orderVariable } from "./script.ts";
 
 /** Writes the order and the batch script, and submits them. Returns the job's id. */
 export async function submit(order: Order): Promise<string> {
-  const { job, target, out } = order;
-  // Secrets reach the job through sbatch's environment, and so stay out of the folder.
-  const secrets = {};
-  const open = <Settings extends { env?: Record<string, string> }>(settings: Settings) => {
-    const { open: env, secret } = splitSecrets(settings.env ?? {});
-    Object.assign(secrets, secret);
-    return { ...settings, env };
-  };
-  const stored = {
-    out,
-    target: open(target),
-    job: {
-      ...job,
-      workers: Object.fromEntries(Object.entries(job.workers).map(([phase, settings]) => [phase, open(settings)])),
-    },
-  };
-  await writeFile(join(out, orderFile), `${JSON.stringify(stored, null, 2)}\n`);
+  const { out } = order;
+  await writeFile(join(out, orderFile), `${JSON.stringify(shownOrder(order), null, 2)}\n`);
   await writeFile(join(out, "job.sbatch"), batchScript(order));
-  const answer = await execa("sbatch", ["--parsable", join(out, "job.sbatch")], { env: secrets, reject: false });
+  const env = { [orderVariable]: JSON.stringify(order) };
+  const answer = await execa("sbatch", ["--parsable", join(out, "job.sbatch")], { env, reject: false });
   if (answer.failed) throw new GoldensError(`sbatch did not take the job: ${answer.stderr || answer.originalMessage}`);
   return answer.stdout.split("\n").at(-1)!.split(";")[0]!;
 }

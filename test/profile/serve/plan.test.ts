@@ -163,6 +163,18 @@ test("each process is an srun in the container, with its secrets outside its arg
   );
 });
 
+test("an unknown variable stays out of srun's arguments, and wins over the image's", () => {
+  const [worker] = servers({ slurm: {}, model: { container: "image" } }, { env: { FLAVOUR: "vanilla" } });
+  expect(worker.env).toEqual({ FLAVOUR: "vanilla" });
+  expect(worker.argv.join(" ")).toMatch(/--container-env=FLAVOUR env (?!.*vanilla)/);
+});
+
+test("a batch script exports settings, and no unknown value", () => {
+  const exporting = (names) => order({ slurm: { directives: { export: names } } });
+  expect(batchScript(exporting("ALL,NCCL_ALGO=Ring"))).toContain("--export=ALL,NCCL_ALGO=Ring");
+  expect(() => exporting("ALL,NCCL_ALGO=Ring,FEED=dummy")).toThrow(/slurm.directives.export would put a secret/);
+});
+
 test("a TRT-LLM worker is one MPI launch, with its settings in a file", () => {
   const job = {
     backend: "trtllm",

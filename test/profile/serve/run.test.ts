@@ -122,6 +122,21 @@ test("a dry run prints commands that a shell can read, hides secrets, and starts
   expect([events(), existsSync(options.out)]).toEqual([[], false]);
 });
 
+test("unknown values reach the servers, but neither a dry run nor a file", async () => {
+  const serve = { benchmark: { ...traffic, extra_args: ["--header", "team=dummy-one", "--burstiness=0.5"] } };
+  const { folder, options, entries, written } = await project({
+    serve,
+    env: { HF_TOKEN: "dummy-two", FEED: "dummy-three", FLAVOUR: "vanilla", NCCL_ALGO: "Ring" },
+    engine: { additional_config: { motto: "dummy-four", level: 2 } },
+  });
+  const { stdout } = await goldens(["bench", "serve", "--dry-run", "--reveal", "FLAVOUR"], { cwd: folder });
+  for (const shown of ["FLAVOUR=vanilla NCCL_ALGO=Ring", '{"motto":"[hidden]","level":2}', "--burstiness=0.5"])
+    expect(stdout).toContain(shown);
+  await benchServe(options);
+  expect(entries()[0].token).toBe("dummy-two");
+  expect(stdout + written()).not.toContain("dummy");
+});
+
 test("a key among the frontend's arguments is refused too", async () => {
   const { folder } = await project({ bench: { serve: { frontend_args: ["--api-key", "hunter22"] } } });
   const { stderr, exitCode } = await goldens(["bench", "serve", "--dry-run"], { cwd: folder });

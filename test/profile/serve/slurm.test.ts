@@ -37,12 +37,12 @@ describe.skipIf(!canRunSlurm)("on a one-node Slurm (needs root and Debian's slur
   });
 
   test("a secret reaches the worker and no file; a failure's cause reaches the user", async () => {
-    const env = { HF_TOKEN: "not-a-real-token", FAULT: "crash" };
+    const env = { HF_TOKEN: "not-a-real-token", FEED: "dummy-feed", FAULT: "crash" };
     const { folder, options, entries, written } = await project({ serve: noGpus, env });
     const { stderr, exitCode } = await run(folder, "--out", options.out);
     expect([exitCode, entries()[0].token]).toEqual([2, env.HF_TOKEN]);
     expect(stderr).toContain("CUDA out of memory");
-    expect(stderr + written()).not.toContain(env.HF_TOKEN);
+    expect(stderr + written()).not.toMatch(/not-a-real-token|dummy-feed/);
   });
 
   test("Ctrl-C cancels the job", async () => {
