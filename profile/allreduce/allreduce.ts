@@ -8,6 +8,7 @@ import type { JobOptions } from "../../harness/job.ts";
 import { packageFile, version } from "../../harness/package.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { type Provenance, toProvenance } from "../../harness/provenance.ts";
+import { redactor, withoutSecrets } from "../../harness/secrets.ts";
 import { type Command, runSource, words } from "../launch/command.ts";
 import { finish } from "../launch/finish.ts";
 import { claimFolder } from "../launch/folder.ts";
@@ -68,6 +69,7 @@ export async function runAllReduce(
   const request = { engine: "vllm", model: target.model };
   const survey = await runSurvey(surveyCommand(target.python, { ...backendEnv(given), ...target.env }, request), {
     launch: target.launch,
+    redact: redactor(target),
     log,
     signal,
   });
@@ -89,6 +91,7 @@ export async function runAllReduce(
   const onLine = (line: string) => line && onProgress?.(line);
   const printed = await finish(torchrunCommand(target, settings), {
     launch: target.launch,
+    redact: redactor(target),
     log,
     signal,
     onLine,
@@ -106,7 +109,11 @@ export async function runAllReduce(
     goldens: version,
     host: survey.host,
     model: target.model,
-    env: { ...Object(survey.machine.env), ...backendEnv(settings), ...target.env },
+    env: {
+      ...Object(survey.machine.env),
+      ...backendEnv(settings),
+      ...withoutSecrets({ env: target.env }, target.reveal).env,
+    },
   });
   const result: AllReduceResult = { verdict, out, settings, sizes, provenance };
   const resultFile = `raw/allreduce-tp${settings.tp}.json`;

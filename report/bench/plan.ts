@@ -1,13 +1,15 @@
 import { printable } from "../../harness/format.ts";
-import { redactor } from "../../harness/secrets.ts";
 import { shellLine } from "../../harness/shell.ts";
 import { type Command, describeCommand } from "../../profile/launch/command.ts";
+import { shownOrder } from "../../profile/serve/job/secrets.ts";
 import type { Call } from "../../profile/serve/plan/context.ts";
 import type { Plan } from "../../profile/serve/plan/plan.ts";
+import { previewJob } from "../../profile/serve/serve.ts";
 import { batchScript } from "../../profile/serve/slurm/script.ts";
 
 /** A plan as commented shell, in the order in which it runs. */
-export function renderPlan(plan: Plan): string {
+export function renderPlan(whole: Plan): string {
+  const plan = previewJob(shownOrder(whole));
   const { job, target, stages, probe, rounds } = plan;
   const shown = (command: Command) => [`# ${command.name}`, describeCommand(command)];
   const posts = (title: string, calls: Call[]) => (calls.length > 0 ? [[`# ${title}`, ...calls.map(curl)]] : []);
@@ -35,9 +37,7 @@ export function renderPlan(plan: Plan): string {
     ...(rounds.length > 0 ? traffic : manual),
     ...posts("stop profiling", plan.stopProfiling),
   ];
-  return printable(
-    redactor(target.env, target.engine, job.workers)(`${blocks.map((lines) => lines.join("\n")).join("\n\n")}\n`),
-  );
+  return printable(`${blocks.map((lines) => lines.join("\n")).join("\n\n")}\n`);
 }
 
 function curl({ url, body }: Call): string {
