@@ -2,7 +2,8 @@ import { Command, CommanderError } from "commander";
 import { explained, GoldensError, messageOf } from "../harness/errors.ts";
 import { printable } from "../harness/format.ts";
 import { version } from "../harness/package.ts";
-import { redactor } from "../harness/secrets.ts";
+import { hideCredentials } from "../harness/secrets.ts";
+import { usageError } from "./arguments.ts";
 import { addCaptureCommands } from "./commands/capture.ts";
 import { addCompareCommands } from "./commands/compare.ts";
 import { addExportCommands } from "./commands/export.ts";
@@ -23,6 +24,7 @@ const program = new Command("goldens")
     await checkReportPaths(command);
     accepted = true;
   })
+  .configureOutput({ outputError: (message, write) => write(usageError(message)) })
   .exitOverride();
 for (const add of [
   addStartCommands,
@@ -59,5 +61,5 @@ function report(thrown: unknown): void {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
   if (error instanceof CommanderError) return;
   const text = error instanceof Error && !(error instanceof GoldensError) ? String(error.stack) : messageOf(error);
-  process.stderr.write(`goldens: ${printable(redactor()(text))}\n`);
+  process.stderr.write(`goldens: ${printable(hideCredentials(text))}\n`);
 }
