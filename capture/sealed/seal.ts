@@ -12,7 +12,7 @@ import { isCredential, leavesOf, secrecyRules, splitSecrets, withoutSecrets } fr
 import { defaultEnv } from "../engine/bootstrap.ts";
 import { encodeFrame } from "../engine/frames.ts";
 import type { EngineTarget } from "../engine/settings.ts";
-import { needsProduction } from "../passes/production.ts";
+import { replayNeedsProduction } from "../passes/production.ts";
 import { engineTarget, prepareReplay } from "../prepare.ts";
 import { Recording } from "../recording.ts";
 import type { CaptureSettings } from "../request.ts";
@@ -45,7 +45,7 @@ export async function sealJob(
   const draft = await makeDraftFolder(out);
   try {
     onProgress?.(`writing ${out}`);
-    const production = !layers && needsProduction(target, options.production);
+    const production = replayNeedsProduction(target, options, golden);
     const [starts, operations] = [[] as object[], [] as string[]];
     for (const start of engineStarts(new Recording(draft, target, options.onNotice), plan, production)) {
       const statuses: string[] = [];

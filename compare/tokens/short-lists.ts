@@ -8,6 +8,9 @@ import { isAmbiguous, type Vocabulary } from "./vocabulary.ts";
 /** OpenAI's server gives no more, and nor does vLLM's by default. */
 const serverCap = 20;
 
+/** A probability below this is zero in float16, so its logarithm may honestly be minus infinity. */
+const underflow = Math.log(2 ** -24);
+
 type SideName = "golden" | "candidate";
 
 /** A step at which one side gives fewer logprobs than the other shows that it should. */
@@ -43,7 +46,7 @@ export function listLengths(measures: Measures, vocabulary: Vocabulary, topK = I
       if (ours === theirs || listed >= most[side]) continue;
       const [step, longer] = [scored.step[row]!, side === "golden" ? own.candidate! : own.golden];
       const wanted = Math.min(Math.max(ours, theirs) - Number(endsInEmitted(longer, step)), most[side]);
-      const found = listed < wanted && shortage(own[side]!, step, listed, wanted, vocabulary);
+      const found = listed < wanted && shortage(own[side]!, longer, step, listed, wanted, vocabulary);
       if (found) (found.mayShareText ? sharedText : short).push({ prompt, step, side, why: found.why, listed, wanted });
     }
   });
@@ -65,9 +68,11 @@ function usualLength(sides: Side[]): number {
 
 /** The emitted token can be one more entry, below the others. */
 function endsInEmitted({ top, logprobs }: Side, step: number): boolean {
-  return (
-    top?.logprobs.subarray(top.starts[step], top.ends[step]).every((logprob) => logprob >= logprobs[step]!) ?? true
-  );
+  return logprobsAt(top, step).every((logprob) => logprob >= logprobs[step]!);
+}
+
+function logprobsAt(top: TopTable | undefined, step: number): number[] {
+  return Array.from(top?.logprobs.subarray(top.starts[step], top.ends[step]) ?? []);
 }
 
 function hasSharedText(top: TopTable, step: number, { slotOf }: Vocabulary): boolean {
@@ -75,9 +80,19 @@ function hasSharedText(top: TopTable, step: number, { slotOf }: Vocabulary): boo
 }
 
 /** Nothing, where the list names text that several tokens are known to share. */
-function shortage({ top, tokens }: Side, step: number, listed: number, wanted: number, vocabulary: Vocabulary) {
-  const logprobs = top?.logprobs.subarray(top.starts[step], top.ends[step]) ?? new Float32Array();
-  if (logprobs.some((logprob) => logprob <= serverFloor)) return { why: "impossible" as const };
+function shortage(
+  { top, tokens }: Side,
+  longer: Side,
+  step: number,
+  listed: number,
+  wanted: number,
+  vocabulary: Vocabulary,
+) {
+  const logprobs = logprobsAt(top, step);
+  if (logprobs.some((logprob) => logprob <= serverFloor)) {
+    const likely = logprobsAt(longer.top, step).filter((logprob) => logprob > underflow).length;
+    return { why: likely > listed ? ("impossible" as const) : ("absent" as const) };
+  }
   if (top && logprobs.length > wanted / 2 && hasSharedText(top, step, vocabulary)) return undefined;
   const mayShareText = typeof tokens[step] === "string" && listed >= wanted / 2;
   return {

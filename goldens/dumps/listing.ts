@@ -44,15 +44,17 @@ export function filesUnder(root: string): Map<string, string> {
   function walk(folder: string, prefix: string, above: string[]): void {
     const real = realpathSync(folder);
     if (above.includes(real)) return;
+    const inner: string[] = [];
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
       if (!isShown(entry.name)) continue;
       const path = folder + entry.name;
       const kind = entry.isSymbolicLink() ? statSync(path, { throwIfNoEntry: false }) : entry;
-      if (kind?.isDirectory()) walk(path + sep, `${prefix}${entry.name}/`, [...above, real]);
+      if (kind?.isDirectory()) inner.push(entry.name);
       else if (!kind || kind.isFile()) files.set(prefix + entry.name, path);
       if (files.size > mostFiles)
         throw new GoldensError(`${root} holds over ${count(mostFiles, "file")}. Name the folder of one run.`);
     }
+    for (const name of inner) walk(folder + name + sep, `${prefix}${name}/`, [...above, real]);
   }
   walk(join(root, sep), "", []);
   return files;

@@ -92,7 +92,8 @@ export function readJsonFile(text: string, path: string, { tokenText, batches }:
 function isFailure(value: Record<string, unknown>): boolean {
   const status = value.status_code ?? value.status ?? value.code;
   const isRefusal = "detail" in value && Object.keys(value).length === 1;
-  return isRefusal || Number(status) >= 400 || ["choices", "response", "custom_id"].some((key) => key in value);
+  const isEmpty = "choices" in value && !Object(value.choices)[0];
+  return isRefusal || Number(status) >= 400 || isEmpty || "response" in value || "custom_id" in value;
 }
 
 /** What a client saves in place of a response that did not come: nothing, a message, or the request alone. */

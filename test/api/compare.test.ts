@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { capture, compare, verify } from "../../api/index.ts";
@@ -21,12 +21,11 @@ test("after a replay that failed, the one before it passes no gate, and stays wh
   await expect(capture({ config, replay: true, python: "/no/such/python" })).rejects.toThrow();
   expect(await compare({ config })).toMatchObject({
     verdict: "inconclusive",
-    summary: expect.stringMatching(/^the candidate is outdated: .* has not finished/),
+    summary: expect.stringMatching(/^the candidate: it is outdated: .* has not finished/),
   });
-  expect(await compare({ golden, candidate })).toMatchObject({
-    verdict: "pass",
-    notes: [expect.stringContaining("outdated")],
-  });
+  symlinkSync(candidate, `${candidate}-link`);
+  for (const named of [candidate, `${candidate}/`, `${candidate}-link`])
+    expect((await compare({ golden, candidate: named })).verdict).toBe("inconclusive");
   await verify({ run: candidate });
 
   await replay();
@@ -44,7 +43,7 @@ test("so it is with a replay in a store", async () => {
   await pushRun(candidate, stored);
   expect((await compare({ config })).verdict).toBe("pass");
   await expect(capture({ config, replay: true, python: "/no/such/python" })).rejects.toThrow("cannot start");
-  expect((await compare({ config })).summary).toMatch(/^the candidate is outdated/);
+  expect((await compare({ config })).summary).toMatch(/^the candidate: it is outdated/);
   await pushRun(await replay(), stored, { replace: true });
   expect((await compare({ config })).verdict).toBe("pass");
 });

@@ -26,7 +26,7 @@ describe.skipIf(!canMount)("on a small disk", () => {
   test("a replay that finds it full still outdates the one before", async () => {
     const script = `cd disk; cp -r "$2" candidate; echo "{ golden: $1, candidate: candidate }" >goldens.yaml
       cat /dev/zero >fill; goldens capture --replay --python false; goldens compare`;
-    expect((await besideDisk("16m", script, golden, candidate)).stdout).toContain("the candidate is outdated");
+    expect((await besideDisk("16m", script, golden, candidate)).stdout).toContain("the candidate: it is outdated");
   });
 
   test.each(["capture --model any --python false --out disk", 'pull "$1" disk', 'seal "$1" --out disk'])(

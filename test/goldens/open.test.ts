@@ -25,7 +25,10 @@ test("tensors in a folder are named by their files, and none is lost", async () 
   writeFileSync(join(folder, "._x.npy"), "a resource fork");
   writeFileSync(join(folder, "config.json"), "{}");
   expect(await namesIn(folder, { names: { x: "input" } })).toEqual(["input", "step1/state/a.b", "step1/state/a.b#1"]);
-  expect((await openRun(folder)).notes).toEqual(["values that are not tensors are not compared: step1/state/epoch"]);
+  expect(await openRun(folder)).toMatchObject({
+    values: new Map([["step1/state/epoch", 3]]),
+    otherFiles: new Map([["config.json", join(folder, "config.json")]]),
+  });
 });
 
 test("a missing, empty or foreign path is an error that says so", async () => {
@@ -35,7 +38,7 @@ test("a missing, empty or foreign path is an error that says so", async () => {
   writeFileSync(join(folder, "notes.txt"), "can this be compared?\n");
   await expect(openRun(folder)).rejects.toThrow(/is not a capture, .* It holds notes\.txt/);
   await expect(openRun(join(folder, "notes.txt"))).rejects.toThrow(/notes\.txt is not a capture/);
-  await writePt(join(folder, "loss.pt"), { loss: 0.5 });
+  await writePt(join(folder, "loss.pt"), { epoch: 5 });
   await expect(openRun(join(folder, "loss.pt"))).rejects.toThrow(/holds no tensors/);
 });
 

@@ -28,12 +28,12 @@ test("a prompt that rides in the golden's calls is compared, and is not their pa
 });
 
 test.each([
-  ['case "prompt-0"', (call) => call > 2],
-  ["the decode steps", (call) => calls[call].length > 1],
-])("a dump that lacks %s does not pass", async (words, isKept) => {
+  ['position 0 of case "prompt-0"', (call) => call > 2],
+  ['position 5 of case "prompt-0"', (call) => calls[call].length > 1],
+])("a dump that lacks rows from %s on does not pass", async (words, isKept) => {
   expect(await judge({}, { edit: (entries, { call }) => isKept(call) && entries })).toMatchObject({
     verdict: "inconclusive",
-    summary: expect.stringContaining(`holds no rows of ${words}`),
+    summary: expect.stringContaining(`first at ${words}`),
   });
 });
 

@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compareTokens } from "../../../compare/tokens/compare-tokens.ts";
-import { openRun } from "../../../goldens/open.ts";
 import { listsOf } from "../../../goldens/logprobs/top-table.ts";
+import { openRun } from "../../../goldens/open.ts";
 import { hasShared, scratch, shared } from "../../support/folders.ts";
 
 async function open(...path) {

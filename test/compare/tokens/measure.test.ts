@@ -19,9 +19,11 @@ test("lists with no token in common are far apart", () => {
 
 test("a floored entry is a token below the list, not a difference of thousands", () => {
   const [golden, candidate] = [written("a", { x: 0.9, y: 0.09, z: 1e-30 }), written("a", { x: 0.9, y: 0.09, z: 0 })];
-  expect(compareTokens({ golden: [golden], candidate: [candidate] }).identical).toBe(true);
-  candidate.top[0].logprobs[2] = -9999;
-  expect(compareTokens({ golden: [golden], candidate: [candidate] }).identical).toBe(true);
+  for (const floor of [-Infinity, -9999]) {
+    candidate.top[0].logprobs[2] = floor;
+    const { kl, error, verdict } = compareTokens({ golden: [golden], candidate: [candidate] });
+    expect([kl.value, error.value, verdict]).toEqual([expect.closeTo(0, 6), 0, "inconclusive"]);
+  }
 });
 
 test("KL equals the whole vocabulary's with full lists, and stays near or below it with short ones", () => {

@@ -40,9 +40,10 @@ describe("healthy runs", () => {
     expect(result.verdict).toBe("pass");
   });
 
-  test("pass with another k on each side", () => {
+  test("pass with a longer list, or with a shorter one where that is asked for", () => {
     for (const k of [0, 1, 5, 50]) {
-      const result = judge(port({ k, noise: 0 }));
+      const result = judge(port({ k, noise: 0 }), { topK: k });
+      expect(judge(port({ k, noise: 0 })).verdict).toBe(k < 20 ? "inconclusive" : "pass");
       expect(result).toMatchObject({ verdict: "pass", identical: true });
       expect(result.kl.max).toBeLessThan(0.01);
     }

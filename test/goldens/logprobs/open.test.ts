@@ -2,9 +2,9 @@ import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { openRun } from "../../../goldens/open.ts";
 import { parsePythonJson } from "../../../goldens/logprobs/python-json.ts";
 import { listsOf } from "../../../goldens/logprobs/top-table.ts";
+import { openRun } from "../../../goldens/open.ts";
 import { GoldensError } from "../../../harness/errors.ts";
 import { hasShared, scratch, shared } from "../../support/folders.ts";
 
@@ -86,13 +86,12 @@ describe("layouts", () => {
     save("# notes", "d.md", folder);
     expect(await openRun(folder)).toMatchObject({
       cases: [{ name: "a" }],
-      notes: [expect.stringContaining("b.json")],
+      unread: [{ what: expect.stringMatching(/b\.json$/) }],
     });
   });
 
-  test("other files and folders are not claimed", async () => {
-    for (const path of [save({ a: 1 }), save("PK", "x.pt"), scratch()])
-      expect(await openRun(path)).toBeUndefined();
+  test("other JSON is not claimed", async () => {
+    await expect(openRun(save({ a: 1 }))).rejects.toThrow("is not a capture");
   });
 });
 
@@ -153,10 +152,8 @@ describe("bad files", () => {
     await fc.assert(
       fc.asyncProperty(fc.nat(sound.length), fc.nat(12), piece, async (at, length, inserted) => {
         try {
-          const run = await openRun(
-            save(sound.slice(0, at) + inserted + sound.slice(at + length), "f.json", folder),
-          );
-          for (const { tokens, logprobs, top = tokens } of run ? withLists(run) : []) {
+          const run = await openRun(save(sound.slice(0, at) + inserted + sound.slice(at + length), "f.json", folder));
+          for (const { tokens, logprobs, top = tokens } of withLists(run)) {
             expect([logprobs.length, top.length]).toEqual([tokens.length, tokens.length]);
           }
         } catch (error) {
