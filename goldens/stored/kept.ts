@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { shellWord } from "../../harness/shell.ts";
+import { placeOf } from "./place.ts";
 
 /** Where the run at `target` is kept once it is replaced at this time. Later times sort later. */
 export function keptPath(target: string, time: Date): string {
@@ -19,9 +20,11 @@ export function lastKept(target: string): string | undefined {
 
 /** A reader changes nothing, so it only says where a run is whose replacement was cut off. */
 export function requireNotSetAside(target: string): void {
-  const kept = existsSync(target) ? undefined : lastKept(target);
+  if (existsSync(target) || !existsSync(`${dirname(target)}/`)) return;
+  const place = placeOf(target);
+  const kept = lastKept(place);
   if (kept)
     throw new GoldensError(
-      `${target} does not exist. The run that was last replaced there is whole: \`mv ${shellWord(kept)} ${shellWord(target)}\` puts it back.`,
+      `${target} does not exist. The run that was last replaced there is whole: \`mv ${shellWord(kept)} ${shellWord(place === resolve(target) ? target : place)}\` puts it back.`,
     );
 }

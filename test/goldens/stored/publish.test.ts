@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, renameSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, renameSync, symlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -30,6 +30,14 @@ test("after a kill between the two renames, a reader names the old run and a wri
   await expect(pull({ from: newer, to: run })).rejects.toThrow("holds another run");
   expect(await wholeManifest(run)).toBe(await wholeManifest(older));
   expect(existsSync(kept)).toBe(false);
+});
+
+test("a reader that comes through links is told the same", async () => {
+  const { run, kept } = await interrupted(0);
+  const [near, far] = [join(scratch(), "near"), join(scratch(), "far")];
+  symlinkSync(run, near);
+  symlinkSync(near, far);
+  for (const link of [near, `${far}/`]) await expect(inspect({ run: link })).rejects.toThrow(`mv ${kept} ${run}`);
 });
 
 test("a run that was replaced long before the kill stays where it is kept", async () => {
