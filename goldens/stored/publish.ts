@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, renameSync, statSync } from "node:fs";
-import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { GoldensError, hasCode } from "../../harness/errors.ts";
 import { keptPath, lastKept } from "./kept.ts";
-import { manifestName } from "./manifest.ts";
+import { withLock } from "./lock.ts";
+import { type Manifest, manifestName } from "./manifest.ts";
 import { placeOf, requireReplaceable } from "./place.ts";
-import { readManifest } from "./read-manifest.ts";
+import { parseManifest } from "./read-manifest.ts";
 
 const draftPrefix = (target: string) => `.${basename(target)}.draft-${hostname()}-`;
 
@@ -28,7 +29,11 @@ async function putBack(target: string): Promise<void> {
   if (!kept) return;
   for (const draft of await deadDrafts(target)) {
     const finished = statSync(join(draft, manifestName), { throwIfNoEntry: false })?.mtimeMs;
-    if (finished && keptPath(target, new Date(Math.floor(finished))) <= kept) return rename(kept, target);
+    if (finished && keptPath(target, new Date(Math.floor(finished))) <= kept)
+      return rename(kept, target).catch((error: unknown) => {
+        // Another writer may have put it back first.
+        if (!existsSync(target)) throw error;
+      });
   }
 }
 
@@ -51,31 +56,54 @@ function hasEnded(pid: number): boolean {
   }
 }
 
+export interface Occupant {
+  manifest: Manifest;
+  manifestBytes: Buffer;
+}
+
 /** What a writer finds at `target`. A folder that holds anything but one run is refused, because publishing would remove it. */
-export async function occupant(target: string): Promise<"golden" | "replay" | undefined> {
+export async function occupant(target: string): Promise<Occupant | undefined> {
   await putBack(placeOf(target));
-  const names = existsSync(target) ? await readdir(target) : [];
-  if (names.length === 0) return undefined;
-  if (!names.includes(manifestName))
-    throw new GoldensError(`${target} holds files that are not a run. Choose an empty or new folder.`);
-  return (await readManifest(target)).kind;
+  const path = join(target, manifestName);
+  try {
+    const names = await readdir(target);
+    if (names.length === 0) return undefined;
+    if (!names.includes(manifestName))
+      throw new GoldensError(`${target} holds files that are not a run. Choose an empty or new folder.`);
+    const manifestBytes = await readFile(path);
+    return { manifestBytes, manifest: parseManifest(new TextDecoder().decode(manifestBytes), path) };
+  } catch (error) {
+    if (!hasCode(error, "ENOENT")) throw error;
+    return undefined;
+  }
 }
 
 /**
- * Renames a whole draft to its target. A replay that was there is removed, unless `keepReplay` is set or its folder holds
- * other files. What is kept lies beside the target, and its new path is returned.
+ * Renames a whole draft to its target, in the place of the `expected` run. Where another has come since, nothing changes
+ * and the answer is false. A replay that was there is removed, unless `keepReplay` is set or its folder holds other
+ * files. What is `kept` lies beside the target.
  */
-export async function publishFolder(draft: string, name: string, keepReplay = false): Promise<string | undefined> {
-  const [kind, target] = [await occupant(name), placeOf(name)];
-  if (kind === undefined) return void (await rename(draft, target));
-  const { files } = await readManifest(target);
-  const keep =
-    keepReplay || kind === "golden" || (await readdir(target)).some((own) => own !== manifestName && !files[own]);
-  const aside = keptPath(target, new Date());
-  // Node cannot exchange two folders. With nothing between these calls, a kill almost never leaves the old run aside.
-  renameSync(target, aside);
-  renameSync(draft, target);
-  if (keep) return aside;
+export async function publishFolder(
+  draft: string,
+  name: string,
+  expected: Occupant | undefined,
+  keepReplay = false,
+): Promise<{ kept?: string } | false> {
+  const target = placeOf(name);
+  const moved = await withLock(target, async () => {
+    const present = await occupant(name);
+    if (!present) return rename(draft, target).then(() => undefined);
+    if (!expected?.manifestBytes.equals(present.manifestBytes)) return false;
+    const aside = keptPath(target, new Date());
+    // Node cannot exchange two folders. With nothing between these calls, a kill almost never leaves the old run aside.
+    renameSync(target, aside);
+    renameSync(draft, target);
+    return { aside, manifest: present.manifest };
+  });
+  if (!moved) return moved ?? {};
+  const [aside, { kind, files }] = [moved.aside, moved.manifest];
+  if (keepReplay || kind === "golden" || (await readdir(aside)).some((own) => own !== manifestName && !files[own]))
+    return { kept: aside };
   await rm(aside, { recursive: true });
-  return undefined;
+  return {};
 }

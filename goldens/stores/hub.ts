@@ -1,3 +1,4 @@
+import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import * as z from "zod";
 import { GoldensError } from "../../harness/errors.ts";
@@ -57,7 +58,7 @@ export function hubStore(location: string, options: StoreOptions): Store {
       }
       return names;
     },
-    async write({ files, marker, exclusive }) {
+    async write({ files, marker, exclusive, replaces }) {
       const { accessToken } = settings;
       if (!accessToken) throw new StoreError("forbidden", location, "writing needs a token: set HF_TOKEN");
       const { commit, createRepo, fileDownloadInfo } = await import("@huggingface/hub");
@@ -72,11 +73,15 @@ export function hubStore(location: string, options: StoreOptions): Store {
       const path = joinKey(folder, marker.key);
       if (exclusive && (await fileDownloadInfo({ ...client, revision: parent.sha, path }).catch(ifAbsent)))
         return false;
+      if (replaces) {
+        const present = await hubStore(at(parent.sha), options).read(marker.key).catch(ifAbsent);
+        if (!present || !replaces.equals(await buffer(present))) return false;
+      }
       await commit({
         ...client,
         branch: revision,
         // Any commit in between makes this one fail, and the next try looks for the marker again.
-        parentCommit: exclusive ? parent.sha : undefined,
+        parentCommit: exclusive || replaces ? parent.sha : undefined,
         title: `Write ${path}`,
         operations: [...files, marker].map(({ key, content }) => ({
           operation: "addOrUpdate",

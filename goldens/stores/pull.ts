@@ -21,8 +21,8 @@ import {
 /** Copies a run from anywhere to a folder, which appears only when the run in it is whole. */
 export async function pullRun(location: string, target: string, options: TransferOptions = {}): Promise<Transfer> {
   const { signal } = options;
-  if (await occupant(target)) {
-    const present = await readLocalRun(target);
+  const present = await occupant(target);
+  if (present) {
     const wanted = await (isRemote(location) ? openRemoteRun(location, { signal }) : readLocalRun(location));
     const isSame = present.manifestBytes.equals(wanted.manifestBytes);
     protectGolden(target, present.manifestBytes, wanted.manifest);
@@ -32,17 +32,19 @@ export async function pullRun(location: string, target: string, options: Transfe
   }
   const source = await fetchRun(location, { ...options, recheck: true });
   const { manifest, manifestBytes } = await readLocalRun(source);
+  // The source may have been replaced since the look above.
+  if (present) protectGolden(target, present.manifestBytes, manifest);
   if (!isRemote(location)) await requireWhole(source, manifest);
   const draft = await makeDraftFolder(target);
   try {
     const copy = (name: string) => copyFile(join(source, name), join(draft, name), constants.COPYFILE_FICLONE);
     await pMap(Object.keys(manifest.files), copy, { concurrency: transfers, signal });
     await writeFile(join(draft, manifestName), manifestBytes, { flush: true });
-    return {
-      ...describeTransfer(target, manifest, false),
-      previous: await publishFolder(draft, target, options.replace),
-    };
+    const published = await publishFolder(draft, target, present, options.replace);
+    if (published) return { ...describeTransfer(target, manifest, false), previous: published.kept };
   } finally {
     await rm(draft, { recursive: true, force: true, maxRetries: 3 });
   }
+  // Another writer came first, and its run gets the same protection as if it had always been there.
+  return pullRun(location, target, options);
 }

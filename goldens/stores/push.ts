@@ -43,14 +43,20 @@ export async function pushRun(folder: string, location: string, options: Transfe
     onDone: () => advance(size),
   }));
   const type = "application/json";
-  // The new run gets its version too, since another replacement at the same time would not know to keep it.
+  // The new run gets its version too, since a server that ignores conditions lets another replacement overwrite it.
   const kept = store.snapshot || !present ? [] : unchanged ? [present] : [present, manifestBytes];
   const won = await store.write({
     files: [...files, ...kept.map((content) => ({ key: versionKey(runId(content)), content, type }))],
     marker: { key: manifestName, content: manifestBytes, type },
     exclusive: !present,
+    replaces: present,
   });
-  if (!won) throw occupied(location);
+  if (!won) {
+    const current = await store.readWhole(manifestName);
+    if (!current || present?.equals(current)) throw occupied(location);
+    // Another writer came first, and its run gets the same protection as if it had always been there.
+    return pushRun(folder, location, options);
+  }
   const previous = present && !unchanged ? (snapshot?.location ?? `${location}@${runId(present)}`) : undefined;
   return { ...describeTransfer(location, manifest, false), previous };
 }

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { GetObjectCommand, paginateListObjectsV2, S3Client, S3ServiceException } from "@aws-sdk/client-s3";
 import { Upload as MultipartUpload } from "@aws-sdk/lib-storage";
 import pMap from "p-map";
@@ -22,7 +23,7 @@ export function s3Store(location: string, options: StoreOptions): Store {
   // A file that is already up is not sent again when a later one fails and the write is repeated.
   const sent = new WeakSet<Upload>();
 
-  async function put(upload: Upload, exclusive: boolean): Promise<void> {
+  async function put(upload: Upload, condition?: { IfNoneMatch: "*" } | { IfMatch?: string }): Promise<void> {
     const { key, content, type, encoding } = upload;
     signal.throwIfAborted();
     const transfer = new MultipartUpload({
@@ -36,7 +37,7 @@ export function s3Store(location: string, options: StoreOptions): Store {
         ContentType: type,
         ContentEncoding: encoding,
         ACL: options.public ? "public-read" : undefined,
-        IfNoneMatch: exclusive ? "*" : undefined,
+        ...condition,
       },
     });
     const abort = () => transfer.abort();
@@ -44,6 +45,25 @@ export function s3Store(location: string, options: StoreOptions): Store {
     await transfer.done().finally(() => signal.removeEventListener("abort", abort));
     sent.add(upload);
     upload.onDone?.();
+  }
+
+  async function replace(marker: Upload, old: Buffer): Promise<boolean> {
+    const look = async () => {
+      const get = new GetObjectCommand({ Bucket, Key: joinKey(prefix, marker.key) });
+      const { Body, ETag } = await client.send(get, { abortSignal: signal });
+      return old.equals(await buffer(Body as Readable)) && { IfMatch: ETag };
+    };
+    const condition = await look();
+    if (!condition) return false;
+    try {
+      await put(marker, condition);
+    } catch (error) {
+      if (statusOf(error) !== 412 && statusOf(error) !== 501) throw error;
+      if (!(await look())) return false;
+      // Nobody came between, so this server cannot check If-Match.
+      await put(marker);
+    }
+    return true;
   }
 
   return {
@@ -77,10 +97,11 @@ export function s3Store(location: string, options: StoreOptions): Store {
       }
       return names.filter(Boolean);
     },
-    async write({ files, marker, exclusive }) {
+    async write({ files, marker, exclusive, replaces }) {
       const unsent = files.filter((file) => !sent.has(file));
-      await pMap(unsent, (file) => put(file, false).catch(failing(file.key)), { concurrency: transfers });
-      return put(marker, exclusive).then(
+      await pMap(unsent, (file) => put(file).catch(failing(file.key)), { concurrency: transfers });
+      if (replaces) return replace(marker, replaces).catch(failing(marker.key));
+      return put(marker, exclusive ? { IfNoneMatch: "*" } : undefined).then(
         () => true,
         (error: unknown) => (statusOf(error) === 412 ? false : failing(marker.key)(error)),
       );

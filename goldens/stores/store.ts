@@ -21,6 +21,8 @@ export interface Change {
   files: Upload[];
   marker: Upload & { content: Uint8Array };
   exclusive: boolean;
+  /** On a server, a marker with any other content stays, and the answer is false. Folders get runs by `publishFolder`. */
+  replaces?: Buffer;
 }
 
 export interface Upload {

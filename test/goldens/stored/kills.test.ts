@@ -40,6 +40,7 @@ test("killing the writing of a run leaves the old run or the new one, and the ne
     bundle: true,
     format: "esm",
     platform: "node",
+    banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
   });
   const [older, newer] = [await makeRun(0, { layers: 12 }), await makeRun(1, { layers: 12 })];
   const modelIn = async (folder) => JSON.parse(await wholeManifest(folder)).model;

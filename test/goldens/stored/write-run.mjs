@@ -1,6 +1,6 @@
 // Copies a run as a capture writes one: through a writer, a draft and a rename. Usage: write-run.mjs FROM TO
 import { openStoredRun } from "../../../goldens/stored/open.ts";
-import { makeDraftFolder, publishFolder } from "../../../goldens/stored/publish.ts";
+import { makeDraftFolder, occupant, publishFolder } from "../../../goldens/stored/publish.ts";
 import { RunWriter } from "../../../goldens/stored/write.ts";
 
 const [from, to] = process.argv.slice(2);
@@ -11,4 +11,4 @@ for (const id of run.blocks)
     for (const { case: index, positions, tensor } of parts)
       await writer.addRows(id, role, run.cases[index].name, positions, tensor);
 await writer.finish(run.manifest);
-await publishFolder(writer.folder, to);
+await publishFolder(writer.folder, to, await occupant(to));
