@@ -69,7 +69,7 @@ async function requireSound(run: string, folder: string, manifest: Manifest) {
 
 async function present(golden: string, { signal }: TransferOptions) {
   if (isRemote(golden)) return openRemoteRun(golden, { signal }).catch(ifAbsent);
-  return (await occupant(golden)) && readLocalRun(golden);
+  return occupant(golden);
 }
 
 /** An old golden that is damaged, or of other prompts, is a reason to replace it rather than an obstacle. */

@@ -4,11 +4,10 @@ import { openRun } from "../goldens/open.ts";
 import type { Run } from "../goldens/run/run.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
 import { placeOf } from "../goldens/stored/place.ts";
-import { makeDraftFolder, publishFolder } from "../goldens/stored/publish.ts";
+import { makeDraftFolder, occupant } from "../goldens/stored/publish.ts";
 import { RunWriter } from "../goldens/stored/write.ts";
 import { diskFull, explained, hasCode } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
-import type { JobOptions } from "../harness/job.ts";
 import { throwIfCancelled } from "../harness/time-limit.ts";
 import { calibrate } from "./calibrate.ts";
 import { checkRequest } from "./check-request.ts";
@@ -19,6 +18,7 @@ import { recordGolden } from "./golden.ts";
 import { needsProduction, productionPass, productionTarget } from "./passes/production.ts";
 import type { Forced } from "./passes/tokens.ts";
 import { engineTarget, prepareReplay, scopeOf, tapsOf } from "./prepare.ts";
+import { publishCapture } from "./publish.ts";
 import { Recording } from "./recording.ts";
 import { replayExchanges } from "./replay.ts";
 import type { Captured, CaptureRunOptions, CaptureSettings } from "./request.ts";
@@ -28,7 +28,7 @@ import { resolveSuite } from "./suites/resolve.ts";
 /** Records a golden, or a replay of one. `out` changes only once the run is whole. */
 export async function captureRun(options: CaptureRunOptions): Promise<Captured> {
   const { config, out, replay, signal, onProgress, onNotice } = options;
-  await checkRequest(options);
+  const earlier = await checkRequest(options);
   const golden = replay === undefined ? undefined : await openRun(replay, config);
   const target = engineTarget(options, golden);
   const draft = await makeDraftFolder(out);
@@ -40,7 +40,7 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
       ? captureReplay(recording, golden, kind, options, probe)
       : captureGolden(recording, options, probe));
     throwIfCancelled(signal);
-    await publish(draft, out, onNotice);
+    await publishCapture(draft, out, earlier, options);
     return { path: out, manifest, log: probe.log };
   } catch (error) {
     if (hasCode(error, ...diskFull)) throw explained(error, `cannot write ${out}`);
@@ -50,7 +50,7 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
     await recording.finish({ ...kind, partial: { case: stoppedIn, block: error.lastBlock, reason: error.reason } });
     // A partial replay replaces the last one, whose verdict no longer holds. A partial golden must not be taken for one.
     const path = golden ? out : `${placeOf(out)}.partial`;
-    await publish(draft, path, onNotice);
+    await publishCapture(draft, path, golden ? earlier : await occupant(path), options);
     error.message += `\n${count(recording.finished.size, "finished case")} kept as a partial run in ${path}`;
     throw error;
   } finally {
@@ -105,9 +105,4 @@ async function runProduction(
   const { target } = recording;
   if (needsProduction(target, production))
     await performAll(productionTarget(target), probe, productionPass(recording, forced));
-}
-
-async function publish(draft: string, path: string, onNotice: JobOptions["onNotice"]): Promise<void> {
-  const kept = await publishFolder(draft, path);
-  if (kept) onNotice?.(`what was in ${path} is now in ${kept}`);
 }

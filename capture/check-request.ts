@@ -1,5 +1,5 @@
 import { requireReplaceable } from "../goldens/stored/place.ts";
-import { occupant } from "../goldens/stored/publish.ts";
+import { type Occupant, occupant } from "../goldens/stored/publish.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { instantiate } from "../harness/wasm.ts";
 import type { CaptureRunOptions } from "./request.ts";
@@ -7,8 +7,8 @@ import type { CaptureRunOptions } from "./request.ts";
 /** Of WebAssembly at once in a comparison: five modules, and the kernel again in each of five workers. */
 const mostInstances = 10;
 
-/** Refuses now what would otherwise fail after the model has loaded. */
-export async function checkRequest(options: CaptureRunOptions): Promise<void> {
+/** Refuses now what would otherwise fail after the model has loaded. Returns the run that the capture will replace. */
+export async function checkRequest(options: CaptureRunOptions): Promise<Occupant | undefined> {
   const { out, replay, suite, steps, controls, layers, cases, tokensOnly, deep } = options;
   // A golden is calibrated by comparing, which an address-space limit can forbid.
   if (replay === undefined && !tokensOnly) Array.from({ length: mostInstances }, () => instantiate("dist/kernel.wasm"));
@@ -24,8 +24,10 @@ export async function checkRequest(options: CaptureRunOptions): Promise<void> {
   if (deep && tokensOnly) throw new GoldensError("--deep records blocks and --tokens-only runs none. Choose one.");
   if (layers && tokensOnly) throw new GoldensError("--layer runs only blocks and --tokens-only runs none. Choose one.");
   requireReplaceable(out);
-  if ((await occupant(out)) === "golden")
+  const earlier = await occupant(out);
+  if (earlier?.manifest.kind === "golden")
     throw new GoldensError(
       `${out} holds a golden, which a capture never overwrites. ${replay === undefined ? "Capture with --out NEW, then replace it with `goldens promote NEW`." : "Choose another --out."}`,
     );
+  return earlier;
 }

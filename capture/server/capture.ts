@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { openRun } from "../../goldens/open.ts";
-import { makeDraftFolder, publishFolder } from "../../goldens/stored/publish.ts";
+import { makeDraftFolder } from "../../goldens/stored/publish.ts";
 import { verifyLayers } from "../../goldens/stored/verify.ts";
 import { RunWriter } from "../../goldens/stored/write.ts";
 import { GoldensError } from "../../harness/errors.ts";
@@ -9,6 +9,7 @@ import { toProvenance } from "../../harness/provenance.ts";
 import { checkRequest } from "../check-request.ts";
 import { topK } from "../passes/run-pass.ts";
 import { scopeOf } from "../prepare.ts";
+import { publishCapture } from "../publish.ts";
 import { chosenCases } from "../replay.ts";
 import type { Captured, CaptureRunOptions } from "../request.ts";
 import { defaultSteps } from "../suites/cases.ts";
@@ -26,7 +27,7 @@ export async function captureServer(url: string, options: CaptureRunOptions): Pr
     throw new GoldensError(
       "a server gives only tokens and logprobs, so --layer, --deep, --controls and --production do not apply",
     );
-  await checkRequest(options);
+  const earlier = await checkRequest(options);
   const prompts = await (replay === undefined ? suitePrompts(options) : goldenPrompts(replay, options));
   const served = await generateFromServer({ url, model, prompts, topK, signal, onProgress, onNotice });
 
@@ -57,8 +58,7 @@ export async function captureServer(url: string, options: CaptureRunOptions): Pr
       scope: scopeOf(options),
       notes: [],
     });
-    const kept = await publishFolder(writer.folder, out);
-    if (kept) onNotice?.(`what was in ${out} is now in ${kept}`);
+    await publishCapture(writer.folder, out, earlier, options);
     return { path: out, manifest };
   } finally {
     await rm(writer.folder, { recursive: true, force: true });
