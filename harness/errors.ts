@@ -19,6 +19,7 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
 export const diskFull = ["ENOSPC", "EDQUOT"];
 const remedies: [codes: string[], remedy: string][] = [
   [diskFull, "Free some space for the output, TMPDIR and GOLDENS_CACHE, or move them to another disk."],
+  [["EACCES"], "This user lacks the permission: change the owner or the mode there, or give another path."],
   [["ENOTDIR"], "A file stands where a folder is needed: give another path."],
   [["EISDIR"], "That names a folder, where a file is needed: give another path."],
 ];

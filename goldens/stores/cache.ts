@@ -7,7 +7,7 @@ import { byteSize } from "../../harness/format.ts";
 import type { JobOptions } from "../../harness/job.ts";
 import { manifestName } from "../stored/manifest.ts";
 import { verifyFolder } from "../stored/verify.ts";
-import { cacheFolder } from "./cache-folder.ts";
+import { cacheEntry } from "./cache-entry.ts";
 import { download } from "./download.ts";
 import { folderStore } from "./folder.ts";
 import { transferProgress } from "./progress.ts";
@@ -31,7 +31,7 @@ export interface CachedRun {
 
 export async function cacheRun(location: string, options: FetchOptions): Promise<CachedRun> {
   const run = await openRemoteRun(location, { signal: options.signal });
-  const folder = join(cacheFolder(), runId(run.manifestBytes));
+  const folder = cacheEntry(runId(run.manifestBytes));
   await mkdir(folder, { recursive: true, mode: 0o700 });
   await fetchFiles(run, location, folder, options);
   if (options.recheck || !existsSync(join(folder, manifestName))) {
