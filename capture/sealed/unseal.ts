@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Manifest } from "../../goldens/stored/manifest.ts";
 import { makeDraftFolder } from "../../goldens/stored/publish.ts";
-import { cacheFolder } from "../../goldens/stores/cache-folder.ts";
+import { cacheEntry } from "../../goldens/stores/cache-entry.ts";
 import { GoldensError, hasCode } from "../../harness/errors.ts";
 import type { JobOptions } from "../../harness/job.ts";
 import { version } from "../../harness/package.ts";
@@ -28,10 +28,9 @@ export async function unseal(output: string, job: JobOptions): Promise<string> {
   const key = createHash("sha256")
     .update(JSON.stringify([version, index]))
     .digest("hex");
-  const folder = join(cacheFolder(), `sealed-${key.slice(0, 24)}`);
+  const folder = cacheEntry(`sealed-${key.slice(0, 24)}`);
   if (existsSync(folder)) return folder;
   job.onProgress?.(`reading the replies in ${output}`);
-  await mkdir(cacheFolder(), { recursive: true, mode: 0o700 });
   const draft = await makeDraftFolder(folder);
   try {
     await recordReplies(output, index, draft, job);
