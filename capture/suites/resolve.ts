@@ -4,14 +4,12 @@ import type { CaseSpec } from "../../harness/config/capture.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { builtinNames, builtinSuite, type Edges } from "./builtin.ts";
-import { readPrompts, readPromptText } from "./prompt-file.ts";
+import { mostCases, readPrompts, readPromptText } from "./prompt-file.ts";
 
 export type NamedSpec = CaseSpec & { name: string };
 
 /** A suite's cases. Only the built-in ones depend on the model. */
 export type Suite = (edges: Edges) => NamedSpec[];
-
-const mostCases = 10_000;
 
 /** Reads the user's prompts now, so that a mistake in them shows before any engine starts. */
 export async function resolveSuite(config: Config, asked: string | undefined): Promise<Suite> {

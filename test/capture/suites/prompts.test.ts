@@ -38,6 +38,42 @@ test.each([
   await expect(read(name, content)).rejects.toThrow(message);
 });
 
+const forms = {
+  "a.txt": (amount) => "a\r\n\r\n".repeat(amount),
+  "a.jsonl": (amount) => '{"prompt": "a"}\n'.repeat(amount),
+  "a.json": (amount) => JSON.stringify(Array(amount).fill('a, \\"], ["\\')),
+  "ids.json": (amount) => JSON.stringify(Array(amount).fill([1, 2]), null, 1),
+  "chats.json": (amount) => JSON.stringify(Array(amount).fill(chat)),
+};
+
+test.each(Object.keys(forms))("%s may hold 10,000 prompts, and is not read far beyond them", async (name) => {
+  expect(await read(name, forms[name](10_000))).toHaveLength(10_000);
+  await expect(read(name, forms[name](10_001))).rejects.toThrow("more than 10,000 prompts");
+  // A reader that got as far as the NUL would speak of the encoding.
+  await expect(read(name, `${forms[name](100_000)}\0`)).rejects.toThrow("more than 10,000 prompts");
+});
+
+test("one prompt may be a list of more than 10,000 ids or messages", async () => {
+  for (const entry of [1, chat[0]])
+    expect(await read("a.json", JSON.stringify(Array(20_000).fill(entry)))).toHaveLength(1);
+});
+
+test.each([
+  ["a.json", '{"prompts": [', '"a",'],
+  ["a.json", "[", "1,"],
+  ["a.json", "", "["],
+  ["a.jsonl", "[", '"a",'],
+])("%s that starts with %s and repeats %s is refused unparsed", async (name, start, repeated) => {
+  await expect(read(name, start + repeated.repeat(2_100_000))).rejects.toThrow("values in one prompt");
+});
+
+test("characters and line ends survive the borders between the pieces of a file", async () => {
+  const start = "a".repeat(2 ** 16 - 1);
+  expect(await read("a.txt", `${start}é\nb`)).toEqual([{ prompt: `${start}é` }, { prompt: "b" }]);
+  await expect(read("a.jsonl", `"${start.slice(2)}"\r\n{`)).rejects.toThrow("line 2 is not JSON");
+  await expect(read("a.txt", Buffer.from("aé").subarray(0, 2))).rejects.toThrow("not UTF-8");
+});
+
 test("an empty file is no prompt", async () => {
   const folder = scratch();
   writeFileSync(join(folder, "a.txt"), "");
