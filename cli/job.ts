@@ -1,6 +1,6 @@
 import { GoldensError } from "../harness/errors.ts";
-import { printable } from "../harness/format.ts";
 import type { JobOptions } from "../harness/job.ts";
+import { safeLine, terminalText } from "../harness/terminal.ts";
 
 /** Runs a library job with its progress on stderr, and stops it on Ctrl-C. */
 export async function runJob<Result>(job: (options: Required<JobOptions>) => Promise<Result>): Promise<Result> {
@@ -21,10 +21,10 @@ export async function runJob<Result>(job: (options: Required<JobOptions>) => Pro
         if (status === shown) return;
         shown = status;
         stderr.write(
-          stderr.isTTY ? clearLine + printable(status).slice(0, (stderr.columns || 80) - 1) : `${printable(status)}\n`,
+          stderr.isTTY ? clearLine + safeLine(status).slice(0, (stderr.columns || 80) - 1) : terminalText([status]),
         );
       },
-      onNotice: (notice) => stderr.write(`${clearLine}${printable(notice)}\n`),
+      onNotice: (notice) => stderr.write(clearLine + terminalText([notice])),
     });
   } finally {
     stderr.write(clearLine);

@@ -1,6 +1,18 @@
 /** A failure that the user can act on: its message names the cause and, where there is one, the fix. */
 export class GoldensError extends Error {
   override name = "GoldensError";
+
+  /** A message of several lines is given as a list. Any other line break came with a quoted name, and starts no line. */
+  constructor(message: string | string[] = "", options?: ErrorOptions) {
+    // After a spelled-out `\n`, a credential would no longer start a word, and so would not be hidden.
+    super(
+      [message]
+        .flat()
+        .map((line) => line.replace(/\r\n?|\n/g, "↵"))
+        .join("\n"),
+      options,
+    );
+  }
 }
 
 export function messageOf(error: unknown): string {

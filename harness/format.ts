@@ -36,10 +36,12 @@ export function someOf(names: Iterable<string>): string {
   return all.slice(0, 5).join(", ") + (all.length > 5 ? ` and ${all.length - 5} more` : "");
 }
 
-/** Spells out control characters, so that text from a prompt, token or file cannot drive a terminal. */
+/** Spells out control characters and line breaks, so that text from a prompt, token or file cannot drive a terminal. */
 export function printable(text: string): string {
-  return text.replace(
-    /[^\P{Cc}\n]|\p{Bidi_Control}/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, spelledOut);
+}
+
+/** A character as JSON escapes it. */
+export function spelledOut(character: string): string {
+  return character === "\n" ? "\\n" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }

@@ -35,7 +35,10 @@ export async function readLocalRun(folder: string): Promise<{ manifest: Manifest
 export async function requireWhole(folder: string, { files }: Manifest): Promise<void> {
   const problems = await verifyFolder(folder, files);
   if (problems.length > 0)
-    throw new GoldensError(["the run is damaged, so nothing was copied:", ...problems.slice(0, 10)].join("\n  "));
+    throw new GoldensError([
+      "the run is damaged, so nothing was copied:",
+      ...problems.slice(0, 10).map((problem) => `  ${problem}`),
+    ]);
 }
 
 export function describeTransfer(location: string, { files }: Manifest, unchanged: boolean): Transfer {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
-import { byteSize, count, printable } from "../../harness/format.ts";
+import { byteSize, count } from "../../harness/format.ts";
 import { shellLine } from "../../harness/shell.ts";
+import { terminalText } from "../../harness/terminal.ts";
 import type { AllReduceResult } from "../../profile/allreduce/allreduce.ts";
 import type { ServeResult } from "../../profile/serve/run/results.ts";
 import { digits, duration } from "../../profile/trace/units.ts";
@@ -26,7 +27,7 @@ export function renderServe({ out, runner, workload, profiling, rounds, profiles
   ]);
   const folder = join(out, "profiles");
   const measured = [
-    paint("bold", printable(`${runner}, ${workload.replaceAll("_", " ")}; latencies are medians unless marked`)),
+    paint("bold", `${runner}, ${workload.replaceAll("_", " ")}; latencies are medians unless marked`),
     ...table(rows, { header, numeric: [...header.keys()] }),
     ...(profiling === "none" ? [] : ["Profiling was on, and slows the server: do not quote these figures."]),
     "",
@@ -36,7 +37,7 @@ export function renderServe({ out, runner, workload, profiling, rounds, profiles
     ...(profiles.length > 0 ? [["profiles", `${count(profiles.length, "file")} in ${folder}`]] : []),
     ...(profiling === "torch" ? [["next", shellLine(["goldens", "trace", folder, "--all-ranks"])]] : []),
   ];
-  return `${[...(rounds.length > 0 ? measured : []), ...table(paths)].join("\n")}\n`;
+  return terminalText([...(rounds.length > 0 ? measured : []), ...table(paths)]);
 }
 
 export function renderAllReduce({ verdict, out, settings, sizes }: AllReduceResult): string {
@@ -57,5 +58,5 @@ export function renderAllReduce({ verdict, out, settings, sizes }: AllReduceResu
     "",
     ...table([["results", out]]),
   ];
-  return `${lines.join("\n")}\n`;
+  return terminalText(lines);
 }

@@ -1,4 +1,4 @@
-import { printable } from "../../harness/format.ts";
+import { terminalText } from "../../harness/terminal.ts";
 import type { Drift } from "../../nightly/drift/drift.ts";
 import { statusStyle } from "../nightly/status.ts";
 import { paint, table } from "../terminal/table.ts";
@@ -19,7 +19,7 @@ import {
 
 export function renderDriftTerminal(drift: Drift): string {
   const indent = "  ";
-  const indented = (text: string) => indent + printable(text);
+  const indented = (text: string) => indent + text;
   const events = drift.events.slice(0, shown.events).flatMap((event) => {
     const rows = event.moves
       .slice(0, shown.moves)
@@ -27,14 +27,14 @@ export function renderDriftTerminal(drift: Drift): string {
     const next = nextCommand(drift, event);
     return [
       "",
-      paint("bold", printable(eventTitle(drift, event))),
+      paint("bold", eventTitle(drift, event)),
       ...table(rows, { header: moveHeader, numeric: [1, 2, 3, 4], indent }),
       ...[...eventNotes(drift, event), ...(next ? [`next  ${next}`] : [])].map(indented),
     ];
   });
   const latest = keySeries(drift).map((series) => [...seriesRow(series), sparkline(series)]);
-  return [
-    `${paint(statusStyle(drift.verdict), drift.verdict.toUpperCase())}  ${printable(drift.summary)}`,
+  return terminalText([
+    `${paint(statusStyle(drift.verdict), drift.verdict.toUpperCase())}  ${drift.summary}`,
     ...[scope(drift), ...remarks(drift)].map((line) => " ".repeat(drift.verdict.length) + indented(line)),
     ...events,
     ...(latest.length > 0
@@ -44,6 +44,5 @@ export function renderDriftTerminal(drift: Drift): string {
           ...table(latest, { header: seriesHeader, numeric: [1, 2], indent }),
         ]
       : []),
-    "",
-  ].join("\n");
+  ]);
 }

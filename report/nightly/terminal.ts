@@ -1,5 +1,6 @@
 import { joinKey } from "../../goldens/stores/location.ts";
-import { count, printable } from "../../harness/format.ts";
+import { count } from "../../harness/format.ts";
+import { terminalText } from "../../harness/terminal.ts";
 import type { Bisection } from "../../nightly/bisect/bisect.ts";
 import { type NightlyResult, shortSha } from "../../nightly/ledger/result.ts";
 import type { Nightly } from "../../nightly/nightly.ts";
@@ -16,7 +17,7 @@ export function renderNightly({ store, outcomes }: Nightly): string {
   const details = last ? [last.summary, ...last.problems, `summary and logs: ${joinKey(store, last.files)}`] : [];
   if (outcomes.some(({ action, result }) => action === "reused" && result.status.endsWith("failed")))
     details.push("if the machine was at fault and not the commit, run it again with --overwrite");
-  return `${[...table(rows), ...details.map(printable)].join("\n")}\n`;
+  return terminalText([...table(rows), ...details]);
 }
 
 export function renderBisection({ criterion, firstBad, unjudged, built }: Bisection): string {
@@ -25,7 +26,7 @@ export function renderBisection({ criterion, firstBad, unjudged, built }: Bisect
       ? `${firstBad.commit.sha} is the first commit at which ${criterion}`
       : `the first commit at which ${criterion} is one of these, of which only the last could be judged`;
   const rows = table([...unjudged, firstBad].map(resultRow), { indent: "  " });
-  return `${[printable(headline), ...rows, `  ${printable(firstBad.summary)}`, `built ${count(built, "commit")}`].join("\n")}\n`;
+  return terminalText([headline, ...rows, `  ${firstBad.summary}`, `built ${count(built, "commit")}`]);
 }
 
 function resultRow({ commit, status }: NightlyResult): Cell[] {

@@ -1,7 +1,8 @@
 import { listBlocks } from "../../compare/list-blocks.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
-import { count, printable } from "../../harness/format.ts";
+import { count } from "../../harness/format.ts";
 import { shellLine } from "../../harness/shell.ts";
+import { terminalText } from "../../harness/terminal.ts";
 import type { TensorInfo } from "./inspect.ts";
 import { table } from "./table.ts";
 
@@ -44,10 +45,10 @@ export function renderExport({ path, layout, parts }: Exported): string {
   const arrays = /\.npy$/i.test(path) ? ". It is the output; each other array lies beside it" : "";
   const save = inFolder ? 'as "output" in a copy of each file' : `as "${parts[0]!.name}output"`;
   const compare = shellLine(["goldens", "compare", path, inFolder ? "COPY" : "out.safetensors"]);
-  return [
-    printable(`${path}: ${listBlocks(parts)}${files}${arrays}`),
+  return terminalText([
+    `${path}: ${listBlocks(parts)}${files}${arrays}`,
     ...table(rows.slice(0, 40), { indent: "  " }),
     "",
-    printable(`next  save the kernel's result ${save}, then: ${compare}\n`),
-  ].join("\n");
+    `next  save the kernel's result ${save}, then: ${compare}`,
+  ]);
 }

@@ -2,7 +2,7 @@ import { unsoundControls } from "../../compare/judge/controls.ts";
 import { listBlocks } from "../../compare/list-blocks.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
 import type { Manifest } from "../../goldens/stored/manifest.ts";
-import { byteSize, count, printable } from "../../harness/format.ts";
+import { byteSize, count } from "../../harness/format.ts";
 import { paragraphs, table } from "./table.ts";
 
 export interface TensorInfo {
@@ -27,9 +27,7 @@ const mostCases = 60;
 export function runLine(location: string, { kind, cases, blocks, files, partial }: Manifest): string {
   const bytes = Object.values(files).reduce((sum, { size }) => sum + size, 0);
   const inLayers = blocks.filter(({ site }) => site !== "head").length;
-  return printable(
-    `${partial ? "partial " : ""}${kind} in ${location}: ${count(cases.length, "case")}, ${count(inLayers, "block")}, ${byteSize(bytes)}`,
-  );
+  return `${partial ? "partial " : ""}${kind} in ${location}: ${count(cases.length, "case")}, ${count(inLayers, "block")}, ${byteSize(bytes)}`;
 }
 
 export function renderInspection({ location, kind, cases, blocks, tensors, notes, manifest }: Inspection): string {
@@ -57,7 +55,7 @@ export function renderInspection({ location, kind, cases, blocks, tensors, notes
       text === undefined ? "" : JSON.stringify(text.slice(0, 48)),
     ]);
   const sections = [
-    [manifest ? runLine(location, manifest) : printable(`${kind} in ${location}`), ...table(facts)],
+    [manifest ? runLine(location, manifest) : `${kind} in ${location}`, ...table(facts)],
     caseRows.length > 0
       ? table(caseRows, { header: ["case", "prompt", "steps", "chunks", "text"], numeric: [1, 2, 3] })
       : [],

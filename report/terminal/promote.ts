@@ -1,7 +1,7 @@
 import type { Comparison } from "../../compare/result.ts";
-import { printable } from "../../harness/format.ts";
 import type { ProvenanceChange } from "../../harness/provenance.ts";
 import { shellLine } from "../../harness/shell.ts";
+import { terminalText } from "../../harness/terminal.ts";
 import { tokenPasses, tokenSentences } from "../compare/outline.ts";
 import { findingSentence } from "../sentences.ts";
 import { changeLine, labelled } from "./compare.ts";
@@ -27,14 +27,14 @@ export function renderPromotion({ run, golden, outcome, changes, provenance, num
     unchanged: `${run} is the golden in ${golden} already`,
   }[outcome];
   const lines = [
-    printable(heading),
+    heading,
     ...labelled("covers", changes),
     ...labelled("differ", provenance.map(changeLine)),
     ...labelled("values", numbers ? numberLines(numbers) : []),
     ...labelled("kept", [previous]),
     ...labelled("undo", [previous && shellLine(["goldens", "promote", previous, golden])]),
   ];
-  return `${lines.join("\n")}\n`;
+  return terminalText(lines);
 }
 
 function numberLines(numbers: NonNullable<Promotion["numbers"]>): string[] {

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters, styleText } from "node:util";
 import { printable } from "../../harness/format.ts";
+import { hideColours, safeLine, showColours, terminalText } from "../../harness/terminal.ts";
 
 export type Style = Parameters<typeof styleText>[0];
 export type Cell = string | number | { text: string; style: Style };
@@ -11,12 +12,12 @@ interface TableOptions {
   indent?: string;
 }
 
-/** Colours text where stdout is a terminal that takes colour. */
+/** Colours text where stdout is a terminal that takes colour. The colour shows once `terminalText` has joined the lines. */
 export function paint(style: Style, text: string): string {
-  return styleText(style, text, { stream: process.stdout });
+  return hideColours(styleText(style, printable(text), { stream: process.stdout }));
 }
 
-/** Aligns rows into lines. Cells are made printable here, so colour goes in a cell's `style`, not in its text. */
+/** Aligns rows into lines. */
 export function table(rows: Cell[][], { header, numeric = [], indent = "" }: TableOptions = {}): string[] {
   const heading = header ? [header.map((text): Cell => ({ text, style: "dim" }))] : [];
   const cells = [...heading, ...rows].map((row) => row.map(show));
@@ -32,14 +33,15 @@ export function table(rows: Cell[][], { header, numeric = [], indent = "" }: Tab
 
 /** Joins groups of lines, less the empty ones, with a blank line between them. */
 export function paragraphs(groups: string[][]): string {
-  return `${groups.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n")}\n`;
+  return terminalText(groups.flatMap((lines) => (lines.length > 0 ? ["", ...lines] : [])).slice(1));
 }
 
 function show(cell: Cell): string {
-  const text = printable(typeof cell === "object" ? cell.text : String(cell)).replaceAll("\n", "\\n");
+  // Escapes take room, so they are made before the columns are measured.
+  const text = safeLine(typeof cell === "object" ? cell.text : String(cell));
   return typeof cell === "object" && text ? paint(cell.style, text) : text;
 }
 
 function widthOf(cell: string): number {
-  return [...stripVTControlCharacters(cell)].length;
+  return [...stripVTControlCharacters(showColours(cell))].length;
 }

@@ -10,7 +10,7 @@ const lineWidth = 110;
 /** Breaks a sentence at spaces. Every line starts with `indent`. */
 export function wrap(text: string, indent = ""): string[] {
   const line = new RegExp(`\\S.{0,${lineWidth - indent.length - 1}}(?= |$)|\\S+`, "g");
-  return (printable(text.replaceAll("\n", " ")).match(line) ?? []).map((part) => indent + part);
+  return (printable(text).match(line) ?? []).map((part) => indent + part);
 }
 
 export function drawSection({ title, lines = [], header, rows = [], terminalRows = Infinity }: Section): string[] {
@@ -18,7 +18,7 @@ export function drawSection({ title, lines = [], header, rows = [], terminalRows
   const shown = rows.slice(0, terminalRows).map((row) => row.map(cellOf));
   return [
     "",
-    paint("bold", printable(title)),
+    paint("bold", title),
     ...lines.flatMap((line) => wrap(line, "  ")),
     ...(rows.length > 0 ? table(shown, { header: names, numeric, indent: "  " }) : []),
     ...(rows.length > shown.length

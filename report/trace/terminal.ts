@@ -1,4 +1,4 @@
-import { printable } from "../../harness/format.ts";
+import { terminalText } from "../../harness/terminal.ts";
 import { launchSizes } from "../../profile/trace/analyse/launches.ts";
 import type { RankReport } from "../../profile/trace/analyse-rank.ts";
 import type { TraceReport } from "../../profile/trace/analyse-traces.ts";
@@ -14,8 +14,8 @@ const stripColumns = 70;
 
 export function renderTrace(report: TraceReport): string {
   const rank = report.ranks[0]!;
-  return linesToText([
-    paint("bold", printable(rank.path)),
+  return terminalText([
+    paint("bold", rank.path),
     ...wrap(describeHardware(rank)),
     ...notes(rank.notes),
     ...strip(rank),
@@ -30,7 +30,7 @@ export function renderTraceComparison(comparison: TraceComparison): string {
     [side === 0 ? "reference" : "port", rank.path],
     ["", describeHardware(rank)],
   ]);
-  return linesToText([
+  return terminalText([
     ...table(sides),
     ...comparisonSections(comparison).flatMap(drawSection),
     ...notes(comparison.notes),
@@ -38,8 +38,6 @@ export function renderTraceComparison(comparison: TraceComparison): string {
     ...comparison.phases.flatMap((phase) => wrap(headline(phase)).map((line) => paint("bold", line))),
   ]);
 }
-
-const linesToText = (lines: string[]) => `${lines.join("\n")}\n`;
 
 function notes(texts: string[]): string[] {
   return texts.length > 0 ? ["", ...texts.flatMap((note) => wrap(note).map((line) => paint("yellow", line)))] : [];
