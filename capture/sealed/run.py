@@ -40,7 +40,7 @@ def main() -> int:
     try:
         replay(job, output, secrets, options.model, engine)
     except (Stopped, OSError) as error:
-        say(STDERR, f"goldens: {error}\nThe log is {output.log.name}, and {options.out} is a partial run.")
+        say(STDERR, f"goldens: {error}", f"The log is {output.log.name}, and {options.out} is a partial run.")
         output.note_stop(error)
         return 2
     say(STDOUT, f"{options.out} is a run. Copy it to a machine with goldens, and compare it with its golden.")
@@ -93,5 +93,5 @@ if __name__ == "__main__":
         sys.exit(main())
     except Exception:
         # Python's own code for a crash is 1, which a gate reads as a fault in the port.
-        say(STDERR, traceback.format_exc())
+        say(STDERR, *traceback.format_exc().splitlines())
         sys.exit(2)
