@@ -1,5 +1,5 @@
 import type { Comparison, WaiverResult } from "../../compare/result.ts";
-import { count } from "../../harness/format.ts";
+import { count, printable } from "../../harness/format.ts";
 import { code, codeBlock, escapeMarkdown, markdownDocument, markdownTable } from "../markdown/text.ts";
 import { findingSentence, waiverSentences } from "../sentences.ts";
 import { promptLine } from "../terminal/tokens.ts";
@@ -28,7 +28,7 @@ export function renderComparisonMarkdown(comparison: Comparison): string {
     `## ${marks[verdict]} ${verdict.toUpperCase()}: ${text(summary)}`,
     `${code(clip(candidate.location, most.cell))} against the golden ${code(clip(golden.location, most.cell))}`,
     bullets(diagnosis(comparison)),
-    next.length > 0 && `Next:\n\n${codeBlock(clip(next.join("\n"), most.sentence), "sh")}`,
+    next.length > 0 && `Next:\n\n${codeBlock(clip(next.map(printable).join("\n"), most.sentence), "sh")}`,
     others.length > 0 && `### More findings\n\n${bullets(others)}`,
     waivers.length > 0 &&
       `### Waivers\n\n${fitted(waivers.toSorted(bySilence), waiverItem, (items) => items.join("\n"))}`,

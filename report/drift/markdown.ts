@@ -1,3 +1,4 @@
+import { printable } from "../../harness/format.ts";
 import type { Drift, Series } from "../../nightly/drift/drift.ts";
 import { code, codeBlock, escapeMarkdown, markdownDocument, markdownTable } from "../markdown/text.ts";
 import { sparkline } from "./sparkline.ts";
@@ -31,7 +32,7 @@ export function renderDriftMarkdown(drift: Drift): string {
         `### ${escapeMarkdown(eventTitle(drift, event))}`,
         markdownTable([...moveHeader, "history"], rows, [1, 2, 3, 4]),
         list(eventNotes(drift, event)),
-        next && codeBlock(next, "sh"),
+        next && codeBlock(printable(next), "sh"),
       ];
     }),
     ...(latest.length > 0

@@ -20,7 +20,9 @@ function markupOf(content: Content): string {
   if (content instanceof Html) return content.markup;
   if (Array.isArray(content)) return content.map(markupOf).join("");
   if (content === false || content === null || content === undefined) return "";
-  return printable(String(content)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  return String(content)
+    .replace(/[^\n]+/g, printable)
+    .replace(/[&<>"'\n]|#(?=#)/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 /** A whole document that needs no network and runs no script. `style` adds to the shared rules. */

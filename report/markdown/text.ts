@@ -3,7 +3,7 @@ import { printable } from "../../harness/format.ts";
 /** Text from a prompt, token, file or commit, on one line, that renders as itself and mentions or links nothing. */
 export function escapeMarkdown(text: string): string {
   return (
-    oneLine(text)
+    printable(text)
       .replace(/[\\`*_[\]<>|~&$#]|^[-+=]|(?<=^\d+)[.)](?= |$)/g, "\\$&")
       // GitHub finds mentions, issue numbers, links and emoji after it has removed backslashes. A word joiner stops it.
       .replace(/[@#:](?=\S)|www(?=\.)/gi, "$&&#8288;")
@@ -12,14 +12,14 @@ export function escapeMarkdown(text: string): string {
 
 /** Text as a code span. */
 export function code(text: string): string {
-  const line = oneLine(text);
+  const line = printable(text);
   const ticks = "`".repeat(longestTicks(line) + 1);
   return /^[` ]|[` ]$|^$/.test(line) ? `${ticks} ${line} ${ticks}` : `${ticks}${line}${ticks}`;
 }
 
 export function codeBlock(text: string, language = "text"): string {
   const fence = "`".repeat(Math.max(3, longestTicks(text) + 1));
-  return `${fence}${language}\n${printable(text).trimEnd()}\n${fence}`;
+  return `${fence}${language}\n${text.replace(/[^\n]+/g, printable).trimEnd()}\n${fence}`;
 }
 
 /** A table whose cells are Markdown already. `right` lists the columns that hold numbers. */
@@ -32,10 +32,6 @@ export function markdownTable(header: string[], rows: string[][], right: number[
 /** Joins blocks, less the empty ones, into a document. */
 export function markdownDocument(blocks: (string | false | undefined)[]): string {
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
-}
-
-function oneLine(text: string): string {
-  return printable(text.replaceAll("\n", "\\n"));
 }
 
 function longestTicks(text: string): number {
