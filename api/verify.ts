@@ -25,7 +25,8 @@ export async function verify(options: VerifyOptions = {}): Promise<Verified> {
   const { files, partial } = await readManifest(folder);
   // Fetching has checked a remote run's files already.
   const problems = isRemote(location) ? [] : await verifyFolder(folder, files, location);
-  if (problems.length > 0) throw new GoldensError([`${location} is damaged:`, ...problems].join("\n  "));
+  if (problems.length > 0)
+    throw new GoldensError([`${location} is damaged:`, ...problems.map((problem) => `  ${problem}`)]);
   const sizes = Object.values(files).map(({ size }) => size);
   return {
     location,

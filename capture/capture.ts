@@ -7,7 +7,7 @@ import { placeOf } from "../goldens/stored/place.ts";
 import { makeDraftFolder, occupant } from "../goldens/stored/publish.ts";
 import { RunWriter } from "../goldens/stored/write.ts";
 import { diskFull, explained, hasCode } from "../harness/errors.ts";
-import { count } from "../harness/format.ts";
+import { count, printable } from "../harness/format.ts";
 import { throwIfCancelled } from "../harness/time-limit.ts";
 import { calibrate } from "./calibrate.ts";
 import { checkRequest } from "./check-request.ts";
@@ -51,7 +51,7 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
     // A partial replay replaces the last one, whose verdict no longer holds. A partial golden must not be taken for one.
     const path = golden ? out : `${placeOf(out)}.partial`;
     await publishCapture(draft, path, golden ? earlier : await occupant(path), options);
-    error.message += `\n${count(recording.finished.size, "finished case")} kept as a partial run in ${path}`;
+    error.message += `\n${count(recording.finished.size, "finished case")} kept as a partial run in ${printable(path)}`;
     throw error;
   } finally {
     await rm(draft, { recursive: true, force: true });

@@ -1,8 +1,8 @@
 import { Command, CommanderError } from "commander";
 import { explained, GoldensError, messageOf } from "../harness/errors.ts";
-import { printable } from "../harness/format.ts";
 import { version } from "../harness/package.ts";
 import { redactor } from "../harness/secrets.ts";
+import { terminalText } from "../harness/terminal.ts";
 import { addCaptureCommands } from "./commands/capture.ts";
 import { addCompareCommands } from "./commands/compare.ts";
 import { addExportCommands } from "./commands/export.ts";
@@ -50,5 +50,6 @@ function report(thrown: unknown): void {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
   if (error instanceof CommanderError) return;
   const text = error instanceof Error && !(error instanceof GoldensError) ? String(error.stack) : messageOf(error);
-  process.stderr.write(`goldens: ${printable(redactor()(text))}\n`);
+  const lineEnd = error instanceof GoldensError ? "\n" : /\n(?= {4}at )/;
+  process.stderr.write(terminalText(`goldens: ${redactor()(text)}`.split(lineEnd)));
 }

@@ -7,7 +7,7 @@ export function parseWith<Schema extends z.ZodType>(schema: Schema, value: unkno
   if (result.success) return result.data;
   const { issues } = schema.safeParse(value, { error: inPlainWords }).error!;
   const problems = issues.map(({ path, message }) => `  ${path.join(".") || "top level"}: ${message}`);
-  throw new GoldensError([`${source} is not valid:`, ...problems.slice(0, 40)].join("\n"));
+  throw new GoldensError([`${source} is not valid:`, ...problems.slice(0, 40)]);
 }
 
 function inPlainWords(issue: z.core.$ZodRawIssue): string | undefined {

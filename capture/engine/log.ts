@@ -53,7 +53,7 @@ export class LogWatcher {
           .join("\n");
     }
     return (
-      reported ??
+      reported?.replace(/\n\s*/g, ": ") ??
       this.#lines.at(-1) ??
       "the probe ended without a word. A launch prefix must pass stdin through, as `docker exec -i` does"
     );

@@ -23,9 +23,12 @@ export class EngineFailure extends GoldensError {
   readonly lastBlock: string | undefined;
 
   constructor(status: string, reason: string, lastBlock: string | undefined, log: string) {
-    super(
-      `stopped while ${status}${lastBlock ? `, after entering ${lastBlock}` : ""}: ${reason}\nThe whole log is in ${log}`,
-    );
+    const [cause, ...advice] = reason.split("\n");
+    super([
+      `stopped while ${status}${lastBlock ? `, after entering ${lastBlock}` : ""}: ${cause}`,
+      ...advice,
+      `The whole log is in ${log}`,
+    ]);
     this.reason = reason;
     this.lastBlock = lastBlock;
   }

@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
-import { printable } from "../../harness/format.ts";
+import { terminalText } from "../../harness/terminal.ts";
 import { renderJson } from "../../report/json.ts";
 import { amount, engineAssignment, verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
-import { print, writeReports } from "../output.ts";
+import { writeReports } from "../output.ts";
 import { jsonOption, withMachineOptions } from "./options.ts";
 
 const library = () => import("../../api/bench.ts");
@@ -58,12 +58,12 @@ function addServe(bench: Command): void {
     const { benchServe, planBenchServe, submitBenchServe } = await library();
     if (flags.dryRun) {
       const { renderPlan } = await import("../../report/bench/plan.ts");
-      return print(renderPlan(await planBenchServe(options)));
+      return writeReports(async () => renderPlan(await planBenchServe(options)));
     }
     if (flags.detach) {
       const submitted = await submitBenchServe(options);
-      const line = printable(`submitted Slurm job ${submitted.jobId}; its results go to ${submitted.out}\n`);
-      return writeReports(() => line, [[json, () => renderJson(submitted)]]);
+      const line = `submitted Slurm job ${submitted.jobId}; its results go to ${submitted.out}`;
+      return writeReports(() => terminalText([line]), [[json, () => renderJson(submitted)]]);
     }
     const result = await runJob((job) => benchServe({ ...options, ...job }));
     await writeReports(async () => (await reports()).renderServe(result), [[json, () => renderJson(result)]]);

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { byteSize, printable } from "../../harness/format.ts";
+import { byteSize } from "../../harness/format.ts";
 import { shellLine } from "../../harness/shell.ts";
 import { amount, layerList, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
@@ -31,7 +31,7 @@ export function addCaptureCommands(program: Command): void {
       const { path, manifest } = await runJob((job) =>
         capture({ ...options, ...job, layers: layer, cases, timeoutSeconds: timeout }),
       );
-      await print(`${runLine(path, manifest)}\n`);
+      await print([runLine(path, manifest)]);
     });
 
   const sealing = program
@@ -43,8 +43,6 @@ export function addCaptureCommands(program: Command): void {
     const { seal } = await import("../../api/seal.ts");
     const { path, bytes, model, command } = await runJob((job) => seal({ ...options, ...job, golden, layers, cases }));
     const start = shellLine([...command, "--model", model]);
-    await print(
-      printable(`${path}: a sealed job of ${byteSize(bytes)}. Copy it to the machine, and run there:\n  ${start}\n`),
-    );
+    await print([`${path}: a sealed job of ${byteSize(bytes)}. Copy it to the machine, and run there:`, `  ${start}`]);
   });
 }

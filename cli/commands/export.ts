@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { layerList, repeated } from "../arguments.ts";
 import { runJob } from "../job.ts";
-import { print } from "../output.ts";
+import { writeReports } from "../output.ts";
 import { configOption } from "./options.ts";
 
 export function addExportCommands(program: Command): void {
@@ -19,6 +19,7 @@ export function addExportCommands(program: Command): void {
         import("../../api/export.ts"),
         import("../../report/terminal/export.ts"),
       ]);
-      await print(renderExport(await runJob((job) => exportBlocks({ ...options, ...job, run, layers, cases }))));
+      const done = await runJob((job) => exportBlocks({ ...options, ...job, run, layers, cases }));
+      await writeReports(() => renderExport(done));
     });
 }

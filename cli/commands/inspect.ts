@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { byteSize, count, printable } from "../../harness/format.ts";
+import { byteSize, count } from "../../harness/format.ts";
 import { renderJson } from "../../report/json.ts";
 import { layerList } from "../arguments.ts";
 import { runJob } from "../job.ts";
@@ -32,8 +32,6 @@ export function addInspectCommands(program: Command): void {
       const { verify } = await import("../../api/verify.ts");
       const { location, files, bytes, partial } = await runJob((job) => verify({ ...job, run, config }));
       const caveat = partial ? ", but the run is partial" : "";
-      await print(
-        `${printable(location)}: ${count(files, "file")} (${byteSize(bytes)}) match their checksums${caveat}\n`,
-      );
+      await print([`${location}: ${count(files, "file")} (${byteSize(bytes)}) match their checksums${caveat}`]);
     });
 }

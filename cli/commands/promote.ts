@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { runJob } from "../job.ts";
-import { print } from "../output.ts";
+import { writeReports } from "../output.ts";
 import { configOption } from "./options.ts";
 
 export function addPromoteCommands(program: Command): void {
@@ -17,6 +17,7 @@ export function addPromoteCommands(program: Command): void {
         import("../../api/promote.ts"),
         import("../../report/terminal/promote.ts"),
       ]);
-      await print(renderPromotion(await runJob((job) => promote({ ...options, ...job, run, golden }))));
+      const done = await runJob((job) => promote({ ...options, ...job, run, golden }));
+      await writeReports(() => renderPromotion(done));
     });
 }

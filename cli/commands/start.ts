@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { printable } from "../../harness/format.ts";
 import { runJob } from "../job.ts";
 import { print } from "../output.ts";
 import { withTargetOptions } from "./options.ts";
@@ -11,7 +10,7 @@ export function addStartCommands(program: Command): void {
     .option("--model <name>", "a Hub name or a path")
     .action(async ({ model }) => {
       const { init } = await import("../../api/init.ts");
-      await print(`wrote ${await init({ model })}\n`);
+      await print([`wrote ${await init({ model })}`]);
     });
 
   const command = program
@@ -25,9 +24,9 @@ export function addStartCommands(program: Command): void {
     const checks = await runJob((job) => doctor({ ...options, ...job }));
     const lines = checks.map(
       ({ name, ok, detail }) =>
-        `${ok ? paint("green", "ok  ") : paint("red", "FAIL")}  ${name.padEnd(12)}  ${printable(detail.replaceAll("\n", ". "))}\n`,
+        `${ok ? paint("green", "ok  ") : paint("red", "FAIL")}  ${name.padEnd(12)}  ${detail.replaceAll("\n", ". ")}`,
     );
-    await print(lines.join(""));
+    await print(lines);
     process.exitCode = checks.every(({ ok }) => ok) ? 0 : 2;
   });
 }

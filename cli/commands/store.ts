@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { CopyOptions } from "../../api/store.ts";
-import { byteSize, count, printable } from "../../harness/format.ts";
+import { byteSize, count } from "../../harness/format.ts";
 import { runJob } from "../job.ts";
 import { print } from "../output.ts";
 import { configOption } from "./options.ts";
@@ -33,6 +33,6 @@ async function copy(direction: "push" | "pull", options: CopyOptions): Promise<v
   const api = await import("../../api/store.ts");
   const { location, files, bytes, unchanged, previous } = await runJob((job) => api[direction]({ ...options, ...job }));
   const holds = unchanged ? "already holds" : "now holds";
-  await print(printable(`${location} ${holds} the run: ${count(files, "file")}, ${byteSize(bytes)}\n`));
-  if (previous) await print(printable(`the run that it replaced is ${previous}\n`));
+  await print([`${location} ${holds} the run: ${count(files, "file")}, ${byteSize(bytes)}`]);
+  if (previous) await print([`the run that it replaced is ${previous}`]);
 }

@@ -11,9 +11,10 @@ interface Criterion {
 export function criterionOf(good: NightlyResult, bad: NightlyResult, series?: string): Criterion {
   const hasRun = ({ status }: NightlyResult) => !status.endsWith("failed");
   if (!hasRun(good))
-    throw new GoldensError(
-      `GOOD cannot be judged: ${good.summary}\nChoose another, or run it again with goldens nightly --overwrite.`,
-    );
+    throw new GoldensError([
+      `GOOD cannot be judged: ${good.summary}`,
+      "Choose another, or run it again with goldens nightly --overwrite.",
+    ]);
   if (series !== undefined) return bySeries(good, bad, series);
   const newlyWrong = bad.failed.filter((name) => !good.failed.includes(name));
   const block = newlyWrong.find((name) => name === bad.origin) ?? newlyWrong[0];

@@ -26,6 +26,7 @@ export async function detectDevice(): Promise<Device> {
 async function output(tool: string, args: string[]): Promise<string | undefined> {
   const { code, failed, stdout, all } = await execa(tool, args, { reject: false, all: true, timeout: 60_000 });
   if (code === "ENOENT") return undefined;
-  if (failed) throw new GoldensError(`${tool} failed, so the device has no name. Mend it, or pass --device.\n${all}`);
+  if (failed)
+    throw new GoldensError([`${tool} failed, so the device has no name. Mend it, or pass --device.`, `  ${all}`]);
   return stdout;
 }

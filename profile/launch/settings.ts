@@ -49,7 +49,7 @@ export function checkSettings<Schema extends z.ZodType>(
     ...rules(settings).filter((problem) => !dropped.some((path) => problem.includes(`${path} `))),
   ];
   if (problems.length === 0) return settings;
-  throw new GoldensError([`${section} is not valid:`, ...problems.slice(0, 60)].join("\n  "));
+  throw new GoldensError([`${section} is not valid:`, ...problems.slice(0, 60).map((problem) => `  ${problem}`)]);
 }
 
 /** Removes the deepest named field on a path, and returns its dotted name. */

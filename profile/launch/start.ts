@@ -54,10 +54,8 @@ export function start(command: Command, { launch, log, graceSeconds, onLine }: S
     exited: Promise.race([exited, unlogged]),
     async failure(what) {
       const lines = (await readFile(log, "utf8").catch(() => "")).split("\n").filter(Boolean);
-      const tail = lines.slice(-tailLines).map((line) => `\n  ${redact(line).slice(0, 400)}`);
-      return new GoldensError(
-        `${command.name} ${what}.${tail.length > 0 ? ` The end of ${log}:` : ""}${tail.join("")}`,
-      );
+      const tail = lines.slice(-tailLines).map((line) => `  ${redact(line).slice(0, 400)}`);
+      return new GoldensError([`${command.name} ${what}.${tail.length > 0 ? ` The end of ${log}:` : ""}`, ...tail]);
     },
     async end(asked = false) {
       child.stdin.end();

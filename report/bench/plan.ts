@@ -1,6 +1,6 @@
-import { printable } from "../../harness/format.ts";
 import { redactor } from "../../harness/secrets.ts";
 import { shellLine } from "../../harness/shell.ts";
+import { terminalText } from "../../harness/terminal.ts";
 import { type Command, describeCommand } from "../../profile/launch/command.ts";
 import type { Call } from "../../profile/serve/plan/context.ts";
 import type { Plan } from "../../profile/serve/plan/plan.ts";
@@ -35,9 +35,8 @@ export function renderPlan(plan: Plan): string {
     ...(rounds.length > 0 ? traffic : manual),
     ...posts("stop profiling", plan.stopProfiling),
   ];
-  return printable(
-    redactor(target.env, target.engine, job.workers)(`${blocks.map((lines) => lines.join("\n")).join("\n\n")}\n`),
-  );
+  const script = blocks.map((lines) => lines.join("\n")).join("\n\n");
+  return terminalText(redactor(target.env, target.engine, job.workers)(script).split("\n"));
 }
 
 function curl({ url, body }: Call): string {

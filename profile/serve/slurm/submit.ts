@@ -56,7 +56,8 @@ export async function awaitJob(jobId: string, out: string, { signal, onProgress 
     shown = status;
   }
   if (existsSync(join(out, resultFile))) return JSON.parse(await readFile(join(out, resultFile), "utf8"));
-  throw new GoldensError(
-    [`Slurm job ${jobId} ended with no result. The end of ${log}:`, ...(await logLines()).slice(-30)].join("\n  "),
-  );
+  throw new GoldensError([
+    `Slurm job ${jobId} ended with no result. The end of ${log}:`,
+    ...(await logLines()).slice(-30).map((line) => `  ${line}`),
+  ]);
 }
