@@ -5,11 +5,10 @@ import { openRun } from "../goldens/open.ts";
 import type { Run } from "../goldens/run/run.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
 import { placeOf } from "../goldens/stored/place.ts";
-import { makeDraftFolder, publishFolder } from "../goldens/stored/publish.ts";
+import { makeDraftFolder, occupant } from "../goldens/stored/publish.ts";
 import { RunWriter } from "../goldens/stored/write.ts";
 import { diskFull, explained, GoldensError, hasCode } from "../harness/errors.ts";
-import { count } from "../harness/format.ts";
-import type { JobOptions } from "../harness/job.ts";
+import { count, printable } from "../harness/format.ts";
 import { throwIfCancelled } from "../harness/time-limit.ts";
 import { calibrate } from "./calibrate.ts";
 import { checkRequest } from "./check-request.ts";
@@ -20,6 +19,7 @@ import { recordGolden } from "./golden.ts";
 import { needsProduction, productionPass, productionTarget, replayNeedsProduction } from "./passes/production.ts";
 import type { Forced } from "./passes/tokens.ts";
 import { engineTarget, prepareReplay, scopeOf, tapsOf } from "./prepare.ts";
+import { publishCapture } from "./publish.ts";
 import { Recording } from "./recording.ts";
 import { replayExchanges } from "./replay.ts";
 import type { Captured, CaptureRunOptions } from "./request.ts";
@@ -29,7 +29,7 @@ import { resolveSuite } from "./suites/resolve.ts";
 /** Records a golden, or a replay of one. `out` changes only once the run is whole. */
 export async function captureRun(options: CaptureRunOptions): Promise<Captured> {
   const { config, out, replay, signal, onProgress, onNotice } = options;
-  await checkRequest(options);
+  const earlier = await checkRequest(options);
   const golden = replay === undefined ? undefined : await openRun(replay, config);
   const target = engineTarget(options, golden);
   const draft = await makeDraftFolder(out);
@@ -41,7 +41,7 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
       ? captureReplay(recording, golden, kind, options, probe)
       : captureGolden(recording, options, probe));
     throwIfCancelled(signal);
-    await publish(draft, out, onNotice);
+    await publishCapture(draft, out, earlier, options);
     const unsound = unsoundControls(manifest.controls);
     for (const problem of unsound) onNotice?.(`this golden is unsound: ${problem}`);
     return { path: out, manifest, log: probe.log, unsound };
@@ -53,8 +53,8 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
     await recording.finish({ ...kind, partial: { case: stoppedIn, block: error.lastBlock, reason: error.reason } });
     // A partial replay replaces the last one, whose verdict no longer holds. A partial golden must not be taken for one.
     const path = golden ? out : `${placeOf(out)}.partial`;
-    await publish(draft, path, onNotice);
-    error.message += `\n${count(recording.finished.size, "finished case")} kept as a partial run in ${path}`;
+    await publishCapture(draft, path, golden ? earlier : await occupant(path), options);
+    error.message += `\n${count(recording.finished.size, "finished case")} kept as a partial run in ${printable(path)}`;
     throw error;
   } finally {
     await rm(draft, { recursive: true, force: true });
@@ -115,9 +115,4 @@ async function runProduction(
   probe: ProbeOptions,
 ): Promise<void> {
   if (wanted) await performAll(productionTarget(recording.target), probe, productionPass(recording, forced));
-}
-
-async function publish(draft: string, path: string, onNotice: JobOptions["onNotice"]): Promise<void> {
-  const kept = await publishFolder(draft, path);
-  if (kept) onNotice?.(`what was in ${path} is now in ${kept}`);
 }

@@ -1,6 +1,18 @@
 /** A failure that the user can act on: its message names the cause and, where there is one, the fix. */
 export class GoldensError extends Error {
   override name = "GoldensError";
+
+  /** A message of several lines is given as a list. Any other line break came with a quoted name, and starts no line. */
+  constructor(message: string | string[] = "", options?: ErrorOptions) {
+    // After a spelled-out `\n`, a credential would no longer start a word, and so would not be hidden.
+    super(
+      [message]
+        .flat()
+        .map((line) => line.replace(/\r\n?|\n/g, "↵"))
+        .join("\n"),
+      options,
+    );
+  }
 }
 
 export function messageOf(error: unknown): string {
@@ -19,6 +31,7 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
 export const diskFull = ["ENOSPC", "EDQUOT"];
 const remedies: [codes: string[], remedy: string][] = [
   [diskFull, "Free some space for the output, TMPDIR and GOLDENS_CACHE, or move them to another disk."],
+  [["EACCES"], "This user lacks the permission: change the owner or the mode there, or give another path."],
   [["ENOTDIR"], "A file stands where a folder is needed: give another path."],
   [["EISDIR"], "That names a folder, where a file is needed: give another path."],
 ];

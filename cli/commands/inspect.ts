@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { byteSize, count, printable } from "../../harness/format.ts";
+import { byteSize, count } from "../../harness/format.ts";
 import { renderJson } from "../../report/json.ts";
 import { layerList } from "../arguments.ts";
 import { runJob } from "../job.ts";
@@ -36,8 +36,6 @@ export function addInspectCommands(program: Command): void {
       const caveat =
         (partial ? ", but the run is partial" : "") +
         (manifestChecked ? "" : ". Its manifest is in format 1, which has no checksum of its own");
-      await print(
-        `${printable(location)}: ${count(files, "file")} (${byteSize(bytes)}) match their checksums${caveat}\n`,
-      );
+      await print([`${location}: ${count(files, "file")} (${byteSize(bytes)}) match their checksums${caveat}`]);
     });
 }

@@ -1,5 +1,5 @@
-import { printable } from "../../harness/format.ts";
 import { shellLine } from "../../harness/shell.ts";
+import { terminalText } from "../../harness/terminal.ts";
 import { type Command, describeCommand } from "../../profile/launch/command.ts";
 import { shownOrder } from "../../profile/serve/job/secrets.ts";
 import type { Call } from "../../profile/serve/plan/context.ts";
@@ -37,7 +37,12 @@ export function renderPlan(whole: Plan): string {
     ...(rounds.length > 0 ? traffic : manual),
     ...posts("stop profiling", plan.stopProfiling),
   ];
-  return printable(`${blocks.map((lines) => lines.join("\n")).join("\n\n")}\n`);
+  return terminalText(
+    blocks
+      .map((lines) => lines.join("\n"))
+      .join("\n\n")
+      .split("\n"),
+  );
 }
 
 function curl({ url, body }: Call): string {
