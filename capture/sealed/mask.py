@@ -1,4 +1,4 @@
-"""Applies the job's rules to values that only this machine has. What is a secret is decided in harness/secrets.ts."""
+"""Applies the job's rules to values that only this machine has. What is a secret is decided in harness/secrets/."""
 
 import base64
 import os

@@ -1,6 +1,5 @@
 #   goldens capture --target sm100 --controls 1     # on the trusted machine
-#   goldens capture --target sm120 --replay         # on the port
-#   goldens compare
+#   goldens check --target sm120                    # on the port
 
 suite: reference
 suites:

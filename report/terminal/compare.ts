@@ -1,5 +1,5 @@
 import type { Comparison, Finding } from "../../compare/result.ts";
-import { count, printable } from "../../harness/format.ts";
+import { count } from "../../harness/format.ts";
 import type { ProvenanceChange } from "../../harness/provenance.ts";
 import {
   closestSentence,
@@ -39,7 +39,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
     coverageSentence(comparison),
   ];
   const sections = [
-    [paint(colours[verdict], verdict.toUpperCase().padEnd(4)) + printable(`  ${summary}`), ...labelled("", body)],
+    [paint(colours[verdict], verdict.toUpperCase().padEnd(4)) + `  ${summary}`, ...labelled("", body)],
     labelled(
       "waiver",
       (comparison.waivers ?? []).flatMap((waiver) => waiverSentences(waiver)),
@@ -89,7 +89,7 @@ export function labelled(label: string, lines: (string | undefined)[]): string[]
   const width = Math.max(6, label.length + 1);
   return lines
     .filter((line) => line !== undefined)
-    .map((line, at) => paint("dim", (at === 0 ? label : "").padEnd(width)) + printable(line).replaceAll("\n", "\\n"));
+    .map((line, at) => paint("dim", (at === 0 ? label : "").padEnd(width)) + line);
 }
 
 export function changeLine({ key, before, after }: ProvenanceChange): string {

@@ -1,6 +1,6 @@
 import { figure, quoted } from "../../compare/tokens/checks/sentence.ts";
 import type { JudgedMeasure, PromptResult, TokenResult } from "../../compare/tokens/result.ts";
-import { count, grouped, percent, printable } from "../../harness/format.ts";
+import { count, grouped, percent } from "../../harness/format.ts";
 
 const mostPrompts = 20;
 
@@ -9,7 +9,7 @@ export function tokenLines(result: TokenResult, { detail }: { detail: boolean })
   const lines = [...result.findings.map(({ message }) => message), ...summary(result)];
   if (detail && !result.identical) lines.push(...measures(result), ...differences(result, 5), ...prompts(result));
   else if (result.verdict === "fail") lines.push(...differences(result, 1));
-  return lines.map(printable);
+  return lines;
 }
 
 export function summary(result: TokenResult): string[] {

@@ -82,7 +82,7 @@ describe.each(Object.entries(installs))("installed from %s", (_, { path, spec })
     writeFileSync(join(cwd, "goldens.yaml"), String(config));
     for (const command of commands) {
       const { exitCode, stdout, stderr } = await sh(command);
-      expect(exitCode, `${command}\n${stderr}`).toBe(command.includes("compare") ? 1 : 0);
+      expect(exitCode, `${command}\n${stderr}`).toBe(/compare|check/.test(command) ? 1 : 0);
       if (exitCode) expect(stdout).toMatch(/^FAIL {2}layer 12 mlp/);
     }
   });
