@@ -39,7 +39,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
     coverageSentence(comparison),
   ];
   const sections = [
-    [paint(colours[verdict], verdict.toUpperCase().padEnd(4)) + `  ${summary}`, ...labelled("", body)],
+    [`${paint(colours[verdict], verdict.toUpperCase().padEnd(4))}  ${summary}`, ...labelled("", body)],
     labelled(
       "waiver",
       (comparison.waivers ?? []).flatMap((waiver) => waiverSentences(waiver)),
