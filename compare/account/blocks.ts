@@ -50,11 +50,13 @@ function shortfall(
   if (golden.manifest && !golden.exported && facts.golden?.bank !== facts.candidate?.bank)
     return ["the candidate is not a replay of this golden", `goldens capture --replay ${shellWord(golden.location)}`];
   if (!result.output?.rows) return ["the runs hold no rows of it that can be compared"];
-  // A prefix cache spares every block the same rows.
-  const cachedIn = ({ shortages }: BlockDigest) => shortages.find(({ role }) => role === "output")?.cached ?? 0;
-  const isCached = ({ cached }: Shortage) => digests.every((other) => cachedIn(other) === cached);
+  // A prefix cache spares every tensor of every block the same rows, and so does a shorter generation.
+  const isEven = (own: Shortage, kind: "cached" | "later") =>
+    own[kind] === 0 ||
+    digests.every(({ shortages }) => shortages.some((other) => other.role === "output" && other[kind] === own[kind]));
   const short = digest.shortages.find(
-    (own) => !candidate.optional?.includes(own.role) && (own.rows > 0 || !isCached(own)),
+    (own) =>
+      !candidate.optional?.includes(own.role) && (own.rows > 0 || !isEven(own, "cached") || !isEven(own, "later")),
   );
   if (short) return [lackOf(short, Boolean(candidate.dumpCalls?.layout.guessedPadding))];
   if (notFinite[0]) return [`the golden itself holds NaN or infinity in its ${someOf(notFinite)}`];
@@ -71,11 +73,11 @@ function shortfall(
   return undefined;
 }
 
-function lackOf({ lacking, role, key, rows, cached, of, first }: Shortage, mayBePadding: boolean): string {
+function lackOf({ lacking, role, key, rows, cached, later, of, first }: Shortage, mayBePadding: boolean): string {
   const name = role === "others" ? `"${key}"` : key.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
   if (rows === of)
     return `the ${lacking} lacks its ${name}${role === "others" ? `. Dump it too, or leave it out with --ignore ${shellWord(key)}` : ""}`;
-  const share = `${grouped(rows || cached)} of the ${count(of, "row")} that the ${lacking === "golden" ? "candidate" : "golden"} has`;
+  const share = `${grouped(rows || cached || later)} of the ${count(of, "row")} that the ${lacking === "golden" ? "candidate" : "golden"} has`;
   const place = first ? `, first at position ${first.position} of case "${first.case}"` : "";
   const padding = mayBePadding
     ? ". They may be among those taken for padding: save num_actual_tokens in its files"

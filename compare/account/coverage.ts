@@ -1,5 +1,6 @@
-import { sameBlock } from "../../goldens/run/block-id.ts";
+import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
+import { someOf } from "../../harness/format.ts";
 import type { AccountEntry, Coverage, TensorResult } from "../result.ts";
 import type { Compared } from "./entry.ts";
 
@@ -50,9 +51,18 @@ function beyondTheGolden({ golden, candidate, scope, digests, tokens, production
   const reached = (test: (schedule: (typeof schedules)[number]) => unknown) =>
     schedules.length === 0 || schedules.some(test);
   const selections = digests.flatMap(({ ranked }) => ranked ?? []);
+  const goldenBlocks = new Set(golden.blocks.map(blockName));
+  const unmatched =
+    scope.layers || scope.tokensOnly || golden.exported
+      ? []
+      : [
+          ...candidate.blocks.map(blockName).filter((name) => golden.blocks.length > 0 && !goldenBlocks.has(name)),
+          ...[...(candidate.tensors?.keys() ?? [])].filter((name) => !golden.tensors?.has(name)),
+        ];
   const gaps = {
+    [`${someOf(unmatched)}, which only the candidate holds`]: unmatched.length > 0,
     "blocks (only tokens were compared)": golden.blocks.length === 0 && tokens,
-    "tokens and logprobs": digests.length > 0 && golden.generations.length === 0,
+    "tokens and logprobs": golden.generations.length === 0 && digests.length + candidate.generations.length > 0,
     "what lies between blocks (norms, embedding, hand-offs)":
       digests.length > 0 && digests.every(({ levels }) => !levels.arrival),
     "the indexer's ranking (no case is longer than its top-k)": selections.length > 0 && !selections.includes(true),

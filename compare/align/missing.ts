@@ -10,15 +10,17 @@ export interface Missing {
   first?: { case: string; position: number };
   /** How many more start a prompt, and were computed for another that starts alike, as under a prefix cache. */
   cached: number;
+  /** How many more lie past the golden's last row, as where the candidate ran more steps. */
+  later: number;
 }
 
 type Side = "golden" | "candidate";
 
-/** Counts the rows that `lacking` does not hold, up to any fork. The golden answers only for rows that it should have. */
+/** Counts the rows that `lacking` does not hold, up to any fork. */
 export function missingRows(parts: Record<Side, Rows[]>, cases: CasePair[], lacking: Side): Missing {
   const holding = lacking === "golden" ? "candidate" : "golden";
   const [held, other] = [parts[holding], parts[lacking]].map((rows) => groupBy(rows, (part) => part.case));
-  const missing: Missing = { rows: 0, of: 0, cached: 0 };
+  const missing: Missing = { rows: 0, of: 0, cached: 0, later: 0 };
   let computed: Set<number> | undefined;
   const isComputed = (context: number | undefined) => {
     computed ??= new Set(
@@ -39,8 +41,9 @@ export function missingRows(parts: Record<Side, Rows[]>, cases: CasePair[], lack
     const [isPresent, start] = [new Set(present), present.reduce((a, b) => Math.min(a, b), Infinity)];
     const end = lacking === "golden" ? (pair.rows ?? present.reduce((a, b) => Math.max(a, b), 0)) : Infinity;
     for (const position of new Set(positionsOf(ours))) {
-      if (isPresent.has(position) || position >= Math.min(end, pair.end)) continue;
-      if (position < start && start < pair.promptLength && isComputed(pair.contexts?.[position])) missing.cached++;
+      if (isPresent.has(position) || position >= pair.end) continue;
+      if (position >= end) missing.later++;
+      else if (position < start && start < pair.promptLength && isComputed(pair.contexts?.[position])) missing.cached++;
       else if (missing.rows++ === 0) missing.first = { case: pair.name, position };
     }
   }

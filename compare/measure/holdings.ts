@@ -61,6 +61,6 @@ export function shortagesOf(golden: Block, candidate: Block, cases: CasePair[]):
     .flatMap(({ role, key, ...parts }) =>
       sides
         .map((lacking) => ({ ...missingRows(parts, cases, lacking), lacking, role, key }))
-        .filter(({ rows, cached }) => rows + cached > 0),
+        .filter(({ rows, cached, later }) => rows + cached + later > 0),
     );
 }

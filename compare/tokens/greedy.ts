@@ -39,7 +39,8 @@ export function detoursOf({ tokens, logprobs, top, choices, echoed = 0 }: Side):
 export function greedyEvidence(prompts: AlignedPrompt[]): (number | undefined)[] {
   const unstated = prompts.flatMap(({ golden }) => (golden.decoding ? [] : golden));
   const surprise = ({ logprobs, echoed }: Side) => -sum(Array.from(logprobs).slice(echoed).filter(Number.isFinite));
-  const inferred = unstated.some((golden) => detoursOf(golden).length > 0)
+  // A token with no logprob at all may be damage, so it is no sign of sampling.
+  const inferred = unstated.some((golden) => detoursOf(golden).some(({ step }) => golden.logprobs[step]! > serverFloor))
     ? undefined
     : sum(unstated.filter(({ top }) => top).map(surprise));
   return prompts.map(({ golden, candidate }) => {

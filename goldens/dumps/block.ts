@@ -31,7 +31,10 @@ export function assembleBlock({ layer, site }: BlockId, open: OpenBlock, segment
   for (const [key, rows] of byKey) {
     const role = roleOf.get(key);
     if (role === undefined && !isCalled(key, addresses)) others.push([key, rows]);
-    else if (role !== undefined && role !== "positions") block.rows[role as Role] = rows;
+    if (role === undefined || role === "positions") continue;
+    block.rows[role as Role] = rows.filter(({ ofCall }) => !ofCall);
+    // In a call for which it has too few rows, a tensor cannot play its role.
+    if (rows.some(({ ofCall }) => ofCall)) others.push([key, rows.filter(({ ofCall }) => ofCall)]);
   }
   return others.length > 0 ? { ...block, others: Object.fromEntries(others) } : block;
 }

@@ -52,13 +52,16 @@ export function readJsonFile(text: string, path: string, { tokenText, batches }:
 
   /** Among responses, an entry that holds none has failed, unless it is plainly something else, such as a header. */
   function visitAll(entries: Iterable<{ value: unknown; source: string }>, outer: Envelope, depth: number): void {
-    const [before, silent] = [content.generations.length, [] as JsonContent["empty"]];
+    const [before, silent] = [content.generations.length, [] as { source: string; at: number; isStandIn: boolean }[]];
+    let amongFixtures = false;
     for (const { value, source } of entries) {
       const earlier = found();
+      amongFixtures ||= Array.isArray(value) && isVllmFixture(value);
       visit(value, { ...outer, source }, depth);
-      if (found() === earlier && isStandIn(value)) silent.push({ source, at: content.generations.length });
+      if (found() === earlier) silent.push({ source, at: content.generations.length, isStandIn: isStandIn(value) });
     }
-    if (content.generations.length > before) content.empty = content.empty.concat(silent);
+    if (content.generations.length > before)
+      content.empty = content.empty.concat(silent.filter((own) => amongFixtures || own.isStandIn));
   }
 
   function visitObject(value: Record<string, unknown>, envelope: Envelope, depth: number): void {
