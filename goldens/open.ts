@@ -6,6 +6,7 @@ import type { Names, Opened, Reading } from "./dumps/dump.ts";
 import { type Listing, listPath } from "./dumps/listing.ts";
 import { ignoring } from "./run/ignore.ts";
 import type { Run } from "./run/run.ts";
+import { blockFileName, tokensFile } from "./stored/layout.ts";
 
 export interface OpenOptions {
   /** Renames tensors and the keys of layer files as they are read: each name in a file, and the name to use. */
@@ -37,6 +38,8 @@ export async function openRun(path: string, options: OpenOptions = {}): Promise<
 async function openOurs(listing: Listing): Promise<Run | undefined> {
   const { folder, names } = listing;
   if (names.includes("manifest.json")) return (await import("./stored/open.ts")).openStoredRun(folder);
+  if (names.includes(tokensFile) && names.some((name) => blockFileName.test(name)))
+    throw new GoldensError(`${folder} is a capture that lacks its manifest.json. Copy or capture it again`);
   if (existsSync(join(folder, "goldens-export.json")))
     return (await import("./export/open.ts")).openExportFolder(listing);
   return undefined;

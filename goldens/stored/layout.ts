@@ -2,6 +2,8 @@ import type { BlockId } from "../run/run.ts";
 
 export const tokensFile = "tokens.safetensors";
 
+export const blockFileName = /^(head|layer-\d{3})\.safetensors$/;
+
 export function blockFile({ layer, site }: BlockId): string {
   return site === "head" ? "head.safetensors" : `layer-${String(layer).padStart(3, "0")}.safetensors`;
 }

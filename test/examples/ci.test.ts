@@ -1,19 +1,22 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
+import { capture } from "../../api/index.ts";
 import { packageFile } from "../../harness/package.ts";
 import { toolsFolder } from "../../scripts/environment.mjs";
 import { oneExpert, port, small } from "../report/compare/comparisons.ts";
 import { scratch } from "../support/folders.ts";
 import { writeRun } from "../support/runs.ts";
+import { cpuTarget, makeTinyModels } from "../support/vllm.ts";
 
 const read = (path) => readFileSync(packageFile(path), "utf8");
 const action = parse(read("action.yml"));
 const tools = join(toolsFolder, "actionlint", "bin");
 const golden = await writeRun(scratch(), small);
 const [healthy, faulty, short] = await Promise.all([port(), port({ edit: oneExpert }), port({ layers: 3 })]);
+const replaced = await port();
 
 test("the Action, its steps and the example pass actionlint and shellcheck", async () => {
   const cwd = scratch();
@@ -55,6 +58,7 @@ describe("the Action's gate", () => {
     ["pass", 0, { candidate: healthy }],
     ["fail", 1, { candidate: faulty }],
     ["pass", 0, { candidate: faulty, layers: "0, 1" }],
+    ["pass", 0, { candidate: short, "tokens-only": "true" }],
     ["inconclusive", 3, { candidate: short }],
   ])("gives %s and exit code %i", async (verdict, exitCode, inputs) => {
     const result = await runGate({ golden, ...inputs });
@@ -65,7 +69,7 @@ describe("the Action's gate", () => {
   test.each([
     ["a name that looks like code", { golden, candidate: "$(touch ran) --help" }, "$(touch ran) --help"],
     ["a candidate with no golden", { candidate: healthy }, "needs the input golden"],
-    ["a replay that fails", { golden, candidate: healthy, replay: "true", target: "absent" }, "absent"],
+    ["a replay that fails", { golden, candidate: replaced, replay: "true", target: "absent" }, "absent"],
   ])("gives error for %s, and no earlier report", async (_, inputs, message) => {
     const cwd = scratch();
     await runGate({ golden, candidate: healthy }, cwd);
@@ -78,7 +82,14 @@ describe("the Action's gate", () => {
   });
 });
 
-// There is no engine or agent here: the lines that install and capture are left out, and `cat` takes the annotation.
+const models = scratch();
+const engine = (settings) => cpuTarget({ model: join(models, "llama"), backend: "transformers", ...settings });
+beforeAll(async () => {
+  await makeTinyModels(models, "llama:3");
+  await capture({ ...engine(), suite: "smoke", steps: 2, out: join(models, "golden") });
+});
+
+// There is no agent here: the line that installs is left out, and `cat` takes the annotation.
 test.each([
   ["buildkite", ({ steps }) => steps[0].command.replaceAll("$$", "$").replace(/buildkite-agent.* </, "cat <")],
   ["gitlab", ({ goldens }) => goldens.script.join("\n")],
@@ -86,13 +97,14 @@ test.each([
   const cwd = scratch();
   mkdirSync(join(cwd, "node_modules", ".bin"), { recursive: true });
   symlinkSync(packageFile("dist/cli.js"), join(cwd, "node_modules", ".bin", "goldens"));
-  writeFileSync(join(cwd, "goldens.yaml"), stringify({ golden, candidate: faulty }));
-  const script = scriptOf(parse(read(`examples/ci/${name}.yml`))).replace(/^(npm ci|.* capture .*)$/gm, "");
+  const plant = [{ kind: "gain", layer: 2, module: "mlp", by: 1.2 }];
+  writeFileSync(join(cwd, "goldens.yaml"), stringify({ golden: join(models, "golden"), ...engine({ plant }) }));
+  const script = scriptOf(parse(read(`examples/ci/${name}.yml`))).replace(/^npm ci$/m, "");
   const { exitCode, stdout } = await execa("bash", ["-e", "-c", script], {
     cwd,
     reject: false,
     env: { npm_config_offline: "true" },
   });
-  expect([exitCode, stdout]).toEqual([1, expect.stringContaining("layer 2 moe is the first block")]);
+  expect([exitCode, stdout]).toEqual([1, expect.stringContaining("layer 2 mlp is the first block")]);
   expect(readdirSync(join(cwd, "goldens-reports"))).toEqual(["junit.xml", "report.html", "result.json", "summary.md"]);
 });

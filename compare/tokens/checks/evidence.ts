@@ -76,6 +76,13 @@ export function coverageFindings(measures: Measures, extraPrompts: number): Toke
     const message = `the golden lacks ${count(extraPrompts, "prompt")} of the candidate`;
     findings.push({ kind: "coverage", verdict: "pass", message, value: extraPrompts });
   }
+  const longer = prompts.filter(
+    ({ golden, candidate, forkStep }) => forkStep === null && golden.tokens.length < (candidate?.tokens.length ?? 0),
+  ).length;
+  if (longer > 0) {
+    const message = `the golden lacks the candidate's last steps in ${count(longer, "prompt")}`;
+    findings.push({ kind: "coverage", verdict: "pass", message, value: longer });
+  }
   return findings;
 }
 

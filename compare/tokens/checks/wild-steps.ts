@@ -10,7 +10,9 @@ const kinds = [
     says: ["step predicts something else altogether", "steps predict something else altogether"],
     // Where neither side is sure of anything, KL stays moderate, but the lists have little in common.
     applies: (scored: ScoredSteps, row: number) =>
-      scored.kl[row]! > 6 || (scored.kl[row]! > 1 && scored.shared[row]! <= (fewerListed(scored, row) - 5) / 4),
+      scored.kl[row]! > 6 ||
+      scored.largest[row]! > 20 ||
+      (scored.kl[row]! > 1 && scored.shared[row]! <= (fewerListed(scored, row) - 5) / 4),
     free: 0,
     every: 1000,
   },

@@ -24,15 +24,15 @@ async function passes(options) {
   }
 }
 
-/** One row's experts, or one entry of one list, where all else agrees. */
-const withinLimits = /(topk_ids|expertIds): (one value changed|zeroed)|: now -\d+\.\d+$/;
+/** Experts that leave the output as it was, and a golden that then looks sampled. */
+const withinLimits = /(topk_ids|expertIds): (one value changed|zeroed)|tail_tokens: one value changed/;
 /** Names, settings and text beside the results, and positions that the other files repeat. No result is lost with them. */
 const holdsNoResult =
-  /\/(name|temperature|role): |\/request(\/prompt|\/messages\/0)?: (removed|emptied)|fixture.json\/\d\/1: respelled|positions(\.pt\/value)?: removed/;
+  /\/(name|temperature|role): |\/request(\/prompt|\/messages(\/0)?)?: (removed|emptied)|fixture.json\/\d\/1: respelled|positions(\.pt\/value)?: removed/;
 /** A golden that never had a file, tensor or prompt looks the same. The report lists what the candidate has besides. */
 const saysWhatIsExtra = ({ coverage, tokens }) =>
   /only the candidate holds|tokens and logprobs/.test(coverage.gaps) ||
-  tokens?.findings.some(({ message }) => /the golden lacks \d/.test(message));
+  tokens?.findings.some(({ message }) => /^the golden lacks/.test(message));
 
 async function expectNoPass(content, save, pairWith) {
   expect(await passes(pairWith(await save(content), "candidate"))).toBe(true);
@@ -49,6 +49,8 @@ async function expectNoPass(content, save, pairWith) {
     tried++;
     if (!(await passes(pair))) continue;
     const wasCompared = withinLimits.test(done) && !(await passes({ ...pair, exact: true }));
+    // Engines differ in which steps show their routing.
+    if (/expertIds/.test(done) && /does not record in full/.test((await compare(pair)).coverage.gaps)) continue;
     if (!wasCompared && !(side === "golden" && saysWhatIsExtra(await compare(pair)))) passed.push(`${side} ${done}`);
   }
   expect(passed).toEqual([]);
