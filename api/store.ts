@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { isMarked, outdatedFlaws } from "../goldens/stored/outdated.ts";
+import { readManifest } from "../goldens/stored/read-manifest.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { pullRun } from "../goldens/stores/pull.ts";
 import { pushRun } from "../goldens/stores/push.ts";
@@ -23,7 +25,12 @@ export async function pull(options: CopyOptions = {}): Promise<Transfer> {
   return copy(options.from ?? (await sharedGolden(options)), options.to ?? (await localGolden(options)), options);
 }
 
-async function copy(from: string, to: string, options: TransferOptions): Promise<Transfer> {
+async function copy(from: string, to: string, options: CopyOptions): Promise<Transfer> {
+  // Its copy would lose the mark.
+  if (!isRemote(from) && isMarked(from)) {
+    const [outdated] = outdatedFlaws(from, ".", await readManifest(from));
+    if (outdated) throw new GoldensError(`${from} was not copied, because ${outdated.message}`);
+  }
   if (isRemote(to)) return pushRun(await localRun(from, { ...options, recheck: true }), to, options);
   return pullRun(isRemote(from) ? from : await localRun(from, options), to, options);
 }

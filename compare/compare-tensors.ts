@@ -1,3 +1,4 @@
+import { isCalled, results } from "../goldens/dumps/roles/names.ts";
 import type { Run } from "../goldens/run/run.ts";
 import { isFloat } from "../goldens/tensor/dtype.ts";
 import { sliceRows, type Tensor } from "../goldens/tensor/tensor.ts";
@@ -49,8 +50,8 @@ export async function compareTensors(
     tensors.push([name, { ...result, status: problem?.verdict ?? result.status }]);
     if (problem) findings.push({ place: `tensor "${name}"`, ...problem });
   }
-  if (holdOnlyTensors(golden, candidate) && measured.every(({ errors }) => errors.blank))
-    findings.push({ place: "both files", ...doubt("every tensor is empty or all zeros") });
+  if (findings.length === 0 && holdOnlyTensors(golden, candidate) && measured.every(({ errors }) => errors.blank))
+    findings.push({ place: "both files", ...doubt("every tensor is empty, all zeros or all infinite") });
   return { tensors: Object.fromEntries(tensors), findings };
 }
 
@@ -96,6 +97,9 @@ async function judgeLoose(
     const message = `the golden holds NaN, or an infinity that the candidate lacks, in ${count(broken, "row")}`;
     return { result, problem: { verdict, message, patterns: [] } };
   }
+  // A buffer that neither side wrote to is equal too.
+  if (!problem && errors.blank && isCalled(name.slice(name.lastIndexOf("/") + 1), results))
+    return { result, problem: doubt("it is empty, all zeros or all infinite in both runs") };
   if (problem?.verdict === "fail" && placeOf && result.worst?.error)
     problem.message += `; a row here is a stretch of the tensor, and the worst is its ${placeOf(result.worst.position)}`;
   return { result, problem };

@@ -37,8 +37,11 @@ export async function openRun(path: string, options: OpenOptions = {}): Promise<
 
 async function openOurs(listing: Listing): Promise<Run | undefined> {
   const { folder, names } = listing;
-  if (names.includes("manifest.json")) return (await import("./stored/open.ts")).openStoredRun(folder);
-  if (names.includes(tokensFile) && names.some((name) => blockFileName.test(name)))
+  const [hasTokens, hasBlocks] = [existsSync(join(folder, tokensFile)), names.some((name) => blockFileName.test(name))];
+  // Other tools write a manifest.json too.
+  if (names.includes("manifest.json") && (hasTokens || hasBlocks || names.length === 1))
+    return (await import("./stored/open.ts")).openStoredRun(folder);
+  if (hasTokens && hasBlocks && names.includes(tokensFile))
     throw new GoldensError(`${folder} is a capture that lacks its manifest.json. Copy or capture it again`);
   if (existsSync(join(folder, "goldens-export.json")))
     return (await import("./export/open.ts")).openExportFolder(listing);

@@ -14,7 +14,8 @@ export function looseEntries({ golden, candidate, scope, tensors = {} }: Compare
   const differing = [...(golden.values ?? [])].flatMap(([name, value]) =>
     candidate.values?.has(name) && agree(value, candidate.values.get(name)!) ? [] : name,
   );
-  const [settings, results] = [differing.filter(describesTheRun), differing.filter((name) => !describesTheRun(name))];
+  const settings = differing.filter((name) => describesTheRun(name, candidate.values?.get(name)));
+  const results = differing.filter((name) => !settings.includes(name));
   const advice = "Leave out any that is no result with --ignore NAME";
   return those(
     missing.length > 0 &&

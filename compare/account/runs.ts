@@ -37,10 +37,11 @@ function flaws({ manifest, flaws = [] }: Run, name: string, layers: number[] | u
 export function caseEntries({ golden, candidate, scope, pairs, cases, digests }: Compared): AccountEntry[] {
   const paired = new Set(pairs.map(({ name }) => name));
   const absent = digests.length > 0 ? golden.cases.map(({ name }) => name).filter((name) => !paired.has(name)) : [];
-  // The fast loop names its cases once, in the replay.
-  const asked = scope.cases ?? (scope.layers && candidate.manifest?.scope?.cases);
+  // The fast loop names its cases once, in the replay of a few layers.
+  const narrowed = candidate.manifest?.scope;
+  const asked = scope.cases ?? (scope.layers && narrowed?.layers && narrowed.cases);
   const lacking = absent.filter((name) => asked?.includes(name) ?? true);
-  const replayed = candidate.manifest?.scope?.cases?.map((name) => `--case ${shellWord(name)}`).join(" ");
+  const replayed = narrowed?.cases?.map((name) => `--case ${shellWord(name)}`).join(" ");
   // Position 0 at the end of a call looks like padding.
   const unseen = pairs.find(({ promptLength }, at) => promptLength === 1 && cases[at]!.positions === 0);
   const others = asked ? golden.cases.filter(({ name }) => !asked.includes(name)).length : 0;

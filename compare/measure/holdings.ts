@@ -39,11 +39,14 @@ export interface Shortage extends Missing {
 
 /** Holds every tensor of the golden's block against the candidate's. Two dumps must also not show holes in the golden. */
 export function shortagesOf(golden: Block, candidate: Block, cases: CasePair[]): Shortage[] {
+  // What a dump calls its input arrives in a replay, before the input is pinned.
+  const partnerOf = (role: Role) =>
+    (role === "input" && !golden.rows.arrival && candidate.rows.arrival) || candidate.rows[role];
   const tensors = [
     ...(Object.keys(golden.rows) as Role[])
       .filter((role) => uses[role] === "compared row by row")
       .sort((a, b) => Number(b === "output") - Number(a === "output"))
-      .map((role) => ({ role, key: role, golden: golden.rows[role] ?? [], candidate: candidate.rows[role] ?? [] })),
+      .map((role) => ({ role, key: role, golden: golden.rows[role] ?? [], candidate: partnerOf(role) ?? [] })),
     ...Object.entries(golden.others ?? {}).map(([key, rows]) => ({
       role: "others" as const,
       key,

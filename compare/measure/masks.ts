@@ -7,8 +7,8 @@ import { keep, median, rowsWhere } from "./statistics.ts";
 
 /** The smallest mask in use is -100, which softmax turns into 4e-44. */
 const smallestMask = 64;
-/** A mask stands so many times above all else where its value repeats, or so many where it may be one value alone. */
-const gap = { repeated: 4, alone: 256 };
+/** A mask stands so many times above all else. So does a massive activation, whose value does not repeat. */
+const gap = { repeated: 4, alone: 16 };
 /** A mask that was added to the scores keeps them in its last digits. */
 const sameWithin = 0.02;
 const widestRead = 2 ** 20;

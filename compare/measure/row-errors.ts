@@ -21,7 +21,7 @@ export interface RowErrors extends Keyed {
   wholeRows: number;
   /** How many projections a sketched row's error rests on. */
   projections: number;
-  /** Whether every value on both sides is zero. */
+  /** Whether every value on both sides is zero, or not finite on both. */
   blank: boolean;
   /** 1 for each whole row that is zero on both sides. Absent where the golden has no row of zeros. */
   zeros?: Uint8Array;
@@ -83,7 +83,10 @@ export async function measureErrors(
     nonFinite: new Uint8Array(rows),
     wholeRows,
     projections: sketches?.pairs[0] ? rowWidth(sketches.pairs[0].golden) - 1 : 0,
-    blank: wholeRows === 0 || zeros?.includes(0) === false,
+    blank:
+      !sums.golden.some(Boolean) &&
+      !sums.candidate.some(Boolean) &&
+      !sums.nonFinite.some((flags) => flags & nonFiniteFlags.differ),
     zeros,
     columns: columnLevels(sums),
     pairs: whole.pairs,

@@ -34,8 +34,11 @@ export function alignTokens(
   const partners = pairPrompts(golden, candidate);
   const paired = partners.filter(Boolean).length;
   if (paired === 0) {
+    const names = new Set(candidate.map(({ name }) => name));
+    const namesake = golden.find(({ name }) => names.has(name));
     throw new GoldensError(
       `the runs share no prompt: the golden has ${namesOf(golden)} and the candidate ${namesOf(candidate)}. ` +
+        (namesake ? `Both have "${namesake.name}", but with other text, token ids or length. ` : "") +
         "Prompts pair by token ids, else by text, else by name. Record both with the same prompts and tokenizer.",
     );
   }

@@ -45,6 +45,6 @@ export function greedyEvidence(prompts: AlignedPrompt[]): (number | undefined)[]
     : sum(unstated.filter(({ top }) => top).map(surprise));
   return prompts.map(({ golden, candidate }) => {
     const stated = [golden.decoding, candidate?.decoding];
-    return stated.includes("sampled") ? undefined : stated.includes("greedy") ? Infinity : inferred;
+    return stated.includes("sampled") ? undefined : stated.some(Boolean) ? Infinity : inferred;
   });
 }

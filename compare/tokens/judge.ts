@@ -3,7 +3,7 @@ import { median } from "../../harness/select.ts";
 import type { Alignment } from "./align.ts";
 import { controlFindings, coverageFindings, nanFindings } from "./checks/evidence.ts";
 import { exactFindings, toleranceFindings } from "./checks/explicit.ts";
-import { lostTokenFindings, mismatchFindings, shortListFindings } from "./checks/lists.ts";
+import { impossibleFindings, lostTokenFindings, mismatchFindings, shortListFindings } from "./checks/lists.ts";
 import { localFindings } from "./checks/local.ts";
 import { forkFindings, samplerFindings } from "./checks/sampler.ts";
 import { spellingFindings } from "./checks/spelling.ts";
@@ -71,7 +71,12 @@ export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: M
   }
 
   const { short, comparedRanks } = listLengths(measures, vocabulary, topK);
-  const broken = [...samplerFindings(measures), ...shortListFindings(measures, short), ...mismatchFindings(measures)];
+  const broken = [
+    ...samplerFindings(measures),
+    ...shortListFindings(measures, short),
+    ...mismatchFindings(measures),
+    ...impossibleFindings(measures),
+  ];
   const found = [...nan, ...differences(), ...broken, ...spellingFindings(measures)];
   // Behind a fault, a fork is no news.
   const forks = worstVerdict(found) === "fail" ? [] : forkFindings(measures, limits);

@@ -6,18 +6,22 @@ const anyWord = (...words: string[]) => new RegExp(`(^|[^a-z])(${words.join("|")
 
 const section = anyWord("meta(data)?|config|args|params|settings|env|info|provenance|messages");
 const aboutTheRun = anyWord(
-  "time(stamp)?|timing|date|created|elapsed|duration|seconds|ms|latenc(y|ies)|memory",
+  "time(stamp)?|timing|date|created|elapsed|duration|seconds|ms|latenc(y|ies)|mem(ory)?|throughput|[gt]?flops",
   "device|gpu|arch|sm|capability|host(name)?|pid|rank|tp|pp|world|backend|kernel|engine|dtype",
-  "version|commit|revision|path|dir|file|name|model|note|description|comment",
+  "version|commit|sha|revision|path|dir|file|name|model|note|description|comment",
 );
 const aboutAResult = /token|(^|[^a-z])ids?$|indices|loss|logit|prob|score|out|result|pred/;
 
 /** Whether a key says where, when or how a run was made. Two healthy runs need not agree on that. */
-export function describesTheRun(key: string): boolean {
+export function describesTheRun(key: string, value?: Value): boolean {
   const path = key.slice(key.lastIndexOf("/") + 1).toLowerCase();
   const name = path.slice(path.lastIndexOf(".") + 1);
   // `model_output` is a result, and `output_dir` is not.
-  return section.test(path) || aboutTheRun.test(aboutAResult.test(name) ? name.replace(/.*_/, "") : name);
+  const mayBeResult = aboutAResult.test(name) || (Array.isArray(value) && numbersAsTensor(value)?.dtype === "F64");
+  if (Number.isNaN(value)) return false;
+  return (
+    section.test(path) || /_per_s|^run_id$/.test(name) || aboutTheRun.test(mayBeResult ? name.replace(/.*_/, "") : name)
+  );
 }
 
 /** A list of numbers, or one number, as a tensor. */
@@ -30,6 +34,6 @@ function numbersAsTensor(value: Value): Tensor | undefined {
 
 /** The tensor that a plain value stands for, where its name or a list of fractions shows it to be a result. */
 export function resultAsTensor(key: string, value: Value): Tensor | undefined {
-  const tensor = describesTheRun(key) ? undefined : numbersAsTensor(value);
+  const tensor = describesTheRun(key, value) ? undefined : numbersAsTensor(value);
   return aboutAResult.test(key.toLowerCase()) || (Array.isArray(value) && tensor?.dtype === "F64") ? tensor : undefined;
 }

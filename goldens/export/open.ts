@@ -31,7 +31,14 @@ export async function recogniseExport(loose: Run): Promise<Run> {
   const inArrays = /\.npy$/i.test(location) && existsSync(npyPath(location, contextName));
   const array = (name: string) => readTensorFile(npyPath(location, name)).tensors.get(bareName)!;
   const stored = inArrays ? array(contextName) : loose.tensors?.get(contextName);
-  if (stored?.dtype !== "U8") return loose;
+  if (stored?.dtype !== "U8") {
+    const isContext = ([name, { dtype }]: [string, Tensor]) =>
+      dtype === "U8" && name.split(/[./]/).at(-1) === contextName;
+    const [inner] = [...(loose.tensors ?? [])].find(isContext) ?? [];
+    const what = inner?.slice(0, -contextName.length - 1);
+    const why = "is an export, which a copy would match. Compare that file with the kernel's output";
+    return what ? { ...loose, unread: [...(loose.unread ?? []), { what, why }] } : loose;
+  }
   if (byteLength(stored) > largestContext)
     throw new GoldensError(`the tensor "${contextName}" in ${location} is over the limit of 64 MB`);
   const context = parseContext(Buffer.from(await readBytes(stored)).toString(), `"${contextName}" in ${location}`);

@@ -40,8 +40,8 @@ export interface Generation {
   top?: TopLists;
   /** Set where `tokens` were forced: the token that the engine would have chosen at each step. */
   choices?: TokenKey[];
-  /** Where the run says so. `sampled` also stands for penalties and constraints, under which the best token may lose. */
-  decoding?: "greedy" | "sampled";
+  /** Where the run says so. `steered` is greedy under penalties or constraints, where the best token may lose. */
+  decoding?: "greedy" | "steered" | "sampled";
   /** How many steps, from the first, only repeat the prompt. */
   echoed?: number;
   /** Whether a server gave it, which limits the length of a list. */

@@ -11,7 +11,8 @@ export interface JsonContent {
   generations: (Unnamed & Partial<Pick<Generation, "name">>)[];
   /** Responses that hold an error, or no logprobs, and how many generations come before each. */
   empty: { source: string; name?: string; at: number }[];
-  hasPromptLogprobs?: boolean;
+  /** The fields of responses that hold numbers and have no reader. */
+  unread: Set<string>;
 }
 
 interface Reading {
@@ -29,10 +30,11 @@ interface Envelope {
 
 const deepest = 32;
 const wrappers = ["response", "body"];
+const saysFailure = /^$|err(or)?\b|exception|fail|time(d )?out|refused|unavailable|\b[45]\d\d\b/i;
 
 /** Finds the responses in JSON or JSON Lines, however they are listed or wrapped. */
 export function readJsonFile(text: string, path: string, { tokenText, batches }: Reading): JsonContent {
-  const content: JsonContent = { generations: [], empty: [] };
+  const content: JsonContent = { generations: [], empty: [], unread: new Set() };
   const leaveOut = ({ source, name }: Envelope) => content.empty.push({ source, name, at: content.generations.length });
 
   const found = () => content.generations.length + content.empty.length;
@@ -76,19 +78,41 @@ export function readJsonFile(text: string, path: string, { tokenText, batches }:
       for (const generation of generations)
         content.generations.push(Object.assign(generation, { name: envelope.name }));
       if (generations.length < value.choices.length) leaveOut(envelope);
-      content.hasPromptLogprobs ||= [value, ...value.choices].some((own) => isRecord(own) && own.prompt_logprobs);
-    } else if (value.error || value.object === "error") leaveOut(envelope);
+      for (const fields of [value, ...value.choices])
+        for (const key in isRecord(fields) ? fields : {})
+          if (isUnread(key, (fields as Record<string, unknown>)[key])) content.unread.add(key);
+    } else if (isError(value.error) || value.object === "error") leaveOut(envelope);
     else {
+      let isMapByName = false;
       for (const [key, child] of Object.entries(value)) {
         const named = isRecord(child) && !wrappers.includes(key);
+        const before = found();
         visit(child, named ? { ...envelope, name: envelope.name ?? key } : envelope, depth + 1);
+        isMapByName ||= named && found() > before;
       }
+      for (const [name, child] of isMapByName ? Object.entries(value) : [])
+        if (name !== "error" && (child === null || (typeof child === "string" && saysFailure.test(child))))
+          leaveOut({ ...envelope, name, source: `${envelope.source} entry "${name}"` });
       if (found() === earlier && isFailure(value)) leaveOut(envelope);
     }
   }
 
   visitAll(jsonDocuments(text, path, batches), { source: path, prompts: [] }, 0);
   return content;
+}
+
+/** A report may call a measure of its own "error". */
+function isError(error: unknown): boolean {
+  return isRecord(error)
+    ? ["message", "code", "type"].some((key) => key in error)
+    : Boolean(error) && typeof error !== "number";
+}
+
+function isUnread(key: string, value: unknown): boolean {
+  let first = value;
+  while (Array.isArray(first)) first = first[0];
+  if (key === "prompt_logprobs") return Boolean(value);
+  return Array.isArray(value) && typeof first === "number" && !/^(prompt_)?token_ids$/.test(key);
 }
 
 /** Of an object that holds no response: whether it was meant to. */
@@ -103,7 +127,7 @@ function isFailure(value: Record<string, unknown>): boolean {
 function isStandIn(value: unknown): boolean {
   if (!isRecord(value)) return value === null || typeof value === "string";
   const keys = Object.keys(value);
-  return keys.length === 0 || keys.some((key) => /^(request|prompt|messages?|exception)$/.test(key));
+  return keys.length === 0 || keys.some((key) => /^(request|prompt|messages?|error|exception)$/.test(key));
 }
 
 function isResponse(value: Record<string, unknown>): value is { choices: unknown[] } {

@@ -4,7 +4,7 @@ import { groupBy } from "../../harness/group.ts";
 import { decodeText } from "../../harness/text.ts";
 import { parseFile } from "../formats/input.ts";
 import { type Ignoring, unreadField } from "../run/ignore.ts";
-import type { Run } from "../run/run.ts";
+import type { Run, Unread } from "../run/run.ts";
 import type { Generation } from "./generation.ts";
 import { type JsonContent, readJsonFile } from "./json-file.ts";
 import { liftLists } from "./scan/lift.ts";
@@ -24,14 +24,17 @@ export async function takeResponses(
   const sorted = [...files].sort(([a], [b]) => (a < b ? -1 : 1));
   const { outlines, batches } = await liftLists(sorted.map(([, path]) => path));
   const read: Responses = { generations: [], tokenText: {}, unread: [], failed: [] };
+  const fields = new Map<string, Unread>();
   for (const [index, [name, path]] of sorted.entries()) {
     const content = readJsonFile(decodeText(outlines[index]!, path), path, { tokenText: read.tokenText, batches });
     if (content.generations.length + content.empty.length > 0) files.delete(name);
     for (const generation of named(content, name.replace(jsonName, ""))) read.generations.push(generation);
     for (const { source } of content.empty) read.failed.push(source);
-    if (content.hasPromptLogprobs && !ignores("prompt_logprobs"))
-      read.unread[0] ??= unreadField("prompt_logprobs", path);
+    for (const key of content.unread) if (!fields.has(key) && !ignores(key)) fields.set(key, unreadField(key, path));
   }
+  read.unread.push(...fields.values());
+  if (read.generations.some(({ text }) => text !== undefined) && ignores("text"))
+    for (const generation of read.generations) generation.text = undefined;
   const [first] = read.failed;
   if (first) {
     const what = read.failed.length > 1 ? `${first} and ${count(read.failed.length - 1, "more response")}` : first;

@@ -36,10 +36,13 @@ export function decodingOf(request: Record<string, unknown>): Generation["decodi
   const settings = { ...request, ...(isRecord(request.extra_body) && request.extra_body) };
   const isSteered =
     Object.entries(steering).some(([name, idle]) => (settings[name] ?? idle) !== idle) ||
-    Object.entries(settings).some(([name, value]) => constraints.test(name) && Object.keys(value ?? {}).length > 0);
-  if (isSteered) return "sampled";
-  if (settings.temperature === 0 || settings.top_k === 1) return "greedy";
-  return typeof settings.temperature === "number" ? "sampled" : undefined;
+    Object.entries(settings).some(([name, value]) => constraints.test(name) && !isFree(value));
+  if (settings.temperature === 0 || settings.top_k === 1) return isSteered ? "steered" : "greedy";
+  return isSteered || typeof settings.temperature === "number" ? "sampled" : undefined;
+}
+
+function isFree(constraint: unknown): boolean {
+  return Object.keys(constraint ?? {}).length === 0 || (isRecord(constraint) && constraint.type === "text");
 }
 
 function chatText(messages: z.output<typeof message>[]): string {

@@ -24,6 +24,8 @@ export function clearOutdated(location: string, project: string): void {
   rmSync(markOf(location, project), { force: true });
 }
 
+export const isMarked = (folder: string): boolean => existsSync(markOf(folder, "."));
+
 export function outdatedFlaws(location: string, project: string, manifest: Manifest | undefined): Flaw[] {
   const mark = markOf(location, project);
   if (manifest?.kind !== "replay" || !existsSync(mark)) return [];

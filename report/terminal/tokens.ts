@@ -24,7 +24,8 @@ export function summary(result: TokenResult): string[] {
     ...(flips.nearTie > 0 ? [count(flips.nearTie, "near-tie flip")] : []),
     ...(flips.real > 0 ? [count(flips.real, "real flip")] : []),
   ];
-  const tokens = result.findings.some(({ kind }) => kind === "sampler") ? "the likeliest tokens" : "tokens";
+  const isSampled = forks > flips.nearTie + flips.real || result.findings.some(({ kind }) => kind === "sampler");
+  const tokens = isSampled ? "the likeliest tokens" : "tokens";
   // Rounded down, so that a flip never reads as 100%.
   const agree = `${Math.floor(agreement * 1000) / 10}% of ${tokens} agree${flipped.length > 0 ? ` (${flipped.join(", ")})` : ""}`;
   const caught = smallestGainCaught === null ? "" : `; a gain error of ${percent(smallestGainCaught)} would fail`;

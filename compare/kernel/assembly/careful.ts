@@ -25,6 +25,9 @@ function distance<T>(golden: T, candidate: T): f64 {
   return widened(candidate) - widened(golden);
 }
 
+/** A mask this low may be minus infinity on the other side. No activation overflows from here. */
+const hugeMask: f64 = -1e9;
+
 /** One value at a time in f64, which is right for any values. */
 export function addCarefully<T>(golden: usize, candidate: usize, count: usize, row: usize, column: usize): void {
   const withColumns = load<u8>(columnRows + row) !== 0;
@@ -50,6 +53,9 @@ export function addCarefully<T>(golden: usize, candidate: usize, count: usize, r
         add(goldenColumns, column + index, g * g);
         add(differenceColumns, column + index, square);
       }
+    } else if (g !== c && max(g, c) <= hugeMask) {
+      // They mask alike, and only `--exact` tells them apart.
+      differenceSum += f64.MIN_VALUE;
     } else {
       // Equal infinities, or two NaNs, are alike.
       const alike = specials === 3 && (g === c || !(abs(g) === Infinity || abs(c) === Infinity));

@@ -20,8 +20,8 @@ export function relativeErrors(
     if (scale === 0) scale = candidate === 0 ? 1 : candidate;
     const inverse = 1 / scale;
     const relative = sqrt(differences[row]) * inverse;
-    // Sums that overflowed must not compare as small.
-    error[at] = Number.isNaN(relative) ? Infinity : <f32>relative;
+    // Sums that overflowed must not compare as small, nor a tiny difference as none.
+    error[at] = Number.isNaN(relative) ? Infinity : max<f32>(<f32>relative, differences[row] > 0 ? f32.MIN_VALUE : 0);
     gain[at] = <f32>((candidate - golden) * inverse);
     size[at++] = f32x4.extract_lane(f32x4.pmin(f32x4.splat(1), f32x4.splat(<f32>(scale * inverseUsual))), 0);
   }

@@ -57,6 +57,13 @@ export function coverageFindings(measures: Measures, extraPrompts: number): Toke
       (amount, name, { golden, steps }) =>
         `the candidate stops early in ${amount}, first in ${name} after ${steps} of ${count(golden.tokens.length, "step")}`,
     ),
+    ...about(
+      measures,
+      hasOtherText,
+      gap,
+      (amount, name) =>
+        `the tokens agree and the responses' text does not in ${amount}, first in ${name}: look at the detokenizer and the parsers, or compare with --ignore text`,
+    ),
   ];
   const { prompts, steps } = measures;
   const goldenSteps = sum(prompts.map(({ golden }) => golden.tokens.length));
@@ -84,6 +91,12 @@ export function coverageFindings(measures: Measures, extraPrompts: number): Toke
     findings.push({ kind: "coverage", verdict: "pass", message, value: longer });
   }
   return findings;
+}
+
+function hasOtherText({ golden, candidate, forkStep }: MeasuredPrompt): boolean {
+  if (!candidate || forkStep !== null || golden.tokens.length !== candidate.tokens.length) return false;
+  const [ours, theirs] = [golden, candidate].map(({ served, text }) => (served ? text?.trim() : undefined));
+  return ours !== undefined && theirs !== undefined && ours !== theirs;
 }
 
 /** Besides zeros, logprobs taken after greedy sampling hold only the floor. */

@@ -1,4 +1,6 @@
+import { serverFloor } from "../../../goldens/logprobs/generation.ts";
 import { count } from "../../../harness/format.ts";
+import type { Side } from "../align.ts";
 import type { MeasuredPrompt, Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
 import type { ShortList } from "../short-lists.ts";
@@ -84,6 +86,31 @@ export function lostTokenFindings(measures: Measures): TokenFinding[] {
     (amount, place, { row }) =>
       `the top-k lists hold other tokens at ${amount}, first at ${place}: one lacks a token that the other has ${figure(scored.lostHeight[row]!)} nats above its end, while the rest agree within ${figure(scored.scatter[row]!)}`,
   );
+}
+
+/** What is wrong with a step by itself, so also behind a fork: a probability above 1, or a list that is mostly -inf. */
+export function impossibleFindings(measures: Measures): TokenFinding[] {
+  const { prompts } = measures;
+  const isAboveOne = (logprob: number) => logprob > mismatchLimit;
+  const isGutted = ({ top }: Side, step: number) => {
+    const list = top?.logprobs.subarray(top.starts[step], top.ends[step]) ?? [];
+    return list.length >= fewestTokens && list.filter((logprob) => logprob > serverFloor).length < list.length / 4;
+  };
+  const stepsOf = (side: Side | undefined, from: number, applies: (side: Side, step: number) => boolean) =>
+    side ? rowsWhere({ from, to: side.tokens.length }, (step) => applies(side, step)) : [];
+  const kinds = [
+    ["a logprob above 0", false, ({ logprobs }: Side, step: number) => isAboveOne(logprobs[step]!)],
+    ["a top-k list that is mostly minus infinity", true, isGutted],
+  ] as const;
+  return kinds.flatMap(([what, onlyBehindForks, applies]) => {
+    const spots = prompts.flatMap(({ candidate, steps }, prompt) =>
+      stepsOf(candidate, onlyBehindForks ? steps : 0, applies).map((step) => ({ prompt, step })),
+    );
+    // Raw logits, and lists taken after a mask, look so in the golden too.
+    if (spots.length === 0 || prompts.some(({ golden }) => stepsOf(golden, 0, applies).length > 0)) return [];
+    const say = (amount: string, place: string) => `the candidate has ${what} at ${amount}, first at ${place}`;
+    return atSteps(measures, spots, { kind: "lists", verdict: "fail" }, say);
+  });
 }
 
 /** A step's emitted token has a logprob of its own and one in the list. Only one side's quirk can be a fault. */

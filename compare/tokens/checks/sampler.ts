@@ -15,7 +15,7 @@ const forkMultiple = 2;
 /** Greedy steps at which the candidate's token is neither the best of its own list nor the golden's. */
 export function samplerFindings(measures: Measures): TokenFinding[] {
   const spots = measures.prompts.flatMap(({ golden, candidate, steps, forkStep, greedy }, prompt) => {
-    if (!candidate || greedy === undefined) return [];
+    if (!candidate || greedy === undefined || [golden.decoding, candidate.decoding].includes("steered")) return [];
     const detours = detoursOf(candidate);
     // A server's own penalties move the golden off its best token too. Then only shared steps say anything.
     const end = detours.length > 0 && detoursOf(golden).length > 0 ? 0 : Infinity;

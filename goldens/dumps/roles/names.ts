@@ -38,7 +38,7 @@ export const addresses = /(slot_mapping|block_tables?|page_table|req_pool_indice
 export const placement = /slot|table|page|block|cache|req|seq|batch|len(s|gths?)?$|loc$|offset/;
 
 /** What a block makes or is fed, as opposed to the state and the weights that its output vouches for. */
-export const results = /out|logit|result|hidden|(token|input)_?ids?/;
+export const results = /out|logit|result|hidden|lse\b|(token|input)_?ids?/;
 
 /** How many of a call's rows are real, where the rest pad it to a graph's size. */
 export const realRowCounts = ["num_actual_tokens", "num_real_tokens", "num_tokens"];

@@ -1,9 +1,11 @@
 import { blockName, sameBlock } from "../../run/block-id.ts";
 import { type Block, type BlockId, choiceRoles, type Flaw, type Role, type Run } from "../../run/run.ts";
 import type { Manifest } from "../../stored/manifest.ts";
+import { isFloat } from "../../tensor/dtype.ts";
 import { type Export, rowsSuffix, tensorName } from "../export.ts";
 import { exportAsRun } from "../run.ts";
 import { type AnsweredPart, answeredRows, ownChoices } from "./block.ts";
+import { offered } from "./find.ts";
 import { haveSameValues } from "./same.ts";
 
 interface BlockPair {
@@ -58,9 +60,13 @@ async function pairBlock(golden: Block, answers: AnsweredPart[], location: strin
   return { ...pair, flaw: { layer: golden.layer, message } };
 }
 
-/** Whether the answer equals what is expected, and lies beside what only the export holds. */
+/** Whether the answer equals what is expected, and lies beside what only the export holds or another result. */
 async function isUntouchedCopy({ given, answer, part }: AnsweredPart): Promise<boolean> {
-  const isCopy = ["input", "cu_seqlens", `output${rowsSuffix}`].some((name) => given.has(name));
+  const isCopy =
+    ["input", "cu_seqlens", `output${rowsSuffix}`].some((name) => given.has(name)) ||
+    offered(given, part).some(
+      ([name, { dtype }]) => isFloat(dtype) && !part.tensors.has(name) && given.has(answer.expected),
+    );
   return isCopy && haveSameValues(answer.tensor, part.tensors.get(answer.expected));
 }
 

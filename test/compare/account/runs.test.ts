@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { exportBlocks, verify } from "../../../api/index.ts";
+import { exportBlocks, push, verify } from "../../../api/index.ts";
 import { packageFile } from "../../../harness/package.ts";
 import { port, small } from "../../report/compare/comparisons.ts";
 import { goldens } from "../../support/cli.ts";
@@ -33,9 +33,17 @@ describe("less than the golden holds", () => {
       await exportBlocks({ run, layers: [12], out });
       cpSync(out, copy, { recursive: true });
       expect(await throughEveryGate(out, copy)).toEqual(gives("inconclusive"));
+      expect((await throughEveryGate(dirname(out), dirname(copy))).verdict).not.toBe("pass");
       expect(await throughEveryGate(run, copy, { layers: [12] }, ["--layer", "12"])).toEqual(gives("inconclusive"));
     },
   );
+});
+
+test("--layer excuses missing cases only in a replay that was narrowed to layers too", async () => {
+  const judge = async (scope) =>
+    throughEveryGate(golden, await port({ lengths: [30], manifest: { scope } }), { layers: [1] }, ["--layer", "1"]);
+  expect(await judge({ cases: ["case-0"] })).toEqual(gives("inconclusive", /--case case-0/));
+  expect(await judge({ cases: ["case-0"], layers: [0, 1, 2, 3] })).toEqual(gives("pass", /1 other case/));
 });
 
 describe.each(["examples/runs", "test/goldens/stored/format-1"])("damage to %s", (folder) => {
@@ -79,6 +87,7 @@ test.each([
   expect((await goldens(words, { cwd })).exitCode).toBe(2);
   expect((await goldens(["compare"], { cwd })).exitCode).toBe(3);
   expect(await throughEveryGate(ours, theirs)).toEqual(gives("inconclusive", /replay/));
+  await expect(push({ from: theirs, to: join(cwd, "copy") })).rejects.toThrow(/outdated/);
 });
 
 describe("a report's claims", () => {

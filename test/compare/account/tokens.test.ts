@@ -41,6 +41,20 @@ describe("a wrong sampler behind right logits", () => {
     expect(await throughEveryGate(golden, await saved(sampled, 0.8))).toEqual(gives("pass"));
   });
 
+  test.each([
+    [{ response_format: { type: "text" } }, "fail"],
+    [{ min_tokens: 4 }, "inconclusive"],
+  ])("does not pass where the request has %j", async (fields, verdict) => {
+    const asked = (given) =>
+      saveFiles({
+        "r.jsonl": given
+          .map((run) => asResponse(run))
+          .map((own) => ({ ...own, request: { ...own.request, ...fields } })),
+      });
+    const wrong = emitting(19, (_, step) => step === 12);
+    expect(await throughEveryGate(await asked(runs), await asked(wrong))).toEqual(gives(verdict));
+  });
+
   test("fails on a server", async () => {
     let rank = 0;
     const server = createServer(async (request, response) => {
@@ -102,6 +116,19 @@ describe("broken top-k lists", () => {
     expect(plain.text + exact.text).not.toMatch(/(are|is) identical/);
   });
 
+  test.each([
+    ["minus infinity", (logprob, rank) => (rank ? -9999 : logprob)],
+    ["above 0", (logprob) => logprob + 30],
+  ])("lists that are %s behind a fork fail", async (_, change) => {
+    const [first, ...rest] = emitting(1, (prompt, step) => prompt === 0 && step === 10);
+    const top = first.top.map((list, step) => (step > 10 ? { ...list, logprobs: list.logprobs.map(change) } : list));
+    const logprobs = first.logprobs.map((own, step) => (step > 10 ? change(own, 0) : own));
+    expect(await throughEveryGate(golden, await saved([first, ...rest], 1))).toEqual(gives("pass"));
+    expect(await throughEveryGate(golden, await saved([{ ...first, top, logprobs }, ...rest], 1))).toEqual(
+      gives("fail"),
+    );
+  });
+
   test("shorter lists pass where the user asks for no more", async () => {
     const result = await throughEveryGate(golden, await saved(withLists(cut)), { topK: 5 }, ["--top-k", "5"]);
     expect(result).toEqual(gives("pass", /past the top 5/));
@@ -127,6 +154,24 @@ test("a golden in which 4 of 5 responses are errors is inconclusive", async () =
   const [ours, theirs] = [await saveFiles({ "r.jsonl": failed }), await saveFiles({ "r.jsonl": responses })];
   expect(await throughEveryGate(ours, theirs)).toEqual(gives("inconclusive"));
   expect(await throughEveryGate(theirs, ours)).toEqual(gives("inconclusive"));
+});
+
+test("a map of responses with a message in place of one is inconclusive", async () => {
+  const folder = await saveFiles({ "r.json": { model: "m", a: asResponse(runs[0]).response, b: "timeout" } });
+  expect(await throughEveryGate(folder, folder)).toEqual(gives("inconclusive", /entry "b"/));
+});
+
+test.each([
+  ["hidden_states", [0.5, 1], [9.5, 1]],
+  ["text", "Paris", ""],
+])("a response whose %s differs passes only once that is left out", async (key, ...values) => {
+  const pair = await Promise.all(
+    values.map((value) =>
+      saveFiles({ "r.json": { choices: [{ ...asResponse(runs[0]).response.choices[0], [key]: value }] } }),
+    ),
+  );
+  expect(await throughEveryGate(...pair)).toEqual(gives("inconclusive", new RegExp(`--ignore ${key}`)));
+  expect(await throughEveryGate(...pair, { ignore: [key] }, ["--ignore", key])).toEqual(gives("pass"));
 });
 
 test.each([

@@ -24,7 +24,8 @@ export async function referenceSums(pairs, columnRows) {
           difference += square;
           if (chosen) columns.golden[column] += g * g;
           if (chosen) columns.difference[column] += square;
-        } else
+        } else if (g !== c && Math.max(g, c) <= -1e9) difference += Number.MIN_VALUE;
+        else
           flags |=
             (Number.isFinite(g) ? 0 : 1) |
             (Number.isFinite(c) ? 0 : 2) |
