@@ -27,8 +27,16 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 export function assignment(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const at = text.indexOf("=");
   // In `TOKEN:abc=`, all but the padding would become a name, and names are shown.
-  if (!/^[\w.-]+=/.test(text)) throw new InvalidArgumentError("Give it as KEY=VALUE.");
+  if (!/^[\w.-]+=/.test(text) || isLoneToken(text)) throw new InvalidArgumentError("Give it as KEY=VALUE.");
   return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+}
+
+/** A token whose name was forgotten, and whose padding passes for the `=`. Names do not mix cases or run on with digits. */
+function isLoneToken(text: string): boolean {
+  const [, name, padding] = /^([^=]*)=(=*)$/.exec(text) ?? [];
+  if (name === undefined) return false;
+  const isRandom = /^(?=.*[a-z])(?=.*[A-Z]).{11}|(?=[a-zA-Z]*\d)[a-zA-Z\d]{16}/.test(name);
+  return padding !== "" || isRandom || hideCredentials(name) !== name;
 }
 
 /** A value is JSON or one of Python's constants, or else text. */

@@ -1,4 +1,4 @@
-import { type Document, isPair, isScalar, parseDocument, visit, YAMLMap } from "yaml";
+import { type Document, isMap, isPair, isScalar, parseDocument, visit, YAMLMap } from "yaml";
 import { GoldensError, messageOf } from "../errors.ts";
 import { parseWith } from "../parse.ts";
 import { readTypedText } from "../text.ts";
@@ -18,7 +18,10 @@ function parseYaml(text: string, path: string): unknown {
   const document = parseDocument(text, { merge: true, prettyErrors: false, logLevel: "error" });
   const [error] = document.errors;
   const problem =
-    findPasted(document, text) ?? findJoined(document) ?? (error && { at: error.pos[0], message: unquoted(error) });
+    findPasted(document, text) ??
+    findSwallowed(document) ??
+    findJoined(document) ??
+    (error && { at: error.pos[0], message: unquoted(error) });
   if (problem)
     throw new GoldensError(`${path}, line ${text.slice(0, problem.at).split("\n").length}: ${problem.message}`);
   visit(document, {
@@ -69,9 +72,29 @@ function findJoined(document: Document): Problem | undefined {
       const joined = keyOf(ancestors.findLast(isPair)) === "env" ? /[:=\s]/ : value === null && /[:=]/;
       if (joined && isScalar(key) && joined.test(String(key.value)))
         problem ??= { at: key.range![0], message: "write each setting as NAME: value, with a colon and a space." };
+      const map = ancestors.at(-1);
+      if (value === null && isScalar(key) && isMap(map) && map.flow)
+        problem ??= {
+          at: key.range![0],
+          message: "a name has no value. Between braces, quote a value that holds a comma.",
+        };
     },
   });
   return problem;
+}
+
+/** YAML takes the first word of `!abc` for a tag and of `&abc` for an anchor, and drops it from the value. */
+function findSwallowed(document: Document): Problem | undefined {
+  const places = [...document.errors, ...document.warnings]
+    .filter(({ code }) => code === "TAG_RESOLVE_FAILED")
+    .map(({ pos }) => pos[0]);
+  visit(document, {
+    Scalar(_, { tag, anchor, source, type, range }) {
+      if (tag === "!" || (anchor && type === "PLAIN" && source === "")) places.push(range![0]);
+    },
+  });
+  const [at] = places;
+  return at === undefined ? undefined : { at, message: "YAML drops a word that starts with ! or &. Quote the value." };
 }
 
 function findPasted(document: Document, text: string): Problem | undefined {

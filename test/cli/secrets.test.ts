@@ -15,6 +15,9 @@ async function refusal(args, config = "") {
 test.each([
   [["capture", "--env", "HF_TOKEN:dummy"], /--env.*KEY=VALUE/],
   [["capture", "--env", "ANY:dummy=="], /--env.*KEY=VALUE/],
+  [["seal", "--env", "dummy=="], /--env.*KEY=VALUE/],
+  [["seal", "--env", `hf_dummy${"a".repeat(30)}=`], /--env.*KEY=VALUE/],
+  [["seal", "--env", "Zq48dummy_ab-cdef="], /--env.*KEY=VALUE/],
   [["seal", "--env=dummy"], /--env.*KEY=VALUE/],
   [["bench", "serve", "--engine", "loader={pw: 'dummy'}"], /loader is not valid JSON/],
   [["capture", "--modle=dummy"], /unknown option '--modle'/],
@@ -28,4 +31,9 @@ test.each([
 test.each(["ANY: *dummy", "ANY: |dummy", "ANY: {{dummy}}", "{ ANY dummy }", "ANY=dummy: [1]", 'ANY: "a" dummy'])(
   "an error about `env: %s` does not quote the value",
   async (line) => expect(await refusal(["capture"], `env:\n  ${line}\n`)).toContain("goldens.yaml"),
+);
+
+test.each(["ANY: !dummy", "ANY: &dummy", "ANY: !!dummy", "ANY: !dummy word", "ANY: !dummy!x", "{ ANY: a,dummy }"])(
+  "`env: %s` would lose a part of the value, and asks for quotes",
+  async (line) => expect(await refusal(["capture"], `env:\n  ${line}\n`)).toMatch(/goldens.yaml, line 2: .*quote/i),
 );
