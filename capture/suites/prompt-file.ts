@@ -17,7 +17,7 @@ async function* piecesOf(path: string): AsyncGenerator<string> {
   const tooLarge = (size: string) =>
     new GoldensError(`${path} is ${size}, and prompts may take ${byteSize(largestFile)}`);
   const size = (await stat(path).catch(() => undefined))?.size ?? 0;
-  if (size > largestFile) throw tooLarge(byteSize(size));
+  if (size > largestFile) throw tooLarge(count(size, "byte"));
   let read = 0;
   for await (const piece of typedPieces(path)) {
     read += piece.length;

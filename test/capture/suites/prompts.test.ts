@@ -103,3 +103,9 @@ test("groups run shortest first", () => {
   ].map(([promptLength, name, group]) => ({ name, promptLength, group, steps: 1 }));
   expect(inGroups(cases).map((group) => group.map(({ name }) => name).join(""))).toEqual(["c", "bd", "a"]);
 });
+
+test("a file just over the limit is not said to be as large as the limit", async () => {
+  const path = join(scratch(), "prompts.txt");
+  writeFileSync(path, Buffer.alloc(64e6 + 1, "a"));
+  await expect(readPrompts(path)).rejects.toThrow("is 64,000,001 bytes, and prompts may take 64 MB");
+});
