@@ -2,7 +2,6 @@ import { accessSync, chmodSync, constants, existsSync, mkdirSync, statSync } fro
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { GoldensError, hasCode } from "../../harness/errors.ts";
-import { shellWord } from "../../harness/shell.ts";
 
 const othersMayWrite = 0o022;
 
@@ -45,8 +44,8 @@ function closed(root: string, user: number, { code, path = root }: NodeJS.ErrnoE
   let blocker = resolve(path);
   while (!existsSync(blocker)) blocker = dirname(blocker);
   const { uid, mode } = statSync(blocker);
-  const share =
-    blocker === resolve(root) ? `, or have its owner share it with \`chmod 1777 ${shellWord(blocker)}\`` : "";
+  // Opening this one would also open whatever its owner keeps in it.
+  const share = blocker === resolve(root) ? ", or share a new one, made with `mkdir -m 1777 FOLDER`" : "";
   return new GoldensError(
     `user ${user} has no permission to write to the cache ${root}: ${blocker} belongs to user ${uid}, with mode ${(mode & 0o7777).toString(8)}. ${fix}${share}.`,
   );

@@ -62,8 +62,9 @@ describe.skipIf(process.geteuid() !== 0)("a cache with two users (needs root)", 
     const { exitCode, stderr } = await verifyAs(ben, cache);
     expect(exitCode).toBe(2);
     expect(stderr).toContain(`${cache} belongs to user ${ann}, with mode ${mode.toString(8)}. Set GOLDENS_CACHE`);
-    await execa({ shell: true })`${/`(.*)`/.exec(stderr)[1]}`;
-    for (const uid of [ben, ann]) expect((await verifyAs(uid, cache)).exitCode).toBe(0);
+    const shared = join(folderWith(0o755), "cache");
+    await execa({ shell: true })`${/`(.*)`/.exec(stderr)[1].replace("FOLDER", shared)}`;
+    for (const uid of [ben, ann]) expect((await verifyAs(uid, shared)).exitCode).toBe(0);
   });
 
   test("names a closed folder above it", async () => {
