@@ -4,7 +4,7 @@ import { type RunDescription, RunWriter } from "../goldens/stored/write.ts";
 import { ranges } from "../harness/format.ts";
 import { version } from "../harness/package.ts";
 import { type Provenance, toProvenance } from "../harness/provenance.ts";
-import { withoutSecrets } from "../harness/secrets.ts";
+import { portableVariables, withoutSecrets } from "../harness/secrets.ts";
 import { describeModel, type ModelDescription } from "./engine/describe.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import { loadModel, type Taps } from "./engine/load.ts";
@@ -34,7 +34,12 @@ export class Recording {
     this.writer = new RunWriter(folder);
     this.target = target;
     this.#onNotice = onNotice;
-    this.#provenance = toProvenance({ goldens: version, backend: target.backend, model: { name: target.model } });
+    this.#provenance = toProvenance({
+      goldens: version,
+      backend: target.backend,
+      model: { name: target.model },
+      env: portableVariables(target),
+    });
     for (const note of settingsNotes(target)) this.note(note);
   }
 

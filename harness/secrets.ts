@@ -1,9 +1,16 @@
 // A value is stored only if it is known to be a setting, or if the user names it in `reveal`.
-import { credential, ordinary, path, setting } from "./secrets/known.ts";
+import { readdirSync } from "node:fs";
+import { dataKey } from "./secrets/credentials.ts";
+import { credential, ordinary, path, place, setting, topFolders } from "./secrets/known.ts";
 import { hidden, mask, maskPatterns } from "./secrets/mask.ts";
 import { compile } from "./secrets/patterns.ts";
 
 export { hidden };
+
+const isDataKey = compile(dataKey);
+/** The end of a dotted name that would give such a key away. */
+const fromDataKey = compile(`\\.[^.]*(?:${dataKey}).*`, "s");
+let foldersHere: string | undefined;
 
 /** What the user gave, such as a target. */
 export interface Given {
@@ -14,7 +21,7 @@ export interface Given {
   reveal?: string[];
 }
 
-/** A value at any depth, under its dotted name. The items of a list share the list's name. */
+/** A value at any depth, under its dotted name. The items of a list share the list's name, and so does a key that holds data. */
 export type Leaf = [name: string, value: string];
 
 /** Patterns of `NAME=value`, and those that find a value in a text. A sealed job carries them, and has none of its own. */
@@ -23,7 +30,8 @@ export function secrecyRules(reveal: string[] = []) {
     name.replace(/^--/, "").replace(/[^\w]/g, (sign) => (sign === "." ? "\\." : "[^.=]")),
   );
   const stored = [setting, ...names.map((name) => `^(?:[^=]*\\.)?${name}[.=]`)].join("|");
-  return { stored, logged: `${stored}|${path}`, inherited: `${stored}|${path}|${ordinary}`, ...maskPatterns };
+  const logged = `${stored}|${path}`;
+  return { stored, logged, inherited: `${logged}|${ordinary}`, topFolders, dataKey, ...maskPatterns };
 }
 
 /** A copy of JSON-like settings that is safe to store. Variables must lie under a key `env`. */
@@ -39,7 +47,16 @@ export function withoutSecrets<Settings extends object>(settings: Settings, reve
 /** What `withoutSecrets` would hide. */
 export function withheld(settings: object, reveal?: string[]): Leaf[] {
   const isStored = storedTest(reveal);
-  return leavesOf(settings).filter((leaf) => !isStored(leaf));
+  return leavesOf(settings)
+    .filter((leaf) => !isStored(leaf))
+    .map(([name, value]) => [name.replace(fromDataKey, ""), value]);
+}
+
+/** The variables that may be stored, without those that differ from one machine to the next. */
+export function portableVariables({ env = {}, reveal }: Given): Record<string, string> {
+  const isPlace = matcher(place);
+  const open = Object.entries(splitSecrets("env", env, reveal).open);
+  return Object.fromEntries(open.filter(([name, value]) => !isPlace([`env.${name}`, value])));
 }
 
 /** Parts the variables or the engine's arguments that may be stored whole from the others. */
@@ -58,7 +75,7 @@ export function splitSecrets<Value>(
 
 /** Whether a value is surely a secret by its name, and not merely unknown. */
 export function isCredential(leaf: Leaf): boolean {
-  return compile(credential).test(leaf.join("="));
+  return matcher(credential)(leaf);
 }
 
 /** For the output of other programs: hides every value, given or inherited, that is not known to be harmless. */
@@ -89,7 +106,10 @@ export function hideWithin<Facts extends object>(facts: Facts, hide = credential
 
 export function leavesOf(settings: object): Leaf[] {
   const leaves: Leaf[] = [];
-  mapLeaves(settings, (name, value) => leaves.push([name, String(value)]));
+  mapLeaves(settings, (name, value) => {
+    leaves.push([name, String(value)]);
+    return value;
+  });
   return leaves;
 }
 
@@ -100,17 +120,33 @@ export function variablesIn(line: string): Leaf[] {
 }
 
 function credentialMask(more: Leaf[]): (text: string) => string {
-  return mask(valuesOf([...leavesOf({ env: { ...process.env } }).filter(isCredential), ...more]));
+  return mask(valuesOf([...leavesOf({ env: { ...process.env } }).filter(matcher(credential)), ...more]));
 }
 
 function storedTest(reveal: string[] | undefined): (leaf: Leaf) => boolean {
-  const stored = compile(secrecyRules(reveal).stored);
-  return (leaf) => stored.test(leaf.join("="));
+  return matcher(secrecyRules(reveal).stored);
+}
+
+function matcher(rule: string): (leaf: Leaf) => boolean {
+  const pattern = compile(rule.replaceAll(topFolders, () => (foldersHere ??= listTopFolders())));
+  return ([name, value]) => pattern.test(`${name.replace(/[-=]/g, "_")}=${value}`);
+}
+
+function listTopFolders(): string {
+  try {
+    return readdirSync("/")
+      .join("/")
+      .replace(/[^\w/]/g, "\\$&")
+      .replaceAll("/", "|");
+  } catch {
+    // A sandbox may forbid the listing.
+    return topFolders;
+  }
 }
 
 function unless(source: string, leaves: Leaf[]): Leaf[] {
-  const pattern = compile(source);
-  return leaves.filter((leaf) => !pattern.test(leaf.join("=")));
+  const matches = matcher(source);
+  return leaves.filter((leaf) => !matches(leaf));
 }
 
 function valuesOf(leaves: Leaf[]): string[] {
@@ -120,7 +156,10 @@ function valuesOf(leaves: Leaf[]): string[] {
 function mapLeaves<Tree>(tree: Tree, change: (name: string, value: unknown) => unknown, name = ""): Tree {
   if (Array.isArray(tree)) return tree.map((item) => mapLeaves(item, change, name)) as Tree;
   if (typeof tree !== "object" || tree === null) return change(name, tree) as Tree;
-  const below = (key: string) => (name && `${name}.`) + key.replace(/[-=]/g, "_");
+  const below = (key: string) => (name && `${name}.`) + key;
+  const changed = (key: string) => (isDataKey.test(key) ? change(name, key) : key);
   const entries = Object.entries(tree).filter(([, value]) => value !== undefined);
-  return Object.fromEntries(entries.map(([key, value]) => [key, mapLeaves(value, change, below(key))])) as Tree;
+  return Object.fromEntries(
+    entries.map(([key, value]) => [changed(key), mapLeaves(value, change, below(key))]),
+  ) as Tree;
 }

@@ -1,6 +1,7 @@
 """Applies the job's rules to values that only this machine has. What is a secret is decided in harness/secrets/."""
 
 import base64
+import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -12,15 +13,29 @@ FLAGS = re.IGNORECASE | re.ASCII
 Hide = Callable[[str], str]
 
 
-def unmatched(rule: str, name: str, value: Any) -> Iterator[str]:
+def localized(rules: dict[str, Any]) -> dict[str, Any]:
+    """The rules, with this machine's folders in them."""
+    with contextlib.suppress(OSError):
+        folders = "|".join(map(re.escape, os.listdir("/")))
+        return rules | {kind: rules[kind].replace(rules["topFolders"], folders) for kind in ("logged", "inherited")}
+    return rules
+
+
+def is_data(rules: dict[str, Any], key: Any) -> bool:
+    return bool(re.search(rules["dataKey"], str(key), FLAGS))
+
+
+def unmatched(rules: dict[str, Any], kind: str, name: str, value: Any) -> Iterator[str]:
     """The values, at any depth, that a rule does not let through."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from unmatched(rule, f"{name}.{re.sub('[-=]', '_', key)}", item)
+            if is_data(rules, key):
+                yield from unmatched(rules, kind, name, key)
+            yield from unmatched(rules, kind, f"{name}.{re.sub('[-=]', '_', key)}", item)
     elif isinstance(value, list):
         for item in value:
-            yield from unmatched(rule, name, item)
-    elif not re.search(rule, f"{name}={value}", FLAGS):
+            yield from unmatched(rules, kind, name, item)
+    elif not re.search(rules[kind], f"{name}={value}", FLAGS):
         yield str(value)
 
 
@@ -39,13 +54,14 @@ def mask(rules: dict[str, Any], values: list[str]) -> Hide:
     return hide
 
 
-def hide_within(rule: str, name: str, value: Any, hide: Hide) -> Any:
-    """Applies `hide` to the texts, at any depth, that a rule does not let through."""
+def hide_within(rules: dict[str, Any], name: str, value: Any, hide: Hide) -> Any:
+    """Applies `hide` to the texts, at any depth, that may not be stored."""
     if isinstance(value, dict):
-        return {key: hide_within(rule, f"{name}.{key}", item, hide) for key, item in value.items()}
+        keys = {key: hide_within(rules, name, key, hide) for key in value if is_data(rules, key)}
+        return {keys.get(key, key): hide_within(rules, f"{name}.{key}", item, hide) for key, item in value.items()}
     if isinstance(value, list):
-        return [hide_within(rule, name, item, hide) for item in value]
-    return hide(value) if isinstance(value, str) and any(unmatched(rule, name, value)) else value
+        return [hide_within(rules, name, item, hide) for item in value]
+    return hide(value) if isinstance(value, str) and any(unmatched(rules, "stored", name, value)) else value
 
 
 def in_base64(part: str) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from capture.probe.messagepack import frame, read_frame, unframe
 from capture.sealed.console import STDERR, STDOUT, say
-from capture.sealed.mask import HIDDEN, Hide, hide_within, mask, unmatched
+from capture.sealed.mask import HIDDEN, Hide, hide_within, localized, mask, unmatched
 from capture.sealed.output import Output, Stopped, describe_file
 from capture.sealed.probe import Probe
 
@@ -36,13 +36,15 @@ def main() -> int:
             signal.signal(stop, interrupt)
     try:
         job, engine = read_job(), dict(options.engine)
-        check_needs(job["needs"], engine)
-        rules, given = job["rules"], {"model": options.model, "engine": engine}
-        withheld = {name: [*unmatched(rules["stored"], f"engine.{name}", value)] for name, value in engine.items()}
+        if unmet := unmet_needs(job["needs"], engine):
+            say(STDERR, "goldens: the job names settings whose values it does not hold.", *unmet)
+            return 2
+        rules, given = localized(job["rules"]), {"model": options.model, "engine": engine}
+        withheld = {name: [*unmatched(rules, "stored", f"engine.{name}", value)] for name, value in engine.items()}
         hide_given = mask(rules, [value for values in withheld.values() for value in values])
         named = {name: os.environ[name] for name in job["needs"]["env"]}
-        own = [*unmatched(rules["logged"], "", {**given, "env": named})]
-        hide = mask(rules, [*own, *unmatched(rules["inherited"], "env", dict(os.environ))])
+        own = [*unmatched(rules, "logged", "", {**given, "env": named})]
+        hide = mask(rules, [*own, *unmatched(rules, "inherited", "env", dict(os.environ))])
         stored = {name: HIDDEN if withheld[name] else value for name, value in engine.items()}
         model = options.model and hide_given(options.model)
         output = Output(options.out, [JOB / name for name in job["carried"]], model, stored)
@@ -59,14 +61,13 @@ def main() -> int:
     return 0
 
 
-def check_needs(needs: dict[str, list[str]], engine: dict[str, Any]) -> None:
+def unmet_needs(needs: dict[str, list[str]], engine: dict[str, Any]) -> list[str]:
     problems = []
     if unset := [name for name in needs["env"] if name not in os.environ]:
         problems.append(f"not set here: {', '.join(unset)}. Set each, to an empty value if it is not needed.")
     if missing := [name for name in needs["engine"] if name not in engine]:
         problems.append(f"not given: {', '.join(missing)}. Pass each as --engine KEY=VALUE.")
-    if problems:
-        raise Stopped("\n".join(["the job names settings whose values it does not hold.", *problems]))
+    return problems
 
 
 def replay(
@@ -84,7 +85,7 @@ def replay(
                     for reply in probe.perform(status, request):
                         if "model" in request:
                             # The model's config and the engine's settings repeat the arguments.
-                            reply = frame(hide_within(job["rules"]["stored"], "", unframe(reply), hide_given))
+                            reply = frame(hide_within(job["rules"], "", unframe(reply), hide_given))
                         output.add(reply)
                     output.commit()
 

@@ -59,7 +59,13 @@ export async function sealJob(
     }
     const sealed: SealedPlan = {
       version,
-      target: { model: target.model, backend: target.backend, engine: target.engine, reveal: target.reveal },
+      target: {
+        model: target.model,
+        backend: target.backend,
+        engine: target.engine,
+        env: target.env,
+        reveal: target.reveal,
+      },
       production,
       operations,
       outline: await outlinePlan(plan, draft),

@@ -14,6 +14,7 @@ export const sealedPlanSchema = z.object({
     model: z.string(),
     backend: z.enum(["vllm", "transformers"]),
     engine: z.record(z.string(), z.unknown()),
+    env: z.record(z.string(), z.string()).default({}),
     reveal: z.array(z.string()).optional(),
   }),
   production: z.boolean(),

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
-import { rename, rm } from "node:fs/promises";
+import { chmod, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Manifest } from "../../goldens/stored/manifest.ts";
@@ -33,6 +33,8 @@ export async function unseal(output: string, job: JobOptions): Promise<string> {
   job.onProgress?.(`reading the replies in ${output}`);
   const draft = await makeDraftFolder(folder);
   try {
+    // The cache may be opened to other users later.
+    await chmod(draft, 0o700);
     await recordReplies(output, index, draft, job);
     // Another reader of the same output may have been quicker.
     await rename(draft, folder).catch((error) => hasCode(error, "ENOTEMPTY", "EEXIST") || Promise.reject(error));
@@ -46,7 +48,7 @@ async function recordReplies(output: string, index: OutputIndex, draft: string, 
   const sealed = await readJson(join(output, sealedFiles.plan), sealedPlanSchema);
   const { target, operations, outline } = sealed;
   const overridden = { model: index.model ?? target.model, engine: { ...target.engine, ...index.engine } };
-  const recording = new Recording(draft, { ...target, ...overridden, python: "", launch: [], env: {} });
+  const recording = new Recording(draft, { ...target, ...overridden, python: "", launch: [] });
   const frames = decodeFrames(readCommitted(output, sealedFiles.replies, index));
   const next = async () => (await frames.next()).value;
   const mismatch = new GoldensError(

@@ -1,6 +1,6 @@
 // What is known to hold no secret. Each pattern matches a whole `NAME=value`, where NAME is a dotted path such as
 // `env.NCCL_ALGO` or `engine.compilation_config.mode`.
-import { credentialName, credentialShapes } from "./credentials.ts";
+import { credentialName, credentialShapes, credentialWord } from "./credentials.ts";
 import { anyOf } from "./patterns.ts";
 
 const anything = "[\\s\\S]*";
@@ -14,7 +14,15 @@ const numbers = (digits: string) => {
   const number = `-?\\d${digits}(?:\\.\\d+)*(?:e[-+]?\\d+)?(?:[kmgt]i?b?)?`;
   return `${number}(?:[,;| -]${number})*`;
 };
-const paths = ":?(?:/|\\.\\.?(?![^/:])|~/|\\{checkout\\})[\\w /.:+~{}-]*";
+const pathsFrom = (root: string) => `:?(?:${root}|\\.\\.?(?![^/:])|~/|\\{checkout\\})[\\w /.:+~{}-]*`;
+const paths = pathsFrom("/");
+
+/** Stands for the names in `/` on the machine that applies a rule. */
+export const topFolders = "<top folders>";
+/** These also count where they are missing, since the engine may run on another machine. */
+const usualFolders = "home Users root run etc var tmp opt usr mnt data models workspace scratch lustre";
+// A key in base64 may start with a slash, but not with a folder.
+const within = (...folders: string[]) => `/(?:${[anyOf(usualFolders), ...folders].join("|")})(?![^/:])`;
 
 /** A family's prefix alone proves nothing, since any plugin may use it. */
 const family = `${anyOf(`VLLM SGLANG SGL TLLM TRTLLM DYN NCCL RCCL GLOO UCX NIXL NVSHMEM FI OMP GOMP KMP MKL OPENBLAS ONEDNN
@@ -23,9 +31,11 @@ const family = `${anyOf(`VLLM SGLANG SGL TLLM TRTLLM DYN NCCL RCCL GLOO UCX NIXL
 const familyEndings = `ALGO ALGORITHM PROTO BACKEND KERNELS? OPS PLUGINS MODE METHOD STRATEGY POLICY LEVEL TYPE DTYPE FORMAT
   LAYOUT PRECISION QUANTIZATION PARTITION PADDING WARMUP CHECK VERIFY SITUV2 DEVICES? ARCH ARCH_LIST ISA CAPABILITY BIND
   AFFINITY PLACES SCHEDULE IFNAME HCA NET PLUGIN PROVIDER TLS IP HOST DEBUG SUBSYS LOGS VERBOSITY STREAM COLOR VERSION
-  COMMIT ALLOC_CONF WORKSPACE_CONFIG QUANT_CONFIG QUANT_SCHEME CONNECTOR TUNING FLAGS BIN`;
+  COMMIT ALLOC_CONF WORKSPACE_CONFIG QUANT_CONFIG QUANT_SCHEME CONNECTOR TUNING FLAGS BIN ORDER LOADING FAMILY
+  THRESHOLDS_MB`;
 const variables = `PATH PYTHONPATH PYTHONWARNINGS PYTHONHASHSEED PYTHONIOENCODING LD_LIBRARY_PATH LD_PRELOAD LANG LC_[A-Z]+ TZ
   CC CXX C(?:XX|PP)?FLAGS LDFLAGS MASTER_ADDR NO_PROXY AWS_(?:DEFAULT_)?REGION`;
+const placeEndings = "PATH PYTHONPATH VISIBLE_DEVICES IP HOST ADDR PORT PROXY IFNAME HCA";
 const pathEndings = "PATH DIR DIRECTORY FOLDER FILE HOME ROOT CACHE TMPDIR";
 
 /** The last part of an argument's name, in vLLM, SGLang, TRT-LLM, their clients and a model's config. */
@@ -47,19 +57,16 @@ const system = `${anyOf("CI GITHUB GITLAB RUNNER BUILDKITE SLURM SLURMD CONDA NP
 const systemEndings = `NAME NAMESPACE NODENAME NODELIST HOST ACCOUNT PARTITION ENV SHA COMMIT REF BRANCH TAG SLUG TITLE MESSAGE
   DESCRIPTION REPO REPOSITORY OWNER ACTOR WORKFLOW JOB LABEL PATH ID ARCH PACKAGE COMMAND EVENT SCRIPT`;
 
-const hasCredentialName = `${anyName}${credentialName}`;
 const holdsCredential = `${anyName}=${anything}${anyOf(...credentialShapes.map((shape) => new RegExp(shape)))}`;
 // Harmless under any name: `hf_token=true`, `decoder_start_token=50256`.
-const isSwitch = `(?:${anyName}=${flag}?|${anyName}_token=\\d{1,6})$`;
-// A key in base64 may start with a slash, but not with one of these.
-const isKeyFile = `${anyName}=/${anyOf("home Users root run etc var tmp opt usr mnt")}/[\\w/.-]*$`;
+const isSwitch = `(?:${anyName}=(?:${flag}|\\d\\.\\d+)?|${argument(`${anyName}_token(?:_\\w+)?`, "-?\\d{1,6}")})$`;
+const isKeyFile = `${anyName}=${within(topFolders)}[\\w/.-]*$`;
 const unlessCredential = (...entries: string[]) =>
-  `^(?:${isSwitch}|(?!${hasCredentialName}|${holdsCredential})(?:${entries.join("|")})$)`;
+  `^(?:${isSwitch}|(?!${anyName}${credentialWord}|${holdsCredential})(?:${entries.join("|")})$)`;
 
-export const credential = `^(?!${isSwitch}|${isKeyFile})${hasCredentialName}`;
+export const credential = `^(?!${isSwitch}|${isKeyFile})${anyName}${credentialName}`;
 
-/** What may be stored. */
-export const setting = unlessCredential(
+const knownSetting = unlessCredential(
   // A longer number under an unknown name may be an account's or a card's.
   variable(anyName, numbers("{1,7}")),
   variable(`${family}\\w+`, numbers("+")),
@@ -73,8 +80,18 @@ export const setting = unlessCredential(
   argument(`${anyOf(argumentTables)}(?:\\.${anyName})?`),
 );
 
+// Before an @ there may be a login, however it is written.
+const holdsLogin = `${anyName}=(?![/.~])${anything}@(?!sha256:)`;
+const namesKeyFile = variable(ending(pathEndings), `${within()}[\\w/.-]*`);
+
+/** What may be stored. It is the same on every machine. */
+export const setting = `^${namesKeyFile}$|^(?!${holdsLogin})${knownSetting}`;
+
+/** Settings that say where an engine runs, and not how. */
+export const place = `^(?:${variable(ending(placeEndings))}|${variable(anyName, paths)}$)`;
+
 /** What is not stored, but stays in a log, which would be unreadable without its paths. */
-export const path = `^${isKeyFile}|${unlessCredential(`${anyName}=${paths}`)}`;
+export const path = `^${isKeyFile}|${unlessCredential(`${anyName}=${pathsFrom(within(topFolders))}`)}`;
 
 /** What stays in a log if the variable is only inherited. */
 export const ordinary = unlessCredential(

@@ -11,6 +11,7 @@ export const maskPatterns = {
     // Of `user:password@host`, the first two and the second.
     /([^\s:/=]+:(?!\/\/)\S+)@/,
     /:(?!\/\/)(\S{4,})@/,
+    /\/([^\s/:]{6,})@/,
     // The values in `a,b`, in `k=v,k=v` and in JSON, unless they are paths or addresses.
     /(?:^|[=,;:"'] ?)(?:(?:Basic|Bearer)(?: |%20))?(?!\/|\d+\.\d|localhost)([^\s,;:&="']{6,200})(?=["'](?! ?:)|=*(?:$|[,;&\r\n]))/,
     // Whatever else looks random.

@@ -6,6 +6,11 @@ export function anyOf(...choices: (RegExp | string)[]): string {
   return `(?:${sources.join("|")})`;
 }
 
+/** Python looks behind only by a fixed width, so each word has a test of its own. */
+export function notAfter(words: string): string {
+  return words.replace(/\s*(\S+)\s*/g, "(?<!$1)");
+}
+
 /** No rule depends on letter case. */
 export function compile(source: string, flags = ""): RegExp {
   return new RegExp(source, `i${flags}`);

@@ -42,3 +42,18 @@ test("a control is named by its settings alone", () => {
   const [{ name }] = planControls(1, own, targetOf({}), { cases: [] });
   expect(name).toBe('moe_backend="triton" NCCL_ALGO="Ring" MY_MODE="[hidden]"');
 });
+
+test("provenance has the variables that may be stored, but not those that say where the engine runs", async () => {
+  const recorded = {
+    MY_KERNEL: "fused",
+    NCCL_P2P_LEVEL: "SYS",
+    VLLM_ROCM_USE_AITER: "1",
+    VLLM_DISABLE_COMPILE_CACHE: "1",
+  };
+  const others = { FEED: "dummy", HF_HOME: "/data/hf", CUDA_VISIBLE_DEVICES: "0,1", VLLM_HOST_IP: "127.0.0.1" };
+  const target = targetOf({ env: { ...recorded, ...others }, reveal: ["MY_KERNEL"] });
+  const { provenance } = await new Recording(scratch(), target).finish({ kind: "golden" });
+  expect(Object.entries(provenance).filter(([name]) => name.startsWith("env."))).toEqual(
+    Object.entries(recorded).map(([name, value]) => [`env.${name}`, value]),
+  );
+});

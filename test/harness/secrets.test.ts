@@ -58,12 +58,31 @@ describe("what is stored", () => {
     { env: { NCCL_DEBUG: "INFO,token=word" } },
     { engine: { loader: { credentials: { type: "word" } } } },
     { engine: { loader: { pw: 123456 } } },
+    { env: { SLACK_WEBHOOK_PATH: "/services/T000/B000/word" } },
+    { env: { TOKEN_PROD: "7310595" } },
+    { env: { MY_TOKEN: "731059" } },
+    { env: { VLLM_ADMIN_PIN_CODE: "731059612345" } },
+    { env: { VLLM_AUTH_MODE: "word" } },
+    { engine: { x: { passcode: 731059712345 } } },
+    { engine: { x: { vault_role: "word" } } },
+    { engine: { x: { storage_backend: "bob/word@127.0.0.1" } } },
     { engine: { tokenizer: "https://127.0.0.1/t?any=word" } },
     { engine: { revision: `hf_${"x".repeat(30)}` } },
   ])("not %j", (settings) => expect(withheld(settings)).toHaveLength(1));
 
+  test("no key that holds data, not even in a list of names", () => {
+    const engine = { x: { users: { "bob:Zq7x": true, "ann@Wv9k": "admin" }, "X-Api": "word" } };
+    expect(JSON.stringify(withoutSecrets({ engine }))).not.toMatch(halves);
+    expect([...new Set(withheld(engine).map(([name]) => name))]).toEqual(["x.users", "x.X-Api"]);
+  });
+
   test("real settings", () => {
     const env = {
+      CUDA_DEVICE_ORDER: "PCI_BUS_ID",
+      CUDA_MODULE_LOADING: "LAZY",
+      NCCL_SOCKET_FAMILY: "AF_INET",
+      VLLM_FLASHINFER_ALLREDUCE_FUSION_THRESHOLDS_MB: '{"2": 32}',
+      HF_TOKEN_PATH: "/home/me/token",
       VLLM_PP_LAYER_PARTITION: "18,20,20,20",
       VLLM_FLOAT32_MATMUL_PRECISION: "high",
       VLLM_DISABLED_KERNELS: "MarlinLinearKernel,MacheteLinearKernel",
@@ -85,12 +104,16 @@ describe("what is stored", () => {
       attention_backend: "FLASHMLA_SPARSE",
       hf_token: true,
       seed: null,
+      tokenizer: "/home/me@corp/tokenizer",
+      max_num_batched_tokens: 8192,
+      long_prefill_token_threshold: 4096,
+      pt_load_map_location: { "cuda:1": "cuda:0" },
       max_model_len: "32k",
       kv_cache_memory_bytes: 268435456,
       compilation_config: {
         custom_ops: ["all", "-rotary_embedding"],
         cudagraph_mode: "FULL",
-        pass_config: { a: true },
+        pass_config: { a: true, fusion_pass: 2048, rope_kvcache_fusion_max_token_num: 4096 },
       },
       kernel_config: { ir_op_priority: { rms_norm: ["native"] } },
       speculative_config: { method: "mtp", model: "org/draft", num_speculative_tokens: 3 },
@@ -183,6 +206,18 @@ describe("a log", () => {
     expect([redactor()("swordfish"), hideCredentials("swordfish")]).toEqual(["[hidden]", "[hidden]"]);
   });
 
+  test.each(["DB_PASS_PROD", "HF_TOKEN_RO", "TOKEN_PROD", "PGPASS"])("shows no plain word from %s", (name) => {
+    vi.stubEnv(name, "swordfish");
+    expect(redactor()("swordfish")).toBe("[hidden]");
+  });
+
+  const slashed = ["/Zq7xmmmmK7MDENG/bPxRfiCYEXAMPLEWv9k", "/Zq7x+abc/Wv9k", "/Zq7x/Wv9k"];
+  test.each(slashed)("does not take %s for a path", (value) => {
+    const given = redactor({ env: { BLOB: value } });
+    vi.stubEnv("BLOB", value);
+    for (const redact of [given, redactor()]) expect(redact(value)).toBe("[hidden]");
+  });
+
   test("stays readable", () => {
     const inherited = {
       HOME: "/home/someone",
@@ -192,6 +227,7 @@ describe("a log", () => {
       GITHUB_REPOSITORY: "vllm-project/vllm",
       CI_COMMIT_TITLE: "Fix attention",
       CONDA_DEFAULT_ENV: "vllm-dev",
+      DEVICE: "/dev/no-such-device",
       STAGE: "production",
       WEIGHTS: "Qwen/Qwen3-8B",
       INDEX: "https://pypi.org/simple",
@@ -203,6 +239,9 @@ describe("a log", () => {
       ...Object.values(inherited),
       "/data/prompts fused-2 bfloat16 tcp://127.0.0.1:8000 /models/sk-a1a1a1a1a1a1a1a1a1a1a1a1",
       "max_num_batched_tokens=2048, hf_token=None, pad_token='<pad>', vllm/vllm-openai:v0.32.0@sha256:ab12",
+      "12:30:01@rank0 2027-01-02T12:30:01.5Z@rank0 cuda:0@rank1 fusion_pass=enabled cache_key=ab12cd34ef",
+      "unexpected token: name; first token: 1234.5678ms; next_token = logits.argmax(); docker run --user 1000:1000",
+      "env.DB_PASSWORD: Invalid input; in case it is secret: VLLM_FP8_MODE",
     ];
     expect(lines.map(redact)).toEqual(lines);
   });
@@ -222,7 +261,13 @@ describe("a log", () => {
     ...["--api-key '", "--hf-token ", 'Bearer "', "Authorization: Basic ", "DB_PASS=", '{"password": "', "HF_TOKEN:"],
   ]
     .map((start) => `X ${start}${body}`)
-    .concat(`bob:${body}@host`, `https://${body}@host`);
+    .concat(`bob:${body}@host`, `https://${body}@host`, `token: ${body}`);
+  const spaced = ["Authorization: token ", "X-Api-Key: ", "PRIVATE-TOKEN: ", "password: ", "PASSWORD = '", "secret: "]
+    .concat("curl --user bob:", "curl -u bob:")
+    .map((start) => `${start}swordfish was sent`);
+  test.each(spaced)("shows not even a plain word in %s", (line) =>
+    expect(redactor()(line)).toBe(line.replace("swordfish", "[hidden]")),
+  );
   test.each(shaped)("shows no secret that it was never given, in %s", (line) =>
     expect(redactor()(line)).not.toContain(body),
   );
@@ -231,12 +276,13 @@ describe("a log", () => {
     const cases = [
       ...fc.sample(password, { ...seeded, numRuns: 20 }).map((value) => [value, quotings.map((quote) => quote(value))]),
       ...parts.map(([value, part]) => [value, [part]]),
-      ["/usr/lib", [...shaped, "/usr/lib"]],
+      ["/usr/lib", [...shaped, ...spaced, "/usr/lib"]],
+      ...[...slashed, "/dev/no-such-device"].map((value) => [value, [value]]),
     ];
     const script = `import json, sys
-from capture.sealed.mask import mask, unmatched
+from capture.sealed.mask import localized, mask, unmatched
 rules, cases = json.load(sys.stdin)
-hidden = lambda value, lines: [*map(mask(rules, [*unmatched(rules["logged"], "env.ANY", value)]), lines)]
+hidden = lambda value, lines: [*map(mask(rules, [*unmatched(localized(rules), "logged", "env.ANY", value)]), lines)]
 print(json.dumps([hidden(*case) for case in cases]))`;
     const input = JSON.stringify([secrecyRules(), cases]);
     const { stdout } = await execa("python3", ["-Bc", script], { input, cwd: packageFile("") });

@@ -30,9 +30,13 @@ function enginesOf(job: Job, target: ResolvedTarget): ResolvedTarget["engine"][]
 /** An argument that is merely unknown has no other way to its server, so it is allowed, and hidden in what is stored. */
 function credentialKeys(settings: object, { reveal }: ResolvedTarget): string[] {
   const isSure = (leaf: Leaf) => isCredential(leaf) || hideCredentials(leaf[1]) !== leaf[1];
-  return Object.entries(settings).flatMap(([key, value]) =>
-    withheld({ [key]: value }, reveal).some(isSure) ? key : [],
-  );
+  return [
+    ...new Set(
+      withheld(settings, reveal)
+        .filter(isSure)
+        .map(([name]) => name),
+    ),
+  ];
 }
 
 function engineKeys(job: Job, target: ResolvedTarget): string[] {

@@ -46,7 +46,8 @@ export function shownOrder({ job, target, out }: Order): Order {
 export function namedWords(words: string[]): Leaf[] {
   let name = "";
   return words.map((word) => {
-    const [, flag, value = ""] = /^(--[a-z][\w.-]*|-[a-z])(?:=(.*))?$/is.exec(word) ?? [];
+    // A short flag may have its value glued to it, as in `-Hvalue`. vLLM's own have up to three letters, as `-tp` has.
+    const [, flag, value = ""] = /^(--[a-z][\w.-]*(?![^=])|-[a-z]{2,3}(?![^=])|-[a-z])=?(.*)$/is.exec(word) ?? [];
     if (flag) name = flag.replace(/^-+/, "");
     return [name, flag ? value : word];
   });

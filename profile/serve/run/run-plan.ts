@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import type { JobOptions } from "../../../harness/job.ts";
 import { version } from "../../../harness/package.ts";
 import { toProvenance } from "../../../harness/provenance.ts";
+import { portableVariables } from "../../../harness/secrets.ts";
 import { runSurvey } from "../../launch/survey.ts";
 import { jobRedactor, shownOrder } from "../job/secrets.ts";
 import { type Plan, planJob } from "../plan/plan.ts";
@@ -50,6 +51,7 @@ export async function runPlan(plan: Plan, options: JobOptions): Promise<ServeRes
       host: survey.host,
       model: job.model.path ?? target.model,
       engine: shown.target.engine,
+      env: { ...Object(survey.machine.env), ...portableVariables(target) },
       job: shown.job,
       slurm: plan.allocation && { job: plan.allocation.jobId, nodes: plan.allocation.nodes.map(({ name }) => name) },
     }),

@@ -14,6 +14,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { capture, compare, inspect, pull, seal, verify } from "../../../api/index.ts";
+import { unseal } from "../../../capture/sealed/unseal.ts";
 import { python } from "../../../scripts/environment.mjs";
 import { goldens } from "../../support/cli.ts";
 import { scratch } from "../../support/folders.ts";
@@ -181,12 +182,16 @@ test("a job stores known settings, names the others, and does not load without t
     FEED: "http://127.0.0.1:9/feed?token=dummy-six",
     VLLM_FLAVOUR: "dummy-seven",
   };
-  const overrides = { credentials: { user: "dummy-eight", pw: 'dummy"nine' }, motto: "dummy-ten" };
-  const job = await sealOnTransformers({ env: { ...env, NCCL_ALGO: "Ring" }, engine: { hf_overrides: overrides } });
+  const overrides = {
+    credentials: { user: "dummy-eight", pw: 'dummy"nine' },
+    motto: "dummy-ten",
+    users: { "bob:dummy-twelve": true },
+  };
+  const job = await sealOnTransformers({ env: { ...env, NCCL_P2P_LEVEL: "SYS" }, engine: { hf_overrides: overrides } });
   const refused = await start(job);
   expect(refused.exitCode).toBe(2);
-  expect(refused.stderr).toContain(`not set here: ${Object.keys(env).join(", ")}.`);
-  expect(refused.stderr).toContain("not given: hf_overrides.");
+  expect(refused.stderr).toContain(`\nnot set here: ${Object.keys(env).join(", ")}.`);
+  expect(refused.stderr).toContain("\nnot given: hf_overrides.");
   expect(existsSync(join(job, "output"))).toBe(false);
   const mistyped = await start(job, "--token=dummy-eleven");
   expect([mistyped.exitCode, mistyped.stderr.includes("dummy")]).toEqual([2, false]);
@@ -194,7 +199,8 @@ test("a job stores known settings, names the others, and does not load without t
   const flags = ["--engine", `hf_overrides=${JSON.stringify(overrides)}`];
   const { stderr } = await execa(python, [join(job, "run.py"), ...flags], { env });
   const { manifest } = await inspect({ run: job });
-  expect(manifest.provenance["env.NCCL_ALGO"]).toBe("Ring");
+  expect(manifest.provenance["env.NCCL_P2P_LEVEL"]).toBe("SYS");
+  expect(statSync(await unseal(join(job, "output"), {})).mode & 0o777).toBe(0o700);
   expect([stderr, JSON.stringify(manifest), ...allText(job)].join()).not.toContain("dummy");
 });
 

@@ -123,7 +123,12 @@ test("a dry run prints commands that a shell can read, hides secrets, and starts
 });
 
 test("unknown values reach the servers, but neither a dry run nor a file", async () => {
-  const serve = { benchmark: { ...traffic, extra_args: ["--header", "team=dummy-one", "--burstiness=0.5"] } };
+  const serve = {
+    benchmark: {
+      ...traffic,
+      extra_args: ["--header", "team=dummy-one", "--burstiness=0.5", "--dataset-name", "random", "-Hdummy-five"],
+    },
+  };
   const { folder, options, entries, written } = await project({
     serve,
     env: { HF_TOKEN: "dummy-two", FEED: "dummy-three", FLAVOUR: "vanilla", NCCL_ALGO: "Ring" },
@@ -145,11 +150,11 @@ test("a key among the frontend's arguments is refused too", async () => {
 
 test.each([
   ["api_key", 12345678],
-  ["model_loader_extra_config", { s3: { secret_key: "hunter22" } }],
+  ["model_loader_extra_config", { s3: { secret_key: "hunter22" } }, ".s3.secret_key"],
   ["tokenizer", "https://me:hunter22@127.0.0.1/tokenizer"],
-])("a secret anywhere in engine.%s is refused before it reaches a command line", async (key, value) => {
+])("a secret anywhere in engine.%s is refused before it reaches a command line", async (key, value, field = "") => {
   const { folder } = await project({ engine: { [key]: value } });
   const { stderr, exitCode } = await goldens(["bench", "serve", "--dry-run"], { cwd: folder });
-  expect([exitCode, stderr]).toEqual([2, expect.stringContaining(`engine.${key} would show in process lists`)]);
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining(`engine.${key}${field} would show in process lists`)]);
   expect(stderr).not.toContain("hunter22");
 });
