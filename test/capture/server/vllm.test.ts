@@ -83,6 +83,7 @@ describe.skipIf(!hasShared)("a real vLLM server", () => {
       golden: golden.generations.slice(0, 1),
       candidate: [{ ...byText, name: "text" }],
       tokenText: golden.tokenText,
+      topK: 5,
     });
     expect(byText.tokens[0]).toBeTypeOf("string");
     expect(result).toMatchObject({ verdict: "pass", stepsCompared: 12, identical: true });
@@ -134,7 +135,8 @@ describe.skipIf(!hasShared)("a real vLLM server", () => {
     await capture({ ...cpuTarget({ model: mlaModel, backend: "transformers" }), suite: "smoke", steps: 16, out: ours });
     const { exitCode, stderr } = await record("--replay", ours, "--out", replay);
     expect(exitCode, stderr).toBe(0);
-    expect(await compare({ golden: ours, candidate: replay })).toMatchObject({
+    expect((await compare({ golden: ours, candidate: replay })).verdict).toBe("inconclusive");
+    expect(await compare({ golden: ours, candidate: replay, tokensOnly: true })).toMatchObject({
       verdict: "pass",
       tokens: { stepsCompared: 32 },
       coverage: { gaps: expect.arrayContaining(["blocks (only tokens were compared)"]) },

@@ -36,9 +36,9 @@ describe.skipIf(!hasShared)("vLLM with a stand-in for its CUDA sparse kernels", 
     expect(attentionOf(result, 4).choices.differing).toBeLessThan(0.01);
   });
 
-  test("a cache that cannot be decoded is a note, and the rest is captured", async () => {
+  test("a cache that cannot be decoded is inconclusive, and the rest is captured", async () => {
     const result = await golden.replay(mlaTarget({ plant: [{ ...sparse, cacheName: "nvfp4_ds_mla" }] }));
-    expect(result.verdict).toBe("pass");
+    expect(result).toMatchObject({ verdict: "inconclusive", next: ["goldens compare --no-deep"] });
     expect(result.notes.join()).toMatch(/inside of layer 0 attn was not wholly recorded: .*nvfp4_ds_mla/);
   });
 });

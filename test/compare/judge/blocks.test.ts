@@ -297,7 +297,7 @@ describe("a damaged run", () => {
 
   test("from a later release asks for an upgrade", async () => {
     const manifest = join(await port(), "manifest.json");
-    writeFileSync(manifest, readFileSync(manifest, "utf8").replace('"format": 1', '"format": 99'));
+    writeFileSync(manifest, readFileSync(manifest, "utf8").replace(/"format": \d/, '"format": 99'));
     await expect(compare({ golden, candidate: manifest })).rejects.toThrow(/format 99.*Upgrade/);
   });
 });

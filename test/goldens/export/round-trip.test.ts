@@ -151,6 +151,6 @@ describe.skipIf(!hasShared)("kernels outside vLLM, on exports of its golden", ()
     await into("new.pt");
     await into("new.pt", { layers: [11, 12] });
     expect((await openRun(at("new.pt"))).blocks).toHaveLength(4);
-    await expect(judge("moe.npy", "new.pt")).resolves.toMatchObject({ verdict: "pass" });
+    await expect(judge("moe.npy", "new.pt")).resolves.toMatchObject({ summary: expect.stringMatching(/export's own/) });
   });
 });

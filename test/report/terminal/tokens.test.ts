@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { compareTokens } from "../../../compare/tokens/compare-tokens.ts";
+import { paragraphs } from "../../../report/terminal/table.ts";
 import { tokenLines } from "../../../report/terminal/tokens.ts";
 import { simulate, written } from "../../support/logits.ts";
 
@@ -30,7 +31,7 @@ test("tokens and names cannot drive a terminal or break a line", () => {
     golden: [written(name, { [token]: 0.999, x: 0.0001 })],
     candidate: [written(name, { x: 0.999, [token]: 0.0001 })],
   });
-  const text = tokenLines(result, { detail: true }).join(" ");
+  const text = paragraphs([[tokenLines(result, { detail: true }).join(" ")]]).trim();
   expect(text).toContain('forks at step 0 from "\\u009b31m\\u202e\\n" to "x"');
   expect(text).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
 });
