@@ -4,6 +4,7 @@ import { encodePrompts, type ModelDescription } from "./engine/describe.ts";
 import type { Taps } from "./engine/load.ts";
 import { type Perform, type ProbeOptions, withProbe } from "./engine/probe.ts";
 import { chunkSize, numberSetting } from "./engine/settings.ts";
+import { copiesPass, planCopies } from "./passes/copies.ts";
 import { pinnedPass, sendBanks } from "./passes/pinned.ts";
 import { recordPass } from "./passes/record.ts";
 import type { Forced } from "./passes/tokens.ts";
@@ -26,7 +27,7 @@ interface GoldenOptions extends ProbeOptions {
 /** One rounding of bfloat16, the coarsest format that rows are stored in. */
 const jitter = 2 ** -8;
 
-/** Records real rows, fills banks with them, and runs the pinned pass twice: as it is, and shaken by one rounding. */
+/** Records real rows, fills banks with them, and runs the pinned pass: as it is, shaken by one rounding, and in copies. */
 export function recordGolden(recording: Recording, options: GoldenOptions): Promise<Forced> {
   return withProbe(recording.target, options, async (perform) => {
     const description = await perform(recording.describe());
@@ -49,6 +50,10 @@ export function recordGolden(recording: Recording, options: GoldenOptions): Prom
       for (const shaken of pins.length > 0 ? [undefined, { jitter, writer: options.shaken }] : [])
         await perform(pinnedPass(recording, { group, forced, pins, wanted: pins, shaken }));
       for (const planned of group) recording.finished.add(planned);
+    }
+    if (pins.length > 0) {
+      recording.copies = planCopies(cases);
+      await perform(copiesPass(recording, recording.copies, pins, pins));
     }
     return forced;
   });

@@ -8,6 +8,7 @@ import { portableVariables, withoutSecrets } from "../harness/secrets.ts";
 import { describeModel, type ModelDescription } from "./engine/describe.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import { loadModel, type Taps } from "./engine/load.ts";
+import { precisionOf } from "./engine/precision.ts";
 import { type EngineTarget, engineArguments, settingsNotes } from "./engine/settings.ts";
 import { longestCase, type PlannedCase } from "./suites/cases.ts";
 
@@ -27,6 +28,7 @@ export class Recording {
   readonly tokenText: Record<string, string> = {};
   readonly notes: string[] = [];
   precision: Manifest["precision"];
+  copies: Manifest["copies"];
   readonly #provenance: Provenance;
   readonly #onNotice: ((notice: string) => void) | undefined;
 
@@ -52,16 +54,23 @@ export class Recording {
 
   describe(): Exchange<ModelDescription> {
     return mapResult(describeModel(this.target.model, this.target.engine), (description) => {
-      Object.assign(this.#provenance, toProvenance({ model: description.hashes, ...description.machine }));
+      Object.assign(
+        this.#provenance,
+        toProvenance({
+          model: { ...description.hashes, quantization: description.config.quantization },
+          ...description.machine,
+        }),
+      );
       return description;
     });
   }
 
   load(taps: Taps): Exchange {
-    const engine = engineArguments(this.target, longestCase(this.cases), "eager");
-    return mapResult(loadModel(this.target, engine, taps), ({ blocks, provenance, precision }) => {
+    const longest = Math.max(longestCase(this.cases), this.copies?.tokens.length ?? 0);
+    const engine = engineArguments(this.target, longest, "eager");
+    return mapResult(loadModel(this.target, engine, taps), ({ blocks, provenance }) => {
       Object.assign(this.#provenance, provenance);
-      this.precision = precision;
+      this.precision = precisionOf(this.#provenance);
       for (const block of blocks) this.blocks.set(blockName(block), block);
       if (taps) this.#noteGaps(blocks);
     });
@@ -72,6 +81,7 @@ export class Recording {
       ...withoutSecrets({ model: this.target.model, engine: this.target.engine }, this.target.reveal),
       provenance: this.#provenance,
       precision: this.precision,
+      copies: this.copies,
       cases: this.cases.filter((planned) => this.finished.has(planned)),
       blocks: this.finished.size === 0 ? [] : [...this.recorded].map((name) => this.blocks.get(name)!).sort(byDepth),
       tokenText: this.tokenText,

@@ -2,9 +2,11 @@ import { blockName } from "../goldens/run/block-id.ts";
 import { requireCases } from "../goldens/run/require-cases.ts";
 import type { Block, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
+import type { Copies } from "../goldens/stored/manifest.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import type { Taps } from "./engine/load.ts";
+import { copiesPass } from "./passes/copies.ts";
 import { pinnedPass, sendBanks } from "./passes/pinned.ts";
 import { type Forced, groupName, tokenPass } from "./passes/tokens.ts";
 import type { Deep } from "./plan/deep.ts";
@@ -26,6 +28,7 @@ interface ReplayOptions {
 export interface ReplayPlan extends ReplayOptions {
   planned: PlannedCase[];
   forced: Forced;
+  copies?: Copies;
   pins: BlockPins[];
   wanted: BlockPins[];
   /** Blocks of another tool's dump. The replay keeps their inputs, which shows `compare` that they were pinned. */
@@ -40,7 +43,8 @@ export async function planReplay(options: ReplayOptions): Promise<ReplayPlan> {
   const blocks = await Promise.all(needed.map((id) => golden.readBlock(id)));
   const pins = blocks.flatMap((block) => replayPins(golden, block, options.deep !== false) ?? []);
   const wanted = pins.filter(({ layer }) => !layers || layers.includes(layer));
-  return { ...options, planned, forced, pins, wanted, dumped: golden.manifest ? [] : blocks };
+  const copies = wanted.some(({ banks }) => banks) ? golden.manifest?.copies : undefined;
+  return { ...options, planned, forced, copies, pins, wanted, dumped: golden.manifest ? [] : blocks };
 }
 
 /** The golden's generations of these cases, or of all. */
@@ -74,6 +78,7 @@ function replayCases(golden: Run, names: string[] | undefined): Pick<ReplayPlan,
 export async function* replayExchanges(recording: Recording, plan: ReplayPlan): AsyncGenerator<Exchange<unknown>> {
   const { golden, forced, pins, wanted, layers } = plan;
   recording.cases = plan.planned;
+  recording.copies = plan.copies;
   yield mapResult(recording.describe(), ({ config }) => {
     const beyond = layers?.find(
       (layer) => layer >= config.layers && wanted.some((block) => block.layer === layer && block.banks),
@@ -94,6 +99,7 @@ export async function* replayExchanges(recording: Recording, plan: ReplayPlan): 
     if (pins.length > 0) yield pinnedPass(recording, { group, forced, pins, wanted });
     for (const planned of group) recording.finished.add(planned);
   }
+  if (plan.copies) yield copiesPass(recording, plan.copies, pins, wanted);
   for (const block of plan.dumped.filter((dumped) => recording.recorded.has(blockName(dumped))))
     for (const { case: index, positions, tensor } of block.rows.input ?? [])
       await recording.writer.addRows(block, "input", golden.cases[index]!.name, positions, tensor);

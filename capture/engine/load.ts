@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type BlockFacts, blockFactsSchema, type Manifest, type Precision } from "../../goldens/stored/manifest.ts";
+import { type BlockFacts, blockFactsSchema } from "../../goldens/stored/manifest.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { type Provenance, toProvenance } from "../../harness/provenance.ts";
@@ -24,7 +24,6 @@ type Worker = z.output<typeof workersSchema>[number];
 interface LoadedModel {
   blocks: BlockFacts[];
   provenance: Provenance;
-  precision: NonNullable<Manifest["precision"]>;
 }
 
 /** Starts the engine. Without `taps` only the token pass can run, but the model may be compiled. */
@@ -39,7 +38,7 @@ export function loadModel({ model, reveal }: EngineTarget, engine: object, taps:
         throw new GoldensError(
           `found no attention or MLP block in ${provenance["chosen.model"]}. Name them under \`blocks\` in goldens.yaml.`,
         );
-      return { blocks, provenance, precision: precisionOf(provenance) };
+      return { blocks, provenance };
     },
   };
 }
@@ -79,17 +78,4 @@ function hideQuoted(text: string, secrets: Leaf[]): string {
     (rest, [, value]) => rest.replaceAll(`'${value}'`, `'${hidden}'`),
     hideCredentials(text, secrets),
   );
-}
-
-export function precisionOf(provenance: Provenance): LoadedModel["precision"] {
-  const dtype = provenance["engine.dtype"];
-  const activations = dtype === "float32" || dtype === "float16" ? dtype : "bfloat16";
-  const quantized = (names: string): Precision =>
-    /fp4|int4|w4|wna16|awq|gptq|bitsandbytes|gguf/i.test(names) ? "4-bit" : "8-bit";
-  const [weights, cache] = [provenance["engine.quantization"], provenance["chosen.kvCache"] ?? ""];
-  return {
-    activations,
-    weights: weights ? quantized(`${weights} ${provenance["chosen.moe"]}`) : activations,
-    kvCache: /fp[48]|int[48]/.test(cache) ? quantized(cache) : cache === "bfloat16" ? cache : activations,
-  };
 }

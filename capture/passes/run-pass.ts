@@ -35,14 +35,14 @@ const resultSchema = z.object({
 });
 
 export interface Pass {
-  /** `tokens` taps no block, `record` takes real rows from them, and `pin` feeds them from their banks. */
-  kind: "tokens" | "record" | "pin";
+  /** `tokens` taps no block, `record` takes real rows from them, and the others feed them from their banks. */
+  kind: "tokens" | "record" | "pin" | "copies";
   status: string;
   cases: PlannedCase[];
   /** By case name. Without it the engine decodes greedily. */
   forced?: Map<string, number[]>;
   /** By block name. */
-  plans?(planned: PlannedCase): [string, CasePins][];
+  plans?(planned: PlannedCase): (readonly [string, CasePins])[];
   /** The blocks of a pinned pass whose rows are wanted. */
   record?: string[];
   /** Shakes every pinned value by up to this share of itself. */
@@ -78,7 +78,7 @@ export function runPass({
   }));
   return {
     status,
-    request: { op: "run", kind, jobs, record, jitter, top_k: kind === "pin" ? 1 : topK },
+    request: { op: "run", kind, jobs, record, jitter, top_k: kind === "pin" || kind === "copies" ? 1 : topK },
     async onRows({ block, rows }) {
       for (const [at, roles] of Object.entries(rows)) await onRows?.(block, cases[Number(at)]!, roles);
     },

@@ -1,4 +1,5 @@
 import type { ModelShape } from "../engine/describe.ts";
+import { copyBudget } from "../passes/copies.ts";
 import { topK } from "../passes/run-pass.ts";
 import { type PlannedCase, totalRows } from "../suites/cases.ts";
 import { type Deep, deepBytes, type Widths } from "./deep.ts";
@@ -13,6 +14,8 @@ const budgetBytes = 480e6;
 const wholeRowRange = [48, 256] as const;
 /** Both sketches and the digest. */
 const bytesPerPosition = 2 * (8 + 4 + 1);
+
+const bytesPerCopyRow = 2 * 32;
 
 interface Budget {
   /** How many rows of each attention block are kept whole. */
@@ -34,6 +37,7 @@ export function planBudget(
   const banks = (3 * sampleRows + moeBankRows) * row;
   const fixed =
     layers * (banks + (moeBankRows + 3 * arrivalRows) * row + 2 * positions * bytesPerPosition) +
+    2 * layers * copyBudget.count * copyBudget.rows * bytesPerCopyRow +
     arrivalRows * vocabulary * 4 +
     cases.reduce((bytes, { promptLength, steps }) => bytes + 4 * promptLength + 8 * (topK + 1) * steps, 0);
   const perWholeRow = layers * (row + 4 * indexTopk);

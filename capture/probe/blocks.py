@@ -31,6 +31,8 @@ class Block:
     facts: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if has_binary_scales(self.module):
+            self.facts["binaryScales"] = True
         if self.router:
             self.site = "moe"
             self.facts |= {"experts": self.router.experts, "routing": self.router.source}
@@ -70,3 +72,13 @@ def find_child(layer: nn.Module, kind: str, given: str | None) -> nn.Module | No
 def find_with(block: nn.Module, *attributes: str) -> Any:
     """The first module, at any depth, that has all these attributes."""
     return next((module for module in block.modules() if all(hasattr(module, name) for name in attributes)), None)
+
+
+def has_binary_scales(module: nn.Module) -> bool:
+    """Whether any weights' scales are all powers of two. DeepGEMM rounds fp8 weights anew to make them so."""
+    scales = (value.data for name, value in module.named_parameters() if "weight_scale" in name and value.numel())
+    # Integers and single bytes hold exponents alone.
+    return any(
+        own.element_size() == 1 or not own.is_floating_point() or bool((own.float().frexp().mantissa == 0.5).all())
+        for own in scales
+    )

@@ -41,24 +41,31 @@ class Pin(RowTap):
     def on_input(self, step: Step, local: torch.Tensor) -> torch.Tensor:
         name, bank = self.block.name, self.banks["input"]
         arrival = self.input.whole(local, step)
-        self.rows = bank.draw(step.planned(name, "input"), arrival, self.jitter)
+        self.rows = self.inputs(step, arrival)
         self.keep = step.planned(name, "keep")
         if self.record:
             step.put(name, "arrivalSketch", sketch(arrival, ARRIVAL_WIDTH, bank.scale))
             self.put_whole(step, self.keep > 1, {"arrival": arrival})
         return self.input.share(self.rows, local)
 
+    def inputs(self, step: Step, arrival: torch.Tensor) -> torch.Tensor:
+        return self.banks["input"].draw(step.planned(self.block.name, "input"), arrival, self.jitter)
+
     def on_output(self, step: Step, local: torch.Tensor, result: Any) -> torch.Tensor:
         name, bank, unit = self.block.name, self.banks["output"], self.block.unit
         output = self.whole_output(step, local)
-        choices = self.choices(step, result)
+        self.keep_output(step, output, result)
+        pinned = bank.draw(step.planned(name, "output"), output, self.jitter)
+        return self.output.share(pinned if unit == 1 else pinned / unit, local)
+
+    def keep_output(self, step: Step, output: torch.Tensor, result: Any) -> None:
+        # Every rank takes part in gathering the routing.
+        name, choices = self.block.name, self.choices(step, result)
         if self.record:
-            step.put(name, "outputSketch", sketch(output, OUTPUT_WIDTH, bank.scale))
+            step.put(name, "outputSketch", sketch(output, OUTPUT_WIDTH, self.banks["output"].scale))
             self.put_whole(step, self.keep > 0, {"output": output, **choices})
             for role in choices.keys() & {"expertIds", "selection"}:
                 step.put(name, "choiceDigest", digest(choices[role]))
-        pinned = bank.draw(step.planned(name, "output"), output, self.jitter)
-        return self.output.share(pinned if unit == 1 else pinned / unit, local)
 
     def choices(self, step: Step, result: Any) -> dict[str, torch.Tensor]:
         if router := self.block.router:

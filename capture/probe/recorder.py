@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from .blocks import Block
+from .copies import Copy
 from .harvest import Harvest
 from .inside import Inside
 from .logits import HEAD, describe_steps, read_and_force
@@ -43,6 +44,8 @@ class Recorder:
     def make_tap(self, block: Block, kind: str, jitter: float, record: bool) -> Tap:
         if kind == "record":
             return Harvest(block, self.context, self.reached)
+        if kind == "copies" and block.name in self.banks:
+            return Copy(block, self.context, self.banks[block.name], record)
         if kind == "pin" and block.name in self.banks:
             return Pin(block, self.context, self.banks[block.name], jitter, record)
         return Tap(block, self.context)

@@ -1,11 +1,12 @@
 """Short stand-ins for the rows that are not kept whole. They are part of the stored format."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
 
-OUTPUT_WIDTH, ARRIVAL_WIDTH = 8, 4
+OUTPUT_WIDTH, ARRIVAL_WIDTH, COPY_WIDTH = 8, 4, 32
 
 
 def sketch(rows: torch.Tensor, width: int, scale: float) -> torch.Tensor:
@@ -15,13 +16,17 @@ def sketch(rows: torch.Tensor, width: int, scale: float) -> torch.Tensor:
     return torch.cat([values.norm(dim=1, keepdim=True), projected], 1).clamp(-65504, 65504).half()
 
 
-@cache
-def signs(width: int, device: torch.device) -> torch.Tensor:
-    """From SplitMix64, since no library promises the same random numbers in every release."""
-    mixed = np.arange(1, width + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+def random_bits(first: int, count: int) -> np.ndarray[Any, np.dtype[np.uint64]]:
+    """From SplitMix64, since no library promises the same random numbers in every release. The top 32 are good."""
+    mixed = np.arange(first + 1, first + count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    bits = (mixed[:, None] >> np.arange(32, 31 + OUTPUT_WIDTH, dtype=np.uint64)) & np.uint64(1)
+    return mixed
+
+
+@cache
+def signs(width: int, device: torch.device) -> torch.Tensor:
+    bits = (random_bits(0, width)[:, None] >> np.arange(32, 31 + COPY_WIDTH, dtype=np.uint64)) & np.uint64(1)
     return torch.from_numpy(bits.astype(np.float32) * 2 - 1).to(device)
 
 

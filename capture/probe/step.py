@@ -14,6 +14,7 @@ class Job:
     """One case on its way through the engine, and all that is kept of it."""
 
     def __init__(self, spec: dict[str, Any]) -> None:
+        self.number = int(spec["id"])
         self.prompt_length: int = len(spec["prompt"])
         self.steps: int = spec["steps"]
         self.forced: list[int] | None = spec.get("forced")

@@ -22,6 +22,7 @@ export const outlineSchema = z.object({
   caseNames: z.array(z.string()),
   planned: z.array(manifestSchema.shape.cases.element.extend({ promptIds: z.array(z.int()) })),
   forced: z.array(z.tuple([z.string(), z.array(z.int())])),
+  copies: manifestSchema.shape.copies,
   pins: z.array(
     blockId
       .extend({ wanted: z.boolean(), bank: z.object({ id: z.string().optional(), rows: z.int() }).optional() })
@@ -47,6 +48,7 @@ export async function outlinePlan(plan: ReplayPlan, folder: string): Promise<Out
     caseNames: plan.golden.cases.map(({ name }) => name),
     planned,
     forced: [...plan.forced],
+    copies: plan.copies,
     pins: plan.pins.map((block) => {
       const { banks, forCase: _, ...plain } = block;
       return { ...plain, wanted: wanted.includes(block), bank: banks && { id: banks.id, rows: banks.input.shape[0]! } };

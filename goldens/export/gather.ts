@@ -65,6 +65,7 @@ function narrow(manifest: Manifest, ids: BlockId[], cases: number[]): Manifest {
     ...manifest,
     cases: cases.map((index) => manifest.cases[index]!),
     blocks: manifest.blocks.filter((facts) => ids.some((id) => sameBlock(id, facts))),
+    copies: undefined,
     tokenText: {},
     files: {},
   };

@@ -68,6 +68,8 @@ export interface Block extends BlockId {
   others?: Record<string, Rows[]>;
   /** Only in a capture of ours. */
   facts?: BlockFacts;
+  /** The sketches of its output in the manifest's copies, one copy after another. */
+  copies?: Tensor;
 }
 
 export interface Unread {

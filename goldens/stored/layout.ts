@@ -8,5 +8,7 @@ export function blockFile({ layer, site }: BlockId): string {
   return site === "head" ? "head.safetensors" : `layer-${String(layer).padStart(3, "0")}.safetensors`;
 }
 
+export const copiesName = (site: string): string => `${site}/copies`;
+
 /** Beside each tensor of rows lies one with this suffix, which holds their keys. */
 export const keysSuffix = ".rows";

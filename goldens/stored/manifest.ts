@@ -3,7 +3,7 @@ import { cacheLayouts } from "../cache/layouts.ts";
 import { tokenNoiseSchema } from "../logprobs/noise.ts";
 
 export const formatVersion = 2;
-/** Format 2 adds the checksum of the manifest itself, and the `crc32` of each file. */
+/** Format 2 adds copies, the checksum of the manifest itself, and the `crc32` of each file. */
 export const formatSchema = z.literal([1, formatVersion]);
 export const manifestName = "manifest.json";
 
@@ -54,6 +54,8 @@ export const blockFactsSchema = z.object({
   experts: index.optional(),
   /** A lone kernel's is `given` in the golden's numbering, or `assumed` to be the golden's experts or tokens. */
   routing: z.enum(["kernel", "recomputed", "assumed", "given"]).optional(),
+  /** Set where the scales of its weights are powers of two. */
+  binaryScales: z.boolean().optional(),
   /** The layer whose indexer selects this attention block's tokens. */
   indexerLayer: index.optional(),
   inside: insideSchema.optional(),
@@ -83,6 +85,9 @@ const noiseSchema = z.object({
   tokens: tokenNoiseSchema.optional(),
 });
 
+/** A short case that is run so many times, each with its pinned inputs dithered anew. Tokens past the prompt are forced. */
+const copiesSchema = z.object({ count: z.int().min(3), promptLength: index, tokens: z.array(index) });
+
 const precisionSchema = z.enum(["float32", "float16", "bfloat16", "8-bit", "4-bit"]);
 
 export const manifestSchema = z.object({
@@ -93,7 +98,16 @@ export const manifestSchema = z.object({
   /** The engine arguments that the user gave. A replay inherits those that change numerics. */
   engine: z.record(z.string(), z.unknown()),
   provenance: z.record(z.string(), z.string()),
-  precision: z.object({ activations: precisionSchema, weights: precisionSchema, kvCache: precisionSchema }).optional(),
+  precision: z
+    .object({
+      activations: precisionSchema,
+      weights: precisionSchema,
+      /** How quantised weights were rounded. Runs that differ in it do not have the same weights. */
+      weightScheme: z.string().optional(),
+      kvCache: precisionSchema,
+    })
+    .optional(),
+  copies: copiesSchema.optional(),
   cases: z.array(caseSchema),
   blocks: z.array(blockFactsSchema),
   tokenText: z.record(z.string(), z.string()),
@@ -123,6 +137,7 @@ export type Manifest = z.output<typeof manifestSchema>;
 export type CaseFacts = z.output<typeof caseSchema>;
 export type BlockFacts = z.output<typeof blockFactsSchema>;
 export type InsideFacts = z.output<typeof insideSchema>;
+export type Copies = z.output<typeof copiesSchema>;
 export type Noise = z.output<typeof noiseSchema>;
 export type NoiseLevel = z.output<typeof levelSchema>;
 export type Precision = z.output<typeof precisionSchema>;

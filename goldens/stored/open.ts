@@ -7,7 +7,7 @@ import { blockName } from "../run/block-id.ts";
 import { type Block, type BlockId, choiceRoles, type Role, type Run, roles } from "../run/run.ts";
 import { byteLength, type Tensor, tensorFromBytes } from "../tensor/tensor.ts";
 import { readInts } from "../tensor/values.ts";
-import { blockFile, keysSuffix, tokensFile } from "./layout.ts";
+import { blockFile, copiesName, keysSuffix, tokensFile } from "./layout.ts";
 import type { Manifest } from "./manifest.ts";
 import { readManifest } from "./read-manifest.ts";
 import { fromSpans } from "./spans.ts";
@@ -68,7 +68,7 @@ async function readBlock(folder: string, block: Block, tensors: Map<string, Tens
     if (roles.includes(role as Role)) block.rows[role as Role] = rows;
     else block.others = { ...block.others, [role]: rows };
   }
-  return block;
+  return { ...block, copies: tensors.get(copiesName(site)) };
 }
 
 /** Nothing is read from a file that does not match its checksum. */

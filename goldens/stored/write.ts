@@ -11,7 +11,7 @@ import { concatRows } from "../tensor/concat.ts";
 import { byteLength, type Tensor } from "../tensor/tensor.ts";
 import { readBytes, readChunks, tensorFromArray } from "../tensor/values.ts";
 import { toCheckedJson } from "./checked-json.ts";
-import { blockFile, keysSuffix, tokensFile } from "./layout.ts";
+import { blockFile, copiesName, keysSuffix, tokensFile } from "./layout.ts";
 import { type CaseFacts, formatVersion, type Manifest, manifestName } from "./manifest.ts";
 import { toSpans } from "./spans.ts";
 import { encodeGeneration, type TokenPass, tokenNumbering } from "./tokens.ts";
@@ -22,12 +22,18 @@ export interface RunDescription extends Omit<Manifest, "format" | "createdAt" | 
 
 type CaseRows = Map<string, Omit<Rows, "case">>;
 
+interface LayerFile {
+  layer: number;
+  tensors: Map<string, CaseRows>;
+  copies: [string, Tensor][];
+}
+
 /** Gathers rows as they arrive, case by case, and lays them out layer by layer. */
 export class RunWriter {
   readonly folder: string;
   readonly #spool: string;
   #spooled = 0;
-  readonly #files = new Map<string, { layer: number; tensors: Map<string, CaseRows> }>();
+  readonly #files = new Map<string, LayerFile>();
   readonly #generations = { decode: new Map<string, Generation>(), production: new Map<string, Generation>() };
 
   constructor(folder: string) {
@@ -37,17 +43,28 @@ export class RunWriter {
 
   /** Calls must not overlap. */
   async addRows(block: BlockId, role: string, caseName: string, positions: Int32Array, tensor: Tensor): Promise<void> {
+    const [{ tensors }, name] = [this.#fileOf(block), `${block.site}/${role}`];
+    const rows = { positions, tensor: await this.#spooledCopy(tensor) };
+    tensors.set(name, (tensors.get(name) ?? new Map()).set(caseName, rows));
+  }
+
+  /** The sketches of all of a block's copies, one copy after another. */
+  async addCopies(block: BlockId, tensor: Tensor): Promise<void> {
+    this.#fileOf(block).copies.push([copiesName(block.site), await this.#spooledCopy(tensor)]);
+  }
+
+  #fileOf(block: BlockId): LayerFile {
+    const name = blockFile(block);
+    if (!this.#files.has(name)) this.#files.set(name, { layer: block.layer, tensors: new Map(), copies: [] });
+    return this.#files.get(name)!;
+  }
+
+  async #spooledCopy(tensor: Tensor): Promise<Tensor> {
     const source = { path: this.#spool, offset: this.#spooled };
     // Most tensors are small, and three trips through the thread pool would cost more than their write.
     for await (const chunk of readChunks(tensor)) appendFileSync(this.#spool, chunk);
     this.#spooled += byteLength(tensor);
-    const file = this.#files.get(blockFile(block)) ?? { layer: block.layer, tensors: new Map() };
-    const name = `${block.site}/${role}`;
-    file.tensors.set(
-      name,
-      (file.tensors.get(name) ?? new Map()).set(caseName, { positions, tensor: { ...tensor, source } }),
-    );
-    this.#files.set(blockFile(block), file);
+    return { ...tensor, source };
   }
 
   addGeneration(pass: TokenPass, generation: Generation): void {
@@ -61,12 +78,12 @@ export class RunWriter {
     const files: Manifest["files"] = {
       [tokensFile]: await this.#write(tokensFile, this.#tokenTensors(cases, tokenText)),
     };
-    for (const [name, { layer, tensors }] of this.#files)
+    for (const [name, { layer, tensors, copies }] of this.#files)
       files[name] = {
         layer,
         ...(await this.#write(
           name,
-          [...tensors].flatMap(([role, rows]) => joinCases(role, rows, cases)),
+          [...tensors].flatMap(([role, rows]) => joinCases(role, rows, cases)).concat(copies),
         )),
       };
     await rm(this.#spool, { force: true });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { gatherBlocks, precisionOf } from "../../../capture/engine/load.ts";
+import { gatherBlocks } from "../../../capture/engine/load.ts";
+import { precisionOf } from "../../../capture/engine/precision.ts";
 import { engineArguments, inheritFrom } from "../../../capture/engine/settings.ts";
 import { loadConfig } from "../../../harness/config/load.ts";
 import { resolveTarget } from "../../../harness/config/resolve-target.ts";
@@ -82,5 +83,6 @@ test.each([
   ],
   [{ "engine.dtype": "float32", "chosen.kvCache": "auto" }, ["float32", "float32", "float32"]],
 ])("formats come from provenance: %o", (provenance, formats) => {
-  expect(Object.values(precisionOf(provenance))).toEqual(formats);
+  const { activations, weights, kvCache } = precisionOf(provenance);
+  expect([activations, weights, kvCache]).toEqual(formats);
 });

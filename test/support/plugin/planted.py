@@ -43,10 +43,18 @@ def plant(model, eager=True):
         elif fault["kind"] == "fp8-kernels":
             from fp8_kernels import adopt
 
-            adopt(model, layers)
-        elif next(layers[fault["layer"]].children(), None) is not None and on_this_rank(fault):
-            FAULTS.get(fault["kind"], edit_rows)(layers[fault["layer"]].get_submodule(fault["module"]), fault)
+            adopt(model, layers, fault)
+        else:
+            plant_in_layers(layers, fault)
     return model
+
+
+def plant_in_layers(layers, fault):
+    """`layer` is a number, a list of them, or "all"."""
+    wanted = range(len(layers)) if fault["layer"] == "all" else torch.tensor(fault["layer"]).reshape(-1).tolist()
+    for layer in (layers[at] for at in wanted):
+        if next(layer.children(), None) is not None and on_this_rank(fault):
+            FAULTS.get(fault["kind"], edit_rows)(layer.get_submodule(fault["module"]), fault)
 
 
 def on_this_rank(fault):
@@ -76,16 +84,18 @@ EDITS = {
 }
 
 
-def edit_rows(module, fault):
+def rows_where(fault, device):
     """`where` is a Python expression over `at`, the rows' positions, and `rows`, how many the step has."""
+    at = now["positions"]
+    return torch.as_tensor(eval(fault.get("where", "True"), {"at": at, "rows": len(at)}), device=device).reshape(-1, 1)
 
+
+def edit_rows(module, fault):
     def hook(_module, _args, result):
         out = result[0] if isinstance(result, tuple) else result
-        at = now["positions"]
-        wanted = torch.as_tensor(
-            eval(fault.get("where", "True"), {"at": at, "rows": len(at)}), device=out.device
-        ).reshape(-1, 1)
-        edited = torch.where(wanted, EDITS[fault["kind"]](out, fault.get("by")).to(out.dtype), out)
+        edited = torch.where(
+            rows_where(fault, out.device), EDITS[fault["kind"]](out, fault.get("by")).to(out.dtype), out
+        )
         return (edited, *result[1:]) if isinstance(result, tuple) else edited
 
     module.register_forward_hook(hook)
@@ -93,6 +103,24 @@ def edit_rows(module, fault):
 
 def scale_weight(module, fault):
     module.weight.data *= fault["by"]
+
+
+def blur(module, fault):
+    """Rows pass through a fixed random matrix that is `by` away from the identity. That error has no structure."""
+
+    def hook(module, _args, result):
+        out = result[0] if isinstance(result, tuple) else result
+        if not hasattr(module, "blur"):
+            width = out.shape[-1]
+            module.blur = (
+                torch.randn(width, width, generator=torch.Generator().manual_seed(1)) * fault["by"] / width**0.5
+            )
+        edited = (out.float() + out.float() @ module.blur.to(out.device)).to(out.dtype)
+        if "where" in fault:
+            edited = torch.where(rows_where(fault, out.device), edited, out)
+        return (edited, *result[1:]) if isinstance(result, tuple) else edited
+
+    module.register_forward_hook(hook)
 
 
 def stop(module, fault):
@@ -153,6 +181,7 @@ def stale_picks(indexer, _fault):
 
 FAULTS = {
     "weight": scale_weight,
+    "blur": blur,
     "crash": stop,
     "hang": stop,
     "skip-hooks": skip_hooks,
