@@ -1,15 +1,18 @@
 import type { Tolerances } from "../harness/config/capture.ts";
+import { declarations } from "../harness/declarations.ts";
 import { GoldensError } from "../harness/errors.ts";
 import type { CompareOptions } from "./compare.ts";
 
 /** Plain JavaScript can pass anything, and every error is within a limit of NaN. Returns the tolerances as numbers. */
 export async function checkOptions(options: CompareOptions): Promise<Tolerances | undefined> {
   const { layers, tolerances, tokensOnly, topK } = options;
-  for (const name of ["cases", "ignore", "controls"] as const) {
+  for (const name of ["cases", "ignore", "controls", "declare"] as const) {
     const list: unknown = options[name];
     if (list != null && !(Array.isArray(list) && list.every((item) => typeof item === "string" && item !== "")))
       throw new GoldensError(`\`${name}\` is a list of names`);
   }
+  const unknown = options.declare?.find((part) => !declarations.includes(part));
+  if (unknown) throw new GoldensError(`cannot declare "${unknown}". Choose from ${declarations.join(", ")}`);
   if (options.cases?.length === 0) throw new GoldensError("`cases` names at least one case");
   if (topK != null && !(Number.isInteger(topK) && topK >= 0)) throw new GoldensError("`topK` is a whole number");
   if (layers && tokensOnly) throw new GoldensError("--layer judges only blocks and --tokens-only none. Choose one.");

@@ -6,6 +6,7 @@ import { isKernelOutput } from "../goldens/export/answer/detect.ts";
 import { outdatedFlaws } from "../goldens/stored/outdated.ts";
 import type { Tolerances } from "../harness/config/capture.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
+import type { Declaration } from "../harness/declarations.ts";
 import type { JobOptions } from "../harness/job.ts";
 import { checkOptions } from "./compare-options.ts";
 import { existingLocation, openLocation } from "./runs.ts";
@@ -19,6 +20,8 @@ export interface CompareOptions extends Scope, ConfigOption, JobOptions {
   ignore?: string[];
   /** Healthy replays of the golden, which show how large harmless differences are. */
   controls?: string[];
+  /** What the port rounds to 8 bits although its provenance does not show it, besides what the config declares. */
+  declare?: Declaration[];
   /** Fails on any difference at all. */
   exact?: boolean;
   /** Fixed limits in place of the derived ones. */
@@ -60,6 +63,7 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
       error: given?.error ?? config.tolerances?.error,
       logprob: given?.logprob ?? config.tolerances?.logprob,
     },
+    declare: [...(config.declare ?? []), ...(options.declare ?? [])],
     waivers: config.waivers ?? [],
   });
   const isSamePath = resolve(locations.golden) === resolve(locations.candidate);

@@ -8,6 +8,7 @@ import { caseLengths } from "./align/keys.ts";
 import { regroup } from "./align/regroup.ts";
 import { type BlockDigest, digestOf } from "./block-digest.ts";
 import { blockSampler } from "./block-sampler.ts";
+import { type CopyComparison, compareCopies } from "./compare-copies.ts";
 import { type InsideOptions, judgeInside } from "./inside/judge-inside.ts";
 import { foldInherited } from "./judge/inherit.ts";
 import { deriveLimits, type Overrides } from "./judge/limits.ts";
@@ -32,25 +33,34 @@ export interface BlockComparison extends Pick<Comparison, "blocks" | "findings" 
   digests: BlockDigest[];
   claims: Claim[];
   notes: string[];
+  undeclared?: CopyComparison["undeclared"];
 }
 
 /** Enough to keep the kernel's threads busy. Only these, and the peers just ahead of them, have their rows in memory. */
 const blocksAtOnce = 16;
 
 /** Aligns, measures and judges the golden's blocks. */
-export async function compareBlocks(options: BlockOptions): Promise<BlockComparison> {
-  const { golden, candidate, layers, noise = [] } = options;
-  const wanted = options.tokensOnly ? [] : selectLayers(golden, layers);
-  const held = new Set(candidate.blocks.map(blockName));
+export async function compareBlocks(given: BlockOptions): Promise<BlockComparison> {
+  const { golden, layers, noise = [] } = given;
+  const wanted = given.tokensOnly ? [] : selectLayers(golden, layers);
+  const held = new Set(given.candidate.blocks.map(blockName));
   const isHeld = (id: BlockId) => held.has(blockName(id));
   const [shared, present] = [golden.blocks.filter(isHeld), wanted.filter(isHeld)];
+  const { judged: copies, candidate, undeclared } = await compareCopies(golden, given.candidate, present);
+  const options = { ...given, candidate };
   const paired = await regroup(golden, candidate, present.length > 0 ? pairCases(golden, candidate) : [], present);
   const pairs = paired.pairs.filter(({ name }) => options.cases?.includes(name) ?? true);
   const sampler = blockSampler({ ...options, candidate: paired.candidate }, pairs, present);
-  const calibration = { runs: [golden, candidate], rounding: roundingNoise(golden, candidate), controls: noise };
+  const calibration = {
+    runs: [golden, candidate],
+    rounding: roundingNoise(golden, candidate),
+    controls: noise,
+    copies,
+  };
 
   const judgeOne = async (id: BlockId) => {
-    const nearby = peersOf(id, shared);
+    // With copies, a block is judged by itself.
+    const nearby = copies.has(blockName(id)) ? [] : peersOf(id, shared);
     const [block, ...asked] = await Promise.all([
       sampler.take(id),
       ...nearby.filter(sampler.isAsked).map(sampler.peer),
@@ -83,6 +93,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
     pairs: pairs.filter(({ again }) => !again),
     digests,
     notes,
+    undeclared,
     claims: judged.flatMap(({ claims }) => claims),
   };
 }

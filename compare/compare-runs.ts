@@ -2,6 +2,7 @@ import { shareCallLayout } from "../goldens/dumps/share.ts";
 import { requireCases } from "../goldens/run/require-cases.ts";
 import type { Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
+import type { Declaration } from "../harness/declarations.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { provenanceChanges } from "../harness/provenance.ts";
 import { settle } from "./account/account.ts";
@@ -12,6 +13,8 @@ import { compareGenerations } from "./compare-generations.ts";
 import { compareTensors } from "./compare-tensors.ts";
 import { conclude } from "./conclude.ts";
 import { isSound, unsoundControls } from "./judge/controls.ts";
+import { declaring } from "./judge/declare.ts";
+import { reroundedIn } from "./judge/precision.ts";
 import { measureNoise } from "./noise.ts";
 import type { Comparison, RunSummary } from "./result.ts";
 import type { WaiverOptions } from "./waivers/blocks.ts";
@@ -23,10 +26,11 @@ export interface CompareRunsOptions extends WaiverOptions, Scope {
   candidate: Run;
   /** Healthy replays of the golden, besides those whose figures it holds. */
   controls?: Run[];
+  declare?: Declaration[];
 }
 
 export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison> {
-  const [golden, candidate] = shareCallLayout(asked.golden, asked.candidate);
+  const [golden, candidate] = shareCallLayout(asked.golden, declaring(asked.candidate, asked.declare));
   const waivers = asked.exact ? [] : (asked.waivers ?? []);
   const options = { ...asked, golden, candidate, waivers };
   const { layers, cases, tokensOnly, controls = [] } = options;
@@ -45,7 +49,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
   const unwaived = layers
     ? {}
     : compareTokenPasses(
-        options,
+        { ...options, candidate: declaring(candidate, blocks.undeclared && [blocks.undeclared.part]) },
         noise.flatMap(({ tokens }) => tokens ?? []),
       );
   const { passes, claims } = waiveTokens(unwaived, waivers);
@@ -74,6 +78,9 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
   return {
     ...conclude(evidence, golden),
     ...evidence,
+    requantized: (["4-bit", "8-bit"] as const).find((format) =>
+      results.some((block) => block.copies && reroundedIn(golden, candidate, block) === format),
+    ),
     cases: blocks.cases,
     coverage: coverageOf({ ...compared, blocks: results }, account),
     notes: [...new Set([...unsoundControls(given), ...blocks.notes, ...golden.notes, ...candidate.notes])],

@@ -54,7 +54,9 @@ export function conclude(evidence: Evidence, golden: Run): Conclusion {
   const open = account.find(({ state }) => state === "unchecked");
   if (findings[0]) {
     const { place, message, evidence } = findings[0];
-    const next = evidence ? "goldens compare --control HEALTHY_RUN" : open?.next;
+    const lacksCopies = golden.manifest && !golden.manifest.copies && !golden.exported;
+    const remedy = lacksCopies ? "goldens capture --out NEW_GOLDEN" : "goldens compare --control HEALTHY_RUN";
+    const next = evidence ? remedy : open?.next;
     return conclusion("inconclusive", `${place}: ${message}`, ...(next ? [next] : []));
   }
   if (open) return conclusion("inconclusive", open.why ?? open.what);

@@ -11,13 +11,16 @@ export async function measureNoise(
   candidate: Run,
   scope: Pick<Scope, "layers" | "tokensOnly"> = {},
 ): Promise<Noise> {
-  const { digests, findings } = await compareBlocks({ golden, candidate, ...scope });
+  const { digests, findings, undeclared } = await compareBlocks({ golden, candidate, ...scope });
   const failed = findings.filter(({ verdict }) => verdict === "fail").map(({ block }) => block);
   return {
     name,
     blocks: digests.map(({ levels }) => ({
       ...levels,
-      faulty: failed.some((block) => block?.layer === levels.layer && block.site === levels.site) || undefined,
+      faulty:
+        Boolean(undeclared) ||
+        failed.some((block) => block?.layer === levels.layer && block.site === levels.site) ||
+        undefined,
     })),
     tokens: scope.layers ? undefined : compareGenerations({ golden, candidate }, candidate.generations)?.noise,
   };

@@ -18,6 +18,7 @@ export type Pattern =
   | "columns"
   | "permuted-columns"
   | "lost-precision"
+  | "repeats"
   | "not-repeatable"
   | "ranks"
   | "routing"
@@ -83,6 +84,20 @@ export interface ChoiceResult {
   recomputed?: boolean;
 }
 
+/** A block's difference over its dithered copies, in fractions of a row's length. */
+export interface CopyResult {
+  /** The part that is the same in every copy, as a fault is. */
+  repeating: number;
+  /** The part that is not, as rounding. */
+  noise: number;
+  /** For the repeating part. */
+  limit: Limit;
+  /** The smallest repeating error that would fail amid this noise, in this block alone. */
+  floor: number;
+  /** The same, for an error that all compared blocks of its kind share. */
+  sharedFloor?: number;
+}
+
 export interface BlockResult extends BlockId {
   status: Status;
   /** Whether both runs fed it the same input. */
@@ -94,6 +109,7 @@ export interface BlockResult extends BlockId {
   /** A dump's other floating-point tensors, by key. */
   others?: Record<string, TensorResult>;
   choices?: ChoiceResult;
+  copies?: CopyResult;
   /** Only in a deep attention block. */
   inside?: InsideResult;
   /** The worst output error in equal stretches of all cases' positions, laid end to end. Null where no row is. */
@@ -121,6 +137,8 @@ export interface Coverage {
   cases: { checked: number; total: number };
   /** The smallest gain error in any one block that would have failed, as a fraction. */
   smallestGain?: number;
+  /** The smallest repeating error that would have failed: in any one block, and in all blocks of a kind. */
+  smallestError?: { alone: number; shared?: number };
   /** Whether nothing is unchecked, and every compared row of every block is equal. */
   identical: boolean;
   /** What this comparison says nothing about. */
@@ -162,6 +180,8 @@ export interface Comparison {
   tokens?: TokenResult;
   /** The candidate's token pass in production mode. */
   production?: TokenResult;
+  /** Set where the runs' weights were rounded differently: the coarser side's format. */
+  requantized?: "8-bit" | "4-bit";
   /** The cases that `byPosition` runs over. */
   cases: { name: string; positions: number }[];
   /** All that the golden holds and that is not in this list was compared. */

@@ -86,6 +86,14 @@ export function coverageSentence({
   return `checked ${parts.filter(Boolean).join(", ")}${reach}`;
 }
 
+/** How small an error with no structure these runs rule out. */
+export function floorSentence({ coverage: { smallestError, identical }, verdict }: Comparison): string | undefined {
+  if (!smallestError || identical || verdict === "fail") return undefined;
+  const { alone, shared = alone } = smallestError;
+  const together = percent(shared) === percent(alone) ? "" : `, and from ${percent(shared)} in all blocks of a kind`;
+  return `an error that repeats would fail from ${percent(alone)} in any one block${together}`;
+}
+
 /** The block that came nearest to its limit, which shows how much room a pass has. */
 export function closestSentence({ blocks, coverage }: Comparison): string | undefined {
   if (coverage.identical) return "every compared row is identical";

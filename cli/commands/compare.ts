@@ -1,5 +1,6 @@
 import { type Command, Option, type OptionValues } from "commander";
 import type { Comparison } from "../../compare/result.ts";
+import { declarations } from "../../harness/declarations.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { packageFile } from "../../harness/package.ts";
 import { amount, fraction, layerList, repeated, verdictCodes, wholeNumber } from "../arguments.ts";
@@ -73,6 +74,7 @@ function withJudgingOptions(command: Command): Command {
       repeated,
     )
     .option("--control <run>", "a healthy replay that sets the limits (repeatable)", repeated)
+    .option("--declare <part>", `what provenance does not show: ${declarations.join(", ")} (repeatable)`, repeated)
     .option("--exact", "fail on any difference")
     .option("--tolerance <error>", "the largest relative error of any row, such as 0.02 or 2%", fraction)
     .option("--logprob-tolerance <nats>", "the largest difference of any logprob", amount)

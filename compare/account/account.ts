@@ -1,6 +1,6 @@
 import { sameBlock } from "../../goldens/run/block-id.ts";
 import type { AccountEntry, BlockResult, Finding } from "../result.ts";
-import { absentBlockEntries, blockEntries, excusedEntries } from "./blocks.ts";
+import { absentBlockEntries, blockEntries, excusedEntries, undeclaredEntries } from "./blocks.ts";
 import type { Compared } from "./entry.ts";
 import { fileEntries } from "./files.ts";
 import { looseEntries } from "./loose.ts";
@@ -10,6 +10,7 @@ import { passEntries, stepEntries } from "./tokens.ts";
 /** Each goes through one kind of thing that the golden holds, and lists what was not compared. The gravest come first. */
 const inventories: ((compared: Compared) => AccountEntry[] | Promise<AccountEntry[]>)[] = [
   runEntries,
+  undeclaredEntries,
   absentBlockEntries,
   caseEntries,
   passEntries,

@@ -29,6 +29,14 @@ export function absentBlockEntries({ golden, candidate, scope, blocks }: Compare
   );
 }
 
+export function undeclaredEntries({ undeclared, scope }: Compared): AccountEntry[] {
+  if (!undeclared || scope.exact || scope.tolerances?.error !== undefined) return [];
+  const { part, noise } = undeclared;
+  const blocks = part === "8bit-cache" ? "attention" : "feed-forward";
+  const why = `its ${blocks} blocks have the noise of 8-bit kernels (${percent(noise)}), and its provenance shows none. If the port is meant to have them, declare that`;
+  return [unchecked("the candidate", why, { next: `goldens compare --declare ${part}` })];
+}
+
 /** What was not compared within each block, for no reason that shows it to be harmless. */
 export function blockEntries(compared: Compared): AccountEntry[] {
   const results = new Map(compared.blocks.map((block) => [blockName(block), block]));
@@ -59,6 +67,8 @@ function shortfall(
       !candidate.optional?.includes(own.role) && (own.rows > 0 || !isEven(own, "cached") || !isEven(own, "later")),
   );
   if (short) return [lackOf(short, Boolean(candidate.dumpCalls?.layout.guessedPadding))];
+  if (golden.manifest?.copies && facts.golden?.bank && !result.copies)
+    return ["the candidate lacks its copies", "goldens check"];
   if (notFinite[0]) return [`the golden itself holds NaN or infinity in its ${someOf(notFinite)}`];
   if (digest.blank) return ["it is all zeros in both runs"];
   for (const [keys, differ] of [

@@ -14,6 +14,7 @@ export function coverageOf(compared: Compared, account: AccountEntry[]): Coverag
     blocks.length > 0 &&
     account.every(({ state }) => state !== "unchecked") &&
     blocks.every(({ pinned, status }) => pinned && status !== "inconclusive");
+  const copies = inLayers.flatMap((block) => block.copies ?? []);
   const isShort = (id: BlockId) => account.some(({ block }) => block && sameBlock(block, id));
   const isSame = (tensor: TensorResult | undefined) =>
     !tensor || (tensor.status === "pass" && tensor.setAside === 0 && !tensor.worst?.error);
@@ -34,9 +35,23 @@ export function coverageOf(compared: Compared, account: AccountEntry[]): Coverag
       total: golden.cases.length,
     },
     smallestGain: (isWhole && Math.max(...blocks.map(({ output }) => output!.gainLimit))) || undefined,
+    smallestError:
+      isWhole &&
+      copies.length > 0 &&
+      copies.length === inLayers.length &&
+      !compared.scope.exact &&
+      compared.scope.tolerances?.error === undefined
+        ? {
+            alone: Math.max(...copies.map(({ floor }) => floor)),
+            shared: copies.some(({ sharedFloor }) => sharedFloor)
+              ? Math.max(...copies.map(({ floor, sharedFloor = floor }) => Math.min(floor, sharedFloor)))
+              : undefined,
+          }
+        : undefined,
     identical:
       isWhole &&
       blocks.every(({ arrival, output, others = {} }) => [arrival, output, ...Object.values(others)].every(isSame)) &&
+      copies.every(({ repeating, noise }) => repeating + noise === 0) &&
       digests.every(({ samePicks, unequal }) => samePicks && unequal.length === 0),
     gaps: [
       ...new Set(account.flatMap(({ state, what }) => (state === "unchecked" ? [] : what))),

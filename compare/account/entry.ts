@@ -1,5 +1,6 @@
 import type { BlockId, Run } from "../../goldens/run/run.ts";
 import type { BlockComparison } from "../compare-blocks.ts";
+import type { Overrides } from "../judge/limits.ts";
 import type { AccountEntry, Comparison } from "../result.ts";
 
 /** What the user asked to leave out of a comparison. */
@@ -22,7 +23,7 @@ export interface Scope {
 export interface Compared extends BlockComparison, Pick<Comparison, "tokens" | "production" | "tensors"> {
   golden: Run;
   candidate: Run;
-  scope: Scope;
+  scope: Scope & Overrides;
 }
 
 export const leftOut = (what: string): AccountEntry => ({ state: "left out", what });

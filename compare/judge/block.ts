@@ -12,6 +12,7 @@ import { freeInputProblem } from "./free-input.ts";
 import type { Overrides } from "./limits.ts";
 import { judgeOther } from "./others.ts";
 import { formatLimit } from "./precision.ts";
+import type { JudgedCopies } from "./repeats.ts";
 import type { Sample } from "./sample.ts";
 import { weightProblem } from "./weights.ts";
 
@@ -21,6 +22,7 @@ export interface BlockCase {
   output: TensorCase;
   arrival?: TensorCase;
   others: Record<string, TensorCase>;
+  copies?: JudgedCopies;
   healthyChoices: HealthyChoices;
   /** The worst row of each nearby layer's output. */
   peersWorst: { error: number; position: number }[];
@@ -62,6 +64,7 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
     spread,
     unseenSwaps(arithmetic, block, output),
     pinned ? weightProblem(measure, limits) : undefined,
+    limits.fixed ? undefined : block.copies?.problem,
   ];
   const problem = output.problem?.patterns.includes("nan")
     ? output.problem
@@ -101,6 +104,7 @@ export async function judgeBlock(block: BlockCase, overrides: Overrides): Promis
         status: outputVerdict ?? (differs ? "inherits" : "pass"),
       },
       others: Object.keys(others).length > 0 ? others : undefined,
+      copies: block.copies?.result,
       choices:
         choices && facts.candidate?.routing !== "assumed"
           ? { ...choices.result, recomputed: recomputed || undefined }

@@ -15,6 +15,8 @@ export interface HealthyChoices {
   /** In the golden's own rounding pass, and in its controls. */
   measured: number[];
   peers: number[];
+  /** Whether the scores are computed as finely as in the golden's rounding pass, so that no peer need show how many swap. */
+  isSteady: boolean;
 }
 
 export interface JudgedChoices {
@@ -64,7 +66,7 @@ export function judgeChoices(
   const rate = Math.max(
     least,
     ...healthy.measured.map((value) => 2.5 * value),
-    healthy.peers.length < fewestPeers ? most : Math.min(most, 2.5 * median(healthy.peers)),
+    healthy.isSteady ? 0 : healthy.peers.length < fewestPeers ? most : Math.min(most, 2.5 * median(healthy.peers)),
   );
   const distinct = Math.max(1, distinctRows(sample, open));
   const limit = kind === "routing" ? withChance(rate, distinct) : rate;

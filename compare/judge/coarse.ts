@@ -6,9 +6,7 @@ import { deriveLimits, type Limits, type Yardsticks } from "./limits.ts";
 import type { Sample } from "./sample.ts";
 import { judgeTensor } from "./tensor.ts";
 
-const unsaid = "8-bit kernels would explain it, but the files do not say whether any ran";
-
-/** Doubts a tensor that passed only because kernels may have been coarser than its rows. */
+/** Doubts a tensor with no copies that passed only because kernels may have been coarser than its rows. */
 export async function needsCoarseKernels(
   sample: Sample,
   yardsticks: Yardsticks,
@@ -16,7 +14,10 @@ export async function needsCoarseKernels(
   { error }: TensorResult,
 ): Promise<Problem | undefined> {
   const { formats, own, peers } = yardsticks;
-  if (formats.known || limits.fixed) return undefined;
+  if (yardsticks.copies || formats.kernels === formats.rows || limits.fixed) return undefined;
+  const unsaid = formats.known
+    ? "8-bit kernels would explain it, but so would a fault, and only copies tell them apart"
+    : "8-bit kernels would explain it, but the files do not say whether any ran";
   const limit = { value: limits.safe, source: `what ${formats.rows} explains` };
   const plain = {
     ...doubt(`its error has no structure, and ${unsaid}`),

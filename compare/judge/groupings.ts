@@ -11,11 +11,13 @@ export interface Grouping {
   cumulative?: boolean;
 }
 
-const periods = [2, 4, 8, 16, 32, 64, 128, 256];
+const longestPeriod = 256;
+/** Where many rows are off, every period looks suspect, and the group of all rows shows it anyway. */
+const mostPeriods = 12;
 const pageBits = 4;
 
-/** Makes, each when called, the groupings: all rows, a phase, a case, an onset, a page, a period, an expert. */
-export function groupingsOf(sample: Sample): ((rows: Int32Array) => Grouping)[] {
+/** Makes, each when called, the groupings: all rows, a phase, a case, an onset, a page, a period, an expert. `outliers` are the rows that are out of bounds by themselves. */
+export function groupingsOf(sample: Sample, outliers: Int32Array): ((rows: Int32Array) => Grouping)[] {
   const { position, cases, expertsOf } = sample;
   const last = largest(position);
   return [
@@ -24,9 +26,32 @@ export function groupingsOf(sample: Sample): ((rows: Int32Array) => Grouping)[] 
     (rows) => byBits(rows, sample.case, 0, -1, cases.length),
     (rows) => ({ ...byBits(rows, position, 0, -1, last + 1), cumulative: true }),
     (rows) => byBits(rows, position, pageBits, -1, (last >> pageBits) + 1),
-    ...periods.map((period) => (rows: Int32Array) => byBits(rows, position, 0, period - 1, period)),
+    ...suspectPeriods(
+      outliers.map((row) => position[row]!),
+      last,
+    ).map((count) => (rows: Int32Array) => ({
+      rows,
+      groups: rows.map((row) => position[row]! % count),
+      count,
+    })),
     ...(expertsOf ? [(rows: Int32Array) => byExpert(rows, sample)] : []),
   ];
+}
+
+/** Powers of two, and any other period that has an offset at which half of the positions are out of bounds. */
+function suspectPeriods(outlying: Int32Array, last: number): number[] {
+  const [positions, counts] = [Int32Array.from(new Set(outlying)), new Int32Array(longestPeriod)];
+  const [usual, others]: [number[], number[]] = [[], []];
+  for (let period = 2; period <= longestPeriod; period++) {
+    const needed = Math.max(2, last / period / 2);
+    if ((period & (period - 1)) === 0) usual.push(period);
+    else if (others.length < mostPeriods && positions.length >= needed) {
+      counts.fill(0);
+      for (let at = 0; at < positions.length; at++) counts[positions[at]! % period]!++;
+      if (largest(counts) >= needed) others.push(period);
+    }
+  }
+  return [...usual, ...others];
 }
 
 function byBits(rows: Int32Array, keys: Int32Array, shift: number, mask: number, count: number): Grouping {

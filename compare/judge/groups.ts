@@ -1,4 +1,4 @@
-import { largest } from "../measure/statistics.ts";
+import { keep, largest } from "../measure/statistics.ts";
 import { type Grouping, groupingsOf } from "./groupings.ts";
 import type { Sample } from "./sample.ts";
 
@@ -23,7 +23,10 @@ export function* outlyingGroups(sample: Sample, { values, low, high, shown }: Si
   const { judged, units, position } = sample;
   const votes = votesOf(sample);
   let byUnit: Int32Array | undefined;
-  for (const group of groupingsOf(sample)) {
+  for (const group of groupingsOf(
+    sample,
+    keep(judged, (row) => values[row]! < low || values[row]! > high),
+  )) {
     const grouping = group(judged);
     const means = meansOf(grouping, votes, values);
     const outlying = outOfBounds(means, low, high);

@@ -3,6 +3,7 @@ import type { Tolerances } from "../../harness/config/capture.ts";
 import { count, percent } from "../../harness/format.ts";
 import { median } from "../measure/statistics.ts";
 import type { Limit } from "../result.ts";
+import { copies as policy } from "./policy.ts";
 import { type Formats, formatLimit } from "./precision.ts";
 
 /** Everything that says how large a healthy difference of one tensor is. */
@@ -19,7 +20,11 @@ export interface Yardsticks {
   /** Whether it is known to be the output of attention. */
   isAttention?: boolean;
   controls: NoiseLevel[];
-  /** The same tensor in nearby layers of this comparison. */
+  /** From the block's copies: the error of its rows where nothing is wrong, and its response to the dither. */
+  copies?: { usual: number; response: number };
+  /** Whether attention reads a cache that is coarser than its rows. */
+  coarseCache?: boolean;
+  /** Where there are no copies: the same tensor in nearby layers of this comparison. */
   peers: NoiseLevel[];
   /** The whole error of nearby layers that ran freely. Their kernels' noise is a part of it. */
   freePeers?: number[];
@@ -124,11 +129,20 @@ function controlLimit(level: keyof NoiseLevel, controls: NoiseLevel[]): Limit {
   return { value: most, source: `what 8-bit kernels explain, or 1.5 × the controls' ${percent(noise)}` };
 }
 
-/** Kernels in a coarser format allow more, but only as much as the block's peers show that they need. */
+/** Kernels in a coarser format allow more, but only as much as the block's copies, or else its peers, show that they need. */
 function coarseLimit(level: keyof NoiseLevel, yardsticks: Yardsticks): Limit | undefined {
-  const { formats, rounding, nearbyRounding, peers, freePeers = [], own, tail } = yardsticks;
+  const { formats, rounding, nearbyRounding, peers, freePeers = [], own, tail, copies } = yardsticks;
   if (formats.kernels === formats.rows) return undefined;
   const factor = level === "typical" ? 1 : rowFactor.longTail;
+  if (copies) {
+    const most = policy.noise[formats.kernels === "4-bit" ? "4-bit" : "8-bit"] * copies.response;
+    // Other chunks move rows between reading the cache and not, which the short copies cannot show.
+    const usual = Math.max(copies.usual, yardsticks.coarseCache ? copies.response / headroom.typical : 0);
+    const apart = multiple(level, usual, "the noise of its copies");
+    return apart.value < factor * most
+      ? apart
+      : { value: factor * most, source: `what ${formats.kernels} kernels explain` };
+  }
   const ceiling = { value: factor * formatLimit[formats.kernels], source: `what ${formats.kernels} kernels explain` };
   const usualRounding = median(nearbyRounding.map(({ typical }) => typical));
   const sensitivity = rounding && usualRounding > 0 ? Math.max(1, rounding.typical / usualRounding) : 1;

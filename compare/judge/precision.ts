@@ -1,4 +1,5 @@
-import type { Run, Site } from "../../goldens/run/run.ts";
+import { sameBlock } from "../../goldens/run/block-id.ts";
+import type { BlockId, Run, Site } from "../../goldens/run/run.ts";
 import type { Precision } from "../../goldens/stored/manifest.ts";
 
 /** The largest relative error of one rounding. */
@@ -45,6 +46,19 @@ function precisionOf({ manifest }: Run) {
 
 export function hasCoarseCache(runs: Run[]): boolean {
   return runs.some((run) => roundoff[precisionOf(run).kvCache] > roundoff.bfloat16);
+}
+
+/** The format to which a block's weights were rounded anew, where the two runs do not have the same weights. */
+export function reroundedIn(golden: Run, candidate: Run, block: BlockId): Precision | undefined {
+  const runs = [golden, candidate];
+  const [ours, theirs] = runs.map(({ manifest }) => ({
+    scheme: manifest?.precision?.weightScheme ?? manifest?.precision?.activations,
+    scales: manifest?.blocks.find((own) => sameBlock(own, block))?.binaryScales,
+  }));
+  if (ours!.scheme === theirs!.scheme && ours!.scales === theirs!.scales) return undefined;
+  return coarsest(
+    runs.map(({ manifest }) => manifest!.precision!).map((own) => (own.weightScheme ? own.weights : own.activations)),
+  );
 }
 
 /** `site` is absent for what lies between blocks. */

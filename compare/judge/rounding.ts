@@ -1,4 +1,4 @@
-import type { Run } from "../../goldens/run/run.ts";
+import type { Run, Site } from "../../goldens/run/run.ts";
 import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
 import { formatLimit, formatsOf } from "./precision.ts";
 
@@ -16,12 +16,17 @@ export function roundingNoise(golden: Run, candidate: Run): Noise | undefined {
   const finer = formatLimit[rows] / formatLimit.bfloat16;
   const scaled = (level: NoiseLevel | undefined) =>
     level && { typical: level.typical * inner.typical * finer, worst: level.worst * inner.worst * finer };
+  // In an 8-bit golden, a shaken input rounds otherwise, and so moves a typical row by far more than bfloat16 does.
+  const withoutKernelNoise = (level: NoiseLevel | undefined, site: Site) => {
+    const own = formatsOf([golden], site);
+    return level && own.kernels !== own.rows ? { ...level, typical: 0 } : level;
+  };
   return (
     rounding && {
       ...rounding,
       blocks: rounding.blocks.map((block) => ({
         ...block,
-        output: scaled(block.output),
+        output: withoutKernelNoise(scaled(block.output), block.site),
         arrival: scaled(block.arrival),
       })),
     }

@@ -3,7 +3,7 @@ import type { CasePair } from "../align/cases.ts";
 import { lookUpRows } from "../align/keys.ts";
 import { loops } from "../loops/loops.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { keep, median, quantile, quantileAt, sampleAt } from "../measure/statistics.ts";
+import { keep, median, pick, quantile, quantileAt } from "../measure/statistics.ts";
 
 /** One tensor's rows, with what is known of each that bears on judging it. */
 export interface Sample extends RowErrors {
@@ -105,7 +105,7 @@ export function worstTenth({ aloneExcess, judged }: Sample): number {
 
 /** A standard deviation, from the quarter of the rows nearest the median, so that a fault in half of them adds nothing. */
 export function gainScatter({ gain, judged }: Sample): number {
-  const gains = sampleAt(gain, judged);
+  const gains = pick(gain, judged);
   const usual = median(gains);
   const apart = gains.map((own) => Math.abs(own - usual));
   return quantile(apart, 0.25) / 0.319;

@@ -1,4 +1,4 @@
-import { sameBlock } from "../../goldens/run/block-id.ts";
+import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId, Run } from "../../goldens/run/run.ts";
 import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
@@ -10,6 +10,7 @@ import type { BlockCase } from "./block.ts";
 import { differingChoices } from "./choices.ts";
 import type { TensorCase } from "./examine.ts";
 import { formatsOf, hasCoarseCache, roundoff } from "./precision.ts";
+import type { JudgedCopies } from "./repeats.ts";
 import { levelOf, levelWithCache, type Sample, toSample, withoutPadding, worstTenth } from "./sample.ts";
 
 /** A measured block with its allowances made, and how large what remains is. */
@@ -36,6 +37,8 @@ export interface Calibration {
   rounding?: Noise;
   /** Only the sound ones. */
   controls: Noise[];
+  /** By block name. */
+  copies: Map<string, JudgedCopies>;
 }
 
 const peerCount = 8;
@@ -86,8 +89,10 @@ export function asPeer({ measure, output, others, levels }: SampledBlock): Peer 
   };
 }
 
-export function makeCase(block: SampledBlock, peers: Peer[], { runs, rounding, controls }: Calibration): BlockCase {
+export function makeCase(block: SampledBlock, peers: Peer[], calibration: Calibration): BlockCase {
+  const { runs, rounding, controls } = calibration;
   const { measure, levels } = block;
+  const copies = calibration.copies.get(blockName(measure));
   const figures = (noise: Noise | undefined) => noise?.blocks.find((own) => sameBlock(own, measure));
   const [shaken, healthy] = [figures(rounding), controls.flatMap((control) => figures(control) ?? [])];
   const nearby = peersOf(measure, rounding?.blocks ?? []);
@@ -101,11 +106,13 @@ export function makeCase(block: SampledBlock, peers: Peer[], { runs, rounding, c
       // The residual stream is rounded again at every block.
       depth: name === "arrival" ? Math.max(1, measure.layer / 16) : 1,
       ...(name === "output" && measure.site === "attn" && { isAttention: true, tail: worstTenth(sample) }),
+      ...(name === "output" && { copies, coarseCache: measure.site === "attn" && hasCoarseCache(runs) }),
       controls: healthy.flatMap((control) => control[name] ?? []),
       peers: peers.flatMap((peer) => peer.levels?.[name] ?? []),
       freePeers: name === "output" ? peers.flatMap(({ freeError }) => freeError ?? []) : undefined,
     },
   });
+  const formats = formatsOf(runs, measure.site);
   const other = (key: string, sample: Sample) =>
     uncalibrated(
       sample,
@@ -114,6 +121,7 @@ export function makeCase(block: SampledBlock, peers: Peer[], { runs, rounding, c
     );
   return {
     measure,
+    copies,
     output: edge("output", block.output),
     arrival: block.arrival && edge("arrival", block.arrival),
     others: Object.fromEntries(Object.entries(block.others).map(([key, sample]) => [key, other(key, sample)])),
@@ -123,6 +131,7 @@ export function makeCase(block: SampledBlock, peers: Peer[], { runs, rounding, c
     healthyChoices: {
       measured: [shaken, ...healthy].flatMap((noise) => noise?.choices ?? []),
       peers: peers.flatMap(({ levels }) => levels?.choices ?? []),
+      isSteady: Boolean(copies) && (measure.site !== "attn" || formats.kernels === formats.rows),
     },
   };
 }

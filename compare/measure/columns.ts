@@ -11,7 +11,7 @@ export interface ColumnLevels {
 export function columnLevels({ columns }: RowSums): ColumnLevels | undefined {
   if (!columns) return undefined;
   const worst = loops.relativeColumns(columns.golden, [columns.difference]);
-  return { usual: Math.sqrt(median(columns.difference, 256)), worst: Math.sqrt(worst) };
+  return { usual: Math.sqrt(median(columns.difference)), worst: Math.sqrt(worst) };
 }
 
 /** Single rows, numbered through all pairs and given in ascending order. */

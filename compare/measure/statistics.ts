@@ -1,46 +1,27 @@
 import { select } from "../../harness/select.ts";
 
-const usualSample = 1024;
-const sample = new Float64Array(usualSample);
+let scratch = new Float64Array(1024);
 
-/** Long arrays are sampled at a step that no page size divides. */
-function stepFor(length: number, sampleSize: number): number {
-  return length > sampleSize ? Math.ceil(length / sampleSize) | 1 : 1;
+/** Exact, of the finite values, or 0 without any. */
+export function quantile(values: ArrayLike<number>, share: number): number {
+  if (scratch.length < values.length) scratch = new Float64Array(values.length);
+  const count = copyFinite(values, scratch);
+  return count === 0 ? 0 : select(scratch, count, Math.round((count - 1) * share));
 }
 
-/** Of the finite values, or 0 without any. */
-export function quantile(values: ArrayLike<number>, share: number, sampleSize = usualSample): number {
-  const step = stepFor(values.length, Math.min(sampleSize, usualSample));
+function copyFinite(values: ArrayLike<number>, into: Float64Array): number {
   let count = 0;
-  for (let at = 0; at < values.length; at += step) if (Number.isFinite(values[at])) sample[count++] = values[at]!;
-  return ofSample(count, share);
+  for (let at = 0; at < values.length; at++) if (Number.isFinite(values[at])) into[count++] = values[at]!;
+  return count;
 }
 
-/** The same, of these rows only. */
+/** The same, of these rows only. They are in order, and none comes twice. */
 export function quantileAt(values: Float32Array, rows: Int32Array, share: number): number {
-  const step = stepFor(rows.length, usualSample);
-  let count = 0;
-  for (let at = 0; at < rows.length; at += step) {
-    const value = values[rows[at]!]!;
-    if (Number.isFinite(value)) sample[count++] = value;
-  }
-  return ofSample(count, share);
+  return quantile(rows.length === values.length ? values : pick(values, rows), share);
 }
 
-/** The values that `quantileAt` looks at, for several quantiles of one sample. */
-export function sampleAt(values: Float32Array, rows: Int32Array): Float32Array {
-  const step = stepFor(rows.length, usualSample);
-  const sampled = new Float32Array(Math.ceil(rows.length / step));
-  for (let at = 0; at < sampled.length; at++) sampled[at] = values[rows[at * step]!]!;
-  return sampled;
-}
-
-function ofSample(count: number, share: number): number {
-  return count === 0 ? 0 : select(sample, count, Math.round((count - 1) * share));
-}
-
-export function median(values: ArrayLike<number>, sampleSize?: number): number {
-  return quantile(values, 0.5, sampleSize);
+export function median(values: ArrayLike<number>): number {
+  return quantile(values, 0.5);
 }
 
 export function mean(values: ArrayLike<number>): number {

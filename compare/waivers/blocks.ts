@@ -105,13 +105,21 @@ async function tryWaiver(
   const { sample } = tensor;
   const rows = sample.judged.filter((row) => coversRow(waiver, sample, row));
   const { problem } = await examine({ ...tensor, judged: narrowed(sample, rows) }, overrides);
-  if (problem?.verdict !== "fail") return undefined;
+  // What only the copies show has no rows of its own, so it takes a waiver of the whole block.
+  const coversCopies = failure.patterns.includes("repeats") && rows.length === sample.judged.length;
+  if (problem?.verdict !== "fail" && !coversCopies) return undefined;
   const finding = { ...failure, place: failure.place + rowsOf(waiver) };
   return claim(waiver, largest(pick(sample.error, rows)), [finding]);
 }
 
 function withoutRows(block: BlockCase, { input = [], output = [] }: Partial<Applied>): BlockCase {
-  return { ...block, arrival: block.arrival && without(block.arrival, input), output: without(block.output, output) };
+  return {
+    ...block,
+    // The copies hold waived rows too.
+    copies: output.length > 0 ? block.copies && { ...block.copies, problem: undefined } : block.copies,
+    arrival: block.arrival && without(block.arrival, input),
+    output: without(block.output, output),
+  };
 }
 
 function without(tensor: TensorCase, waivers: BlockWaiver[]): TensorCase {

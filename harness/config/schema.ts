@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { declarations } from "../declarations.ts";
 import { captureSections } from "./capture.ts";
 import { gateSections } from "./gate.ts";
 import { nightlySections } from "./nightly.ts";
@@ -10,6 +11,10 @@ export const configSchema = targetSchema.extend({
   golden: z.string().optional().describe("The trusted run (default: .goldens/golden)"),
   candidate: z.string().optional().describe("The run under test (default: .goldens/candidate)"),
   names: z.record(z.string(), z.string()).optional().describe("Maps a candidate's tensor names to the golden's"),
+  declare: z
+    .array(z.enum(declarations))
+    .optional()
+    .describe("What the port rounds to 8 bits although its provenance does not show it"),
   ignore: z.array(z.string().min(1)).optional().describe("Files, tensors and keys of other tools' runs to leave out"),
   ...captureSections,
   ...gateSections,

@@ -6,11 +6,13 @@ import {
   coverageSentence,
   doubtedSentence,
   evidenceSentence,
+  floorSentence,
   inheritedSentence,
   waiverSentences,
   wrongBlocksSentence,
 } from "../sentences.ts";
 import { detailLines } from "./detail.ts";
+import { lossLines } from "./loss.ts";
 import { paint, paragraphs } from "./table.ts";
 import { tokenLines } from "./tokens.ts";
 
@@ -37,6 +39,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
     inheritedSentence(comparison),
     failed ? undefined : closestSentence(comparison),
     coverageSentence(comparison),
+    floorSentence(comparison),
   ];
   const sections = [
     [`${paint(colours[verdict], verdict.toUpperCase().padEnd(4))}  ${summary}`, ...labelled("", body)],
@@ -45,6 +48,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
       (comparison.waivers ?? []).flatMap((waiver) => waiverSentences(waiver)),
     ),
     detail ? detailLines(comparison) : [],
+    labelled("loss", lossLines(comparison, detail)),
     [...labelled("tokens", tokenDetail(tokens)), ...labelled("prod", tokenDetail(production))],
     [
       ...labelled(

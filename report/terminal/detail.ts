@@ -23,7 +23,7 @@ export function detailLines({ blocks, tensors = {} }: Comparison): string[] {
   if (rows.length === 0) return [];
   return [
     ...table(rows, { header, numeric: [2, 3, 4] }),
-    ...table(blocks.flatMap((block) => [...choiceRow(block), ...insideRows(block)])),
+    ...table(blocks.flatMap((block) => [...copiesRow(block), ...choiceRow(block), ...insideRows(block)])),
   ];
 }
 
@@ -51,6 +51,13 @@ function tensorRow(name: string, { status, rows, error, limit, worst, gain }: Te
     gain.toFixed(3),
     limit.source,
   ];
+}
+
+function copiesRow({ copies, ...id }: BlockResult): Cell[][] {
+  if (!copies) return [];
+  const { repeating, noise, limit, floor } = copies;
+  const bounds = `limit ${percent(limit.value)}, or ${percent(floor)} amid this noise`;
+  return [[`${blockName(id)} copies`, `${percent(repeating)} repeats (${bounds}); ${percent(noise)} is noise`]];
 }
 
 function choiceRow(block: BlockResult): Cell[][] {

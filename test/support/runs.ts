@@ -22,11 +22,12 @@ export function normals(...seed: (string | number)[]) {
  * Writes a pinned run of made-up rows, with no engine. Runs of one shape hold the same rows, apart from `noise` (a
  * relative error, drawn from `seed`) and `edit(values, row)`, which changes a row in place. `row` has `layer`, `site`,
  * `role` ("output" or "arrival"), `name` (the case's), `position`, `decode`, and `experts`, which may be changed too.
+ * `copies` adds dithered copies, with the same noise and edits; their rows have `copy` set.
  * `manifest` overrides fields of the manifest, and `facts(block)` those of a block.
  */
 export async function writeRun(folder, options = {}) {
   const { layers = 6, hidden = 64, experts = 8, steps = 8, lengths = [40, 150], seed = 0, noise = 0 } = options;
-  const { edit = () => {}, facts = () => ({}), manifest = {}, margin = 0.125 } = options;
+  const { edit = () => {}, facts = () => ({}), manifest = {}, margin = 0.125, copies = false } = options;
   mkdirSync(folder, { recursive: true });
   const writer = new RunWriter(folder);
   const bankRows = Math.max(24, experts);
@@ -80,6 +81,8 @@ export async function writeRun(folder, options = {}) {
       await add("routingMargin", new Float32Array(count).fill(margin), 1);
     }
 
+  for (const block of copies ? blocks : [])
+    await writer.addCopies(block, copiesOf(block, { seed, noise, edit, experts, bankRows }));
   for (const planned of cases) writer.addGeneration("decode", generation(planned, normals(seed, planned.name), noise));
   await writer.finish({
     kind: seed === 0 ? "golden" : "replay",
@@ -87,6 +90,7 @@ export async function writeRun(folder, options = {}) {
     engine: {},
     provenance: { backend: "vllm" },
     precision: { activations: "bfloat16", weights: "bfloat16", kvCache: "bfloat16" },
+    copies: copies ? copyPlan : undefined,
     cases,
     blocks: blocks.map((block) => ({ ...block, ...facts(block) })),
     tokenText: {},
@@ -95,6 +99,28 @@ export async function writeRun(folder, options = {}) {
     ...manifest,
   });
   return folder;
+}
+
+const copyPlan = { count: 8, promptLength: 40, tokens: Array(49).fill(0) };
+
+/** Each row stands for its own sketch. The dither moves it by 12%. */
+function copiesOf(block, { seed, noise, edit, experts, bankRows }) {
+  const [rows, width] = [copyPlan.tokens.length - 1, 32];
+  const sketches = new Float32Array(copyPlan.count * rows * width);
+  const [dither, error] = [
+    normals("dither", block.layer, block.site),
+    normals(seed, "copies", block.layer, block.site),
+  ];
+  for (let at = 0; at < copyPlan.count * rows; at++) {
+    const [copy, position] = [Math.floor(at / rows), at % rows];
+    const value = normals("copies", block.layer, block.site, position);
+    const values = new Float32Array(width - 1).map(() => value() + 0.12 * dither() + noise * error());
+    const own = block.site === "moe" ? [0, 1].map((slot) => expertOf(position % bankRows, slot, experts)) : [];
+    const decode = position >= copyPlan.promptLength;
+    edit(values, { ...block, role: "output", name: "copies", position, decode, experts: own, copy });
+    sketches.set([Math.hypot(...values) / Math.sqrt(width - 1), ...values], at * width);
+  }
+  return tensorFromArray(sketches, [copyPlan.count * rows, width]);
 }
 
 function expertOf(bankRow, slot, experts) {

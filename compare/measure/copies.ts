@@ -1,0 +1,117 @@
+import { blockName } from "../../goldens/run/block-id.ts";
+import type { Block } from "../../goldens/run/run.ts";
+import type { Copies } from "../../goldens/stored/manifest.ts";
+import { rowWidth } from "../../goldens/tensor/tensor.ts";
+import { readValues } from "../../goldens/tensor/values.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { mean, median } from "./statistics.ts";
+
+/** How some rows differ in all copies. The first three are squares of errors, so that they add up. */
+export interface Split {
+  /** The mean product of two copies' differences. Independent noise adds nothing to it, and may make it negative. */
+  repeating: number;
+  /** Its standard error. */
+  scatter: number;
+  noise: number;
+  rows: number;
+}
+
+export interface CopyMeasure {
+  /** Decode steps often have kernels of their own, and read a cache that prefill does not. */
+  phases: Partial<Record<"prefill" | "decode", Split>>;
+  /** How far the dither moves the golden's own output: the more, the more the block magnifies any rounding. */
+  response: number;
+  /** The rows, of all copies, that are not finite in the candidate alone. */
+  broken: number;
+}
+
+/** A row that went to other experts or tokens counts as one with so many times the usual error. */
+const clip = 4;
+
+/** Nothing, unless both blocks hold copies from the same banks. */
+export async function measureCopies(golden: Block, candidate: Block, plan?: Copies): Promise<CopyMeasure | undefined> {
+  if (!plan || !golden.copies || !candidate.copies || golden.facts?.bank !== candidate.facts?.bank) return undefined;
+  const { count, promptLength } = plan;
+  const [rows, width] = [plan.tokens.length - 1, rowWidth(golden.copies)];
+  if ([golden.copies, candidate.copies].some(({ shape }) => shape.join() !== [count * rows, width].join()))
+    throw new GoldensError(`the copies of ${blockName(golden)} do not have the shape that the manifest gives`);
+  const [ours, theirs] = await Promise.all([readValues(golden.copies), readValues(candidate.copies)]);
+  const { errors, broken } = toDifferences(ours, theirs, width);
+  const splitOf = (from: number, to: number) =>
+    to > from ? split({ differences: theirs, errors, count, rows, width }, from, to) : undefined;
+  return {
+    phases: { prefill: splitOf(0, promptLength), decode: splitOf(promptLength, rows) },
+    response: responseOf(ours, rows, width),
+    broken,
+  };
+}
+
+/** A sketch is a row's size, then its projections. Turns `theirs` into differences whose squares add up to a row's error. */
+function toDifferences(ours: Float64Array, theirs: Float64Array, width: number) {
+  const errors = new Float64Array(ours.length / width);
+  let broken = 0;
+  for (let row = 0; row < errors.length; row++) {
+    const [start, end] = [row * width + 1, (row + 1) * width];
+    const unit = 1 / (ours[start - 1]! * Math.sqrt(width - 1));
+    let sum = 0;
+    for (let at = start; at < end; at++) {
+      theirs[at] = (theirs[at]! - ours[at]!) * unit;
+      sum += theirs[at]! ** 2;
+    }
+    if (Number.isFinite(sum)) errors[row] = Math.sqrt(sum);
+    else {
+      broken += Number(unit > 0 && unit < Infinity);
+      theirs.fill(0, start, end);
+    }
+  }
+  return { errors, broken };
+}
+
+interface Differences {
+  differences: Float64Array;
+  errors: Float64Array;
+  count: number;
+  rows: number;
+  width: number;
+}
+
+function split({ differences, errors, count, rows, width }: Differences, from: number, to: number): Split {
+  const most = clip * median(errors.filter((_, row) => row % rows >= from && row % rows < to));
+  // Per copy, its products with all other copies.
+  const withOthers = new Float64Array(count);
+  const [total, weights] = [new Float64Array(width), new Float64Array(count)];
+  let squares = 0;
+  for (let position = from; position < to; position++) {
+    total.fill(0);
+    for (let copy = 0; copy < count; copy++) {
+      const row = copy * rows + position;
+      const weight = errors[row]! > most ? most / errors[row]! : 1;
+      weights[copy] = weight;
+      for (let at = 1; at < width; at++) total[at]! += weight * differences[row * width + at]!;
+    }
+    for (let copy = 0; copy < count; copy++) {
+      const row = copy * rows + position;
+      let product = 0;
+      for (let at = 1; at < width; at++) product += total[at]! * differences[row * width + at]!;
+      const square = (weights[copy]! * errors[row]!) ** 2;
+      withOthers[copy]! += (weights[copy]! * product - square) / (to - from);
+      squares += square / (to - from) / count;
+    }
+  }
+  const sum = mean(withOthers) * count;
+  const repeating = sum / (count * (count - 1));
+  const leftOut = withOthers.map((own) => (sum - 2 * own) / ((count - 1) * (count - 2)));
+  const scatter = Math.sqrt((count - 1) * mean(leftOut.map((own) => (own - repeating) ** 2)));
+  return { repeating, scatter, noise: Math.max(0, squares - Math.max(0, repeating)), rows: to - from };
+}
+
+/** From each row to the same row of the next copy. */
+function responseOf(ours: Float64Array, rows: number, width: number): number {
+  const apart = new Float64Array(ours.length / width - rows);
+  for (let row = 0; row < apart.length; row++) {
+    let sum = 0;
+    for (let at = row * width + 1; at < (row + 1) * width; at++) sum += (ours[at]! - ours[at + rows * width]!) ** 2;
+    apart[row] = Math.sqrt(sum / (2 * (width - 1))) / ours[row * width]!;
+  }
+  return median(apart);
+}
