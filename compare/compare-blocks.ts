@@ -59,8 +59,8 @@ export async function compareBlocks(given: BlockOptions): Promise<BlockCompariso
   };
 
   const judgeOne = async (id: BlockId) => {
-    // With copies, a block is judged by itself.
-    const nearby = copies.has(blockName(id)) ? [] : peersOf(id, shared);
+    // A block with copies takes no limit from its peers, which only show whether a wild row is rare.
+    const nearby = peersOf(id, copies.has(blockName(id)) ? present : shared);
     const [block, ...asked] = await Promise.all([
       sampler.take(id),
       ...nearby.filter(sampler.isAsked).map(sampler.peer),

@@ -3,7 +3,7 @@ import type { BlockId, Run } from "../goldens/run/run.ts";
 import type { Declaration } from "../harness/declarations.ts";
 import { declaring } from "./judge/declare.ts";
 import { copies as policy } from "./judge/policy.ts";
-import { formatLimit, formatsOf, reroundedIn } from "./judge/precision.ts";
+import { formatLimit, formatsOf, reroundedIn, roundoff } from "./judge/precision.ts";
 import { type CopiedBlock, type JudgedCopies, judgeCopies } from "./judge/repeats.ts";
 import { roundingNoise } from "./judge/rounding.ts";
 import { type CopyMeasure, measureCopies } from "./measure/copies.ts";
@@ -35,7 +35,11 @@ export async function compareCopies(golden: Run, given: Run, blocks: BlockId[]):
   const copied = measured.map((block): CopiedBlock => {
     const shaken = rounding.find((own) => sameBlock(own, block))?.output?.typical ?? 0;
     const plainNoise = Math.max(formatLimit.bfloat16, 3 * shaken);
-    return { ...block, plainNoise, limit: repeatLimit(block, golden, candidate, plainNoise) };
+    const noiseLimit = Math.max(
+      roundoff["8-bit"],
+      policy.noise[block.site === "attn" ? "attention" : "feedForward"] * block.response,
+    );
+    return { ...block, plainNoise, noiseLimit, limit: repeatLimit(block, golden, candidate, plainNoise) };
   });
   return { judged: judgeCopies(copied), undeclared, candidate };
 }

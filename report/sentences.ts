@@ -91,7 +91,7 @@ export function floorSentence({ coverage: { smallestError, identical }, verdict 
   if (!smallestError || identical || verdict === "fail") return undefined;
   const { alone, shared = alone } = smallestError;
   const together = percent(shared) === percent(alone) ? "" : `, and from ${percent(shared)} in all blocks of a kind`;
-  return `an error that repeats would fail from ${percent(alone)} in any one block${together}`;
+  return `in a short prompt, any error that repeats would fail from ${percent(alone)} in any one block${together}`;
 }
 
 /** The block that came nearest to its limit, which shows how much room a pass has. */

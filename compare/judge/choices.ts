@@ -7,7 +7,7 @@ import { keep, mean, median, pick, quantile, rowsWhere } from "../measure/statis
 import type { ChoiceResult, Finding } from "../result.ts";
 import { fewestPeers, type Limits } from "./limits.ts";
 import { clearMargin } from "./precision.ts";
-import { mostRerouted, rerouting, withChance } from "./rerouting.ts";
+import { mostRerouted, reroutedStretch, rerouting, withChance } from "./rerouting.ts";
 import { distinctRows, judgedWhole, type Sample } from "./sample.ts";
 
 /** The share of picks that differed where all was well. */
@@ -80,7 +80,10 @@ export function judgeChoices(
   if (limits.typical.value === 0 && share.some((value) => value > 0))
     return alarm("picks that differ", mean(share.filter((value) => value >= 0)), 0, "--exact");
   // Where the input differs, so may the picks.
-  if (!pinned || moved.length === 0) return judgement;
+  if (!pinned) return judgement;
+  const stretch = kind === "routing" && differing <= limit ? reroutedStretch(sample, rate) : undefined;
+  if (stretch) return { ...judgement, ...stretch };
+  if (moved.length === 0) return judgement;
   const matters = (rows: Int32Array) =>
     facts.candidate?.routing === "given" || median(pick(sample.error, rows)) > limits.typical.value;
   if (differing > limit && matters(moved))

@@ -3,8 +3,8 @@ import type { Tolerances } from "../../harness/config/capture.ts";
 import { count, percent } from "../../harness/format.ts";
 import { median } from "../measure/statistics.ts";
 import type { Limit } from "../result.ts";
-import { copies as policy } from "./policy.ts";
 import { type Formats, formatLimit } from "./precision.ts";
+import type { JudgedCopies } from "./repeats.ts";
 
 /** Everything that says how large a healthy difference of one tensor is. */
 export interface Yardsticks {
@@ -20,8 +20,8 @@ export interface Yardsticks {
   /** Whether it is known to be the output of attention. */
   isAttention?: boolean;
   controls: NoiseLevel[];
-  /** From the block's copies: the error of its rows where nothing is wrong, and its response to the dither. */
-  copies?: { usual: number; response: number };
+  /** From the block's copies: what its rows' error is where nothing is wrong, and what it can be at most. */
+  copies?: Pick<JudgedCopies, "usual" | "most" | "response">;
   /** Whether attention reads a cache that is coarser than its rows. */
   coarseCache?: boolean;
   /** Where there are no copies: the same tensor in nearby layers of this comparison. */
@@ -135,7 +135,7 @@ function coarseLimit(level: keyof NoiseLevel, yardsticks: Yardsticks): Limit | u
   if (formats.kernels === formats.rows) return undefined;
   const factor = level === "typical" ? 1 : rowFactor.longTail;
   if (copies) {
-    const most = policy.noise[formats.kernels === "4-bit" ? "4-bit" : "8-bit"] * copies.response;
+    const { most } = copies;
     // Other chunks move rows between reading the cache and not, which the short copies cannot show.
     const usual = Math.max(copies.usual, yardsticks.coarseCache ? copies.response / headroom.typical : 0);
     const apart = multiple(level, usual, "the noise of its copies");

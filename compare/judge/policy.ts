@@ -13,8 +13,9 @@ export const copies = {
   sharedByAll: 1.5,
   /** Noise that is so many times that of the median layer, for its response, is lost precision. */
   unlikeOthers: 3,
-  /** As shares of a block's response to the dither: the most noise that kernels explain, and weights that were rounded anew. */
-  noise: { "8-bit": 1.5, "4-bit": 4 },
+  /** The most noise that 8-bit kernels explain, as a share of a block's response to the dither. Healthy ones reach 0.9 and 0.6. */
+  noise: { attention: 1.25, feedForward: 0.9 },
+  /** The same for what repeats where weights were rounded anew. */
   weights: { "8-bit": 1, "4-bit": 4 },
   /** Above this share of the response, and above the floor, noise is that of 8 bits. That of bfloat16 is a third of it. */
   coarseNoise: 0.18,

@@ -13,6 +13,8 @@ export interface CopiedBlock extends BlockId, CopyMeasure {
   limit: Limit;
   /** The noise that needs no 8-bit kernel to explain it. */
   plainNoise: number;
+  /** The noise that its kernels' format explains. */
+  noiseLimit: number;
 }
 
 export interface JudgedCopies {
@@ -20,6 +22,8 @@ export interface JudgedCopies {
   problem?: Problem;
   /** The error that its rows have in a run with no fault: its noise, and what may repeat. */
   usual: number;
+  /** The most that this can be in its formats. */
+  most: number;
   response: number;
 }
 
@@ -67,7 +71,7 @@ function floorOf({ scatter, noise }: Split, limit: Limit): number {
   return root(limit.value ** 2 + policy.noiseThatRepeats ** 2 * noise + unsure);
 }
 
-function judgeAlone({ phases: splits, limit, broken, response }: CopiedBlock): JudgedCopies {
+function judgeAlone({ phases: splits, limit, noiseLimit, broken, response }: CopiedBlock): JudgedCopies {
   const all = phases.flatMap((phase) => (splits[phase] ? [{ phase, ...splits[phase] }] : []));
   const over = all.find((split) => root(split.repeating) > floorOf(split, limit));
   const shown = over ?? all[0]!;
@@ -90,6 +94,7 @@ function judgeAlone({ phases: splits, limit, broken, response }: CopiedBlock): J
     usual: Math.max(
       ...all.map(({ noise, repeating }) => root(noise + Math.min(Math.max(0, repeating), limit.value ** 2))),
     ),
+    most: Math.hypot(noiseLimit, limit.value),
     response,
   };
 }

@@ -1,5 +1,6 @@
+import { groupBy } from "../../harness/group.ts";
 import type { Choices } from "../measure/choices.ts";
-import { keep, largest, mean, median, pick } from "../measure/statistics.ts";
+import { keep, largest, mean, median, pick, rowsWhere } from "../measure/statistics.ts";
 import type { HealthyChoices, JudgedChoices } from "./choices.ts";
 import { fewestPeers } from "./limits.ts";
 import { distinctRows, isDecode, type Sample } from "./sample.ts";
@@ -10,6 +11,10 @@ export const mostRerouted = 0.3;
 const tieDensity = 100;
 /** Weights that agree this well went through the same roundings. */
 const sameWithin = 1e-4;
+
+const stretchRows = 64;
+/** Fewer inputs can be rerouted together by chance. */
+const fewestRaced = 8;
 
 /** The share of so many rows that is still likely, where each has this chance. */
 export function withChance(rate: number, rows: number): number {
@@ -30,6 +35,33 @@ type Objection = Pick<JudgedChoices, "evidence" | "doubt">;
 /** Looks, among rows with other experts that are too few to fail by their number, for signs that no tie moved them. */
 export function rerouting(routed: Routed, healthy: HealthyChoices): Objection | undefined {
   return inDecode(routed) ?? unlikePeers(routed, healthy) ?? despiteEqualScores(routed, healthy.peers);
+}
+
+/** Near-ties are spread over all positions. A race reroutes most rows of one engine step, which may all be sketched. */
+export function reroutedStretch(sample: Sample, rate: number): Omit<JudgedChoices, "result"> | undefined {
+  const { judged, error, nonFinite, position } = sample;
+  if (error.length - judged.length < fewestRaced) return undefined;
+  const isJudged = new Uint8Array(error.length);
+  for (const row of judged) isJudged[row] = 1;
+  const open = rowsWhere(error.length, (row) => !nonFinite[row]);
+  for (const own of groupBy(
+    open,
+    (row) => sample.case[row]! * 2 ** 25 + Math.floor(position[row]! / stretchRows),
+  ).values()) {
+    const rows = Int32Array.from(own);
+    const [inputs, moved] = [
+      distinctRows(sample, rows),
+      distinctRows(
+        sample,
+        keep(rows, (row) => !isJudged[row]),
+      ),
+    ];
+    const limit = { value: withChance(2 * rate, inputs), source: "what near-ties explain" };
+    if (moved < fewestRaced || moved / inputs <= limit.value) continue;
+    const evidence = { measure: `rows with other experts, of ${rows.length} in a row`, value: moved / inputs, limit };
+    return { evidence, open, moved: keep(open, (row) => !isJudged[row]) };
+  }
+  return undefined;
 }
 
 /** Decode rows are few, and often go through a router kernel of their own. */

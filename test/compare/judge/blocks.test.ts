@@ -37,8 +37,11 @@ describe("healthy ports", () => {
       { seed: 1, numRuns: 12 },
     ));
 
-  test("pass at 8-bit noise only where 8-bit kernels ran", async () => {
-    expect((await judge({ noise: 0.05, manifest: eightBit })).verdict).toBe("pass");
+  test("with no copies are inconclusive at 8-bit noise where 8-bit kernels may have run", async () => {
+    expect(await judge({ noise: 0.05, manifest: eightBit })).toMatchObject({
+      verdict: "inconclusive",
+      next: [expect.stringContaining("goldens capture")],
+    });
     expect((await judge({ noise: 0.05 })).verdict).toBe("fail");
     expect((await judge({ noise: 0.05, manifest: { precision: undefined } })).verdict).toBe("inconclusive");
   });
@@ -49,28 +52,31 @@ describe("healthy ports", () => {
         row.site === "attn" && row.role === "output" && row.decode && where(row) && noisy(size)(values, row),
       manifest: { precision: { activations: "bfloat16", weights: "bfloat16", kvCache: "8-bit" } },
     });
-    expect((await judge(inDecode(0.035))).verdict).toBe("pass");
+    expect((await judge(inDecode(0.035))).verdict).toBe("inconclusive");
     expect(blamed(await judge(inDecode(0.035, ({ layer }) => layer === 2)))).toEqual(["layer 2 attn"]);
     expect((await judge(inDecode(0.1))).verdict).toBe("fail");
     expect((await judge({ ...inDecode(0.035), manifest: {} })).verdict).toBe("fail");
   });
 
   test.each([
-    [0.003, 0.08, {}],
-    [0.05, 0.6, eightBit],
-  ])("at %f noise may have one attention row %f off in one layer, but not in all", async (noise, size, manifest) => {
-    const oneRow = (where) => (values, row) =>
-      row.site === "attn" && row.role === "output" && row.position === 99 && where(row) && noisy(size)(values, row);
-    const [rare, common] = [({ layer }) => layer === 2, () => true].map((where) => ({
-      noise,
-      manifest,
-      edit: oneRow(where),
-    }));
-    for (const layers of [undefined, [2]]) {
-      const verdicts = [await judge(rare, { layers }), await judge(common, { layers })];
-      expect(verdicts.map(({ verdict }) => verdict)).toEqual(["pass", "fail"]);
-    }
-  });
+    [0.003, 0.08, {}, "pass"],
+    [0.05, 0.6, eightBit, "inconclusive"],
+  ])(
+    "at %f noise may have one attention row %f off in one layer, but not in all",
+    async (noise, size, manifest, healthy) => {
+      const oneRow = (where) => (values, row) =>
+        row.site === "attn" && row.role === "output" && row.position === 99 && where(row) && noisy(size)(values, row);
+      const [rare, common] = [({ layer }) => layer === 2, () => true].map((where) => ({
+        noise,
+        manifest,
+        edit: oneRow(where),
+      }));
+      for (const layers of [undefined, [2]]) {
+        const verdicts = [await judge(rare, { layers }), await judge(common, { layers })];
+        expect(verdicts.map(({ verdict }) => verdict)).toEqual([healthy, "fail"]);
+      }
+    },
+  );
 
   test("may flip a route at a near-tie, but not far from one", async () => {
     const flip = inBlock(2, "moe", (values, { experts }) => {
@@ -171,11 +177,32 @@ describe("a fault is named by what it looks like", () => {
     const options = { noise: 0.02, manifest: eightBit, edit: inBlock(3, "attn", noisy(0.09)) };
     for (const layers of [undefined, [3]]) {
       const { findings } = await judge(options, { layers });
-      expect(findings).toMatchObject([
+      expect(findings.filter(({ verdict }) => verdict === "fail")).toMatchObject([
         { place: "layer 3 attn", evidence: { limit: { source: expect.stringContaining("nearby layers") } } },
       ]);
     }
   });
+});
+
+test.each([3, 7, 24, 100])("every %dth of 3,000 rows a little off fails, and is named", async (period) => {
+  const shape = { layers: 1, lengths: [3000] };
+  const edit = inBlock(0, "attn", (values, row) => row.position % period === 1 && noisy(0.032)(values, row));
+  const { findings } = await compare({
+    golden: await writeRun(scratch(), shape),
+    candidate: await port({ ...shape, edit }),
+  });
+  expect(findings).toMatchObject([{ verdict: "fail", patterns: ["period"] }]);
+});
+
+test("a router that sends most rows of one chunk elsewhere fails, although each is near a tie", async () => {
+  const shape = { layers: 1, lengths: [600], margin: 0.01 };
+  const edit = inBlock(0, "moe", (values, row) => {
+    if (row.position < 256 || row.position >= 320) return;
+    noisy(0.6)(values, row);
+    row.experts[1] = (row.experts[1] + 1) % 8 === row.experts[0] ? (row.experts[1] + 2) % 8 : (row.experts[1] + 1) % 8;
+  });
+  const result = await compare({ golden: await writeRun(scratch(), shape), candidate: await port({ ...shape, edit }) });
+  expect(result.findings).toMatchObject([{ verdict: "fail", message: expect.stringMatching(/^routing differs/) }]);
 });
 
 describe("what arrives at a block", () => {

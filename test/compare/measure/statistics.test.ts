@@ -10,3 +10,8 @@ test("a quantile is the finite value that sorting would put there", () => {
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+test("no period in a long array misleads it", () => {
+  const values = Float32Array.from({ length: 3000 }, (_, at) => Number(at % 3 === 0));
+  expect([quantile(values, 0.5), quantile(values, 0.7)]).toEqual([0, 1]);
+});
