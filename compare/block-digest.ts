@@ -1,8 +1,8 @@
 import type { SampledBlock } from "./judge/yardsticks.ts";
 import { nonFiniteFlags } from "./kernel/measure-rows.ts";
-import { loops } from "./loops/loops.ts";
 import type { BlockMeasure } from "./measure/block.ts";
 import type { RowErrors } from "./measure/row-errors.ts";
+import { countFlagged } from "./measure/statistics.ts";
 import { errorByExpert, type Shown, shownErrors } from "./views.ts";
 
 /** What is kept of a block once it is judged: a seventh of the memory that its rows took. */
@@ -35,7 +35,7 @@ export function digestOf({ measure, output, levels }: SampledBlock): BlockDigest
     ranked: choices?.kind === "selection" ? !choices.share.every(Number.isNaN) : undefined,
     blank: measure.output.blank,
     notFinite: tensors.flatMap(([key, rows]) =>
-      rows && !state.includes(key) && loops.countFlagged(rows.nonFinite, nonFiniteFlags.golden) > 0 ? key : [],
+      rows && !state.includes(key) && countFlagged(rows.nonFinite, nonFiniteFlags.golden) > 0 ? key : [],
     ),
     samePicks:
       !choices ||

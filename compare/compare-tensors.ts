@@ -10,8 +10,8 @@ import type { Overrides } from "./judge/limits.ts";
 import { gainScatter, toSample, withoutPadding } from "./judge/sample.ts";
 import { uncalibrated } from "./judge/yardsticks.ts";
 import { nonFiniteFlags } from "./kernel/measure-rows.ts";
-import { loops } from "./loops/loops.ts";
 import { type LooseErrors, measureLoose } from "./measure/loose.ts";
+import { countFlagged } from "./measure/statistics.ts";
 import type { Finding, TensorResult } from "./result.ts";
 import { inForwardOrder } from "./tensor-order.ts";
 
@@ -90,9 +90,9 @@ async function judgeLoose(
   // A sparse or peaked tensor has rows of one or two values, whatever its width.
   sample.gainNoise = gainScatter(sample);
   const { result, problem } = await examine(uncalibrated(sample, runs), overrides);
-  const broken = loops.countFlagged(errors.nonFinite, nonFiniteFlags.golden);
+  const broken = countFlagged(errors.nonFinite, nonFiniteFlags.golden);
   if (problem?.verdict !== "fail" && broken > 0) {
-    const differs = overrides.exact && loops.countFlagged(errors.nonFinite, nonFiniteFlags.differ) > 0;
+    const differs = overrides.exact && countFlagged(errors.nonFinite, nonFiniteFlags.differ) > 0;
     const verdict = differs ? "fail" : "inconclusive";
     const message = `the golden holds NaN, or an infinity that the candidate lacks, in ${count(broken, "row")}`;
     return { result, problem: { verdict, message, patterns: [] } };

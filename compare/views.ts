@@ -1,7 +1,6 @@
 import { type Keyed, startsOf } from "./align/keys.ts";
 import { expertCount } from "./judge/groupings.ts";
 import { judgedWhole, type Sample } from "./judge/sample.ts";
-import { loops } from "./loops/loops.ts";
 
 const stretches = 96;
 const rounded = (value: number) => Number(value.toPrecision(3));
@@ -23,16 +22,22 @@ export function shownErrors({
   // A sketch's estimate can be far above the truth, so a sketched row counts with the part that is sure.
   const shown = aloneExcess.slice();
   shown.set(error.subarray(0, wholeRows));
-  if (judged.length < error.length) loops.showRows(judged, shown, nonFinite, [shown]);
-  return { case: caseOf, position, error: shown };
+  if (judged.length === error.length) return { case: caseOf, position, error: shown };
+  const marked = new Float32Array(nonFinite).map((flags) => (flags ? 1 : -1));
+  for (let at = 0; at < judged.length; at++) marked[judged[at]!] = shown[judged[at]!]!;
+  return { case: caseOf, position, error: marked };
 }
 
 /** The worst error in equal stretches of the cases' positions. */
 export function errorByPosition(shown: Shown, lengths: Int32Array): (number | null)[] {
-  const starts = new Float64Array(startsOf(lengths));
+  const starts = startsOf(lengths);
   const worst = new Float32Array(Math.min(stretches, starts.at(-1)!)).fill(-1);
-  loops.worstByStretch(shown.case, shown.position, shown.error, starts, [worst]);
-  return Array.from(worst, (error) => (error < 0 ? null : rounded(error)));
+  const { case: cases, position, error } = shown;
+  for (let row = 0, total = starts.at(-1)!; row < error.length; row++) {
+    const stretch = Math.floor(((starts[cases[row]!]! + position[row]!) * worst.length) / total);
+    if (error[row]! > worst[stretch]!) worst[stretch] = error[row]!;
+  }
+  return Array.from(worst, (most) => (most < 0 ? null : rounded(most)));
 }
 
 export function errorByExpert(sample: Sample, known?: number): (number | null)[] | undefined {

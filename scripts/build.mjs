@@ -9,7 +9,6 @@ const run = $({ preferLocal: true, stdio: "inherit" });
 const external = ["@aws-sdk/*", "@huggingface/hub", "msgpackr", "proper-lockfile", "vitest"];
 const assembled = {
   kernel: "compare/kernel",
-  loops: "compare/loops",
   trace: "profile/trace",
   tensor: "goldens/tensor",
   attention: "compare/inside",

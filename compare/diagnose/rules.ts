@@ -1,7 +1,6 @@
 import { ranges } from "../../harness/format.ts";
 import { expertCount } from "../judge/groupings.ts";
 import { distinctRows, isDecode } from "../judge/sample.ts";
-import { loops } from "../loops/loops.ts";
 import { largest, pick } from "../measure/statistics.ts";
 import type { Split } from "./split.ts";
 import type { Clause } from "./where.ts";
@@ -63,12 +62,28 @@ function experts({ sample, all, bad }: Split): Rule[] {
   return rules;
 }
 
+/** Row `period - 1` of a square table has how many of these rows lie at each offset in that period. */
+function countByPeriods(position: Int32Array, rows: Int32Array): Int32Array {
+  const [byPosition, counts] = [new Int32Array(largest(position) + 1), new Int32Array(longestPeriod ** 2)];
+  for (let at = 0; at < rows.length; at++) byPosition[position[rows[at]!]!]!++;
+  for (let period = longestPeriod; period > 1; period--) {
+    const row = counts.subarray((period - 1) * longestPeriod);
+    // A period folds from its double, which is far shorter than the run.
+    const from =
+      2 * period > longestPeriod
+        ? byPosition
+        : counts.subarray((2 * period - 1) * longestPeriod).subarray(0, 2 * period);
+    for (let start = 0; start < from.length; start += period)
+      for (let offset = 0, end = Math.min(period, from.length - start); offset < end; offset++)
+        row[offset]! += from[start + offset]!;
+  }
+  return counts;
+}
+
 /** Proposes only the periods that fit better than all shorter ones. */
 function period({ sample: { position }, all, bad }: Split): Rule[] {
   const positions = new Set(pick(position, bad)).size;
-  const [reached, spoiled] = [new Int32Array(longestPeriod ** 2), new Int32Array(longestPeriod ** 2)];
-  loops.countByPeriods(position, all, longestPeriod, [reached]);
-  loops.countByPeriods(position, bad, longestPeriod, [spoiled]);
+  const [reached, spoiled] = [countByPeriods(position, all), countByPeriods(position, bad)];
   const rules: Rule[] = [];
   for (let length = 2, best = 0; length <= longestPeriod; length++) {
     const offsets = [];

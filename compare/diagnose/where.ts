@@ -1,7 +1,6 @@
 import { count, percent } from "../../harness/format.ts";
 import { distinctRows } from "../judge/sample.ts";
-import { loops } from "../loops/loops.ts";
-import { keep, pick, quantileAt } from "../measure/statistics.ts";
+import { keep, pick, quantileAt, worstRow } from "../measure/statistics.ts";
 import type { Pattern } from "../result.ts";
 import { clearlyBetter, coveredShare, fitOf, proposers, type Rule } from "./rules.ts";
 import type { Split } from "./split.ts";
@@ -58,7 +57,7 @@ function lateStart({ sample: { position, excess }, all, bad }: Split): string {
 function landmark(split: Split): string {
   const { sample, bad } = split;
   if (sample.nonFinite[bad[0]!]) return `the first is ${firstPlace(split)}`;
-  return `the worst is ${placeOf(split, loops.worstRow(sample.aloneExcess, bad))}`;
+  return `the worst is ${placeOf(split, worstRow(sample.aloneExcess, bad))}`;
 }
 
 function countHeld({ holds }: Pick<Rule, "holds">, rows: Int32Array): number {

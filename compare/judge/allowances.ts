@@ -1,5 +1,4 @@
 import { matchRows } from "../align/keys.ts";
-import { loops } from "../loops/loops.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import type { Choices } from "../measure/choices.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
@@ -21,31 +20,41 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
   if (!choices) return { units, ...free };
   const choiceOf = matchRows(output, choices);
   const { share, digests, margin, experts } = choices;
-  const moved = new Uint8Array(choiceOf.length);
   const digestOf = digests.differ.includes(1) ? matchRows(output, digests) : undefined;
-  loops.markMoved(choiceOf, share, digestOf, digests.differ, [moved]);
+  // Where a row's picks were not kept, their digest tells.
+  const moved = new Uint8Array(choiceOf.length);
+  for (let row = 0; row < (digestOf ? moved.length : output.wholeRows); row++)
+    moved[row] =
+      choiceOf[row]! >= 0 ? Number(share[choiceOf[row]!]! > 0) : (digests.differ[digestOf?.[row] ?? -1] ?? 0);
   if (choices.kind === "selection") {
     const untold = measure.facts.candidate?.routing === "assumed";
     const swapped = untold ? moved.map((_, row) => Number(output.position[row]! >= choices.picks)) : moved;
     if (!swapped.includes(1)) return free;
-    const usualWorth = slack ? worths.free : 1;
-    const worth = new Float32Array(swapped.length).fill(usualWorth);
-    loops.addWhere(swapped, worths.swapped - usualWorth, [worth]);
+    const worth = new Float32Array(swapped.length).fill(slack ? worths.free : 1);
+    for (let row = 0; row < worth.length; row++) if (swapped[row]) worth[row] = worths.swapped;
     return { worth, slack: withSwaps(slack ?? noSlack(output), choices, swapped) };
   }
 
-  // A sketched row has the experts of the whole row with the same input.
-  if (units) loops.shareByUnit(units, output.wholeRows, [choiceOf]);
+  if (units) shareByUnit(choiceOf, units, output.wholeRows);
   const hidden = [measure.facts.golden, measure.facts.candidate].some(
     (facts) => facts?.routing === "recomputed" || (facts?.routing === "assumed" && margin),
   );
   // Ids that differ while the output agrees are only numbered otherwise.
   const agreement = measure.facts.candidate?.routing === "given" ? -1 : formatLimit.bfloat16;
-  loops.keepRerouted(output.error, agreement, choiceOf, margin, hidden ? nearTieMargin : -Infinity, [moved]);
-  // The routing test sees only whole rows. Any other row is set aside only where its own margin explains it.
-  for (let row = moved.indexOf(1, output.wholeRows); row >= 0; row = moved.indexOf(1, row + 1))
-    if ((margin?.[choiceOf[row]!] ?? 0) >= clearMargin) moved[row] = 0;
+  for (let row = 0; row < moved.length; row++) {
+    const own = (margin && choiceOf[row]! >= 0 && margin[choiceOf[row]!]) || 0;
+    // The routing test sees only whole rows. Any other row is set aside only where its own margin explains it.
+    const isExplained = moved[row] ? row < output.wholeRows || own < clearMargin : hidden && own < nearTieMargin;
+    moved[row] = Number(isExplained && output.error[row]! > agreement);
+  }
   return { units, ...free, setAside: moved, expertsOf: (row) => experts[choiceOf[row]!] };
+}
+
+/** A sketched row has the experts of the whole row with the same input. */
+function shareByUnit(choiceOf: Int32Array, units: Int32Array, wholeRows: number): void {
+  const ofUnit = new Int32Array(largest(units) + 1).fill(-1);
+  for (let row = 0; row < wholeRows; row++) if (choiceOf[row]! >= 0) ofUnit[units[row]!] = choiceOf[row]!;
+  for (let row = 0; row < units.length; row++) if (choiceOf[row]! < 0) choiceOf[row] = ofUnit[units[row]!]!;
 }
 
 function noSlack({ error: { length } }: RowErrors): Slack {
@@ -60,9 +69,12 @@ export function swapError(picks: number, share: number): number {
 /** In one row, a swapped token can weigh far more than in a typical one. */
 function withSwaps(slack: Slack, { share, picks }: Choices, moved: Uint8Array): Slack {
   const shared = swapError(picks, Math.min(0.1, mean(share.filter((value) => value > 0))));
-  loops.addWhere(moved, shared, [slack.shared]);
-  loops.addWhere(moved, shared / 4, [slack.gain]);
-  loops.addWhere(moved, 32 / Math.sqrt(picks), [slack.alone]);
+  for (let row = 0; row < moved.length; row++) {
+    if (!moved[row]) continue;
+    slack.shared[row]! += shared;
+    slack.gain[row]! += shared / 4;
+    slack.alone[row]! += 32 / Math.sqrt(picks);
+  }
   return slack;
 }
 

@@ -1,9 +1,8 @@
 import type { NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import { lookUpRows } from "../align/keys.ts";
-import { loops } from "../loops/loops.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { keep, median, pick, quantile, quantileAt } from "../measure/statistics.ts";
+import { countFlagged, keep, largest, median, pick, quantile, quantileAt, worstRow } from "../measure/statistics.ts";
 
 /** One tensor's rows, with what is known of each that bears on judging it. */
 export interface Sample extends RowErrors {
@@ -41,13 +40,8 @@ export interface Allowances extends Pick<Sample, "units" | "expertsOf" | "worth"
 
 export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allowances = {}): Sample {
   const { units, expertsOf, worth, setAside, slack } = allowances;
-  const { error, gain, size, nonFinite, wholeRows, projections } = errors;
-  const [judged, aloneExcess] = [new Int32Array(error.length), new Float32Array(error.length)];
+  const { error, gain, nonFinite } = errors;
   const contexts = cases.map((own) => own.contexts);
-  // Among a million sketched rows, some estimate is far above the truth.
-  const sketchFactor = 1 + 4 / projections;
-  // A row that mostly cancels keeps the rounding error of a usual one, so its size counts.
-  loops.aloneExcess(error, gain, size, wholeRows, sketchFactor, slack?.alone, [aloneExcess]);
   return {
     ...errors,
     cases,
@@ -56,10 +50,10 @@ export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allow
       (contexts.length > 0 && contexts.every((own) => own !== undefined) ? lookUpRows(errors, contexts) : undefined),
     expertsOf,
     worth,
-    judged: judged.subarray(0, loops.rowsWithout(nonFinite, setAside, [judged])),
+    judged: rowsWithout(nonFinite, setAside),
     excess: slack ? beyond(error, slack.shared) : error,
     excessGain: slack ? beyond(gain, slack.gain) : gain,
-    aloneExcess,
+    aloneExcess: aloneExcess(errors, slack?.alone),
     inheritsNonFinite: slack && ((row) => slack.alone[row] === Infinity),
   };
 }
@@ -72,15 +66,36 @@ export function withoutPadding(sample: Sample): Sample {
   return { ...sample, judged, padding: sample.judged.length - judged.length };
 }
 
+/** Each value, moved toward zero by its slack. */
 function beyond(values: Float32Array, slack: Float32Array): Float32Array {
   const rest = new Float32Array(values.length);
-  loops.beyond(values, slack, [rest]);
+  for (let row = 0; row < rest.length; row++)
+    rest[row] = Math.sign(values[row]!) * Math.max(0, Math.abs(values[row]!) - slack[row]! || 0);
   return rest;
+}
+
+function aloneExcess({ error, gain, size, wholeRows, projections }: RowErrors, slack?: Float32Array): Float32Array {
+  // Among a million sketched rows, some estimate is far above the truth.
+  const sure = 1 / (1 + 4 / projections);
+  const excess = error.slice();
+  for (let row = wholeRows; row < excess.length; row++)
+    excess[row] = Math.max(sure * error[row]!, Math.abs(gain[row]!));
+  const rest = slack ? beyond(excess, slack) : excess;
+  // A row that mostly cancels keeps the rounding error of a usual one, so its size counts.
+  for (let row = 0; row < rest.length; row++) rest[row]! *= size[row]!;
+  return rest;
+}
+
+function rowsWithout(flags: Uint8Array, others?: Uint8Array): Int32Array {
+  const rows = new Int32Array(flags.length);
+  let found = 0;
+  for (let row = 0; row < flags.length; row++) if (!flags[row] && !others?.[row]) rows[found++] = row;
+  return rows.subarray(0, found);
 }
 
 /** How far from zero the values of the judged rows go. */
 export function furthest({ judged }: Sample, values: Float32Array): number {
-  return Math.abs(values[loops.worstRow(values, judged)] ?? 0);
+  return Math.abs(values[worstRow(values, judged)] ?? 0);
 }
 
 export function levelOf(sample: Sample): NoiseLevel {
@@ -112,7 +127,10 @@ export function gainScatter({ gain, judged }: Sample): number {
 }
 
 export function distinctRows({ units }: Sample, rows: Int32Array): number {
-  return units ? loops.countDistinct(units, rows) : rows.length;
+  if (!units) return rows.length;
+  const seen = new Uint8Array(largest(units) + 1);
+  for (let at = 0; at < rows.length; at++) seen[units[rows[at]!]!] = 1;
+  return countFlagged(seen, 1);
 }
 
 /** The judged rows that are whole. They come first. */

@@ -1,6 +1,5 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
-import { loops } from "../loops/loops.ts";
-import { keep, quantileAt, rowsWhere } from "../measure/statistics.ts";
+import { countFlagged, keep, quantileAt, rowsWhere, worstRow } from "../measure/statistics.ts";
 import type { Finding, TensorResult } from "../result.ts";
 import { groupAlarm, groupLimit } from "./group-alarm.ts";
 import type { Limits } from "./limits.ts";
@@ -23,7 +22,7 @@ export function judgeTensor(sample: Sample, given: Limits): Judged {
   // The wider limit for one row is for the worst of many.
   const limits = distinct > 1 ? given : { ...given, row: given.typical };
   const usual = { error: quantileAt(error, judged, 0.5), gain: quantileAt(gain, judged, 0.5) };
-  const nonFiniteRows = judged.length < error.length ? loops.countFlagged(nonFinite, 0xff) : 0;
+  const nonFiniteRows = judged.length < error.length ? countFlagged(nonFinite, 0xff) : 0;
   const gainLimit = { value: sharedGainLimit(usual, limits, sample.gainNoise), source: "what rounding explains" };
   const alarm =
     (nonFiniteRows > 0 ? nonFiniteAlarm(sample) : undefined) ??
@@ -31,7 +30,7 @@ export function judgeTensor(sample: Sample, given: Limits): Judged {
     rowAlarm(sample, limits) ??
     tailAlarm(sample, limits) ??
     columnAlarm(sample, limits);
-  const worst = loops.worstRow(error, judged);
+  const worst = worstRow(error, judged);
   return {
     alarm,
     result: {
@@ -89,7 +88,7 @@ function tailAlarm(sample: Sample, { typical, row, fixed }: Limits): Alarm | und
 function rowAlarm(sample: Sample, { row: limit, rareRow, fixed }: Limits): Alarm | undefined {
   const { judged, error, gain, aloneExcess } = sample;
   const measure = fixed ? error : aloneExcess;
-  const worst = loops.worstRow(measure, judged);
+  const worst = worstRow(measure, judged);
   if (!(measure[worst]! > limit.value)) return undefined;
   // Among few rows none is rare, and a row that is only scaled was not turned by a softmax.
   const over = measure[worst]! <= rareRow ? keep(judged, (row) => measure[row]! > limit.value) : undefined;

@@ -2,9 +2,8 @@ import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId, Run } from "../../goldens/run/run.ts";
 import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
-import { loops } from "../loops/loops.ts";
 import type { BlockMeasure } from "../measure/block.ts";
-import { quantileAt } from "../measure/statistics.ts";
+import { quantileAt, worstRow } from "../measure/statistics.ts";
 import { inputSlack, outputAllowances } from "./allowances.ts";
 import type { BlockCase } from "./block.ts";
 import { differingChoices } from "./choices.ts";
@@ -84,7 +83,7 @@ export function asPeer({ measure, output, others, levels }: SampledBlock): Peer 
   if (!measure.pinned) return { freeError: quantileAt(output.error, output.judged, 0.5), others: {} };
   return {
     levels,
-    worstPosition: output.position[loops.worstRow(output.aloneExcess, output.judged)],
+    worstPosition: output.position[worstRow(output.aloneExcess, output.judged)],
     others: Object.fromEntries(Object.entries(others).map(([key, rows]) => [key, levelOf(rows)])),
   };
 }

@@ -4,8 +4,8 @@ import { readNative, viewInts } from "../../goldens/tensor/values.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { Keyed } from "../align/keys.ts";
 import { type Aligned, alignRows } from "../align/rows.ts";
-import { loops } from "../loops/loops.ts";
 import { areRenumbered } from "./numbering.ts";
+import { largest } from "./statistics.ts";
 import { type WeightErrors, weightErrors } from "./weights.ts";
 
 /** How the sets that each whole row picked differ: its experts, or the tokens that it attended to. */
@@ -28,6 +28,8 @@ export interface Choices extends Keyed {
 }
 
 const picksAtOnce = 2 ** 20;
+/** Above any real context length or number of experts. */
+const largestPick = 2 ** 24;
 
 export async function measureChoices(golden: Block, candidate: Block, cases: CasePair[]): Promise<Choices | undefined> {
   const [kind, role] =
@@ -48,7 +50,7 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
         await viewInts(sliceRows(pair.golden, from, to)),
         await viewInts(sliceRows(pair.candidate, from, to)),
       ];
-      loops.differingShares(ours, theirs, [share.subarray(first + from, first + to)]);
+      share.set(differingShares(ours, theirs, to - from), first + from);
       for (let at = 0; kind === "routing" && at < to - from; at++)
         experts.push(ours.subarray(at * width, (at + 1) * width));
     }
@@ -73,6 +75,32 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
   };
 }
 
+/** Per row, the share of the larger set that the other lacks. Order, -1 and repeats in the golden do not count. */
+export function differingShares(golden: Int32Array, candidate: Int32Array, rows: number): Float32Array {
+  const [ourWidth, theirWidth] = [golden.length / rows, candidate.length / rows];
+  // By pick: the last row whose golden holds it, until the candidate is seen to hold it too.
+  const holder = new Int32Array(Math.min(largest(golden), largestPick) + 1).fill(-1);
+  const shares = new Float32Array(rows);
+  for (let row = 0; row < rows; row++) {
+    let [ours, theirs, shared] = [0, 0, 0];
+    for (let at = row * ourWidth; at < (row + 1) * ourWidth; at++) {
+      const pick = golden[at]!;
+      if (pick < 0 || pick >= holder.length || holder[pick] === row) continue;
+      holder[pick] = row;
+      ours++;
+    }
+    for (let at = row * theirWidth; at < (row + 1) * theirWidth; at++) {
+      const pick = candidate[at]!;
+      if (pick >= 0) theirs++;
+      if (pick < 0 || pick >= holder.length || holder[pick] !== row) continue;
+      holder[pick] = -1;
+      shared++;
+    }
+    shares[row] = ours + theirs === 0 ? 0 : 1 - shared / Math.max(ours, theirs);
+  }
+  return shares;
+}
+
 async function readMargins({ pairs, position }: Aligned): Promise<Float64Array> {
   const margins = new Float64Array(position.length);
   let first = 0;
@@ -87,9 +115,8 @@ async function unequalRows({ pairs, position }: Aligned): Promise<Uint8Array> {
   const unequal = new Uint8Array(position.length);
   let first = 0;
   for (const { golden, candidate } of pairs) {
-    const last = first + golden.shape[0]!;
-    loops.markUnequal(await viewInts(golden), await viewInts(candidate), [unequal.subarray(first, last)]);
-    first = last;
+    const [ours, theirs] = [await viewInts(golden), await viewInts(candidate)];
+    for (let row = 0; row < golden.shape[0]!; row++) unequal[first++] = Number(ours[row] !== theirs[row]);
   }
   return unequal;
 }

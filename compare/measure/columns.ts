@@ -1,7 +1,6 @@
 import { sliceRows } from "../../goldens/tensor/tensor.ts";
 import { measureRows, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
-import { loops } from "../loops/loops.ts";
-import { median } from "./statistics.ts";
+import { largest, mean, median } from "./statistics.ts";
 
 export interface ColumnLevels {
   usual: number;
@@ -10,8 +9,14 @@ export interface ColumnLevels {
 
 export function columnLevels({ columns }: RowSums): ColumnLevels | undefined {
   if (!columns) return undefined;
-  const worst = loops.relativeColumns(columns.golden, [columns.difference]);
-  return { usual: Math.sqrt(median(columns.difference)), worst: Math.sqrt(worst) };
+  const errors = columnErrors(columns);
+  return { usual: median(errors), worst: largest(errors) };
+}
+
+/** Each column's difference over its own size, or the mean column's if that is larger. */
+function columnErrors({ golden, difference }: NonNullable<RowSums["columns"]>): Float64Array {
+  const usual = mean(golden) || 1;
+  return difference.map((square, column) => Math.sqrt(square / Math.max(golden[column]!, usual)));
 }
 
 /** Single rows, numbered through all pairs and given in ascending order. */
@@ -27,6 +32,5 @@ export function pickRows(pairs: TensorPair[], rows: Int32Array): TensorPair[] {
 /** Each column's error in these single rows. */
 export async function measureColumns(rows: TensorPair[]): Promise<Float64Array> {
   const { columns } = await measureRows(rows, { columnRows: new Uint8Array(rows.length).fill(1) });
-  loops.relativeColumns(columns!.golden, [columns!.difference]);
-  return columns!.difference.map(Math.sqrt);
+  return columnErrors(columns!);
 }

@@ -1,13 +1,12 @@
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
-import type { Keyed } from "../align/keys.ts";
+import { type Keyed, matchRows } from "../align/keys.ts";
 import type { Aligned } from "../align/rows.ts";
 import { measureRows, nonFiniteFlags, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
-import { loops } from "../loops/loops.ts";
 import { type ColumnLevels, columnLevels } from "./columns.ts";
 import { withoutMask } from "./masks.ts";
-import { median } from "./statistics.ts";
+import { median, rowsWhere } from "./statistics.ts";
 
 /** How each row of one tensor differs. The whole rows come first, and then those known only by their sketches. */
 export interface RowErrors extends Keyed {
@@ -35,7 +34,8 @@ export interface RowErrors extends Keyed {
 const columnSample = 12;
 /** The probe's have 4 or 8 values, and the kernel takes each in one piece. */
 const widestSketch = 1024;
-/** A loop over rows holds up to 50 bytes of each in WebAssembly's 4 GB. */
+const leastFloat = 2 ** -149;
+/** Each takes about 100 bytes to judge. */
 const mostRows = 50e6;
 
 interface ErrorOptions {
@@ -60,10 +60,8 @@ export async function measureErrors(
     columnRows[row] = Number(!skipColumns?.(row));
     taken += columnRows[row]!;
   }
-  const twins = new Int32Array(sketches?.case.length ?? 0);
-  const extra = sketches?.case.length
-    ? twins.length - loops.matchRows(sketches.case, sketches.position, whole.case, whole.position, [twins])
-    : 0;
+  const onlySketched = sketches ? rowsLacking(sketches, whole) : new Int32Array();
+  const extra = onlySketched.length;
   if (extra > 0) checkSketches(name, sketches!.pairs);
   const byColumn = wholeRows > 3 ? columnRows : undefined;
   const [sums, estimates] = await Promise.all([
@@ -100,38 +98,43 @@ export async function measureErrors(
       ? sums.nonFinite.map((flags) => (flags === alike ? 0 : flags))
       : sums.nonFinite,
   );
-  setErrors(errors, 0, wholeRows, sums);
+  setErrors(errors, 0, sums);
   if (sketches && estimates) {
-    loops.keysWithoutTwins(
-      twins,
-      sketches.case,
-      sketches.position,
-      estimates.nonFinite,
-      [errors.case.subarray(wholeRows)],
-      [errors.position.subarray(wholeRows)],
-      [errors.nonFinite.subarray(wholeRows)],
-    );
-    setErrors(errors, wholeRows, rows, estimates, twins);
+    for (let at = 0; at < extra; at++) {
+      errors.case[wholeRows + at] = sketches.case[onlySketched[at]!]!;
+      errors.position[wholeRows + at] = sketches.position[onlySketched[at]!]!;
+      errors.nonFinite[wholeRows + at] = estimates.nonFinite[onlySketched[at]!]!;
+    }
+    setErrors(errors, wholeRows, estimates, onlySketched);
   }
   return errors;
+}
+
+function rowsLacking(rows: Keyed, others: Keyed): Int32Array {
+  const twins = matchRows(rows, others);
+  return rowsWhere(twins.length, (row) => twins[row]! < 0);
 }
 
 function zeroRows({ golden, candidate, nonFinite }: RowSums): Uint8Array {
   return nonFinite.map((flags, row) => Number(golden[row] === 0 && candidate[row] === 0 && !flags));
 }
 
-function setErrors(
-  { error, gain, size }: RowErrors,
-  from: number,
-  to: number,
-  sums: RowSums,
-  twins?: Int32Array,
-): void {
+/** Fills in the errors from `first` on, with those of these rows of the sums, or of all. */
+function setErrors({ error, gain, size }: RowErrors, first: number, sums: RowSums, rows?: Int32Array): void {
   const { golden, candidate, difference } = sums;
   // Where most rows are zero, the others say what is usual.
-  const usual = median(golden) || median(golden.filter((sum) => sum > 0));
-  const part = (values: Float32Array): [Float32Array] => [values.subarray(from, to)];
-  loops.relativeErrors(twins, Math.sqrt(usual), golden, candidate, difference, part(error), part(gain), part(size));
+  const usual = Math.sqrt(median(golden) || median(golden.filter((sum) => sum > 0)));
+  for (let at = 0; at < (rows ?? golden).length; at++) {
+    const row = rows ? rows[at]! : at;
+    const ours = Math.sqrt(golden[row]!);
+    const theirs = Math.sqrt(candidate[row]!);
+    const scale = Math.max(ours, usual / 16) || theirs || 1;
+    const relative = Math.sqrt(difference[row]!) / scale;
+    // Sums that overflowed must not compare as small, nor a tiny difference as none.
+    error[first + at] = Number.isNaN(relative) ? Infinity : Math.max(relative, difference[row] ? leastFloat : 0);
+    gain[first + at] = (theirs - ours) / scale;
+    size[first + at] = scale < usual ? scale / usual : 1;
+  }
 }
 
 function checkSketches(name: string, pairs: TensorPair[]): void {

@@ -57,3 +57,22 @@ export function pick(values: ArrayLike<number>, rows: Int32Array): Float32Array 
   for (let at = 0; at < rows.length; at++) picked[at] = values[rows[at]!]!;
   return picked;
 }
+
+/** The first of these rows whose value is furthest from zero, or -1 without any. */
+export function worstRow(values: Float32Array, rows: Int32Array): number {
+  let [worst, most] = [-1, -1];
+  for (let at = 0; at < rows.length; at++) {
+    const value = Math.abs(values[rows[at]!]!);
+    if (!(value > most)) continue;
+    worst = rows[at]!;
+    most = value;
+  }
+  return worst;
+}
+
+/** How many entries have any of these bits. */
+export function countFlagged(flags: Uint8Array, bits: number): number {
+  let flagged = 0;
+  for (let row = 0; row < flags.length; row++) if (flags[row]! & bits) flagged++;
+  return flagged;
+}

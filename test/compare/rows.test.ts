@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { caseLengths, lookUpRows, matchRows, startsOf } from "../../compare/align/keys.ts";
-import { loops } from "../../compare/loops/loops.ts";
+import { differingShares } from "../../compare/measure/choices.ts";
 import { errorByPosition } from "../../compare/views.ts";
 
 const seeded = { seed: 1, numRuns: 200 };
@@ -63,9 +63,8 @@ test("each stretch of positions shows its worst error, in any order of rows", ()
 test("picks are compared as sets, with -1 for an empty slot", () => {
   const padded = (rows, width) =>
     Int32Array.from(rows.flatMap((row) => [...Array(width - row.length).fill(-1), ...row]));
-  const sharesOf = (rows) => {
-    const shares = new Float32Array(rows.length);
-    loops.differingShares(
+  const sharesOf = (rows) => [
+    ...differingShares(
       padded(
         rows.map(([ours]) => ours),
         12,
@@ -74,10 +73,9 @@ test("picks are compared as sets, with -1 for an empty slot", () => {
         rows.map(([, theirs]) => theirs),
         14,
       ),
-      [shares],
-    );
-    return [...shares];
-  };
+      rows.length,
+    ),
+  ];
   const picks = fc.uniqueArray(fc.nat(30), { maxLength: 12 });
   const expected = ([ours, theirs]) =>
     Math.fround(1 - ours.filter((pick) => theirs.includes(pick)).length / Math.max(ours.length, theirs.length)) || 0;
@@ -93,40 +91,4 @@ test("picks are compared as sets, with -1 for an empty slot", () => {
       ],
     ]),
   ).toEqual([0.5]);
-});
-
-test("slack moves a value toward zero and no further, at any length", () => {
-  const value = fc.float({ min: -2, max: 2, noNaN: true });
-  const rows = fc.array(fc.tuple(value, fc.oneof(value.map(Math.abs), fc.constant(Infinity))), { maxLength: 11 });
-  const check = (pairs) => {
-    const rest = new Float32Array(pairs.length);
-    loops.beyond(
-      Float32Array.from(pairs, ([own]) => own),
-      Float32Array.from(pairs, ([, slack]) => slack),
-      [rest],
-    );
-    const expected = pairs.map(([own, slack]) => Math.fround(Math.sign(own) * Math.max(0, Math.abs(own) - slack)) + 0);
-    expect(Array.from(rest, (own) => own + 0)).toEqual(expected);
-  };
-  fc.assert(fc.property(rows, check), seeded);
-});
-
-test("a row whose sums overflowed has an infinite error", () => {
-  const [sums, error] = [Float64Array.of(Infinity), new Float32Array(1)];
-  loops.relativeErrors(undefined, 1, sums, sums, sums, [error], [new Float32Array(1)], [new Float32Array(1)]);
-  expect([...error]).toEqual([Infinity]);
-});
-
-test("rows are counted at their offset in every period", () => {
-  const check = (start, given) => {
-    const positions = Int32Array.from(given, (step) => start + step);
-    const rows = positions.map((_, row) => row).filter((row) => row % 3 > 0);
-    const counts = new Int32Array(12 * 12);
-    loops.countByPeriods(positions, rows, 12, [counts]);
-    for (let period = 1; period <= 12; period++)
-      expect([...counts.subarray((period - 1) * 12).subarray(0, period)]).toEqual(
-        Array.from({ length: period }, (_, offset) => rows.filter((row) => positions[row] % period === offset).length),
-      );
-  };
-  fc.assert(fc.property(fc.nat(1e6), fc.array(fc.nat(60), { maxLength: 40, size: "max" }), check), seeded);
 });
