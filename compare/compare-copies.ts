@@ -2,8 +2,8 @@ import { sameBlock } from "../goldens/run/block-id.ts";
 import type { BlockId, Run } from "../goldens/run/run.ts";
 import type { Declaration } from "../harness/declarations.ts";
 import { declaring } from "./judge/declare.ts";
-import { copies as policy } from "./judge/policy.ts";
-import { formatLimit, formatsOf, reroundedIn, roundoff } from "./judge/precision.ts";
+import { formatLimit, copies as policy, rows } from "./judge/policy.ts";
+import { formatsOf, reroundedIn } from "./judge/precision.ts";
 import { type CopiedBlock, type JudgedCopies, judgeCopies } from "./judge/repeats.ts";
 import { roundingNoise } from "./judge/rounding.ts";
 import { type CopyMeasure, measureCopies } from "./measure/copies.ts";
@@ -34,11 +34,8 @@ export async function compareCopies(golden: Run, given: Run, blocks: BlockId[]):
   const rounding = roundingNoise(golden, candidate)?.blocks ?? [];
   const copied = measured.map((block): CopiedBlock => {
     const shaken = rounding.find((own) => sameBlock(own, block))?.output?.typical ?? 0;
-    const plainNoise = Math.max(formatLimit.bfloat16, 3 * shaken);
-    const noiseLimit = Math.max(
-      roundoff["8-bit"],
-      policy.noise[block.site === "attn" ? "attention" : "feedForward"] * block.response,
-    );
+    const plainNoise = Math.max(formatLimit.bfloat16, rows.headroom.typical * shaken);
+    const noiseLimit = explained(policy.noise, block);
     return { ...block, plainNoise, noiseLimit, limit: repeatLimit(block, golden, candidate, plainNoise) };
   });
   return { judged: judgeCopies(copied), undeclared, candidate };
@@ -47,9 +44,13 @@ export async function compareCopies(golden: Run, given: Run, blocks: BlockId[]):
 function repeatLimit(block: Measured, golden: Run, candidate: Run, plainNoise: number): Limit {
   const format = reroundedIn(golden, candidate, block);
   if (!format) return { value: policy.floor, source: "what may repeat with the same weights" };
-  const isCoarse = format === "8-bit" || format === "4-bit";
-  const value = Math.max(plainNoise, isCoarse ? policy.weights[format] * block.response : 0);
+  const coarse = explained(policy.weights, block) * (format === "4-bit" ? policy.fourBits : 1);
+  const value = format === "8-bit" || format === "4-bit" ? coarse : plainNoise;
   return { value, source: `what weights that were rounded anew to ${format} explain` };
+}
+
+function explained(shares: typeof policy.noise, { site, response }: Measured): number {
+  return Math.max(shares.least, (site === "attn" ? shares.attention : shares.feedForward) * response);
 }
 
 const noiseOf = ({ phases }: Measured) => Math.sqrt(Math.max(phases.prefill?.noise ?? 0, phases.decode?.noise ?? 0));
@@ -58,9 +59,10 @@ const noiseOf = ({ phases }: Measured) => Math.sqrt(Math.max(phases.prefill?.noi
 function undeclaredNoise(measured: Measured[], runs: Run[]): CopyComparison["undeclared"] {
   for (const part of ["8bit-activations", "8bit-cache"] as const) {
     const alike = measured.filter(({ site }) => (site === "attn") === (part === "8bit-cache"));
-    const { rows, kernels } = formatsOf(runs, alike[0]?.site);
+    const formats = formatsOf(runs, alike[0]?.site);
     const noisy = alike.filter((block) => noiseOf(block) > Math.max(policy.floor, policy.coarseNoise * block.response));
-    if (rows === kernels && 2 * noisy.length > alike.length) return { part, noise: median(noisy.map(noiseOf)) };
+    if (formats.rows === formats.kernels && 2 * noisy.length > alike.length)
+      return { part, noise: median(noisy.map(noiseOf)) };
   }
   return undefined;
 }

@@ -2,7 +2,8 @@ import type { Generation } from "../goldens/logprobs/generation.ts";
 import type { TokenNoise } from "../goldens/logprobs/noise.ts";
 import type { Run } from "../goldens/run/run.ts";
 import type { Overrides } from "./judge/limits.ts";
-import { formatsOf, roundoff } from "./judge/precision.ts";
+import { roundoff } from "./judge/policy.ts";
+import { formatsOf } from "./judge/precision.ts";
 import { compareTokens } from "./tokens/compare-tokens.ts";
 import type { TokenResult } from "./tokens/result.ts";
 

@@ -3,7 +3,7 @@ import { blockName } from "../goldens/run/block-id.ts";
 import type { Run } from "../goldens/run/run.ts";
 import { count, percent } from "../harness/format.ts";
 import { shellWord } from "../harness/shell.ts";
-import { formatLimit } from "./judge/precision.ts";
+import { formatLimit } from "./judge/policy.ts";
 import type { BlockResult, Comparison, Finding } from "./result.ts";
 
 type Evidence = Pick<Comparison, "findings" | "waivers" | "blocks" | "tokens" | "production" | "tensors" | "account">;

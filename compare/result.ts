@@ -137,8 +137,8 @@ export interface Coverage {
   cases: { checked: number; total: number };
   /** The smallest gain error in any one block that would have failed, as a fraction. */
   smallestGain?: number;
-  /** The smallest repeating error that would have failed: in any one block, and in all blocks of a kind. */
-  smallestError?: { alone: number; shared?: number };
+  /** The smallest repeating error that would have failed: in any one block of a kind, and in all of them. */
+  smallestError?: { kind: "attention" | "feed-forward"; alone: number; shared: number }[];
   /** Whether nothing is unchecked, and every compared row of every block is equal. */
   identical: boolean;
   /** What this comparison says nothing about. */

@@ -88,10 +88,12 @@ export function coverageSentence({
 
 /** How small an error with no structure these runs rule out. */
 export function floorSentence({ coverage: { smallestError, identical }, verdict }: Comparison): string | undefined {
-  if (!smallestError || identical || verdict === "fail") return undefined;
-  const { alone, shared = alone } = smallestError;
-  const together = percent(shared) === percent(alone) ? "" : `, and from ${percent(shared)} in all blocks of a kind`;
-  return `in a short prompt, any error that repeats would fail from ${percent(alone)} in any one block${together}`;
+  if (!smallestError?.[0] || identical || verdict === "fail") return undefined;
+  const floors = smallestError.map(({ kind, alone, shared }) => {
+    const together = percent(shared) === percent(alone) ? "" : ` (${percent(shared)} in all)`;
+    return `${percent(alone)} in one ${kind} block${together}`;
+  });
+  return `in a short prompt, any error that repeats would fail from ${floors.join(", and from ")}`;
 }
 
 /** The block that came nearest to its limit, which shows how much room a pass has. */

@@ -24,11 +24,17 @@ export function makePools(noise: number, spread = 0) {
     Float32Array.from({ length: 4e6 }, () => model() + noise * error()),
     [4e6],
   );
+  // Copies are 128 rows of 32 apart, and differ by the dither.
+  const shared = Float32Array.from({ length: 128 * 32 }, normals(4));
+  const valueAt = (at: number, width: number) =>
+    width === 32 ? shared[at % shared.length]! + 0.12 * model() : model();
   const sketches = (width: number) =>
-    Uint16Array.from({ length: 100_000 * width }, (_, at) =>
-      halfBits(at % width === 0 ? 1 + (noise * error()) / 78 : model() + ofRow[Math.floor(at / width)]! * error()),
+    Uint16Array.from({ length: Math.min(100_000 * width, 800_000) }, (_, at) =>
+      halfBits(
+        at % width === 0 ? 1 + (noise * error()) / 78 : valueAt(at, width) + ofRow[Math.floor(at / width)]! * error(),
+      ),
     );
-  const byWidth = new Map([8, 4].map((width) => [width, new Uint8Array(sketches(width).buffer)]));
+  const byWidth = new Map([8, 4, 32].map((width) => [width, new Uint8Array(sketches(width).buffer)]));
   const read = values.source as (start: number, end: number) => Promise<Uint8Array>;
   return {
     rows(shape: number[], seed: number): Tensor {

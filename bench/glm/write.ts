@@ -1,5 +1,6 @@
 // Writes what the probe would send for the product's own plan.
 import { mkdirSync } from "node:fs";
+import { planCopies } from "../../capture/passes/copies.ts";
 import { sampleRows } from "../../capture/plan/budget.ts";
 import { deepLayers } from "../../capture/plan/deep.ts";
 import { planGoldenPins } from "../../capture/plan/golden-pins.ts";
@@ -42,6 +43,9 @@ export function planGlm(cases: PlannedCase[]) {
   );
   const deep = deepLayers(shape, blocks, undefined);
   const plan = planGoldenPins(shape, cases, banks, { widths, deep: undefined, layers: deep });
+
+  const copies = planCopies(cases);
+  const copyRows = copies.count * (copies.tokens.length - 1);
 
   return async (folder: string, variant: Variant = {}): Promise<Manifest> => {
     const { noise = 0, layers, headGain = 1, rough = false, attentionNoise = noise } = variant;
@@ -99,6 +103,9 @@ export function planGlm(cases: PlannedCase[]) {
         await addInside(add, where(inside, 1), planned.promptLength, pins.layer === 0, headGain);
         if (planned === cases[0]) await add("valueWeights", [0], valueWeights);
       }
+    for (const [seed, pins] of plan.entries())
+      if (pins.banks && written.includes(pins))
+        await writer.addCopies(pins, (pins.site === "attn" ? attention : others).sketches(copyRows, 32, seed));
     for (const planned of cases) writer.addGeneration("decode", generation(planned, noise));
     const level = { typical: 0.003, worst: 0.005 };
     const shaken = blocks.map(({ layer, site }) => ({ layer, site, output: level, arrival: level }));
@@ -108,6 +115,7 @@ export function planGlm(cases: PlannedCase[]) {
       engine: {},
       provenance: {},
       precision: { activations: "bfloat16", weights: "8-bit", kvCache: "8-bit" },
+      copies,
       cases,
       blocks: written.map((pins) => factsOf(pins, deep)),
       tokenText: {},

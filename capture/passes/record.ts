@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { nearTieMargin } from "../../compare/judge/precision.ts";
+import { routing } from "../../compare/judge/policy.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
@@ -72,7 +72,7 @@ async function realRows(
       position,
       planned: outputRow >= 0,
       experts: ids.subarray(row * width, (row + 1) * width),
-      nearTie: (margins?.[row] ?? 1) < nearTieMargin,
+      nearTie: (margins?.[row] ?? 1) < routing.nearTie,
       tensors: {
         bankInput: sliceRows(bankInput.tensor, row, row + 1),
         bankOutput: bankOutput && outputRow >= 0 ? sliceRows(bankOutput.tensor, outputRow, outputRow + 1) : undefined,

@@ -1,7 +1,8 @@
 import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
 import { someOf } from "../../harness/format.ts";
-import type { AccountEntry, Coverage, TensorResult } from "../result.ts";
+import { groupBy } from "../../harness/group.ts";
+import type { AccountEntry, BlockResult, Coverage, TensorResult } from "../result.ts";
 import type { Compared } from "./entry.ts";
 
 /** Every claim that a report makes about its own reach. */
@@ -15,6 +16,7 @@ export function coverageOf(compared: Compared, account: AccountEntry[]): Coverag
     account.every(({ state }) => state !== "unchecked") &&
     blocks.every(({ pinned, status }) => pinned && status !== "inconclusive");
   const copies = inLayers.flatMap((block) => block.copies ?? []);
+  const isFixed = compared.scope.exact || compared.scope.tolerances?.error !== undefined;
   const isShort = (id: BlockId) => account.some(({ block }) => block && sameBlock(block, id));
   const isSame = (tensor: TensorResult | undefined) =>
     !tensor || (tensor.status === "pass" && tensor.setAside === 0 && !tensor.worst?.error);
@@ -35,19 +37,7 @@ export function coverageOf(compared: Compared, account: AccountEntry[]): Coverag
       total: golden.cases.length,
     },
     smallestGain: (isWhole && Math.max(...blocks.map(({ output }) => output!.gainLimit))) || undefined,
-    smallestError:
-      isWhole &&
-      copies.length > 0 &&
-      copies.length === inLayers.length &&
-      !compared.scope.exact &&
-      compared.scope.tolerances?.error === undefined
-        ? {
-            alone: Math.max(...copies.map(({ floor }) => floor)),
-            shared: copies.some(({ sharedFloor }) => sharedFloor)
-              ? Math.max(...copies.map(({ floor, sharedFloor = floor }) => Math.min(floor, sharedFloor)))
-              : undefined,
-          }
-        : undefined,
+    smallestError: isWhole && copies.length === inLayers.length && !isFixed ? floorsOf(inLayers) : undefined,
     identical:
       isWhole &&
       blocks.every(({ arrival, output, others = {} }) => [arrival, output, ...Object.values(others)].every(isSame)) &&
@@ -58,6 +48,14 @@ export function coverageOf(compared: Compared, account: AccountEntry[]): Coverag
       ...beyondTheGolden(compared),
     ],
   };
+}
+
+function floorsOf(blocks: BlockResult[]): Coverage["smallestError"] {
+  return [...groupBy(blocks, ({ site }) => (site === "attn" ? "attention" : "feed-forward"))].map(([kind, alike]) => ({
+    kind,
+    alone: Math.max(...alike.map(({ copies }) => copies!.floor)),
+    shared: Math.max(...alike.map(({ copies }) => Math.min(copies!.floor, copies!.sharedFloor ?? Infinity))),
+  }));
 }
 
 /** What these runs were never made to show. */

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { describesTheRun } from "../../goldens/dumps/plain-values.ts";
 import type { Value } from "../../goldens/formats/value.ts";
 import { count, someOf } from "../../harness/format.ts";
-import { formatLimit } from "../judge/precision.ts";
+import { formatLimit } from "../judge/policy.ts";
 import type { AccountEntry } from "../result.ts";
 import { type Compared, leftOut, setAside, those, unchecked } from "./entry.ts";
 

@@ -1,4 +1,4 @@
-import { formatLimit } from "../judge/precision.ts";
+import { formatLimit } from "../judge/policy.ts";
 import { median } from "../measure/statistics.ts";
 import { headDistances } from "./distance.ts";
 import type { Place, Sides } from "./side.ts";

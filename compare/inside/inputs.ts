@@ -1,5 +1,5 @@
 import { readValues } from "../../goldens/tensor/values.ts";
-import { formatLimit } from "../judge/precision.ts";
+import { formatLimit } from "../judge/policy.ts";
 import { cachePairs, type Differences, differences, queryPairs, type Span, type VectorPair } from "./differences.ts";
 import { matchRopeOrder } from "./rope-order.ts";
 import type { Place, Side, Sides } from "./side.ts";

@@ -64,7 +64,8 @@ function outsideOf(
   return {
     errors: digest?.errors,
     limit: block?.result.output?.limit.value ?? 0,
-    fails: failure !== undefined,
+    // One run of the inside is too noisy to place what only the copies show.
+    fails: failure !== undefined && !failure.patterns.includes("repeats"),
     selectionFails: failure?.patterns.includes("selection") ?? false,
     closely,
     tolerance: tolerances?.error,

@@ -1,4 +1,4 @@
-import { formatLimit } from "../judge/precision.ts";
+import { formatLimit } from "../judge/policy.ts";
 import { mean, median } from "../measure/statistics.ts";
 import { headDistances, length, split } from "./distance.ts";
 import { attend, expand } from "./reference.ts";

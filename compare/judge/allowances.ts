@@ -3,20 +3,14 @@ import type { BlockMeasure } from "../measure/block.ts";
 import type { Choices } from "../measure/choices.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
 import { largest, mean } from "../measure/statistics.ts";
-import { clearMargin, formatLimit, nearTieMargin } from "./precision.ts";
+import { drift, formatLimit, routing, rows as rowPolicy, selection } from "./policy.ts";
 import type { Allowances, Slack } from "./sample.ts";
-
-/** How much a healthy block can magnify an error in its input: in many rows together, in one, and a gain, which a gate squares. */
-const magnification = { shared: 3, alone: 16, gain: 2 };
-
-/** What a row is worth as evidence where its input, or its selection, differs. */
-const worths = { free: 1 / 4, swapped: 1 / 16 };
 
 /** Says which of a block's output differences are not the fault of its arithmetic. */
 export function outputAllowances(measure: BlockMeasure): Allowances {
   const { output, units, choices } = measure;
   const slack = inputSlack(measure, output);
-  const free = { slack, worth: slack && new Float32Array(output.error.length).fill(worths.free) };
+  const free = { slack, worth: slack && new Float32Array(output.error.length).fill(drift.worth) };
   if (!choices) return { units, ...free };
   const choiceOf = matchRows(output, choices);
   const { share, digests, margin, experts } = choices;
@@ -30,8 +24,8 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
     const untold = measure.facts.candidate?.routing === "assumed";
     const swapped = untold ? moved.map((_, row) => Number(output.position[row]! >= choices.picks)) : moved;
     if (!swapped.includes(1)) return free;
-    const worth = new Float32Array(swapped.length).fill(slack ? worths.free : 1);
-    for (let row = 0; row < worth.length; row++) if (swapped[row]) worth[row] = worths.swapped;
+    const worth = new Float32Array(swapped.length).fill(slack ? drift.worth : 1);
+    for (let row = 0; row < worth.length; row++) if (swapped[row]) worth[row] = selection.worth;
     return { worth, slack: withSwaps(slack ?? noSlack(output), choices, swapped) };
   }
 
@@ -44,7 +38,9 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
   for (let row = 0; row < moved.length; row++) {
     const own = (margin && choiceOf[row]! >= 0 && margin[choiceOf[row]!]) || 0;
     // The routing test sees only whole rows. Any other row is set aside only where its own margin explains it.
-    const isExplained = moved[row] ? row < output.wholeRows || own < clearMargin : hidden && own < nearTieMargin;
+    const isExplained = moved[row]
+      ? row < output.wholeRows || own < routing.clearMargin
+      : hidden && own < routing.nearTie;
     moved[row] = Number(isExplained && output.error[row]! > agreement);
   }
   return { units, ...free, setAside: moved, expertsOf: (row) => experts[choiceOf[row]!] };
@@ -61,19 +57,18 @@ function noSlack({ error: { length } }: RowErrors): Slack {
   return { shared: new Float32Array(length), alone: new Float32Array(length), gain: new Float32Array(length) };
 }
 
-/** Swapping m of k tokens moves a typical row by about √(2m)/k of a value's length. */
 export function swapError(picks: number, share: number): number {
-  return (4 * Math.sqrt(2 * Math.max(1, picks * share))) / picks;
+  return (selection.swap.shared * Math.sqrt(2 * Math.max(1, picks * share))) / picks;
 }
 
 /** In one row, a swapped token can weigh far more than in a typical one. */
 function withSwaps(slack: Slack, { share, picks }: Choices, moved: Uint8Array): Slack {
-  const shared = swapError(picks, Math.min(0.1, mean(share.filter((value) => value > 0))));
+  const shared = swapError(picks, Math.min(selection.swap.mostShare, mean(share.filter((value) => value > 0))));
   for (let row = 0; row < moved.length; row++) {
     if (!moved[row]) continue;
     slack.shared[row]! += shared;
-    slack.gain[row]! += shared / 4;
-    slack.alone[row]! += 32 / Math.sqrt(picks);
+    slack.gain[row]! += shared * rowPolicy.noiseInGain;
+    slack.alone[row]! += selection.swap.alone / Math.sqrt(picks);
   }
   return slack;
 }
@@ -99,9 +94,9 @@ export function inputSlack({ input, site }: BlockMeasure, rows: RowErrors): Slac
     worst.fill(Number.MAX_SAFE_INTEGER);
   }
   matchRows(rows, input).forEach((at, row) => {
-    slack.shared[row] = magnification.shared * (typical[at] ?? Infinity);
-    slack.gain[row] = (typical[at] ?? Infinity) + magnification.gain * Math.abs(input.gain[at] || 0);
-    const alone = magnification.alone * (worst[at] ?? Infinity);
+    slack.shared[row] = drift.magnification.shared * (typical[at] ?? Infinity);
+    slack.gain[row] = (typical[at] ?? Infinity) + drift.magnification.gain * Math.abs(input.gain[at] || 0);
+    const alone = drift.magnification.alone * (worst[at] ?? Infinity);
     // An input that far off is another input, and bounds nothing.
     slack.alone[row] = alone > 1 ? Math.max(alone, Number.MAX_SAFE_INTEGER) : alone;
   });

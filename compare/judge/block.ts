@@ -11,7 +11,7 @@ import { excuse, unseenSwaps, withSuspicion } from "./excuses.ts";
 import { freeInputProblem } from "./free-input.ts";
 import type { Overrides } from "./limits.ts";
 import { judgeOther } from "./others.ts";
-import { formatLimit } from "./precision.ts";
+import { formatLimit } from "./policy.ts";
 import type { JudgedCopies } from "./repeats.ts";
 import type { Sample } from "./sample.ts";
 import { weightProblem } from "./weights.ts";

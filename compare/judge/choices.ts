@@ -2,12 +2,11 @@ import { count, percent } from "../../harness/format.ts";
 import { firstRows, matchRows } from "../align/keys.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import type { Choices } from "../measure/choices.ts";
-import { mostSwapped } from "../measure/numbering.ts";
 import { keep, mean, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
 import type { ChoiceResult, Finding } from "../result.ts";
-import { fewestPeers, type Limits } from "./limits.ts";
-import { clearMargin } from "./precision.ts";
-import { mostRerouted, reroutedStretch, rerouting, withChance } from "./rerouting.ts";
+import type { Limits } from "./limits.ts";
+import { pooling, routing, selection } from "./policy.ts";
+import { reroutedStretch, rerouting, withChance } from "./rerouting.ts";
 import { distinctRows, judgedWhole, type Sample } from "./sample.ts";
 
 /** The share of picks that differed where all was well. */
@@ -28,9 +27,6 @@ export interface JudgedChoices {
   /** Why that evidence proves no fault. */
   doubt?: string;
 }
-
-/** Between these, nearby layers set the limit. Healthy ports keep 98% of a top 2,048, and most rows' experts. */
-const bounds = { routing: [0.05, mostRerouted], selection: [0.03, mostSwapped] } as const;
 
 /** The rows whose picks can be compared, those whose picks differ to some effect, and how much differs in all. */
 export function differingChoices(sample: Sample, choices: Choices) {
@@ -62,11 +58,15 @@ export function judgeChoices(
 ): JudgedChoices {
   const { kind, margin, share } = choices;
   const { choiceOf, open, moved, differing } = differingChoices(sample, choices);
-  const [least, most] = bounds[kind];
+  const { least, most } = { routing, selection }[kind];
   const rate = Math.max(
     least,
-    ...healthy.measured.map((value) => 2.5 * value),
-    healthy.isSteady ? 0 : healthy.peers.length < fewestPeers ? most : Math.min(most, 2.5 * median(healthy.peers)),
+    ...healthy.measured.map((value) => routing.headroom * value),
+    healthy.isSteady
+      ? 0
+      : healthy.peers.length < pooling.fewestLayers
+        ? most
+        : Math.min(most, routing.headroom * median(healthy.peers)),
   );
   const distinct = Math.max(1, distinctRows(sample, open));
   const limit = kind === "routing" ? withChance(rate, distinct) : rate;
@@ -95,7 +95,7 @@ export function judgeChoices(
     );
   const gross = kind === "selection" ? grossShare(share, limit) : 0;
   const clear = keep(moved, (row) =>
-    kind === "routing" ? (margin?.[choiceOf[row]!] ?? 0) >= clearMargin : share[choiceOf[row]!]! > gross,
+    kind === "routing" ? (margin?.[choiceOf[row]!] ?? 0) >= routing.clearMargin : share[choiceOf[row]!]! > gross,
   );
   if (clear.length > 0 && matters(clear)) {
     const source =
@@ -114,5 +114,6 @@ export function judgeChoices(
 
 /** Where many scores are tied at the cut, many rows differ by much. One row that stands out from those does not by chance. */
 function grossShare(share: Float32Array, limit: number): number {
-  return Math.max(2 * limit, Math.min(0.5, Math.max(mostSwapped, 4 * quantile(share, 0.95))));
+  const { limits, tail, most } = selection.gross;
+  return Math.max(limits * limit, Math.min(most, Math.max(selection.most, tail * quantile(share, 0.95))));
 }

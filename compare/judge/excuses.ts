@@ -5,6 +5,7 @@ import { swapError } from "./allowances.ts";
 import type { BlockCase } from "./block.ts";
 import type { Problem } from "./doubts.ts";
 import type { Limits } from "./limits.ts";
+import { selection } from "./policy.ts";
 
 /** A failure that missing evidence could explain is only a doubt. */
 export function excuse(problem: Problem | undefined, measure: BlockMeasure): Problem | undefined {
@@ -29,7 +30,11 @@ function missingEvidence({ patterns, evidence }: Problem, measure: BlockMeasure)
   const tiesUnknown = !choices || (facts.candidate?.routing === "assumed" && !choices.margin);
   if (site === "moe" && tiesUnknown && fewRows)
     return "which near-ties in routing could explain: the files hold no expert ids";
-  if (hiddenPicks && !patterns.includes("gain") && (fewRows || evidence!.value < swapError(hiddenPicks, 0.03)))
+  if (
+    hiddenPicks &&
+    !patterns.includes("gain") &&
+    (fewRows || evidence!.value < swapError(hiddenPicks, selection.least))
+  )
     return "which near-ties in the top-k could explain: the files name cache slots, not positions";
   return undefined;
 }

@@ -4,10 +4,8 @@ import type { RowErrors } from "../measure/row-errors.ts";
 import { largest, median, quantile } from "../measure/statistics.ts";
 import type { Problem } from "./doubts.ts";
 import type { Limits } from "./limits.ts";
+import { drift as policy } from "./policy.ts";
 import { apartFromGain, brokenRows } from "./tensor.ts";
-
-/** With fewer rows, drift can point them all one way. */
-const fewestRows = 4;
 
 /** What is wrong with an input that was not pinned, and is no drift. */
 export function freeInputProblem({ input }: BlockMeasure, limits: Limits): Problem | undefined {
@@ -22,7 +20,7 @@ export function freeInputProblem({ input }: BlockMeasure, limits: Limits): Probl
 
 /** Drift turns the rows that a norm puts out, and leaves their length. If all are scaled alike, the norm is wrong. */
 function scaled(input: RowErrors, limits: Limits): Problem | undefined {
-  if (input.gain.length < fewestRows) return undefined;
+  if (input.gain.length < policy.fewestRows) return undefined;
   const gain = median(input.gain);
   const drift = apartFromGain(median(input.error), gain);
   const least = gain > 0 ? quantile(input.gain, 0.1) : -quantile(input.gain, 0.9);

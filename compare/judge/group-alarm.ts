@@ -2,6 +2,7 @@ import { count } from "../../harness/format.ts";
 import type { Limit } from "../result.ts";
 import { outlyingGroups, type Signal } from "./groups.ts";
 import type { Limits } from "./limits.ts";
+import { rows as policy } from "./policy.ts";
 import { furthest, type Sample } from "./sample.ts";
 import type { Alarm } from "./tensor.ts";
 
@@ -33,12 +34,12 @@ export function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Al
     return found.strength > 0 ? found : undefined;
   };
   const errorSignal = () => {
-    const values = clipped(excess, typical.value / 4, row.value);
+    const values = clipped(excess, typical.value * policy.clip.error, row.value);
     for (let at = 0; at < values.length; at++) values[at] = Math.log(values[at]!);
     return { values, low: -Infinity, high: Math.log(typical.value), shown: sample.error };
   };
   const gainSignal = () => {
-    const cap = Math.max(row.value / 2, 2.5 * gainLimit.value);
+    const cap = Math.max(row.value / 2, policy.clip.gain * gainLimit.value);
     return { values: clipped(excessGain, -cap, cap), low: -gainLimit.value, high: gainLimit.value, shown: sample.gain };
   };
   const error = furthest(sample, excess) > typical.value ? strongest(typical, errorSignal(), Math.exp) : undefined;

@@ -3,7 +3,8 @@ import type { Tolerances } from "../../harness/config/capture.ts";
 import { count, percent } from "../../harness/format.ts";
 import { median } from "../measure/statistics.ts";
 import type { Limit } from "../result.ts";
-import { type Formats, formatLimit } from "./precision.ts";
+import { formatLimit, rows as policy, pooling } from "./policy.ts";
+import type { Formats } from "./precision.ts";
 import type { JudgedCopies } from "./repeats.ts";
 
 /** Everything that says how large a healthy difference of one tensor is. */
@@ -20,8 +21,8 @@ export interface Yardsticks {
   /** Whether it is known to be the output of attention. */
   isAttention?: boolean;
   controls: NoiseLevel[];
-  /** From the block's copies: what its rows' error is where nothing is wrong, and what it can be at most. */
-  copies?: Pick<JudgedCopies, "usual" | "most" | "response">;
+  /** From the block's copies: what its rows' error is where nothing is wrong. */
+  copies?: Pick<JudgedCopies, "usual" | "response">;
   /** Whether attention reads a cache that is coarser than its rows. */
   coarseCache?: boolean;
   /** Where there are no copies: the same tensor in nearby layers of this comparison. */
@@ -54,16 +55,7 @@ export interface Limits {
   fixed: boolean;
 }
 
-/** Healthy levels differ by up to this factor between layers, and between one healthy port and another. */
-const headroom = { typical: 3, worst: 4 };
-/** One row's limit is at least this many times a group's. */
-const rowFactor = { plain: 1.25, longTail: 2.5 };
-/** Kernels differ in how long their tail is. In most healthy blocks the worst row is under six times the worst tenth. */
-const tailFactor = 10;
-/** The tail falls off as a power, so about one healthy row in 10,000 is beyond even that. */
-const rareFactor = 2.5;
-/** Fewer cannot outvote a faulty one. */
-export const fewestPeers = 3;
+const { headroom, rowFactor, tailFactor } = policy;
 
 const highest = (limits: (Limit | undefined)[]) => limits.reduce((a, b) => (b && b.value > a!.value ? b : a))!;
 
@@ -92,7 +84,7 @@ export function deriveLimits(
   return {
     typical,
     row,
-    rareRow: Math.max(row.value, hasRareRows ? rareFactor * assumed.value : 0),
+    rareRow: Math.max(row.value, hasRareRows ? policy.rare.factor * assumed.value : 0),
     gain: formatLimit[yardsticks.formats.rows] / 2,
     safe: safe.value,
     fixed: false,
@@ -121,37 +113,37 @@ function safeLimit(level: keyof NoiseLevel, { formats, rounding, nearbyRounding,
 function controlLimit(level: keyof NoiseLevel, controls: NoiseLevel[]): Limit {
   const ceiling = (level === "typical" ? 1 : rowFactor.longTail) * formatLimit["8-bit"];
   // A row beyond that took other experts or tokens, which says nothing of the arithmetic.
-  const levels = controls.map((control) => control[level]).filter((value) => value <= rareFactor * ceiling);
+  const levels = controls.map((control) => control[level]).filter((value) => value <= policy.rare.factor * ceiling);
   const noise = Math.max(0, ...levels);
   const limit = multiple(level, noise, `from ${count(controls.length, "control")}`);
-  const most = Math.max(ceiling, 1.5 * noise);
+  const most = Math.max(ceiling, policy.pastCeiling * noise);
   if (limit.value <= most) return limit;
-  return { value: most, source: `what 8-bit kernels explain, or 1.5 × the controls' ${percent(noise)}` };
+  return {
+    value: most,
+    source: `what 8-bit kernels explain, or ${policy.pastCeiling} × the controls' ${percent(noise)}`,
+  };
 }
 
 /** Kernels in a coarser format allow more, but only as much as the block's copies, or else its peers, show that they need. */
 function coarseLimit(level: keyof NoiseLevel, yardsticks: Yardsticks): Limit | undefined {
   const { formats, rounding, nearbyRounding, peers, freePeers = [], own, tail, copies } = yardsticks;
   if (formats.kernels === formats.rows) return undefined;
-  const factor = level === "typical" ? 1 : rowFactor.longTail;
   if (copies) {
-    const { most } = copies;
     // Other chunks move rows between reading the cache and not, which the short copies cannot show.
     const usual = Math.max(copies.usual, yardsticks.coarseCache ? copies.response / headroom.typical : 0);
-    const apart = multiple(level, usual, "the noise of its copies");
-    return apart.value < factor * most
-      ? apart
-      : { value: factor * most, source: `what ${formats.kernels} kernels explain` };
+    const times = policy.overCopies[level === "worst" ? "row" : tail === undefined ? "group" : "attentionGroup"];
+    return { value: times * usual, source: `${times} × ${percent(usual)}, the noise of its copies` };
   }
+  const factor = level === "typical" ? 1 : rowFactor.longTail;
   const ceiling = { value: factor * formatLimit[formats.kernels], source: `what ${formats.kernels} kernels explain` };
   const usualRounding = median(nearbyRounding.map(({ typical }) => typical));
   const sensitivity = rounding && usualRounding > 0 ? Math.max(1, rounding.typical / usualRounding) : 1;
   // With no softmax, a worst row far beyond the usual one is a fault that the layers share.
   const healthyPart = (peer: NoiseLevel) =>
     tail === undefined ? Math.min(peer[level], headroom.typical * peer.typical) : peer[level];
-  const mostNoise = freePeers.length >= fewestPeers ? median(freePeers) : Infinity;
+  const mostNoise = freePeers.length >= pooling.fewestLayers ? median(freePeers) : Infinity;
   const needed =
-    peers.length >= fewestPeers
+    peers.length >= pooling.fewestLayers
       ? multiple(level, median(peers.map(healthyPart)) * sensitivity, "as in nearby layers")
       : mostNoise < own.typical
         ? multiple(level, mostNoise, "the whole error of nearby layers")

@@ -1,5 +1,5 @@
 import { rowsWhere } from "../measure/statistics.ts";
-import { copies as policy } from "./policy.ts";
+import { copies, pooling } from "./policy.ts";
 
 /** One layer's repeating error, its standard error and its noise. All are squares, with its limit's square as 1. */
 export interface Reading {
@@ -17,14 +17,13 @@ export function pool(readings: Reading[]): { value: number; reach: number } {
     sum += weight * value;
     squares += (weight * scatter) ** 2;
   }
-  return { value: sum / weights, reach: 1 + (policy.standardErrors * Math.sqrt(squares)) / weights };
+  return { value: sum / weights, reach: 1 + (copies.standardErrors * Math.sqrt(squares)) / weights };
 }
 
 /** The layers, in order of depth, that share a fault which none of them may show alone. */
 export function blamedAmong(readings: Reading[]): number[] {
-  // One gross fault must not carry its neighbours.
-  const clipped = readings.map((own) => ({ ...own, value: Math.min(own.value, 2 + 2 * own.scatter) }));
-  const ends = rowsWhere(clipped.length, (at) => at <= clipped.length - policy.fewestPooled);
+  const clipped = readings.map((own) => ({ ...own, value: Math.min(own.value, pooling.clip + 2 * own.scatter) }));
+  const ends = rowsWhere(clipped.length, (at) => at <= clipped.length - pooling.fewestLayers);
   const isFaulty = (some: Reading[]) => {
     const { value, reach } = pool(some);
     return value > reach;
@@ -33,8 +32,9 @@ export function blamedAmong(readings: Reading[]): number[] {
   if (!ends.some((cut) => isFaulty(clipped.slice(cut)) || isFaulty(clipped.slice(0, clipped.length - cut)))) return [];
 
   // For each layer, the evidence that it has the fault. A noisy layer gives little either way.
+  const { even, score, acquittal } = pooling;
   const scores = readings.map(({ value, scatter }) =>
-    Math.max(-3, Math.min(2, (value - 0.5) / Math.hypot(scatter, 0.25))),
+    Math.max(score.least, Math.min(score.most, (value - even.reading) / Math.hypot(scatter, even.scatter))),
   );
   let best = { score: 0, from: 0, to: 0 };
   for (let from = 0; from < scores.length; from++)
@@ -42,8 +42,8 @@ export function blamedAmong(readings: Reading[]): number[] {
       sum += scores[to - 1]!;
       // A kernel that serves most layers is likely to serve the first and last too.
       const bonus =
-        2 * (to - from) > scores.length ? policy.sharedByAll * (Number(from === 0) + Number(to === scores.length)) : 0;
+        2 * (to - from) > scores.length ? acquittal * (Number(from === 0) + Number(to === scores.length)) : 0;
       if (sum + bonus > best.score) best = { score: sum + bonus, from, to };
     }
-  return [...scores.keys()].slice(best.from, best.to).filter((at) => scores[at]! > -policy.sharedByAll);
+  return [...scores.keys()].slice(best.from, best.to).filter((at) => scores[at]! > -acquittal);
 }

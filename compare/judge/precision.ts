@@ -1,31 +1,7 @@
 import { sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId, Run, Site } from "../../goldens/run/run.ts";
 import type { Precision } from "../../goldens/stored/manifest.ts";
-
-/** The largest relative error of one rounding. */
-export const roundoff: Record<Precision, number> = {
-  float32: 2 ** -24,
-  float16: 2 ** -11,
-  bfloat16: 2 ** -8,
-  "8-bit": 2 ** -4,
-  "4-bit": 2 ** -2,
-};
-
-/** The typical error that a block's few roundings, on two sides, can add up to. */
-export const formatLimit: Record<Precision, number> = {
-  // TF32 matrix products, and the float16 of sketches, are far coarser than float32 itself.
-  float32: 2 * roundoff.float16,
-  float16: 8 * roundoff.float16,
-  bfloat16: 4 * roundoff.bfloat16,
-  "8-bit": 2 * roundoff["8-bit"],
-  "4-bit": 1.25 * roundoff["4-bit"],
-};
-
-/** A row whose routing a smaller nudge of its logits can change is a near-tie. */
-export const nearTieMargin = 2 * roundoff.bfloat16;
-
-/** No rounding of logits or scores crosses a margin this wide. */
-export const clearMargin = 4 * nearTieMargin;
+import { roundoff } from "./policy.ts";
 
 export interface Formats {
   /** What rows are held in between kernels. */

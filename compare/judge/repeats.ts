@@ -5,7 +5,7 @@ import { groupBy } from "../../harness/group.ts";
 import type { CopyMeasure, Split } from "../measure/copies.ts";
 import type { CopyResult, Limit } from "../result.ts";
 import type { Problem } from "./doubts.ts";
-import { copies as policy } from "./policy.ts";
+import { copies as policy, pooling } from "./policy.ts";
 import { blamedAmong, pool, type Reading } from "./pool.ts";
 
 export interface CopiedBlock extends BlockId, CopyMeasure {
@@ -22,8 +22,6 @@ export interface JudgedCopies {
   problem?: Problem;
   /** The error that its rows have in a run with no fault: its noise, and what may repeat. */
   usual: number;
-  /** The most that this can be in its formats. */
-  most: number;
   response: number;
 }
 
@@ -40,7 +38,7 @@ export function judgeCopies(blocks: CopiedBlock[]): Map<string, JudgedCopies> {
   for (const kind of groupBy(blocks, ({ site }) => site).values())
     for (const phase of phases) {
       const alike = kind.filter((block) => block.phases[phase]);
-      if (alike.length < policy.fewestPooled) continue;
+      if (alike.length < pooling.fewestLayers) continue;
       const readings = alike.map((block) => readingOf(block.phases[phase]!, block.limit));
       const shared = blamedAmong(readings);
       for (const at of shared)
@@ -71,45 +69,50 @@ function floorOf({ scatter, noise }: Split, limit: Limit): number {
   return root(limit.value ** 2 + policy.noiseThatRepeats ** 2 * noise + unsure);
 }
 
-function judgeAlone({ phases: splits, limit, noiseLimit, broken, response }: CopiedBlock): JudgedCopies {
+function judgeAlone(block: CopiedBlock): JudgedCopies {
+  const { phases: splits, limit, noiseLimit, broken, response } = block;
   const all = phases.flatMap((phase) => (splits[phase] ? [{ phase, ...splits[phase] }] : []));
   const over = all.find((split) => root(split.repeating) > floorOf(split, limit));
+  const noisy = all.find(({ noise }) => root(noise) > noiseLimit);
+  const problems: (Problem | false | undefined)[] = [
+    broken > 0 && {
+      verdict: "fail",
+      message: `NaN or infinity in ${count(broken, "row")} of its copies`,
+      patterns: ["nan"],
+    },
+    over &&
+      repeats(over.phase, {
+        measure: `repeating error of ${over.rows} ${rowsOf(over.phase)}`,
+        value: root(over.repeating),
+        limit,
+      }),
+    noisy && tooNoisy(noisy.phase, root(noisy.noise), { value: noiseLimit, source: "what 8-bit kernels explain" }),
+  ];
   const shown = over ?? all[0]!;
-  const problem: Problem | undefined =
-    broken > 0
-      ? { verdict: "fail", message: `NaN or infinity in ${count(broken, "row")} of its copies`, patterns: ["nan"] }
-      : over && {
-          verdict: "fail",
-          message: `an error that repeats in the ${rowsOf(over.phase)} of every copy, as rounding does not`,
-          patterns: over.phase === "decode" ? ["repeats", "phase"] : ["repeats"],
-          evidence: {
-            measure: `repeating error of ${over.rows} ${rowsOf(over.phase)}`,
-            value: root(over.repeating),
-            limit,
-          },
-        };
+  // Neither part counts beyond its own limit.
+  const healthy = ({ noise, repeating }: Split) =>
+    Math.hypot(Math.min(root(noise), noiseLimit), Math.min(root(repeating), limit.value));
   return {
     result: { repeating: root(shown.repeating), noise: root(shown.noise), limit, floor: floorOf(shown, limit) },
-    problem,
-    usual: Math.max(
-      ...all.map(({ noise, repeating }) => root(noise + Math.min(Math.max(0, repeating), limit.value ** 2))),
-    ),
-    most: Math.hypot(noiseLimit, limit.value),
+    problem: problems.find(Boolean) || undefined,
+    usual: Math.max(...all.map(healthy)),
     response,
   };
 }
 
+function repeats(phase: Phase, evidence: Problem["evidence"]): Problem {
+  const message = `an error that repeats in the ${rowsOf(phase)} of every copy, as rounding does not`;
+  return { verdict: "fail", message, patterns: phase === "decode" ? ["repeats", "phase"] : ["repeats"], evidence };
+}
+
+function tooNoisy(phase: Phase, value: number, limit: Limit): Problem {
+  const message = `lost precision: the ${rowsOf(phase)} of its copies are too noisy`;
+  return { verdict: "fail", message, patterns: ["lost-precision"], evidence: { measure: "noise", value, limit } };
+}
+
 function sharedProblem({ limit }: CopiedBlock, phase: Phase, readings: Reading[]): Problem {
-  return {
-    verdict: "fail",
-    message: `an error that repeats in the ${rowsOf(phase)} of every copy, as rounding does not`,
-    patterns: phase === "decode" ? ["repeats", "phase"] : ["repeats"],
-    evidence: {
-      measure: `repeating error of ${count(readings.length, "layer")} together`,
-      value: limit.value * root(pool(readings).value),
-      limit,
-    },
-  };
+  const measure = `repeating error of ${count(readings.length, "layer")} together`;
+  return repeats(phase, { measure, value: limit.value * root(pool(readings).value), limit });
 }
 
 /** The layers of a kind share their kernels, so their noise is in step with their response to the dither. */
@@ -118,11 +121,7 @@ function lostPrecision(block: CopiedBlock, phase: Phase, alike: CopiedBlock[]): 
   const usual = alike.map(share).sort((a, b) => a - b)[alike.length >> 1]!;
   const value = root(block.phases[phase]!.noise);
   const limit = Math.max(policy.unlikeOthers * usual * block.response, block.plainNoise);
-  if (!(value > limit)) return undefined;
-  return {
-    verdict: "fail",
-    message: `lost precision: its ${rowsOf(phase)} are far noisier than those of the other layers`,
-    patterns: ["lost-precision"],
-    evidence: { measure: "noise", value, limit: { value: limit, source: "what the other layers' noise explains" } },
-  };
+  return value > limit
+    ? tooNoisy(phase, value, { value: limit, source: "what the other layers' noise explains" })
+    : undefined;
 }

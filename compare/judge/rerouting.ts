@@ -2,23 +2,12 @@ import { groupBy } from "../../harness/group.ts";
 import type { Choices } from "../measure/choices.ts";
 import { keep, largest, mean, median, pick, rowsWhere } from "../measure/statistics.ts";
 import type { HealthyChoices, JudgedChoices } from "./choices.ts";
-import { fewestPeers } from "./limits.ts";
+import { pooling, routing } from "./policy.ts";
 import { distinctRows, isDecode, type Sample } from "./sample.ts";
-
-/** The largest share of rows that near-ties send to other experts, even among 256 of them. */
-export const mostRerouted = 0.3;
-/** Scores that move by a share `e` reroute at most about this many times `e` of the rows. */
-const tieDensity = 100;
-/** Weights that agree this well went through the same roundings. */
-const sameWithin = 1e-4;
-
-const stretchRows = 64;
-/** Fewer inputs can be rerouted together by chance. */
-const fewestRaced = 8;
 
 /** The share of so many rows that is still likely, where each has this chance. */
 export function withChance(rate: number, rows: number): number {
-  const share = rate + 4 * Math.sqrt(rate / rows) + 2 / rows;
+  const share = rate + routing.chance.deviations * Math.sqrt(rate / rows) + routing.chance.rows / rows;
   // Among a handful of rows that exceeds 1, although all of them may be far from likely.
   return rate ** rows < 1e-3 ? Math.min(share, 1 - 0.5 / rows) : share;
 }
@@ -40,13 +29,13 @@ export function rerouting(routed: Routed, healthy: HealthyChoices): Objection | 
 /** Near-ties are spread over all positions. A race reroutes most rows of one engine step, which may all be sketched. */
 export function reroutedStretch(sample: Sample, rate: number): Omit<JudgedChoices, "result"> | undefined {
   const { judged, error, nonFinite, position } = sample;
-  if (error.length - judged.length < fewestRaced) return undefined;
+  if (error.length - judged.length < routing.race.fewestInputs) return undefined;
   const isJudged = new Uint8Array(error.length);
   for (const row of judged) isJudged[row] = 1;
   const open = rowsWhere(error.length, (row) => !nonFinite[row]);
   for (const own of groupBy(
     open,
-    (row) => sample.case[row]! * 2 ** 25 + Math.floor(position[row]! / stretchRows),
+    (row) => sample.case[row]! * 2 ** 25 + Math.floor(position[row]! / routing.race.positions),
   ).values()) {
     const rows = Int32Array.from(own);
     const [inputs, moved] = [
@@ -56,8 +45,8 @@ export function reroutedStretch(sample: Sample, rate: number): Omit<JudgedChoice
         keep(rows, (row) => !isJudged[row]),
       ),
     ];
-    const limit = { value: withChance(2 * rate, inputs), source: "what near-ties explain" };
-    if (moved < fewestRaced || moved / inputs <= limit.value) continue;
+    const limit = { value: withChance(routing.race.factor * rate, inputs), source: "what near-ties explain" };
+    if (moved < routing.race.fewestInputs || moved / inputs <= limit.value) continue;
     const evidence = { measure: `rows with other experts, of ${rows.length} in a row`, value: moved / inputs, limit };
     return { evidence, open, moved: keep(open, (row) => !isJudged[row]) };
   }
@@ -72,21 +61,26 @@ function inDecode({ sample, open, moved }: Routed): Objection | undefined {
       keep(rows, (row) => isDecode(sample, row)),
     );
   const rows = decoded(open);
-  const [value, allowed] = [decoded(moved) / rows, withChance(mostRerouted, rows)];
+  const [value, allowed] = [decoded(moved) / rows, withChance(routing.most, rows)];
   if (!(value > allowed)) return undefined;
   const limit = { value: allowed, source: "what near-ties explain" };
   return { evidence: { measure: "decode rows with other experts", value, limit } };
 }
 
-/** Layers differ in how close their scores lie, but not by so much. */
 function unlikePeers({ sample, open, moved }: Routed, { peers, measured }: HealthyChoices): Objection | undefined {
   const rows = distinctRows(sample, open);
   const [value, allowed] = [
     distinctRows(sample, moved) / rows,
-    withChance(Math.max(0.01, 5 * largest([...peers, ...measured])), rows),
+    withChance(
+      Math.max(routing.unlikePeers.least, routing.unlikePeers.factor * largest([...peers, ...measured])),
+      rows,
+    ),
   ];
-  if (peers.length < fewestPeers || value <= allowed) return undefined;
-  const limit = { value: allowed, source: "5 × the most in nearby layers and healthy runs, and chance" };
+  if (peers.length < pooling.fewestLayers || value <= allowed) return undefined;
+  const limit = {
+    value: allowed,
+    source: `${routing.unlikePeers.factor} × the most in nearby layers and healthy runs, and chance`,
+  };
   return { evidence: { measure: "rows with other experts", value, limit } };
 }
 
@@ -103,13 +97,13 @@ function despiteEqualScores(
   const value =
     distinctRows(
       sample,
-      keep(moved, (row) => Math.min(weightError[choiceOf[row]!]!, margin?.[choiceOf[row]!] ?? 1) > sameWithin),
+      keep(moved, (row) => Math.min(weightError[choiceOf[row]!]!, margin?.[choiceOf[row]!] ?? 1) > routing.sameWeights),
     ) / rows;
-  const rate = tieDensity * mean(pick(weightError, stayed));
-  // So few rows may not show a rare rounding, so a fault must stand out from one in 200.
-  const allowed = withChance(Math.max(rate, 0.005), rows);
+  const rate = routing.tieDensity * mean(pick(weightError, stayed));
+  const allowed = withChance(Math.max(rate, routing.despiteScores.least), rows);
   if (value === 0 || (value <= allowed && rate * rows > 0.01)) return undefined;
-  const isFault = value > allowed && peers.length >= fewestPeers && 4 * median(peers) < value;
+  const isFault =
+    value > allowed && peers.length >= pooling.fewestLayers && routing.despiteScores.peers * median(peers) < value;
   const limit = { value: value > allowed ? allowed : rate, source: "from how well the other rows' weights agree" };
   return {
     evidence: { measure: "rows with other experts", value, limit },

@@ -1,18 +1,13 @@
 import type { Run, Site } from "../../goldens/run/run.ts";
 import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
-import { formatLimit, formatsOf } from "./precision.ts";
-
-/**
- * In a bfloat16 golden, shaking a block's input also shakes every rounding inside it. In a finer golden it stands for
- * the first rounding alone, and moves the typical and the worst row this many times less.
- */
-const innerRoundings: NoiseLevel = { typical: 3, worst: 6 };
+import { formatLimit, rows as policy } from "./policy.ts";
+import { formatsOf } from "./precision.ts";
 
 /** The golden's response to one bfloat16 rounding, scaled to the format that these two runs hold their rows in. */
 export function roundingNoise(golden: Run, candidate: Run): Noise | undefined {
   const { rounding } = golden.manifest ?? {};
   const { rows } = formatsOf([golden, candidate]);
-  const inner = formatsOf([golden]).rows === "bfloat16" ? { typical: 1, worst: 1 } : innerRoundings;
+  const inner = formatsOf([golden]).rows === "bfloat16" ? { typical: 1, worst: 1 } : policy.innerRoundings;
   const finer = formatLimit[rows] / formatLimit.bfloat16;
   const scaled = (level: NoiseLevel | undefined) =>
     level && { typical: level.typical * inner.typical * finer, worst: level.worst * inner.worst * finer };

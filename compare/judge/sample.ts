@@ -3,6 +3,7 @@ import type { CasePair } from "../align/cases.ts";
 import { lookUpRows } from "../align/keys.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
 import { countFlagged, keep, largest, median, pick, quantile, quantileAt, worstRow } from "../measure/statistics.ts";
+import { rows as policy } from "./policy.ts";
 
 /** One tensor's rows, with what is known of each that bears on judging it. */
 export interface Sample extends RowErrors {
@@ -75,8 +76,7 @@ function beyond(values: Float32Array, slack: Float32Array): Float32Array {
 }
 
 function aloneExcess({ error, gain, size, wholeRows, projections }: RowErrors, slack?: Float32Array): Float32Array {
-  // Among a million sketched rows, some estimate is far above the truth.
-  const sure = 1 / (1 + 4 / projections);
+  const sure = 1 / (1 + policy.sketchExcess / projections);
   const excess = error.slice();
   for (let row = wholeRows; row < excess.length; row++)
     excess[row] = Math.max(sure * error[row]!, Math.abs(gain[row]!));
@@ -102,7 +102,7 @@ export function levelOf(sample: Sample): NoiseLevel {
   return { typical: quantileAt(sample.excess, sample.judged, 0.5), worst: furthest(sample, sample.aloneExcess) };
 }
 
-/** Prefill may not read an 8-bit cache at all, so its rounding can show in decode rows alone. That counts up to `most`. */
+/** The level, with that of decode rows counted up to `most`. */
 export function levelWithCache(sample: Sample, most: number): NoiseLevel {
   const { typical, worst } = levelOf(sample);
   if (worst <= typical || typical >= most) return { typical, worst };

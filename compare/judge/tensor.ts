@@ -3,6 +3,7 @@ import { countFlagged, keep, quantileAt, rowsWhere, worstRow } from "../measure/
 import type { Finding, TensorResult } from "../result.ts";
 import { groupAlarm, groupLimit } from "./group-alarm.ts";
 import type { Limits } from "./limits.ts";
+import { rows as policy } from "./policy.ts";
 import { distinctRows, furthest, type Sample, worstTenth } from "./sample.ts";
 
 /** The test that a tensor failed. */
@@ -60,8 +61,9 @@ export function apartFromGain(error: number, gain: number): number {
 /** A gain shows far below the noise, since noise hardly changes a row's length. */
 function sharedGainLimit({ error, gain }: Record<"error" | "gain", number>, limits: Limits, gainNoise = 0): number {
   const noise = apartFromGain(error, gain);
-  // Rounded weights are the same for every row, so a part of the noise does not average out.
-  return limits.gain + Math.max(noise / 4, Math.min(gainNoise, 1.5 * noise)) + noise ** 2;
+  return (
+    limits.gain + Math.max(noise * policy.noiseInGain, Math.min(gainNoise, policy.gainScatter * noise)) + noise ** 2
+  );
 }
 
 export function brokenRows({ nonFinite }: Pick<Sample, "nonFinite">): Int32Array {
@@ -78,7 +80,7 @@ function tailAlarm(sample: Sample, { typical, row, fixed }: Limits): Alarm | und
   const limit = Math.sqrt(typical.value * row.value);
   if (fixed || furthest(sample, sample.aloneExcess) <= limit) return undefined;
   const value = worstTenth(sample);
-  if (value <= limit || distinctRows(sample, sample.judged) < 20) return undefined;
+  if (value <= limit || distinctRows(sample, sample.judged) < policy.fewestForTail) return undefined;
   return {
     test: "error",
     evidence: { measure: "error of the worst tenth", value, limit: { ...typical, value: limit } },
@@ -93,17 +95,20 @@ function rowAlarm(sample: Sample, { row: limit, rareRow, fixed }: Limits): Alarm
   // Among few rows none is rare, and a row that is only scaled was not turned by a softmax.
   const over = measure[worst]! <= rareRow ? keep(judged, (row) => measure[row]! > limit.value) : undefined;
   const rows = distinctRows(sample, judged);
-  const areRare = over && distinctRows(sample, over) <= Math.max(Math.min(2, rows / 100), rows / 2000);
-  if (areRare && over.every((row) => Math.abs(gain[row]!) < 0.9 * error[row]!)) return undefined;
+  const { rare, onlyScaled } = policy;
+  const areRare =
+    over && distinctRows(sample, over) <= Math.max(Math.min(rare.rows, rows * rare.amongFew), rows * rare.amongMany);
+  if (areRare && over.every((row) => Math.abs(gain[row]!) < onlyScaled * error[row]!)) return undefined;
   return { test: "row", evidence: { measure: "worst row's error", value: error[worst]!, limit } };
 }
 
 function columnAlarm(sample: Sample, { row, fixed }: Limits): Alarm | undefined {
   if (fixed || sample.excess !== sample.error) return undefined;
   const { worst: value = 0, usual = 0 } = sample.columns ?? {};
-  if (value <= 2 * row.value || value <= 8 * usual) return undefined;
+  const limit = { ...row, value: policy.column.rowLimits * row.value };
+  if (value <= limit.value || value <= policy.column.medians * usual) return undefined;
   return {
     test: "columns",
-    evidence: { measure: "worst column's error", value, limit: { ...row, value: 2 * row.value } },
+    evidence: { measure: "worst column's error", value, limit },
   };
 }

@@ -2,10 +2,7 @@ import type { BlockMeasure } from "../measure/block.ts";
 import { largest } from "../measure/statistics.ts";
 import type { Problem } from "./doubts.ts";
 import type { Limits } from "./limits.ts";
-import { formatLimit } from "./precision.ts";
-
-/** A softmax magnifies the rounding of a router's logits, so its weights may be this many times further off than a row. */
-const magnification = 3;
+import { formatLimit, routing } from "./policy.ts";
 
 /** Routing weights that are far off although their rows' output is not: one of the two is not what the block computed. */
 export function weightProblem({ choices, facts }: BlockMeasure, limits: Limits): Problem | undefined {
@@ -16,7 +13,10 @@ export function weightProblem({ choices, facts }: BlockMeasure, limits: Limits):
   const value = largest(errors.map((error, row) => (share![row] === 0 ? error : 0)));
   const limit = isExact
     ? limits.row
-    : { value: Math.max(magnification * limits.row.value, formatLimit["8-bit"]), source: "what rounding explains" };
+    : {
+        value: Math.max(routing.weightFactor * limits.row.value, formatLimit["8-bit"]),
+        source: "what rounding explains",
+      };
   if (value <= limit.value) return undefined;
   return {
     verdict: isExact ? "fail" : "inconclusive",

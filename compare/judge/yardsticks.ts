@@ -8,7 +8,8 @@ import { inputSlack, outputAllowances } from "./allowances.ts";
 import type { BlockCase } from "./block.ts";
 import { differingChoices } from "./choices.ts";
 import type { TensorCase } from "./examine.ts";
-import { formatsOf, hasCoarseCache, roundoff } from "./precision.ts";
+import { rows as policy, pooling } from "./policy.ts";
+import { formatsOf, hasCoarseCache } from "./precision.ts";
 import type { JudgedCopies } from "./repeats.ts";
 import { levelOf, levelWithCache, type Sample, toSample, withoutPadding, worstTenth } from "./sample.ts";
 
@@ -40,10 +41,6 @@ export interface Calibration {
   copies: Map<string, JudgedCopies>;
 }
 
-const peerCount = 8;
-/** The limit that this makes is one 8-bit rounding. */
-const cacheNoise = roundoff["8-bit"] / 3;
-
 export function sampleBlock(measure: BlockMeasure, cases: CasePair[], runs: Run[], exact: boolean): SampledBlock {
   const { layer, site, choices } = measure;
   const allowances = outputAllowances(measure);
@@ -62,7 +59,7 @@ export function sampleBlock(measure: BlockMeasure, cases: CasePair[], runs: Run[
   const levels = {
     layer,
     site,
-    output: site === "attn" && hasCoarseCache(runs) ? levelWithCache(output, cacheNoise) : levelOf(output),
+    output: site === "attn" && hasCoarseCache(runs) ? levelWithCache(output, policy.cacheNoise) : levelOf(output),
     arrival: arrival && levelOf(arrival),
     choices: choices && differingChoices(output, choices).differing,
   };
@@ -75,7 +72,7 @@ export function peersOf<Id extends BlockId>(block: BlockId, all: Id[]): Id[] {
   return all
     .filter(({ layer, site }) => site === block.site && layer !== block.layer)
     .sort((a, b) => distance(a) - distance(b))
-    .slice(0, peerCount);
+    .slice(0, pooling.peers);
 }
 
 export function asPeer({ measure, output, others, levels }: SampledBlock): Peer | undefined {
@@ -103,7 +100,7 @@ export function makeCase(block: SampledBlock, peers: Peer[], calibration: Calibr
       rounding: shaken?.[name],
       nearbyRounding: nearby.flatMap((other) => other[name] ?? []),
       // The residual stream is rounded again at every block.
-      depth: name === "arrival" ? Math.max(1, measure.layer / 16) : 1,
+      depth: name === "arrival" ? Math.max(1, measure.layer / policy.deepFrom) : 1,
       ...(name === "output" && measure.site === "attn" && { isAttention: true, tail: worstTenth(sample) }),
       ...(name === "output" && { copies, coarseCache: measure.site === "attn" && hasCoarseCache(runs) }),
       controls: healthy.flatMap((control) => control[name] ?? []),

@@ -4,6 +4,7 @@ import type { Copies } from "../../goldens/stored/manifest.ts";
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
 import { readValues } from "../../goldens/tensor/values.ts";
 import { GoldensError } from "../../harness/errors.ts";
+import { copies as policy } from "../judge/policy.ts";
 import { mean, median } from "./statistics.ts";
 
 /** How some rows differ in all copies. The first three are squares of errors, so that they add up. */
@@ -24,9 +25,6 @@ export interface CopyMeasure {
   /** The rows, of all copies, that are not finite in the candidate alone. */
   broken: number;
 }
-
-/** A row that went to other experts or tokens counts as one with so many times the usual error. */
-const clip = 4;
 
 /** Nothing, unless both blocks hold copies from the same banks. */
 export async function measureCopies(golden: Block, candidate: Block, plan?: Copies): Promise<CopyMeasure | undefined> {
@@ -76,7 +74,7 @@ interface Differences {
 }
 
 function split({ differences, errors, count, rows, width }: Differences, from: number, to: number): Split {
-  const most = clip * median(errors.filter((_, row) => row % rows >= from && row % rows < to));
+  const most = policy.clip * median(errors.filter((_, row) => row % rows >= from && row % rows < to));
   // Per copy, its products with all other copies.
   const withOthers = new Float64Array(count);
   const [total, weights] = [new Float64Array(width), new Float64Array(count)];

@@ -1,12 +1,11 @@
 import { viewInts } from "../../goldens/tensor/values.ts";
 import type { Aligned } from "../align/rows.ts";
+import { selection } from "../judge/policy.ts";
 import type { TensorPair } from "../kernel/measure-rows.ts";
 import { pickRows } from "./columns.ts";
 import { largest, mean, rowsWhere } from "./statistics.ts";
 
 const [rowsToRead, smallestPage] = [32, 8];
-/** No healthy indexer disagrees with another on more of its picks. */
-export const mostSwapped = 0.2;
 
 /**
  * Whether two selections cannot be held against each other, because they name cache slots and the pages lie elsewhere.
@@ -18,7 +17,7 @@ export async function areRenumbered(
   picks: number,
 ): Promise<boolean> {
   const keepingAll = rowsWhere(share.length, (row) => position[row]! < picks);
-  if (keepingAll.length > 0 ? keepingAll.every((row) => share[row] === 0) : mean(share) <= mostSwapped) return false;
+  if (keepingAll.length > 0 ? keepingAll.every((row) => share[row] === 0) : mean(share) <= selection.most) return false;
   const step = Math.ceil(share.length / rowsToRead);
   const rows = rowsWhere(share.length, (row) => row % step === 0);
   const sampled = pickRows(pairs, rows);

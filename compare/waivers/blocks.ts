@@ -31,11 +31,10 @@ export async function judgeWithWaivers(
   const applied: Applied = { input: [], output: [] };
   for (const part of ["input", "output"] as const) {
     const failure = first.findings.find(({ verdict, block }) => verdict === "fail" && block?.part === part);
-    const tensor = part === "input" ? block.arrival : block.output;
     if (!failure) continue;
     const made = new Map<BlockWaiver, Claim>();
     for (const waiver of waivers.filter((waiver) => waiver.part === part)) {
-      const own = await tryWaiver(waiver, failure, tensor, options);
+      const own = await tryWaiver(waiver, failure, block, options);
       if (own) made.set(waiver, own);
     }
     const valid = [...made.keys()].filter((waiver) => made.get(waiver)!.state === "applied");
@@ -96,9 +95,10 @@ async function thoseNeeded(
 async function tryWaiver(
   waiver: BlockWaiver,
   failure: Finding,
-  tensor: TensorCase | undefined,
+  block: BlockCase,
   overrides: Overrides,
 ): Promise<Claim | undefined> {
+  const tensor = waiver.part === "input" ? block.arrival : block.output;
   if (!tensor) return refusal(waiver, "an input that is not pinned");
   const fault = Object.entries(unwaivable).find(([pattern]) => failure.patterns.some((own) => own === pattern));
   if (fault) return refusal(waiver, fault[1]);
@@ -106,7 +106,7 @@ async function tryWaiver(
   const rows = sample.judged.filter((row) => coversRow(waiver, sample, row));
   const { problem } = await examine({ ...tensor, judged: narrowed(sample, rows) }, overrides);
   // What only the copies show has no rows of its own, so it takes a waiver of the whole block.
-  const coversCopies = failure.patterns.includes("repeats") && rows.length === sample.judged.length;
+  const coversCopies = block.copies?.problem?.message === failure.message && rows.length === sample.judged.length;
   if (problem?.verdict !== "fail" && !coversCopies) return undefined;
   const finding = { ...failure, place: failure.place + rowsOf(waiver) };
   return claim(waiver, largest(pick(sample.error, rows)), [finding]);

@@ -43,9 +43,9 @@ test("noise does not repeat, whatever its size, and a fault's size is found amid
 describe("amid 8-bit noise", () => {
   test("a healthy port passes, and an error of the size that it rules out fails", async () => {
     const healthy = await judge({});
-    const { alone, shared } = healthy.coverage.smallestError;
+    const { alone, shared } = healthy.coverage.smallestError[1];
     expect([healthy.verdict, alone < 0.02, shared < alone]).toEqual(["pass", true, true]);
-    expect(renderComparison(healthy)).toMatch(/would fail from 1\.\d% in any one block, and from 1\.\d% in all/);
+    expect(renderComparison(healthy)).toMatch(/would fail from 1\.\d% in one attention block \(1\.\d% in all\)/);
     expect(blamed(await judge({ edit: off(1.15 * alone, inMoe(5)) }))).toEqual(["layer 5 moe"]);
   });
 
@@ -56,7 +56,7 @@ describe("amid 8-bit noise", () => {
       const candidate = await port({ noise: 0.09, edit });
       expect(blamed(await compare({ golden: goldens.fp8, candidate }))).toEqual(moeBlocks(first));
       const alone = await compare({ golden: goldens.fp8, candidate, layers: [4] });
-      expect([alone.verdict, alone.coverage.smallestError.alone > 0.023]).toEqual(["pass", true]);
+      expect([alone.verdict, alone.coverage.smallestError[1].alone > 0.023]).toEqual(["pass", true]);
     },
   );
 
