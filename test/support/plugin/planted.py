@@ -7,6 +7,7 @@ import time
 
 import torch
 from inside_faults import INSIDE_FAULTS
+from unseen import UNSEEN
 
 #: The positions of the rows in the step that is running.
 now = {}
@@ -190,4 +191,5 @@ FAULTS = {
     "swap-pages": swap_pages,
     "stale-picks": stale_picks,
     **INSIDE_FAULTS,
+    **UNSEEN,
 }
