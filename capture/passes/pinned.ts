@@ -1,7 +1,8 @@
-import { blockName } from "../../goldens/run/block-id.ts";
+import { blockName, byDepth } from "../../goldens/run/block-id.ts";
 import type { RunWriter } from "../../goldens/stored/write.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { type Exchange, mapResult, packTensor } from "../engine/exchange.ts";
+import { steadyAddends } from "../plan/addends.ts";
 import type { BlockPins } from "../plan/pins.ts";
 import type { Recording } from "../recording.ts";
 import { type PlannedCase, rowCount } from "../suites/cases.ts";
@@ -9,9 +10,11 @@ import { runPass } from "./run-pass.ts";
 import { type Forced, groupName } from "./tokens.ts";
 
 export async function* sendBanks(pins: BlockPins[]): AsyncGenerator<Exchange> {
-  for (const { banks, ...id } of pins) {
+  const addendsOf = steadyAddends();
+  for (const { banks, ...id } of pins.toSorted(byDepth)) {
     if (!banks) continue;
-    const packed = { input: await packTensor(banks.input), output: await packTensor(banks.output) };
+    const addends = banks.steady && { addends: await packTensor(await addendsOf(banks.output)) };
+    const packed = { input: await packTensor(banks.input), output: await packTensor(banks.output), ...addends };
     yield { status: "sending the banks", request: { op: "bank", block: blockName(id), banks: packed }, onResult() {} };
   }
 }

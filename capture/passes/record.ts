@@ -52,6 +52,7 @@ export async function recordPass(
   for (const block of recording.blocks.values()) {
     const rows = offers.get(blockName(block))!;
     checkRows(blockName(block), rows.filter(({ planned }) => planned).length, places.length);
+    block.steadyAddends = true;
     banks.set(block, await storeBanks(recording, block, [...coverExperts(rows)]));
   }
   return { forced, banks };
@@ -104,7 +105,8 @@ async function storeBanks({ cases, writer }: Recording, block: BlockFacts, rows:
     }
     return parts;
   };
-  const hash = createHash("sha256");
+  // A golden that added the same rows as they are had another residual stream, so it must get another id.
+  const hash = createHash("sha256").update("steady addends");
   const joined = async (parts: Tensor[]) => {
     const tensor = concatRows(parts);
     const bytes = await readBytes(tensor);
@@ -113,5 +115,5 @@ async function storeBanks({ cases, writer }: Recording, block: BlockFacts, rows:
   };
   await store("bankExpertIds");
   const [input, output] = [await joined(await store("bankInput")), await joined(await store("bankOutput"))];
-  return { input, output, id: hash.digest("hex").slice(0, 16) };
+  return { input, output, id: hash.digest("hex").slice(0, 16), steady: block.steadyAddends };
 }

@@ -20,6 +20,8 @@ export interface Banks {
   output: Tensor;
   /** A hash of both, where they are the banks of a golden of ours. */
   id?: string;
+  /** Whether the model goes on with `steadyAddends` of the output bank, rather than with its rows as they are. */
+  steady?: boolean;
 }
 
 /** How one block is pinned. The head has no banks. */

@@ -12,8 +12,8 @@ export function replayPins(golden: Run, block: Block, deep: boolean): BlockPins 
   if (!output) return undefined;
   const [atOutputs, atArrivals, atInputs] = [marker(golden, output), marker(golden, arrival), marker(golden, input)];
   if (golden.manifest) {
-    const banks = bankInput &&
-      bankOutput && { input: joined(bankInput), output: joined(bankOutput), id: block.facts?.bank };
+    const { bank: id, steadyAddends: steady } = block.facts ?? {};
+    const banks = bankInput && bankOutput && { input: joined(bankInput), output: joined(bankOutput), id, steady };
     const pins = bankPins(block, banks, (planned) => {
       const levels = atOutputs(planned, blank(planned, keep.nothing), () => keep.output);
       return atArrivals(planned, levels, () => keep.outputAndArrival);

@@ -57,7 +57,7 @@ class Pin(RowTap):
             self.put_whole(step, self.keep > 0, {"output": output, **choices})
             for role in choices.keys() & {"expertIds", "selection"}:
                 step.put(name, "choiceDigest", digest(choices[role]))
-        pinned = bank.draw(step.planned(name, "output"), output, self.jitter)
+        pinned = self.banks.get("addends", bank).draw(step.planned(name, "output"), output, self.jitter)
         return self.output.share(pinned if unit == 1 else pinned / unit, local)
 
     def choices(self, step: Step, result: Any) -> dict[str, torch.Tensor]:

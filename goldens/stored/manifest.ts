@@ -51,6 +51,8 @@ export const blockFactsSchema = z.object({
   /** Two runs with the same value fed this block the same rows at the same positions. */
   bank: z.string().optional(),
   bankRows: index.optional(),
+  /** Set in a golden whose pinned outputs were made to add up without rounding. A replay must pin the same. */
+  steadyAddends: z.boolean().optional(),
   experts: index.optional(),
   /** A lone kernel's is `given` in the golden's numbering, or `assumed` to be the golden's experts or tokens. */
   routing: z.enum(["kernel", "recomputed", "assumed", "given"]).optional(),
