@@ -17,7 +17,8 @@ function toBfloat(value) {
 /** What one value of the stream gets from each block. */
 async function addendsOf(outputs) {
   const [next, addends] = [steadyAddends(), []];
-  for (const output of outputs) addends.push(...(await readValues(await next(tensorFromArray(Float32Array.of(output))))));
+  for (const output of outputs)
+    addends.push(...(await readValues(await next(tensorFromArray(Float32Array.of(output))))));
   return addends;
 }
 
