@@ -55,7 +55,7 @@ class Pin(RowTap):
         name, bank, unit = self.block.name, self.banks["output"], self.block.unit
         output = self.whole_output(step, local)
         self.keep_output(step, output, result)
-        pinned = bank.draw(step.planned(name, "output"), output, self.jitter)
+        pinned = self.banks.get("addends", bank).draw(step.planned(name, "output"), output, self.jitter)
         return self.output.share(pinned if unit == 1 else pinned / unit, local)
 
     def keep_output(self, step: Step, output: torch.Tensor, result: Any) -> None:

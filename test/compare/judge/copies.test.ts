@@ -33,7 +33,7 @@ test("noise does not repeat, whatever its size, and a fault's size is found amid
   fc.assert(
     fc.asyncProperty(fc.integer({ min: 1, max: 1e6 }), fc.integer({ min: 0, max: 9 }), async (seed, percent) => {
       const result = await judge({ seed, noise: percent / 100, edit: off(0.05, inMoe(3)) });
-      expect(blamed(result)).toEqual(["layer 3 moe"]);
+      expect(result.findings).toMatchObject([{ verdict: "fail", place: "layer 3 moe" }]);
       const { repeating, noise } = result.blocks.find(inMoe(3)).copies;
       expect([repeating, noise]).toEqual([expect.closeTo(0.05, 2), expect.closeTo(percent / 100, 2)]);
     }),
