@@ -1,5 +1,5 @@
 // Replays every healthy and faulty port of the catalog on real engines, and scores the verdicts beside other rules'.
-// Usage: npm run sweep -- [PATTERN] [--gpu | --zoo FOLDER]. Runs are kept in .goldens/sweep, or GOLDENS_SWEEP, and reused.
+// Usage: npm run sweep -- [PATTERN] [--gpu | --unseen | --zoo FOLDER]. Runs are kept in .goldens/sweep, or GOLDENS_SWEEP, and reused.
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
@@ -8,16 +8,22 @@ import pMap from "p-map";
 import { compare } from "../../api/compare.ts";
 import { openRun } from "../../goldens/open.ts";
 import { messageOf } from "../../harness/errors.ts";
+import { someOf } from "../../harness/format.ts";
 import { closestSentence, evidenceSentence } from "../../report/sentences.ts";
 import { table } from "../../report/terminal/table.ts";
 import { faultyPorts, gpuFaultyPorts, gpuHealthyPorts, healthyPorts } from "../../test/support/sweep/catalog.ts";
 import { blamed, isIdentical, sweepIn } from "../../test/support/sweep/run.ts";
+import { unseenFaultyPorts, unseenHealthyPorts } from "../../test/support/sweep/unseen.ts";
 import { applyRules } from "./rules.ts";
 
-const options = { gpu: { type: "boolean" }, zoo: { type: "string" } } as const;
+const options = { gpu: { type: "boolean" }, unseen: { type: "boolean" }, zoo: { type: "string" } } as const;
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const { replay } = sweepIn(process.env.GOLDENS_SWEEP ?? ".goldens/sweep");
-const catalog = values.gpu ? [...gpuHealthyPorts, ...gpuFaultyPorts] : [...healthyPorts, ...faultyPorts];
+const catalog = values.gpu
+  ? [...gpuHealthyPorts, ...gpuFaultyPorts]
+  : values.unseen
+    ? [...unseenHealthyPorts, ...unseenFaultyPorts]
+    : [...healthyPorts, ...faultyPorts];
 const ports = (values.zoo ? zooPorts(values.zoo) : catalog).filter(({ golden, name }) =>
   new RegExp(positionals[0] ?? "").test(`${golden}.${name}`),
 );
@@ -37,14 +43,20 @@ function zooPorts(folder) {
 async function score(port) {
   const result = await (port.dumps ? compare(port.dumps) : replay(port));
   const [first] = result.findings;
-  const located = isDeepStrictEqual(blamed(result), port.blames);
+  // A fault that layers share may be too small to see in some of the later ones.
+  const places = blamed(result);
+  const located = port.origin
+    ? places[0] === port.origin && places.every((place) => port.blames.includes(place))
+    : isDeepStrictEqual(places, port.blames);
   const others = await applyRules(await openRun(result.golden.location), await openRun(result.candidate.location));
   const alarmed = port.dumps ? result.verdict === "fail" : result.verdict !== "pass";
   return {
     good: port.blames ? located && (port.says?.test(first.message) ?? true) : !alarmed,
     different: !isIdentical(result),
     blames: { goldens: located ? port.blames[0] : alarmed ? "something else" : undefined, ...others },
-    text: first ? `${blamed(result)}: ${first.message}; ${evidenceSentence(first) ?? ""}` : closestSentence(result),
+    text: first
+      ? `${result.verdict} ${someOf(places)}: ${first.message}; ${evidenceSentence(first) ?? ""}`
+      : `${result.verdict} ${closestSentence(result)}`,
   };
 }
 

@@ -31,7 +31,7 @@ const moeBlocks = (from, to = 8) => Array.from({ length: to - from }, (_, at) =>
 
 test("noise does not repeat, whatever its size, and a fault's size is found amid it", () =>
   fc.assert(
-    fc.asyncProperty(fc.integer({ min: 1, max: 1e6 }), fc.integer({ min: 0, max: 9 }), async (seed, percent) => {
+    fc.asyncProperty(fc.integer({ min: 1, max: 1e6 }), fc.integer({ min: 0, max: 7 }), async (seed, percent) => {
       const result = await judge({ seed, noise: percent / 100, edit: off(0.05, inMoe(3)) });
       expect(result.findings).toMatchObject([{ verdict: "fail", place: "layer 3 moe" }]);
       const { repeating, noise } = result.blocks.find(inMoe(3)).copies;

@@ -4,9 +4,10 @@ import { capture } from "../../../api/capture.ts";
 import { compare } from "../../../api/compare.ts";
 import { makeTinyModels } from "../vllm.ts";
 import { editWeights } from "../weights.ts";
-import { goldens } from "./catalog.ts";
+import { goldens as known } from "./catalog.ts";
+import { unseenGoldens } from "./unseen.ts";
 
-const steps = 8;
+const goldens = { ...known, ...unseenGoldens };
 
 /** Replays ports of the catalog and compares them. Runs already in `folder` are reused. */
 export function sweepIn(folder) {
@@ -22,7 +23,7 @@ export function sweepIn(folder) {
   async function record(name) {
     const { settings, suite, random } = goldens[name];
     if (random && !existsSync(join(folder, name))) await makeTinyModels(folder, random);
-    return once(join(folder, name), { ...targetOf(name, settings), suite, steps });
+    return once(join(folder, name), { ...targetOf(name, settings), suite, steps: name in known ? 8 : undefined });
   }
 
   function goldenOf(name) {
