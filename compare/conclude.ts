@@ -1,13 +1,13 @@
-import { join } from "node:path";
 import { blockName } from "../goldens/run/block-id.ts";
 import type { Run } from "../goldens/run/run.ts";
 import { count, percent } from "../harness/format.ts";
 import { shellWord } from "../harness/shell.ts";
+import { findCauses } from "./diagnose/causes.ts";
 import { formatLimit } from "./judge/precision.ts";
 import type { BlockResult, Comparison, Finding } from "./result.ts";
 
 type Evidence = Pick<Comparison, "findings" | "waivers" | "blocks" | "tokens" | "production" | "tensors" | "account">;
-type Conclusion = Pick<Comparison, "verdict" | "summary" | "origin" | "next">;
+type Conclusion = Pick<Comparison, "verdict" | "summary" | "origin" | "causes" | "next">;
 
 /** The verdict on a whole comparison, its one line, and what to do next. */
 export function conclude(evidence: Evidence, golden: Run): Conclusion {
@@ -18,9 +18,15 @@ export function conclude(evidence: Evidence, golden: Run): Conclusion {
     verdict,
     summary,
     origin: null,
+    causes: [],
     next,
   });
-  if (first) return blame(first, golden);
+  if (first) {
+    const causes = findCauses(findings, golden);
+    const next = [...new Set(causes.flatMap(({ reproducer }) => reproducer ?? []))];
+    const origin = first.block && first.block.site !== "head" ? first.block : null;
+    return { verdict: "fail", summary: blame(first), origin, causes, next };
+  }
   // A golden whose attention is wrong has wrong logprobs too.
   const doubted = findings.find(({ patterns }) => patterns.includes("golden-at-fault"));
   if (doubted)
@@ -75,31 +81,13 @@ function whereItDrifts(blocks: BlockResult[], first: BlockResult): string {
   return `these runs ran freely, and the input of ${blockName(first)} was already ${size}`;
 }
 
-function blame({ block, place }: Finding, golden: Run): Conclusion {
-  if (!block) return { verdict: "fail", summary: `${place} differs`, origin: null, next: [] };
-  if (block.site === "head")
-    return {
-      verdict: "fail",
-      summary: "the head (final norm and logits) is wrong, and no block before it is",
-      origin: null,
-      next: [],
-    };
-  const { layer, site, part } = block;
-  if (part === "input")
-    return {
-      verdict: "fail",
-      summary: `${place} was already wrong: look at the norm, embedding or hand-off before that block`,
-      origin: block,
-      next: [],
-    };
-  const run = golden.location === join(".goldens", "golden") ? "" : ` ${shellWord(golden.location)}`;
-  const next = [`goldens export${run} --layer ${layer} --site ${site} --out repro.safetensors`];
-  return {
-    verdict: "fail",
-    summary: `${blockName(block)} is the first block that is wrong by itself${place.startsWith('"') ? `, in its ${place.slice(0, place.lastIndexOf(" of "))}` : ""}`,
-    origin: block,
-    next,
-  };
+function blame({ block, place }: Finding): string {
+  if (!block) return `${place} differs`;
+  if (block.site === "head") return "the head (final norm and logits) is wrong, and no block before it is";
+  if (block.part === "input")
+    return `${place} was already wrong: look at the norm, embedding or hand-off before that block`;
+  const tensor = place.startsWith('"') ? `, in its ${place.slice(0, place.lastIndexOf(" of "))}` : "";
+  return `${blockName(block)} is the first block that is wrong by itself${tensor}`;
 }
 
 function apartFromWaived({ waivers = [] }: Evidence): string {

@@ -27,6 +27,8 @@ export type Pattern =
   | "every-row"
   | "one-row"
   | "experts"
+  | "expert-load"
+  | "batched"
   | "onset"
   | "range"
   | "period"
@@ -51,6 +53,31 @@ export interface Finding {
   patterns: Pattern[];
   /** The measure that passed its limit. All are fractions. */
   evidence?: { measure: string; value: number; limit: Limit };
+  rows?: WrongRows;
+}
+
+/** The rows that a finding's message names. */
+export interface WrongRows {
+  count: number;
+  /** The case that holds the most of them. */
+  case: string;
+  /** Their median error. Absent where they are not finite. */
+  error?: number;
+  /** The same for the rows that are right. */
+  others?: { count: number; error: number };
+}
+
+/** One fault, which several layers may share. It has the fields of its first layer's finding. */
+export interface Cause extends Finding {
+  block: BlockId & { part: Part };
+  /** Every layer that fails alike at this site and part. */
+  layers: number[];
+  /** The range of `rows.error` over those layers. */
+  errors?: { least: number; most: number };
+  /** A finding with the commonest patterns, where the first layer's are others. */
+  usual?: Finding;
+  /** A command that shows it again, in its first layer. */
+  reproducer?: string;
 }
 
 /** A row's error is the length of its difference over its length in the golden. */
@@ -153,6 +180,8 @@ export interface Comparison {
   summary: string;
   /** The first block that is wrong by itself; null where no block is to blame. */
   origin: { layer: number; site: Site; part: Part } | null;
+  /** The failures of blocks, grouped by fault. The first starts at `origin`. */
+  causes: Cause[];
   /** Failures in the order of a forward pass, then what is inconclusive. */
   findings: Finding[];
   waivers?: WaiverResult[];

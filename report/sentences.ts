@@ -27,27 +27,6 @@ export function waiverSentences(
   ];
 }
 
-/** Names every block that is wrong by itself, where there are several. */
-export function wrongBlocksSentence({ findings, blocks }: Comparison): string | undefined {
-  const wrong = findings.flatMap(({ verdict, block }) => (verdict === "fail" && block ? [block] : []));
-  if (wrong.length < 2) return undefined;
-  const [inputs, outputs] = [
-    wrong.filter(({ part }) => part === "input"),
-    wrong.filter(({ part }) => part === "output"),
-  ];
-  const whole = (site: string) => blocks.filter((block) => block.site === site).length;
-  const [site] = new Set(outputs.map((block) => block.site));
-  const every =
-    site && outputs.length > 2 && outputs.every((block) => block.site === site) && outputs.length === whole(site);
-  const named = [
-    outputs.length > 0 &&
-      (every ? `every ${site === "attn" ? "attention" : site} block (${listBlocks(outputs)})` : listBlocks(outputs)),
-    inputs.length > 0 && `the input of ${listBlocks(inputs)}`,
-  ];
-  const rest = blocks.every(({ status }) => status === "fail" || status === "pass") ? ", and nothing else" : "";
-  return `wrong by themselves: ${named.filter(Boolean).join("; ")}${rest}`;
-}
-
 /** An earlier block that is in doubt may be where the fault starts. */
 export function doubtedSentence({ origin, findings }: Comparison): string | undefined {
   const doubted = findings.flatMap(({ verdict, block, evidence }) =>
@@ -93,8 +72,9 @@ export function closestSentence({ blocks, coverage }: Comparison): string | unde
     const { output, status, pinned } = block;
     if (!output || status !== "pass" || !pinned) return [];
     // A tolerance is for every row alike, so the worst one counts.
-    const error = output.rowLimit === output.limit.value ? (output.worst?.error ?? 0) : output.error;
-    return [{ block, ...output, error }];
+    const isWorst = output.rowLimit === output.limit.value;
+    const error = isWorst ? (output.worst?.error ?? 0) : output.error;
+    return [{ block, ...output, error, measure: isWorst ? "worst row's error" : "median error" }];
   });
   const [closest] = outputs.sort(
     (a, b) => b.error / b.limit.value - a.error / a.limit.value || (b.worst?.error ?? 0) - (a.worst?.error ?? 0),
@@ -104,5 +84,5 @@ export function closestSentence({ blocks, coverage }: Comparison): string | unde
     const same = outputs.filter(({ setAside }) => setAside === 0).length;
     return same > 0 ? `the output is identical in ${count(same, "block")}` : undefined;
   }
-  return `nearest to its limit: ${listBlocks([closest.block])}, error ${percent(closest.error)}, limit ${percent(closest.limit.value)} (${closest.limit.source})`;
+  return `nearest to its limit: ${listBlocks([closest.block])}, ${closest.measure} ${percent(closest.error)}, limit ${percent(closest.limit.value)} (${closest.limit.source})`;
 }

@@ -1,9 +1,11 @@
 import type { Generation, TokenKey } from "../../goldens/logprobs/generation.ts";
 import type { Case, Run } from "../../goldens/run/run.ts";
+import type { CaseFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { groupBy } from "../../harness/group.ts";
 
-export interface CasePair extends Case {
+/** `group` and `schedule` say how the candidate ran it, where both runs are captures. */
+export interface CasePair extends Case, Pick<CaseFacts, "group" | "schedule"> {
   /** Indices into each run's cases. */
   golden: number;
   candidate: number;
@@ -42,7 +44,9 @@ export function pairCases(golden: Run, candidate: Run): CasePair[] {
     const repeatKey = crowd || group || warm || !byPrompt || !promptIds ? undefined : goldenKeys[match];
     const steps = goldenTokens!.get(name)?.tokens.length;
     const rows = steps && promptLength + steps - 1;
-    return [{ name, promptIds, promptLength, golden: match, candidate: index, end, rows, crowd, repeatKey }];
+    const ran = golden.manifest && candidate.manifest?.cases[index];
+    const facts = { crowd, group: ran?.group, schedule: ran?.schedule };
+    return [{ name, promptIds, promptLength, golden: match, candidate: index, end, rows, repeatKey, ...facts }];
   });
   if (pairs.length === 0 && candidate.cases.length > 0 && golden.cases.length > 0)
     throw new GoldensError(

@@ -4,13 +4,14 @@ import type { JudgedChoices } from "../judge/choices.ts";
 import type { Limits } from "../judge/limits.ts";
 import type { Sample } from "../judge/sample.ts";
 import type { Alarm } from "../judge/tensor.ts";
-import { median, pick } from "../measure/statistics.ts";
-import type { Finding } from "../result.ts";
+import { keep, largest, median, pick } from "../measure/statistics.ts";
+import type { Finding, WrongRows } from "../result.ts";
 import { type Split, splitRows } from "./split.ts";
+import { onlyInBatches } from "./steps.ts";
 import { what } from "./what.ts";
 import { type Clause, firstPlace, where } from "./where.ts";
 
-export type Diagnosis = Pick<Finding, "message" | "patterns">;
+export type Diagnosis = Pick<Finding, "message" | "patterns" | "rows">;
 
 /** One sentence on what the error looks like, and which rows have it. */
 export async function diagnose(sample: Sample, alarm: Alarm, limits: Limits): Promise<Diagnosis> {
@@ -18,33 +19,58 @@ export async function diagnose(sample: Sample, alarm: Alarm, limits: Limits): Pr
   const { split, rows } = readings.reduce((a, b) => (b.rows.fit > a.rows.fit ? b : a));
   if (alarm.test === "non-finite") {
     const first = rows.pattern === "one-row" || rows.pattern === "scattered" ? "" : `, first at ${firstPlace(split)}`;
-    return { message: `NaN or infinity in ${rows.text}${first}`, patterns: ["nan", rows.pattern] };
+    const found: Diagnosis = { message: `NaN or infinity in ${rows.text}${first}`, patterns: ["nan", rows.pattern] };
+    return withRemarks({ ...found, rows: countRows(split) }, onlyInBatches(split));
   }
-  const [shape, repeat] = [await what(split, limits), unrepeatable(split, limits)];
+  const shape = await what(split, limits);
   const isHidden = !limits.fixed && sample.excess !== sample.error && median(sample.error) > 2 * limits.safe;
   const more =
     isHidden && split.bad.length < split.all.length / 20
       ? ", and what is allowed for other inputs or picks may hide more"
       : "";
-  return {
-    message: `${shape?.text ?? "an error"} in ${rows.text}${more}${repeat ? `; ${repeat.text}` : ""}`,
-    patterns: [shape, rows, repeat].flatMap((clause) => clause?.pattern ?? []),
+  const found = {
+    message: `${shape?.text ?? "an error"} in ${rows.text}${more}`,
+    patterns: [shape, rows].flatMap((clause) => clause?.pattern ?? []),
+    rows: measureRows(split),
   };
+  return withRemarks(found, onlyInBatches(split), unrepeatable(split, limits));
 }
 
 export function diagnoseChoices(sample: Sample, { result: { kind }, moved, open }: JudgedChoices): Diagnosis {
   if (moved.length === 0) return { message: `the ${kind} differs, though the output does not`, patterns: [kind] };
-  const rows = where({ sample, all: open, bad: moved });
+  const split = { sample, all: open, bad: moved };
+  const rows = where(split);
   const first = pick(sample.position, moved).reduce((a, b) => Math.min(a, b));
   // Only rows past the top-k have a selection to make.
   const place: Clause =
     kind === "selection" && rows.pattern === "every-row"
       ? { pattern: "onset", text: `rows from position ${first} on` }
       : rows;
+  const message = `${kind === "routing" ? "routing" : "the top-k selection"} differs in ${place.text}`;
+  return withRemarks({ message, patterns: [kind, place.pattern] }, onlyInBatches(split));
+}
+
+function withRemarks(found: Diagnosis, ...remarks: (Clause | undefined)[]): Diagnosis {
+  const made = remarks.filter((remark) => remark !== undefined);
   return {
-    message: `${kind === "routing" ? "routing" : "the top-k selection"} differs in ${place.text}`,
-    patterns: [kind, place.pattern],
+    ...found,
+    message: [found.message, ...made.map(({ text }) => text)].join("; "),
+    patterns: [...found.patterns, ...made.map(({ pattern }) => pattern)],
   };
+}
+
+function countRows({ sample, bad }: Split): WrongRows {
+  const counts = sample.cases.map(() => 0);
+  for (const row of bad) counts[sample.case[row]!]!++;
+  return { count: bad.length, case: sample.cases[counts.indexOf(largest(counts))]!.name };
+}
+
+function measureRows(split: Split): WrongRows {
+  const { sample, all, bad } = split;
+  const isBad = new Set(bad);
+  const right = keep(all, (row) => !isBad.has(row));
+  const others = right.length > 0 ? { count: right.length, error: median(pick(sample.error, right)) } : undefined;
+  return { ...countRows(split), error: median(pick(sample.error, bad)), others };
 }
 
 /** Repeats of one case hold the same rows, so their errors must be the same too. */

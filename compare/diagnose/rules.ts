@@ -4,6 +4,7 @@ import { distinctRows, isDecode } from "../judge/sample.ts";
 import { loops } from "../loops/loops.ts";
 import { largest, pick } from "../measure/statistics.ts";
 import type { Split } from "./split.ts";
+import { expertLoad } from "./steps.ts";
 import type { Clause } from "./where.ts";
 
 /** A guess at which rows are wrong. */
@@ -12,7 +13,7 @@ export interface Rule extends Clause {
 }
 
 /** Each proposes rules from the wrong rows. Among rules that fit equally well, the earlier one wins. */
-export const proposers: ((split: Split) => Rule[])[] = [phase, experts, period, onset, cases, range];
+export const proposers: ((split: Split) => Rule[])[] = [phase, experts, period, onset, expertLoad, cases, range];
 
 /** A rule is no answer unless it holds for this share of the wrong rows. */
 export const coveredShare = 0.9;

@@ -56,7 +56,7 @@ function findingSection(comparison: Comparison): Section | false {
   ]);
   const table = htmlTable(["verdict", "place", "what is wrong", "evidence"], rows);
   const body =
-    rows.length > mostOpenFindings
+    rows.length > mostOpenFindings || comparison.causes.length > 0
       ? html`<details><summary>${count(rows.length, "finding")}</summary>${table}</details>`
       : table;
   return rows.length > 0 && { title: "More findings", body };

@@ -15,21 +15,24 @@ import {
   tokenSentences,
 } from "./outline.ts";
 
-/** GitHub refuses a comment of over 65,536 characters. No list takes more than `list` of them, and there are 10. */
+/** GitHub refuses a comment of over 65,536 characters. No list takes more than `list` of them, and there are 11. */
 const most = { list: 4500, sentence: 600, cell: 120, items: 20 };
 const marks = { pass: "✅", fail: "❌", inconclusive: "⚠️" };
 
 /** Short enough for a pull request comment, whatever the runs hold. */
 export function renderComparisonMarkdown(comparison: Comparison): string {
-  const { verdict, summary, waivers = [], golden, candidate, notes, next } = comparison;
+  const { verdict, summary, causes, waivers = [], golden, candidate, notes, next } = comparison;
   const others = otherFindings(comparison).map((finding) => `${finding.verdict}, ${findingSentence(finding)}`);
   return markdownDocument([
     "<!-- goldens compare -->",
     `## ${marks[verdict]} ${verdict.toUpperCase()}: ${text(summary)}`,
     `${code(clip(candidate.location, most.cell))} against the golden ${code(clip(golden.location, most.cell))}`,
     bullets(diagnosis(comparison)),
-    next.length > 0 && `Next:\n\n${codeBlock(clip(next.map(printable).join("\n"), most.sentence), "sh")}`,
-    others.length > 0 && `### More findings\n\n${bullets(others)}`,
+    next.length > 0 && `Next:\n\n${commands(next)}`,
+    others.length > 0 &&
+      (causes.length > 0
+        ? folded(count(others.length, "more finding"), bullets(others))
+        : `### More findings\n\n${bullets(others)}`),
     waivers.length > 0 &&
       `### Waivers\n\n${fitted(waivers.toSorted(bySilence), waiverItem, (items) => items.join("\n"))}`,
     ...tokenPasses(comparison).flatMap(tokenBlocks),
@@ -75,6 +78,14 @@ function tensorTable(comparison: Comparison): string | false {
 function provenanceTable({ provenance }: Comparison): string | false {
   const rows = provenance.map(({ key, before, after }) => [key, before ?? "unset", after ?? "unset"]);
   return rows.length > 0 && `### What differs between the runs\n\n${table(["setting", "golden", "candidate"], rows)}`;
+}
+
+function commands(lines: string[]): string {
+  return fitted(
+    lines,
+    (line) => clip(printable(line), most.sentence),
+    (items) => codeBlock(items.join("\n"), "sh"),
+  );
 }
 
 function folded(title: string, body: string): string {

@@ -1,7 +1,8 @@
 import type { BlockResult, Comparison, Finding } from "../../compare/result.ts";
 import type { PromptResult, TokenResult } from "../../compare/tokens/result.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
-import { percent } from "../../harness/format.ts";
+import { count, percent } from "../../harness/format.ts";
+import { causeDetails, causeTitle, mostCauses } from "../causes.ts";
 import {
   closestSentence,
   coverageSentence,
@@ -9,7 +10,6 @@ import {
   evidenceSentence,
   findingSentence,
   inheritedSentence,
-  wrongBlocksSentence,
 } from "../sentences.ts";
 import { summary as tokenSummary } from "../terminal/tokens.ts";
 
@@ -31,9 +31,9 @@ export function tokenSentences(result: TokenResult): string[] {
   return [...result.findings.map(({ message }) => message), ...tokenSummary(result)];
 }
 
-/** What follows the verdict: the first fault, its reach, and what was checked. */
+/** What follows the verdict: each fault, its reach, and what was checked. */
 export function diagnosis(comparison: Comparison): string[] {
-  const { verdict, summary, findings, coverage } = comparison;
+  const { verdict, summary, findings, causes, coverage } = comparison;
   const first = findings.find((finding) => finding.verdict === verdict);
   const inTokens = tokenPasses(comparison).find(({ result }) => result.verdict === "fail")?.result.findings[0];
   const lead = first
@@ -42,8 +42,7 @@ export function diagnosis(comparison: Comparison): string[] {
       : findingSentence(first)
     : inTokens?.message;
   return [
-    lead,
-    wrongBlocksSentence(comparison),
+    ...(causes.length > 0 ? causeSentences(comparison) : [lead]),
     doubtedSentence(comparison),
     inheritedSentence(comparison),
     verdict === "fail" ? undefined : closestSentence(comparison),
@@ -52,9 +51,21 @@ export function diagnosis(comparison: Comparison): string[] {
   ].filter((sentence) => sentence !== undefined);
 }
 
+function causeSentences(comparison: Comparison): string[] {
+  const { causes } = comparison;
+  const sentences = causes.slice(0, mostCauses).flatMap((cause) => {
+    const title = causes.length > 1 ? causeTitle(cause, comparison) : cause.place;
+    const details = causeDetails(cause, comparison);
+    return [`${title}: ${cause.message}`, ...(causes.length > 1 ? [details.join("; ")] : details)];
+  });
+  const hidden = causes.length - mostCauses;
+  return [...sentences.filter(Boolean), ...(hidden > 0 ? [`and ${count(hidden, "more fault")}`] : [])];
+}
+
 /** Those that `diagnosis` does not lead with. */
-export function otherFindings({ findings, verdict }: Comparison): Finding[] {
-  return findings[0]?.verdict === verdict ? findings.slice(1) : findings;
+export function otherFindings({ findings, causes, verdict }: Comparison): Finding[] {
+  const leads = new Set(causes.slice(0, mostCauses).map(({ place }) => place));
+  return findings.filter((own, at) => own.verdict !== verdict || (at > 0 && !leads.has(own.place)));
 }
 
 export const tensorHeader = ["tensor", "status", "rows", "median error", "limit", "worst row", "row limit", "gain"];

@@ -1,6 +1,7 @@
 import type { Comparison, Finding } from "../../compare/result.ts";
 import { count } from "../../harness/format.ts";
 import type { ProvenanceChange } from "../../harness/provenance.ts";
+import { causeDetails, causeTitle, mostCauses, rowsSentence } from "../causes.ts";
 import {
   closestSentence,
   coverageSentence,
@@ -8,7 +9,6 @@ import {
   evidenceSentence,
   inheritedSentence,
   waiverSentences,
-  wrongBlocksSentence,
 } from "../sentences.ts";
 import { detailLines } from "./detail.ts";
 import { paint, paragraphs } from "./table.ts";
@@ -18,7 +18,7 @@ const colours = { pass: "green", fail: "red", inconclusive: "yellow" } as const;
 const mostFindings = 5;
 const mostChanges = 12;
 
-/** Leads with the verdict and the origin. `detail` adds every block's and prompt's figures. */
+/** Leads with the verdict and the causes. `detail` adds every finding, and every block's and prompt's figures. */
 export function renderComparison(comparison: Comparison, { detail = false } = {}): string {
   const { verdict, summary, findings, tokens, production, coverage, notes, next, provenance } = comparison;
   const failed = verdict === "fail";
@@ -32,6 +32,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
         : tokenLines(result, { detail });
   const changes = provenance.map(changeLine);
   const body = [
+    ...leadLines(comparison, detail),
     ...findingLines(comparison, detail),
     doubtedSentence(comparison),
     inheritedSentence(comparison),
@@ -61,28 +62,42 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
   return paragraphs(sections);
 }
 
-function findingLines(comparison: Comparison, detail: boolean): (string | undefined)[] {
-  const { findings, summary } = comparison;
-  const [first, ...rest] = findings;
+const named = ({ place, message }: Finding) => `${place}: ${message}`;
+
+/** The causes, or the first finding where no block is to blame. */
+function leadLines(comparison: Comparison, detail: boolean): (string | undefined)[] {
+  const { causes, findings, summary } = comparison;
+  const [first] = findings;
   if (!first) return [];
-  const named = ({ place, message }: Finding) => `${place}: ${message}`;
-  const lead = summary.includes(first.message) ? undefined : first.verdict === "fail" ? first.message : named(first);
-  const news = rest.filter(({ verdict, block }) => !block || verdict === first.verdict);
+  if (causes.length === 0) {
+    const lead = summary.includes(first.message) ? undefined : first.verdict === "fail" ? first.message : named(first);
+    return [lead, evidenceSentence(first), rowsSentence(first)];
+  }
+  const shown = detail ? causes : causes.slice(0, mostCauses);
+  const lines = shown.flatMap((cause) => {
+    const own = [cause.message, ...causeDetails(cause, comparison)];
+    return causes.length === 1 ? own : [causeTitle(cause, comparison), ...own.map((line) => `  ${line}`)];
+  });
+  const hidden = causes.length - shown.length;
+  return [...lines, hidden > 0 ? `and ${count(hidden, "more fault")} (--verbose)` : undefined];
+}
+
+/** The findings that the lead does not stand for. */
+function findingLines({ findings: [first, ...rest], causes }: Comparison, detail: boolean): (string | undefined)[] {
+  if (!first) return [];
+  const leads = new Set(causes.map(({ place }) => place));
+  const news = rest.filter(({ verdict, block, place }) => !block || (verdict === first.verdict && !leads.has(place)));
   // Doubts about whole runs are few, and each matters.
   const shown = news.filter(
     ({ block, message }, at) =>
-      !block || detail || (at < mostFindings && (first.verdict === "fail" || message !== first.message)),
+      !block || detail || (causes.length === 0 && at < mostFindings && message !== first.message),
   );
-  return [
-    lead,
-    evidenceSentence(first),
-    wrongBlocksSentence(comparison),
-    ...shown.map(
-      (finding) =>
-        `  ${named(finding)}${finding.evidence ? `; ${evidenceSentence(finding)?.replace(/ \(.*/, "")}` : ""}`,
-    ),
-    news.length > shown.length ? `  and ${count(news.length - shown.length, "more finding")} (--verbose)` : undefined,
-  ];
+  const line = (finding: Finding) =>
+    [named(finding), evidenceSentence(finding)?.replace(/ \(.*/, ""), rowsSentence(finding)].filter(Boolean).join("; ");
+  const hidden = news.length - shown.length;
+  return [...shown.map(line), hidden > 0 ? `and ${count(hidden, "more finding")} (--verbose)` : undefined].map(
+    (text) => text && (causes.length > 1 ? text : `  ${text}`),
+  );
 }
 
 export function labelled(label: string, lines: (string | undefined)[]): string[] {

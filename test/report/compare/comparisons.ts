@@ -11,6 +11,11 @@ import { normals, scaleRows, writeRun } from "../../support/runs.ts";
 export const markup = '<img src=x id="planted"></details>]]>&amp; | **b** [l](http://x.test) @team `\x1b[2J\0\uffff';
 export const small = { layers: 4, lengths: [30, 60] };
 export const oneExpert = scaleRows(2, "moe", 1.2, ({ experts }) => experts.includes(5));
+/** Both are in every layer. */
+export function twoFaults(values, row) {
+  scaleRows(row.layer, "attn", 1.1 + row.layer / 20)(values, row);
+  scaleRows(row.layer, "moe", 1.2, ({ experts }) => experts.includes(5))(values, row);
+}
 export const terms = { reason: "a known kernel", expires: "2999-01-01" };
 
 export const port = (options = {}) => writeRun(scratch(), { ...small, seed: 1, noise: 0.003, ...options });
@@ -79,6 +84,7 @@ export async function comparisons() {
   return {
     pass: await compare({ golden, candidate: await port() }),
     fail: await compare({ golden, candidate: faulty }),
+    twoFaults: await compare({ golden, candidate: await port({ edit: twoFaults }) }),
     exact: await compare({ golden, candidate: faulty, exact: true }),
     nan: await compare({ golden, candidate: await port({ edit: scaleRows(1, "attn", Number.NaN) }) }),
     inconclusive: await compare({ golden, candidate: await port({ layers: 3 }) }),

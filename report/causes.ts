@@ -1,0 +1,49 @@
+import { listBlocks } from "../compare/list-blocks.ts";
+import type { Cause, Comparison, Finding } from "../compare/result.ts";
+import { count, percent } from "../harness/format.ts";
+import { evidenceSentence } from "./sentences.ts";
+
+/** More would bury the first. */
+export const mostCauses = 5;
+
+/** Heads one of several causes. */
+export function causeTitle(cause: Cause, comparison: Comparison): string {
+  const { causes } = comparison;
+  const where =
+    cause.layers.length > 1 ? `${extent(cause, comparison)}, first in layer ${cause.block.layer}` : cause.place;
+  return `fault ${causes.indexOf(cause) + 1} of ${causes.length}, in ${where}`;
+}
+
+/** What follows a cause's message: the figures of its first layer, and then the other layers. */
+export function causeDetails(cause: Cause, comparison: Comparison): string[] {
+  const { layers, errors, usual } = cause;
+  const span = new Set([errors?.least ?? 0, errors?.most ?? 0].map((error) => percent(error)));
+  const rest = comparison.blocks.every(({ status }) => status === "fail" || status === "pass");
+  return [
+    evidenceSentence(cause),
+    rowsSentence(cause),
+    layers.length > 1 &&
+      comparison.causes.length === 1 &&
+      `wrong by themselves: ${extent(cause, comparison)}${rest ? ", and nothing else" : ""}`,
+    errors && `by layer, the median error of the wrong rows is ${[...span].join(" to ")}`,
+    usual && `more layers are like ${usual.place}: ${usual.message}`,
+  ].filter((sentence) => typeof sentence === "string");
+}
+
+/** Says which rows the evidence covers, and how wrong the wrong rows and the others are. */
+export function rowsSentence({ evidence, rows }: Finding): string | undefined {
+  if (rows?.error === undefined) return undefined;
+  const group = ["error", "gain error"].includes(evidence?.measure ?? "")
+    ? "that figure is for the worst group of rows; "
+    : "";
+  const others = rows.others && `, and ${percent(rows.others.error)} in the other ${count(rows.others.count, "row")}`;
+  const measure = rows.count > 1 ? "median error" : "error";
+  return `${group}the ${measure} is ${percent(rows.error)} in ${count(rows.count, "wrong row")}${others ?? ""}`;
+}
+
+function extent({ block: { site, part }, layers }: Cause, { blocks }: Comparison): string {
+  const list = listBlocks(layers.map((layer) => ({ layer, site })));
+  const isEvery = layers.length > 2 && layers.length === blocks.filter((block) => block.site === site).length;
+  const named = isEvery ? `every ${site === "attn" ? "attention" : site} block (${list})` : list;
+  return part === "input" ? `the input of ${named}` : named;
+}
