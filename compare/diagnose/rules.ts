@@ -3,6 +3,7 @@ import { expertCount } from "../judge/groupings.ts";
 import { distinctRows, isDecode } from "../judge/sample.ts";
 import { largest, pick } from "../measure/statistics.ts";
 import type { Split } from "./split.ts";
+import { expertLoad } from "./steps.ts";
 import type { Clause } from "./where.ts";
 
 /** A guess at which rows are wrong. */
@@ -11,7 +12,7 @@ export interface Rule extends Clause {
 }
 
 /** Each proposes rules from the wrong rows. Among rules that fit equally well, the earlier one wins. */
-export const proposers: ((split: Split) => Rule[])[] = [phase, experts, period, onset, cases, range];
+export const proposers: ((split: Split) => Rule[])[] = [phase, experts, period, onset, expertLoad, cases, range];
 
 /** A rule is no answer unless it holds for this share of the wrong rows. */
 export const coveredShare = 0.9;
