@@ -17,7 +17,7 @@ const rowFamilies: Pattern[][] = [
   ["cases", "expert-load"],
 ];
 /** These go with any kind of error. */
-const remarks: Pattern[] = ["scattered", "batched", "not-repeatable"];
+const remarks: Pattern[] = ["scattered", "batched", "not-repeatable", "repeats"];
 /** A layer that shows no kind of error may share any other, but these cannot be overlooked. */
 const unmistakable: Pattern[] = ["nan", "ranks"];
 

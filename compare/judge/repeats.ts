@@ -41,12 +41,11 @@ export function judgeCopies(blocks: CopiedBlock[]): Map<string, JudgedCopies> {
       if (alike.length < pooling.fewestLayers) continue;
       const readings = alike.map((block) => readingOf(block.phases[phase]!, block.limit));
       const shared = blamedAmong(readings);
-      for (const at of shared)
-        of(alike[at]!).problem ??= sharedProblem(
-          alike[at]!,
-          phase,
-          shared.map((own) => readings[own]!),
-        );
+      const together = shared.map((at) => readings[at]!);
+      // What prefill rows share is not decode's alone.
+      for (const block of shared.map((at) => alike[at]!))
+        if (!of(block).problem || (phase === "prefill" && of(block).problem!.patterns.includes("phase")))
+          of(block).problem = sharedProblem(block, phase, together);
       for (const block of alike) of(block).problem ??= lostPrecision(block, phase, alike);
       if (phase === "prefill")
         for (const block of alike) of(block).result.sharedFloor = block.limit.value * root(pool(readings).reach);
