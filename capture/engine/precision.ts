@@ -8,7 +8,7 @@ const aboutWeights =
 export function weightScheme(config: unknown): string | undefined {
   const settings = (value: unknown): string[] =>
     Object.entries(typeof value === "object" ? (value ?? {}) : {}).flatMap(([key, own]) => {
-      if (own === null || /kv_cache/.test(key)) return [];
+      if (own == null || /kv_cache/.test(key)) return [];
       // Beside an outlier, int8 rounds a row's small values to zero in every copy, so that error repeats too.
       if (/activation/.test(key)) return own.type === "int" ? "activations=int" : [];
       return aboutWeights.test(key) ? `${key}=${own}` : settings(own);

@@ -30,6 +30,7 @@ export interface Differences {
 
 /** How many limits one vector alone may be off. */
 const loneVector = 2.5;
+const fewVectors = 0.1;
 /** The most cached positions that are compared. */
 const mostPositions = 40_000;
 
@@ -49,7 +50,9 @@ export function differences(all: VectorPair[], spans: Span[], [least, most]: [nu
   const cells = spans.flatMap((span, index) => {
     const errors = bySpan[index]!;
     const allowed = median(errors) > limit ? limit : loneVector * limit;
-    return errors.flatMap((error, at) => (error > allowed ? [{ span, pair: pairs[at]!, error }] : []));
+    const over = errors.flatMap((error, at) => (error > allowed ? [{ span, pair: pairs[at]!, error }] : []));
+    // Where a vector mostly cancels, 8-bit noise is large beside it. That happens to few of them.
+    return over.length > pairs.length * fewVectors ? over : over.filter(({ error }) => error > loneVector * most);
   });
   const wrong = new Set(cells.map(({ pair }) => pair));
   return {

@@ -22,7 +22,7 @@ export interface Yardsticks {
   isAttention?: boolean;
   controls: NoiseLevel[];
   /** From the block's copies: what its rows' error is where nothing is wrong. */
-  copies?: Pick<JudgedCopies, "usual" | "response">;
+  copies?: Pick<JudgedCopies, "usual" | "response" | "gainByChance">;
   /** Whether attention reads a cache that is coarser than its rows. */
   coarseCache?: boolean;
   /** Where there are no copies: the same tensor in nearby layers of this comparison. */
@@ -49,6 +49,8 @@ export interface Limits {
   rareRow: number;
   /** For a gain that many rows share, before noise is allowed for. */
   gain: number;
+  /** What its copies show that noise adds to that. */
+  gainByChance?: number;
   /** What needs no peer or coarse format to excuse it. */
   safe: number;
   /** Whether the user set them, so that no allowance applies. */
@@ -86,6 +88,7 @@ export function deriveLimits(
     row,
     rareRow: Math.max(row.value, hasRareRows ? policy.rare.factor * assumed.value : 0),
     gain: formatLimit[yardsticks.formats.rows] / 2,
+    gainByChance: yardsticks.copies?.gainByChance,
     safe: safe.value,
     fixed: false,
   };

@@ -62,7 +62,9 @@ export function apartFromGain(error: number, gain: number): number {
 function sharedGainLimit({ error, gain }: Record<"error" | "gain", number>, limits: Limits, gainNoise = 0): number {
   const noise = apartFromGain(error, gain);
   return (
-    limits.gain + Math.max(noise * policy.noiseInGain, Math.min(gainNoise, policy.gainScatter * noise)) + noise ** 2
+    limits.gain +
+    Math.max(limits.gainByChance ?? 0, noise * policy.noiseInGain, Math.min(gainNoise, policy.gainScatter * noise)) +
+    noise ** 2
   );
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { gatherBlocks } from "../../../capture/engine/load.ts";
-import { precisionOf } from "../../../capture/engine/precision.ts";
+import { precisionOf, weightScheme } from "../../../capture/engine/precision.ts";
 import { engineArguments, inheritFrom } from "../../../capture/engine/settings.ts";
 import { loadConfig } from "../../../harness/config/load.ts";
 import { resolveTarget } from "../../../harness/config/resolve-target.ts";
@@ -85,4 +85,19 @@ test.each([
 ])("formats come from provenance: %o", (provenance, formats) => {
   const { activations, weights, kvCache } = precisionOf(provenance);
   expect([activations, weights, kvCache]).toEqual(formats);
+});
+
+test("a weight scheme changes with how weights are rounded, and not with fp8 activations or what is ignored", () => {
+  const scheme = (weights, activations, ignore = []) =>
+    weightScheme({ ignore, config_groups: { group_0: { weights, input_activations: activations } } });
+  const fp8 = { num_bits: 8, type: "float", strategy: "channel", group_size: null };
+  expect(scheme(fp8, { ...fp8, strategy: "token" })).toBe("num_bits=8 strategy=channel type=float");
+  const others = [
+    scheme({ ...fp8, strategy: "tensor" }),
+    scheme({ ...fp8, type: "int" }),
+    scheme(fp8, { type: "int" }),
+  ];
+  expect(new Set([scheme(fp8, fp8), scheme(fp8, null, ["lm_head"]), ...others]).size).toBe(4);
+  const stored = { "engine.quantization": "compressed-tensors", "model.quantization": scheme({ ...fp8, num_bits: 4 }) };
+  expect(precisionOf(stored).weights).toBe("4-bit");
 });

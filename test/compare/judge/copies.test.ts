@@ -65,6 +65,15 @@ describe("amid 8-bit noise", () => {
     expect(findings).toMatchObject(Array(8).fill({ verdict: "fail", message: expect.stringContaining("decode rows") }));
   });
 
+  test("a gain that is another in every copy is noise, as when one rounded key serves all rows", async () => {
+    const byChance = (values, { role, site, layer, copy }) => {
+      const gain = copy === undefined ? 1.025 : 1 + 0.012 * normals("gain", layer, copy)();
+      if (role === "output" && site === "attn") values.set(values.map((value) => gain * value));
+    };
+    expect((await judge({ noise: 0.03, edit: byChance })).verdict).toBe("pass");
+    expect(blamed(await judge({ noise: 0.03, edit: scaleRows(2, "attn", 1.025) }))).toEqual(["layer 2 attn"]);
+  });
+
   test("a gross fault does not take its neighbours with it", async () => {
     expect(blamed(await judge({ edit: off(0.5, inMoe(1, 2)) }))).toEqual(moeBlocks(1, 3));
   });
