@@ -1,8 +1,8 @@
 import { listBlocks } from "../compare/list-blocks.ts";
 import { overLimit } from "../compare/over-limit.ts";
 import type { Comparison, Finding, WaiverResult } from "../compare/result.ts";
-import { byDepth } from "../goldens/run/block-id.ts";
-import { count, percent } from "../harness/format.ts";
+import { blockName, byDepth } from "../goldens/run/block-id.ts";
+import { count, percent, someOf } from "../harness/format.ts";
 
 /** The sentences that every format of the report shares. They hold users' text, which each format must escape. */
 
@@ -73,6 +73,20 @@ export function floorSentence({ coverage: { smallestError, identical }, verdict 
     return `${percent(alone)} in one ${kind} block${together}`;
   });
   return `in a short prompt, any error that repeats would fail from ${floors.join(", and from ")}`;
+}
+
+/** Where the runs' weights were rounded differently: each block's median error, worst first. */
+export function losses({ requantized, blocks }: Comparison) {
+  return blocks
+    .flatMap(({ output, copies, ...id }) =>
+      requantized && output && copies ? { name: blockName(id), error: output.error, copies } : [],
+    )
+    .sort((a, b) => b.error - a.error);
+}
+
+export function lossSentence(comparison: Comparison): string | undefined {
+  const worst = losses(comparison).map(({ name, error }) => `${name} (${percent(error)})`);
+  return worst[0] && `${comparison.requantized} weights lose the most in ${someOf(worst)}`;
 }
 
 /** The block that came nearest to its limit, which shows how much room a pass has. */

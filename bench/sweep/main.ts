@@ -40,6 +40,26 @@ function zooPorts(folder) {
   );
 }
 
+/** Judges one layer by itself: the origin's, or else the fourth. Its limits must be the same, and so must its verdict. */
+async function differsAlone({ golden, candidate, origin, blocks, findings }) {
+  const layer = origin?.layer ?? 3;
+  const alone = await compare({ golden: golden.location, candidate: candidate.location, layers: [layer] });
+  const limitsOf = (all) =>
+    all
+      .filter((block) => block.layer === layer)
+      .map(({ arrival, output, copies, choices }) => [
+        arrival?.limit,
+        output.limit,
+        output.rowLimit,
+        copies?.limit,
+        choices?.limit,
+      ]);
+  if (!isDeepStrictEqual(limitsOf(alone.blocks), limitsOf(blocks))) return "other limits alone";
+  const tookOthers = /layers/.test(`${findings[0]?.evidence?.measure} ${findings[0]?.evidence?.limit.source}`);
+  const isRight = origin ? alone.verdict === "fail" || tookOthers : alone.verdict !== "fail";
+  return isRight ? undefined : `${alone.verdict} alone`;
+}
+
 async function score(port) {
   const result = await (port.dumps ? compare(port.dumps) : replay(port));
   const [first] = result.findings;
@@ -50,8 +70,10 @@ async function score(port) {
     : isDeepStrictEqual(places, port.blames);
   const others = await applyRules(await openRun(result.golden.location), await openRun(result.candidate.location));
   const alarmed = port.dumps ? result.verdict === "fail" : result.verdict !== "pass";
+  const alone = port.dumps ? undefined : await differsAlone(result);
   return {
-    good: port.blames ? located && (port.says?.test(first.message) ?? true) : !alarmed,
+    good: !alone && (port.blames ? located && (port.says?.test(first.message) ?? true) : !alarmed),
+    alone,
     different: !isIdentical(result),
     blames: { goldens: located ? port.blames[0] : alarmed ? "something else" : undefined, ...others },
     text: first
@@ -64,7 +86,9 @@ const scores = await pMap(
   ports,
   async (port) => {
     const scored = await score(port).catch((error) => ({ good: false, blames: {}, text: messageOf(error) }));
-    console.log(`${scored.good ? "ok   " : "WRONG"} ${`${port.golden}.${port.name}`.padEnd(40)} ${scored.text}`);
+    console.log(
+      `${scored.good ? "ok   " : "WRONG"} ${`${port.golden}.${port.name}`.padEnd(40)} ${scored.alone ?? ""} ${scored.text}`,
+    );
     return { ...scored, truth: port.blames?.[0] };
   },
   { concurrency: Math.min(4, availableParallelism()) },

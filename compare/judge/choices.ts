@@ -14,8 +14,8 @@ export interface HealthyChoices {
   /** In the golden's own rounding pass, and in its controls. */
   measured: number[];
   peers: number[];
-  /** Whether the scores are computed as finely as in the golden's rounding pass, so that no peer need show how many swap. */
-  isSteady: boolean;
+  /** Where the block has copies, and so takes no limit from its peers: what its formats explain. */
+  explained?: number;
 }
 
 export interface JudgedChoices {
@@ -62,11 +62,8 @@ export function judgeChoices(
   const rate = Math.max(
     least,
     ...healthy.measured.map((value) => routing.headroom * value),
-    healthy.isSteady
-      ? 0
-      : healthy.peers.length < pooling.fewestLayers
-        ? most
-        : Math.min(most, routing.headroom * median(healthy.peers)),
+    healthy.explained ??
+      (healthy.peers.length < pooling.fewestLayers ? most : Math.min(most, routing.headroom * median(healthy.peers))),
   );
   const distinct = Math.max(1, distinctRows(sample, open));
   const limit = kind === "routing" ? withChance(rate, distinct) : rate;

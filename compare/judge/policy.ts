@@ -136,6 +136,8 @@ export const selection = {
   /** The share of selected tokens that may differ. Healthy ports keep 98% of a top 2,048. Many tied scores make it more. */
   least: 0.03,
   most: 0.2,
+  /** A healthy 8-bit indexer changes 1 to 3% of the picks. */
+  coarse: 0.06,
   /** One row stands out at twice the limit, and at so many times the share that a twentieth of the rows pass, up to a half. */
   gross: { limits: 2, tail: 4, most: 0.5 },
   /** A row whose selection differs is worth this much as evidence. */

@@ -127,7 +127,7 @@ export function makeCase(block: SampledBlock, peers: Peer[], calibration: Calibr
     healthyChoices: {
       measured: [shaken, ...healthy].flatMap((noise) => noise?.choices ?? []),
       peers: peers.flatMap(({ levels }) => levels?.choices ?? []),
-      isSteady: Boolean(copies) && (measure.site !== "attn" || formats.kernels === formats.rows),
+      explained: copies && (measure.site === "attn" && formats.kernels !== formats.rows ? selection.coarse : 0),
     },
   };
 }

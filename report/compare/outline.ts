@@ -9,7 +9,9 @@ import {
   doubtedSentence,
   evidenceSentence,
   findingSentence,
+  floorSentence,
   inheritedSentence,
+  lossSentence,
 } from "../sentences.ts";
 import { summary as tokenSummary } from "../terminal/tokens.ts";
 
@@ -47,6 +49,8 @@ export function diagnosis(comparison: Comparison): string[] {
     inheritedSentence(comparison),
     verdict === "fail" ? undefined : closestSentence(comparison),
     coverageSentence(comparison),
+    floorSentence(comparison),
+    lossSentence(comparison),
     coverage.gaps.length > 0 ? `not covered: ${coverage.gaps.join("; ")}` : undefined,
   ].filter((sentence) => sentence !== undefined);
 }
