@@ -8,7 +8,7 @@ import { inputSlack, outputAllowances } from "./allowances.ts";
 import type { BlockCase } from "./block.ts";
 import { differingChoices } from "./choices.ts";
 import type { TensorCase } from "./examine.ts";
-import { rows as policy, pooling } from "./policy.ts";
+import { rows as policy, pooling, selection } from "./policy.ts";
 import { formatsOf, hasCoarseCache } from "./precision.ts";
 import type { JudgedCopies } from "./repeats.ts";
 import { levelOf, levelWithCache, type Sample, toSample, withoutPadding, worstTenth } from "./sample.ts";
