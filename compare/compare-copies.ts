@@ -6,7 +6,7 @@ import { formatLimit, copies as policy, rows } from "./judge/policy.ts";
 import { formatsOf, reroundedIn } from "./judge/precision.ts";
 import { type CopiedBlock, type JudgedCopies, judgeCopies } from "./judge/repeats.ts";
 import { roundingNoise } from "./judge/rounding.ts";
-import { type CopyMeasure, measureCopies } from "./measure/copies.ts";
+import { type CopyMeasure, measureCopies, type Split } from "./measure/copies.ts";
 import { median } from "./measure/statistics.ts";
 import type { Limit } from "./result.ts";
 
@@ -53,7 +53,13 @@ function explained(shares: typeof policy.noise, { site, response }: Measured): n
   return Math.max(shares.least, (site === "attn" ? shares.attention : shares.feedForward) * response);
 }
 
-const noiseOf = ({ phases }: Measured) => Math.sqrt(Math.max(phases.prefill?.noise ?? 0, phases.decode?.noise ?? 0));
+/** A large fault varies with the dither too, so noise counts only where little of the error repeats. */
+function noiseOf({ phases }: Measured): number {
+  const isPure = ({ repeating, noise }: Split) => repeating < policy.pureNoise ** 2 * noise;
+  const splits = [phases.prefill ?? [], phases.decode ?? []].flat();
+  const noisiest = splits.reduce((a, b) => (b.noise > a.noise ? b : a));
+  return isPure(noisiest) ? Math.sqrt(noisiest.noise) : 0;
+}
 
 /** An 8-bit level of noise in most layers. In a few, it is lost precision. */
 function undeclaredNoise(measured: Measured[], runs: Run[]): CopyComparison["undeclared"] {

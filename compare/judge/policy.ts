@@ -40,6 +40,8 @@ export const copies = {
   fourBits: 4.5,
   /** Above this share, and above the floor, noise is that of 8 bits. That of bfloat16 is a third of it. */
   coarseNoise: 0.18,
+  /** It is that only where less than this much of it repeats. What a fault adds to the noise is less than what repeats. */
+  pureNoise: 0.7,
   /** Layers' noise is in step with their response, within a factor of two. So many times the median is lost precision. */
   unlikeOthers: 3,
 };

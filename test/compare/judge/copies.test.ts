@@ -129,6 +129,13 @@ describe("8-bit kernels that provenance does not show", () => {
     expect((await against({ edit }, { declare: [part] })).verdict).toBe("pass");
   });
 
+  test("are not assumed from the noise that a large fault brings with it", async () => {
+    const edit = (values, row) => [off(0.4, inMoe(4)), off(0.05, inMoe(4), true)].map((add) => add(values, row));
+    const { blocks, account } = await against({ edit }, { layers: [4] });
+    expect([blocks[1].status, blocks[1].output.limit.value < 0.02]).toEqual(["fail", true]);
+    expect(account.filter(({ state }) => state === "unchecked")).toEqual([]);
+  });
+
   test("hide no fault, and are lost precision in one layer", async () => {
     expect(blamed(await against({ noise: 0.04, edit: off(0.03, inMoe(4)) }))).toEqual(["layer 4 moe"]);
     expect(blamed(await against({ edit: off(0.04, inMoe(4), true) }))).toEqual(["layer 4 moe"]);
