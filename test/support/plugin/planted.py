@@ -8,6 +8,7 @@ import time
 import torch
 from inside_faults import INSIDE_FAULTS
 from unseen import UNSEEN
+from unseen2 import UNSEEN_2
 
 #: The positions of the rows in the step that is running.
 now = {}
@@ -192,4 +193,5 @@ FAULTS = {
     "stale-picks": stale_picks,
     **INSIDE_FAULTS,
     **UNSEEN,
+    **UNSEEN_2,
 }
