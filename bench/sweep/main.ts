@@ -1,5 +1,5 @@
 // Replays every healthy and faulty port of the catalog on real engines, and scores the verdicts beside other rules'.
-// Usage: npm run sweep -- [PATTERN] [--gpu | --unseen | --zoo FOLDER]. Runs are kept in .goldens/sweep, or GOLDENS_SWEEP, and reused.
+// Usage: npm run sweep -- [PATTERN] [--gpu | --blind 1|2 | --zoo FOLDER]. Runs are kept in .goldens/sweep, or GOLDENS_SWEEP, and reused.
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
@@ -14,16 +14,18 @@ import { table } from "../../report/terminal/table.ts";
 import { faultyPorts, gpuFaultyPorts, gpuHealthyPorts, healthyPorts } from "../../test/support/sweep/catalog.ts";
 import { blamed, isIdentical, sweepIn } from "../../test/support/sweep/run.ts";
 import { unseenFaultyPorts, unseenHealthyPorts } from "../../test/support/sweep/unseen.ts";
+import * as second from "../../test/support/sweep/unseen-2.ts";
 import { applyRules } from "./rules.ts";
 
-const options = { gpu: { type: "boolean" }, unseen: { type: "boolean" }, zoo: { type: "string" } } as const;
+const options = { gpu: { type: "boolean" }, blind: { type: "string" }, zoo: { type: "string" } } as const;
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const { replay } = sweepIn(process.env.GOLDENS_SWEEP ?? ".goldens/sweep");
-const catalog = values.gpu
-  ? [...gpuHealthyPorts, ...gpuFaultyPorts]
-  : values.unseen
-    ? [...unseenHealthyPorts, ...unseenFaultyPorts]
-    : [...healthyPorts, ...faultyPorts];
+const blindSets = {
+  1: [...unseenHealthyPorts, ...unseenFaultyPorts],
+  2: [...second.healthyPorts, ...second.faultyPorts],
+};
+const known = values.gpu ? [...gpuHealthyPorts, ...gpuFaultyPorts] : [...healthyPorts, ...faultyPorts];
+const catalog = values.blind ? blindSets[values.blind] : known;
 const ports = (values.zoo ? zooPorts(values.zoo) : catalog).filter(({ golden, name }) =>
   new RegExp(positionals[0] ?? "").test(`${golden}.${name}`),
 );
@@ -85,7 +87,11 @@ async function score(port) {
 const scores = await pMap(
   ports,
   async (port) => {
-    const scored = await score(port).catch((error) => ({ good: false, blames: {}, text: messageOf(error) }));
+    const scored = await score(port).catch((error) => ({
+      good: false,
+      blames: { goldens: "an error" },
+      text: messageOf(error),
+    }));
     console.log(
       `${scored.good ? "ok   " : "WRONG"} ${`${port.golden}.${port.name}`.padEnd(40)} ${scored.alone ?? ""} ${scored.text}`,
     );
