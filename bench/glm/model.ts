@@ -16,6 +16,7 @@ export const shape = {
   experts: 256,
   expertsPerRow: 8,
   indexTopk: 2048,
+  indexQuery: 32 * 128,
   sharesIndexers: true,
   mla: { heads: 64, latent: 512, rope: 64, value: 256 },
 } satisfies ModelShape;

@@ -37,7 +37,7 @@ export function deepPlaces({ mla }: ModelShape, places: Place[]): Place[] {
 
 /** What the deep layers add to a golden. `places` are the rows that every attention block keeps whole. */
 export function deepBytes(shape: ModelShape, cases: PlannedCase[], places: Place[], widths: Widths, deep: Deep) {
-  const { mla, hidden, indexTopk = 0 } = shape;
+  const { mla, hidden, indexTopk = 0, indexQuery = 0 } = shape;
   if (deep === false) return 0;
   const positions = totalRows(cases);
   const wholeBytes = deep ? deep.length * positions * (hidden * widths.value + 4 * indexTopk) : 0;
@@ -46,12 +46,15 @@ export function deepBytes(shape: ModelShape, cases: PlannedCase[], places: Place
   const lengths = new Map<PlannedCase, number>();
   for (const [planned, position] of kept) lengths.set(planned, Math.max(lengths.get(planned) ?? 0, position + 1));
   const cached = deep ? positions : [...lengths.values()].reduce((sum, length) => sum + length, 0);
+  const rows = deep ? positions : kept.length;
   const perLayer =
-    (deep ? positions : kept.length) * (kernelRowBytes(mla, widths.value) + 4 * indexTopk) +
+    rows * (kernelRowBytes(mla, widths.value) + 4 * indexTopk) +
     cached * (mla.latent + mla.rope) * widths.cache +
     mla.heads * mla.value * mla.latent * widths.value;
   const layers = deep ? deep.length : shape.sharesIndexers ? 2 : 1;
-  return wholeBytes + layers * perLayer + (indexTopk ? cached * indexerBytes : 0);
+  // vLLM's query has one byte a value, and that of transformers two.
+  const indexer = indexTopk ? cached * indexerBytes + rows * indexQuery * 2 : 0;
+  return wholeBytes + layers * perLayer + (deep ? deep.length : 1) * indexer;
 }
 
 /** Bytes per value, in rows and in the KV cache. */

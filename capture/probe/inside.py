@@ -85,8 +85,9 @@ class Inside(Tap):
                 self.put(step, "kernelSelection", self.block.selection(None)[rows].int(), rows)
             if query == "mhaQuery" and not source.weights_kept:
                 self.put_weights(step, source)
-        for piece in self.held.get("kvInput", []):
-            self.put(step, "kvInput", piece.values, piece.rows)
+        for role in ("kvInput", "indexerQuery", "indexerWeights"):
+            for piece in self.held.get(role, []):
+                self.put(step, role, piece.values, piece.rows)
         if not covered.all() and not self.gaps:
             raise ProbeError("some rows did not pass through its kernel once on every rank")
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
+from .inside_indexer import listen_to_products
 from .inside_source import Piece, Report, Source, absorb
 from .patch import replace, watch
 from .wire import ProbeError
@@ -51,6 +52,8 @@ class TransformersSource(Source):
         replace(stack, ALL_ATTENTION_FUNCTIONS, "get_interface", lambda *names: partial(attend, look_up(*names)))
         stack.enter_context(self.module.register_forward_pre_hook(entered, with_kwargs=True))
         stack.enter_context(self.module.register_forward_hook(lambda *_: one_call.close()))
+        if "indexerCache" in self.facts:
+            listen_to_products(stack, self.module.indexer, report)
 
     def read_kernel(self, query: torch.Tensor, output: torch.Tensor) -> dict[str, Piece]:
         rows = np.arange(len(query))

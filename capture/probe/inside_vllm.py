@@ -10,6 +10,7 @@ import torch
 from vllm.distributed import get_tp_group
 from vllm.forward_context import get_forward_context
 
+from .inside_indexer import indexer_pieces
 from .inside_source import Piece, Report, Source, absorb
 from .patch import watch
 from .step import Step
@@ -24,6 +25,7 @@ class VllmSource(Source):
     def __init__(self, inner: Any, indexer: Any) -> None:
         self.inner, self.heads, self.device = inner, inner.num_heads, inner.kv_cache.device
         self.index_cache = getattr(indexer, "k_cache", None)
+        self.index_op = getattr(indexer, "indexer_op", None)
         self.width = inner.kv_lora_rank + inner.qk_rope_head_dim
         dtype = inner.kv_cache_dtype
         if getattr(inner.impl, "dcp_world_size", 1) > 1 or getattr(inner, "use_pcp", False):
@@ -53,6 +55,10 @@ class VllmSource(Source):
         entry = "_sparse_indexer_and_attn" if hasattr(self.inner, "_sparse_indexer_and_attn") else "forward"
         self.entry = inspect.signature(getattr(self.inner, entry))
         hear(self.inner, entry, self.read_kv_input)
+        hear(self.inner, entry, self.read_fused_indexer)
+        # Off CUDA, the indexer is a module that calls this one.
+        if isinstance(self.index_op, torch.nn.Module):
+            hear(self.index_op, "forward", self.read_indexer_op)
 
     def read_mqa(
         self, _step: Step, result: Any, q: Any, _cache: Any, metadata: Any, *_: Any, **__: Any
@@ -91,6 +97,19 @@ class VllmSource(Source):
         if latent is None or rope is None or len(latent) < step.rows:
             return {}
         return {"kvInput": Piece(np.arange(step.rows), torch.cat([latent, rope.flatten(1)], 1))}
+
+    def read_fused_indexer(self, step: Step, _result: Any, *args: Any, **kwargs: Any) -> dict[str, Piece]:
+        """The query's scales are folded into the weights. Under sequence parallelism a rank has only some rows."""
+        if getattr(getattr(metadata_of(self.inner), "shardq", None), "sequence_parallel", False):
+            return {}
+        given = self.entry.bind(*args, **kwargs).arguments
+        query, weights = given.get("index_q_fp8"), given.get("index_weights_out")
+        # A layer that borrows its selection gets placeholders.
+        borrows = self.index_cache is None or getattr(self.inner, "skip_topk", False)
+        return {} if borrows else indexer_pieces(step, query, weights)
+
+    def read_indexer_op(self, step: Step, _result: Any, *args: Any, **_: Any) -> dict[str, Piece]:
+        return indexer_pieces(step, args[1], args[3]) if len(args) == 4 else {}
 
     def value_weights(self) -> torch.Tensor:
         weights: torch.Tensor = self.inner.W_UV

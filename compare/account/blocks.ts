@@ -113,6 +113,7 @@ export function excusedEntries({ candidate, scope, blocks, digests, pairs }: Com
   const renumbered = blocks.filter(({ choices }) => choices?.renumbered);
   const rescaled = digests.filter(({ weightFactor = 1 }) => Math.abs(weightFactor - 1) > 0.1);
   const suspect = digests.filter(({ facts }) => facts.golden?.suspect);
+  const unscored = blocks.filter(({ inside }) => inside?.unscored);
   const reasons = {
     [`${count(unreached, "expert")} that no row reaches (more varied prompts may)`]: unreached,
     [`${count(rerouted, "row")} with other experts, taken for near-ties`]: rerouted,
@@ -128,6 +129,8 @@ export function excusedEntries({ candidate, scope, blocks, digests, pairs }: Com
     [`${stateKeys("unequal")}, whose integers differ, as slots and tables may`]: stateKeys("unequal"),
     [`${unproven}, whose values differ, as those of caches, other layouts and 8-bit kernels may`]: unproven,
     "the top-k selection, which names cache slots that lie elsewhere": digests.some(({ hiddenPicks }) => hiddenPicks),
+    [`the indexer's scores in ${listBlocks(unscored)}, of which the runs share only some rows, or none`]:
+      unscored.length,
     [`${listBlocks(suspect)}, where the golden is suspect`]: suspect.length,
   };
   return those(

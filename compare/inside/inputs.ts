@@ -33,8 +33,7 @@ export async function compareInputs(sides: Sides, places: Place[]): Promise<Inpu
   const indexed = await cachePairs(sides, "indexerPages", places);
   const keyWidth = indexed[0]?.golden.length ?? 0;
   const [keys] = matchRopeOrder({ ...rope, from: 0, to: Math.min(keyWidth, rope.to - rope.from) }, indexed);
-  const packedKeys = [golden, candidate].some(({ facts }) => facts.indexerCache === "indexer");
-  const keyLimit: typeof limit = [limit[0], Math.max(limit[1], packedKeys ? formatLimit["8-bit"] : 0)];
+  const keyLimit: typeof limit = [limit[0], Math.max(limit[1], formatLimit["8-bit"])];
   const written = async (side: Side) => differences(await writePairs(side, places), tiles, limitRange(side));
   return {
     query: differences(queries!, withRope([{ name: "the latent part", from: 0, to: latent }]), limit),

@@ -40,7 +40,7 @@ export async function judgeInside(
     const seen = await look(id, cases, options, outsideOf(block, digests[at], options));
     if (seen?.goldenError) goldenOff ??= { id, error: seen.goldenError };
     if (!block) continue;
-    if (seen?.doubt) notes.push(`in ${blockName(id)}, ${seen.doubt}`);
+    for (const doubt of seen?.doubts ?? []) notes.push(`in ${blockName(id)}, ${doubt}`);
     if (seen) apply(block, seen, options);
   }
   for (const block of goldenOff && !options.exact ? judged : []) excuse(block, goldenOff!);
@@ -72,26 +72,21 @@ function outsideOf(
   };
 }
 
-function apply(block: JudgedBlock, { result, placement, wrongKernel }: Look, { exact }: Overrides): void {
+function apply(block: JudgedBlock, { result, placement, proof }: Look, { exact }: Overrides): void {
   block.result.inside = result;
   const failure = block.findings.find(isFailure);
   if (!placement || block.result.output?.status === "waived") return;
   if (failure) {
     failure.message += `; ${placement.sentence}`;
     if (placement.golden && !exact) blameGolden(block, failure);
-  } else if (wrongKernel && !placement.golden) {
+  } else if (proof && !placement.golden) {
     const { layer, site } = block.result;
     block.findings.push({
       verdict: "fail",
       place: blockName(block.result),
       block: { layer, site, part: "output" },
       message: `its output is within limits, but ${placement.sentence}`,
-      patterns: ["heads"],
-      evidence: {
-        measure: "distance from float64",
-        value: wrongKernel.wrongError,
-        limit: { value: wrongKernel.result.limit, source: "what its formats explain" },
-      },
+      ...proof,
     });
     block.result.status = "fail";
   }

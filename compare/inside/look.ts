@@ -1,5 +1,7 @@
 import type { RowErrors } from "../measure/row-errors.ts";
+import type { Finding } from "../result.ts";
 import { affordable, type Effort, effort, headsStandOut, sharedRows } from "./choose-rows.ts";
+import { judgeIndexer } from "./indexer.ts";
 import { compareInputs } from "./inputs.ts";
 import { checkRows, type JudgedKernel, judgeKernel } from "./kernel.ts";
 import { type Placement, placeFault, sharedFault } from "./place.ts";
@@ -21,10 +23,10 @@ export interface Outside {
 export interface Look {
   result: InsideResult;
   placement?: Placement;
-  /** Set where the candidate's kernel is wrong, and the golden's is not. */
-  wrongKernel?: JudgedKernel;
-  /** Set where the golden's kernel is wrong, and that is not the placement. */
-  doubt?: string;
+  /** Set where the candidate's kernel or indexer is wrong, whatever the block's output shows. */
+  proof?: Pick<Finding, "patterns" | "evidence">;
+  /** What is wrong in the golden, and is not the placement. */
+  doubts: string[];
   /** How far off the golden is, where it alone is wrong. */
   goldenError?: number;
 }
@@ -44,31 +46,43 @@ export async function lookInside(sides: Sides, outside: Outside): Promise<Look |
     outside.fails || outside.closely || headsStandOut(sides, rows) ? undefined : await check(effort.glance);
   const kernels = glance && !wrong(glance.golden) && !wrong(glance.candidate) ? glance : await check(effort.close);
   const { golden, candidate } = kernels;
+  const indexer = await judgeIndexer(sides, rows, outside.tolerance);
   const result: InsideResult = {
     fault: null,
     rows: Math.min(golden.rows.length, candidate.rows.length),
     golden: golden.result,
     candidate: candidate.result,
     nearer: nearer(golden, candidate),
+    indexer: indexer.result,
+    unscored: indexer.partly || undefined,
   };
   const wrongKernel = wrong(candidate) && !sharedFault(golden, candidate) ? candidate : undefined;
   const doubt = wrong(golden) ? `the golden's kernel is ${kernelWords(golden, sides)}` : undefined;
   const goldenError = wrong(golden) && !wrong(candidate) ? golden.wrongError : undefined;
-  if (!outside.fails && !wrongKernel) return { result, doubt, goldenError };
+  const proof: Look["proof"] = indexer.fault
+    ? { patterns: ["selection"], evidence: indexer.fault.evidence }
+    : wrongKernel && kernelProof(wrongKernel);
+  const doubts = (kernel?: string) => [kernel, indexer.doubt].flatMap((own) => own ?? []);
+  if (!outside.fails && !proof) return { result, doubts: doubts(doubt), goldenError };
 
   const worstFirst = rows.toSorted((a, b) => b.blockError - a.blockError);
   const inputs = await compareInputs(sides, worstFirst);
   const { fails, selectionFails } = outside;
   const wrongRows = rows.filter(({ blockError }) => blockError > outside.limit);
-  const placement = placeFault({ ...inputs, sides, kernels, wrongRows, fails, selectionFails });
+  const placement = placeFault({ ...inputs, sides, kernels, indexer, wrongRows, fails, selectionFails });
   const apart = { query: inputs.query.error, cache: inputs.cache.error, indexerCache: inputs.indexerCache?.error };
   return {
     result: { ...result, ...apart, fault: placement.fault },
     placement,
-    wrongKernel,
+    proof,
     goldenError: goldenError ?? (placement.golden ? inputs.writes.golden.wrongError : undefined),
-    doubt: placement.golden ? undefined : doubt,
+    doubts: doubts(placement.golden ? undefined : doubt),
   };
+}
+
+function kernelProof({ wrongError, result }: JudgedKernel): Look["proof"] {
+  const limit = { value: result.limit, source: "what its formats explain" };
+  return { patterns: ["heads"], evidence: { measure: "distance from float64", value: wrongError, limit } };
 }
 
 function nearer(golden: JudgedKernel, candidate: JudgedKernel): InsideResult["nearer"] {

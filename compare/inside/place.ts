@@ -1,6 +1,7 @@
 import { count, percent } from "../../harness/format.ts";
 import { median } from "../measure/statistics.ts";
 import type { SharedRow } from "./choose-rows.ts";
+import type { JudgedIndexer } from "./indexer.ts";
 import type { Inputs } from "./inputs.ts";
 import type { JudgedKernel } from "./kernel.ts";
 import type { InsidePart } from "./result.ts";
@@ -10,6 +11,7 @@ import { columnWords, headWords, kernelWords, positionWords } from "./words.ts";
 export interface Evidence extends Inputs {
   sides: Sides;
   kernels: Record<"golden" | "candidate", JudgedKernel>;
+  indexer: JudgedIndexer;
   /** The rows kept inside at which the block's output is beyond its limit. */
   wrongRows: SharedRow[];
   fails: boolean;
@@ -60,18 +62,29 @@ const cache: Rule = ({ cache, writes, sides }) => {
   );
 };
 
-const indexer: Rule = ({ indexerCache: keys, selectionFails, brokenSelections: broken, sides }) => {
+const indexer: Rule = ({
+  indexer: { result, fault },
+  indexerCache: keys,
+  selectionFails,
+  brokenSelections: broken,
+  sides,
+}) => {
   if (broken[0]) {
     const place = `case "${sides.cases[broken[0].case]!.name}" at position ${broken[0].position}`;
     const rows = count(broken.length, "checked row");
     return at("indexer", "the indexer", `picks are missing, repeated or ahead of the row in ${rows}, such as ${place}`);
   }
-  if (keys?.wrong[0]) {
+  // Keys that differ throughout and give the same scores were rotated, with their query.
+  const rotated =
+    result && result.scores.value <= result.scores.limit && keys && keys.wrong.length > keys.pairs.length / 2;
+  if (keys?.wrong[0] && !rotated) {
     const { pageSize } = sides.candidate.cache("indexerPages", keys.wrong[0].case)!;
     const detail = `its cached keys are ${columnWords(keys)}${positionWords(keys, pageSize, sides)}`;
     return at("indexer", "the indexer", detail);
   }
+  if (fault) return at("indexer", "the indexer", fault.detail);
   if (!selectionFails) return undefined;
+  if (result) return at("indexer", "the indexer", "in the checked rows, its scores agree and only near-ties differ");
   return at(
     "indexer",
     "the indexer",
@@ -117,10 +130,11 @@ function afterKernel({ wrongRows }: Evidence): Placement {
 
 /**
  * The first step, in the order that data flows, that is wrong. Where only the float64 check failed, no other step can
- * be the cause but the cache, which a prefill kernel may bypass.
+ * be the cause but the cache, which a prefill kernel may bypass. Wrong scores have no cause outside the indexer.
  */
 export function placeFault(evidence: Evidence): Placement {
-  for (const rule of evidence.fails ? [query, cache, indexer, softmaxScale, kernel] : [cache, kernel]) {
+  const alone = evidence.indexer.fault ? [indexer] : [cache, kernel];
+  for (const rule of evidence.fails ? [query, cache, indexer, softmaxScale, kernel] : alone) {
     const placement = rule(evidence);
     if (placement) return placement;
   }

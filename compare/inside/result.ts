@@ -11,6 +11,23 @@ export interface KernelResult {
   wrongHeads: number[];
 }
 
+interface Reading {
+  value: number;
+  limit: number;
+}
+
+/** The indexer's scores, as they follow from each side's own query, head weights and cached keys. */
+export interface IndexerResult {
+  rows: number;
+  /** The median row's difference between the sides, its scale aside. */
+  scores: Reading;
+  /** How far the factor between the sides varies from row to row. */
+  scale: Reading;
+  /** The most by which a key that was left out outscores a pick. */
+  goldenPicks: Reading;
+  candidatePicks: Reading;
+}
+
 export interface InsideResult {
   /** Where the candidate is wrong. */
   fault: InsidePart | null;
@@ -24,4 +41,7 @@ export interface InsideResult {
   query?: number;
   cache?: number;
   indexerCache?: number;
+  indexer?: IndexerResult;
+  /** Set where the golden holds the indexer's query in rows whose scores could not be compared. */
+  unscored?: boolean;
 }

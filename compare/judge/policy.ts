@@ -147,3 +147,15 @@ export const selection = {
   /** Swapping m of k tokens moves a typical row by √(2m)/k of a value, and one row by up to 8/√k. This is the headroom. */
   swap: { shared: 4, alone: 32, mostShare: 0.1 },
 };
+
+/** For the indexer of a deep layer. Provenance does not show its format, and in production it has 8 bits, so these allow that. */
+export const indexer = {
+  /** The median row's error of scores. An fp8 indexer reaches 2.5%, and 4.5% with fp8 projections against another scheme. */
+  scores: formatLimit["8-bit"],
+  /** How far the median row's scale is from that of all rows. Rounding hardly moves it: 1.1% at most. A missing norm does, by 4% or more. */
+  scale: 0.4 * roundoff["8-bit"],
+  /** A key may outscore a pick by this much. Kernels may sum the heads in bfloat16, and round a query that was recorded wider. */
+  tie: { final: 8 * roundoff.bfloat16, unrounded: formatLimit["8-bit"] },
+  /** The median of fewer rows can be that of a few unlucky ones. */
+  fewestRows: 6,
+};

@@ -27,6 +27,8 @@ const uses: Record<Role, "compared row by row" | "input or evidence of the golde
   kvInput: "compared inside attention",
   kvPages: "compared inside attention",
   indexerPages: "compared inside attention",
+  indexerQuery: "compared inside attention",
+  indexerWeights: "compared inside attention",
 };
 
 /** One of a block's tensors, of which a run lacks rows. */

@@ -17,6 +17,16 @@ const exponentScale: PackedLayout["scale"] = (page, scales, tile) => {
   return exponent === 255 ? Number.NaN : 2 ** (exponent - 127);
 };
 
+/** On SM100, vLLM 0.36 writes one ue8m0 byte four times. From 0x60 on, that is no float32 that a scale could be. */
+const indexerScale: PackedLayout["scale"] = (page, scales, tile) => {
+  const byte = page.getUint8(scales);
+  return (byte >= 0x60 && page.getUint32(scales) === byte * 0x01010101 ? exponentScale : float32Scale)(
+    page,
+    scales,
+    tile,
+  );
+};
+
 export const packedLayouts = {
   fp8_ds_mla: {
     bytes: 656,
@@ -41,7 +51,7 @@ export const packedLayouts = {
     tile: 128,
     rope: 0,
     locate: (token, tokens) => ({ codes: 128 * token, scales: 128 * tokens + 4 * token, rope: 0 }),
-    scale: float32Scale,
+    scale: indexerScale,
   },
 } satisfies Record<string, PackedLayout>;
 

@@ -55,6 +55,8 @@ export const roles = [
   "kvInput",
   "kvPages",
   "indexerPages",
+  "indexerQuery",
+  "indexerWeights",
 ] as const;
 
 export type Role = (typeof roles)[number];

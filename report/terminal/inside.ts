@@ -1,4 +1,4 @@
-import type { KernelResult } from "../../compare/inside/result.ts";
+import type { IndexerResult, KernelResult } from "../../compare/inside/result.ts";
 import type { BlockResult } from "../../compare/result.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import { count, percent, ranges } from "../../harness/format.ts";
@@ -7,7 +7,7 @@ import type { Cell } from "./table.ts";
 /** How far each side's kernel is from float64, and how far apart what they read is. */
 export function insideRows(block: BlockResult): Cell[][] {
   if (!block.inside) return [];
-  const { rows, golden, candidate, nearer, query, cache, indexerCache } = block.inside;
+  const { rows, golden, candidate, nearer, query, cache, indexerCache, indexer } = block.inside;
   const name = blockName(block);
   const kernels = [
     `from float64 in ${count(rows, "row")}: golden ${kernelText(golden)}, candidate ${kernelText(candidate)}`,
@@ -19,7 +19,12 @@ export function insideRows(block: BlockResult): Cell[][] {
   return [
     [`${name} kernel`, rows > 0 ? kernels.join("; ") : "no row was computed in float64"],
     ...(inputs.length > 0 ? [[`${name} inside`, `median difference: ${inputs.join(", ")}`]] : []),
+    ...(indexer ? [[`${name} indexer`, indexerText(indexer)]] : []),
   ];
+}
+
+function indexerText({ rows, scores, scale }: IndexerResult): string {
+  return `in ${count(rows, "row")}: scores ${percent(scores.value)} apart, their scale varies by ${percent(scale.value)}`;
 }
 
 function kernelText({ error, byHead, wrongHeads }: KernelResult): string {

@@ -46,6 +46,8 @@ stands_in("models/deepseek_v32/attention.py", "DeepseekV32Attention", "_sparse_i
 stands_in(BACKENDS + "flashmla_sparse.py", "FlashMLASparseImpl", "forward_mqa")
 has(find("model_executor/models/deepseek_v2.py", "DeepseekV32IndexerCache"), "self.prefix =", "kv_cache.squeeze(1)")
 has(find("models/deepseek_v32/attention.py", "DeepseekV32Indexer"), "self.head_dim // self.quant_block_size * 4")
+has(find("models/deepseek_v32/common/kernels.py"), "index_weights *= index_q_scale")
+has(find("model_executor/models/deepseek_v2.py", "Indexer"), "self.indexer_op(hidden_states, q_fp8, k, weights)")
 has(find(BACKENDS + "flashmla_sparse.py"), "656")
 has(find(BACKENDS + "flashinfer_mla_sparse.py"), "self.bmm1_scale *= layer._q_scale_float * layer._k_scale_float")
 has(find(MLA + "sparse_mla_attention.py"), "def topk_indices_buffer(self)")
@@ -67,6 +69,7 @@ if SHARDS:
     shard = find("v1/attention/ops/shardq.py", "ShardQMetadata")
     fields = [child.target.id for child in find(STAND_INS, "ShardQMetadata").body if isinstance(child, ast.AnnAssign)]
     has(shard, *(f"{field}:" for field in fields), "def local_token_ids(self)")
+    has(shard, "sequence_parallel")
     has(attention, "mqa_metadata = shardq.attn_metadata", "forward_mqa(decode_q, kv_cache, attn_metadata, self)")
     has(find(MLA + "sparse_mla_attention.py"), "topk_start=num_decode_tokens", "[topk_start:topk_start + num_tokens]")
     has(runner, "forward_monolithic_routed(hidden_states, topk_weights, topk_ids)")

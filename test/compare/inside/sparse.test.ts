@@ -25,6 +25,13 @@ describe.skipIf(!hasShared)("vLLM with a stand-in for its CUDA sparse kernels", 
     expect(attentionOf(result, 7).message).toMatch(/look at that of layer 4/);
   });
 
+  test("picks are held against the fp8 indexer's own scores, which may be summed in bfloat16", async () => {
+    const plant = [sparse, fault("sparse", 0, { name: "bfloat16-scores" }), fault("sparse", 4, { name: "lost-pick" })];
+    const result = await golden.replay(mlaTarget({ plant }));
+    expect(attentionOf(result, 0)).toMatchObject({ status: "pass", inside: { indexer: { scores: { value: 0 } } } });
+    expect(attentionOf(result, 4)).toMatchObject(placed("indexer", /its top-k leaves out keys/));
+  });
+
   test("rows sharded over ranks by token are put together again", async () => {
     const plant = [{ ...sparse, shardFrom: 30 }];
     // The grouped prompts do not fit one step, so the second is prefilled beside the first one's decode.
@@ -54,5 +61,5 @@ test.skipIf(!hasShared)("faults in transformers' sparse attention are placed", a
   expect(result.findings.map(({ block }) => block.layer)).toEqual([1, 2, 3]);
   expect(attentionOf(result, 1)).toMatchObject(placed("kernel", /softmax scale is 0.1945, not 0.1768/));
   expect(attentionOf(result, 2)).toMatchObject(placed("cache", /positions 16-31, 48-63/));
-  expect(attentionOf(result, 3)).toMatchObject(placed("indexer", /its cached keys agree/));
+  expect(attentionOf(result, 3)).toMatchObject(placed("indexer", /its top-k leaves out keys/));
 });

@@ -1,6 +1,9 @@
 """Faults inside an attention block. `module` is the block."""
 
+import types
+
 import torch
+from fp8_kernels import rounded
 
 
 def inner_of(module):
@@ -66,6 +69,50 @@ def softmax_scale(module, fault):
     module.scaling *= fault["by"]
 
 
+def query_before_norm(module, _fault):
+    """Transformers: the indexer's query is projected from what the norm took in."""
+    raw = []
+    module.q_a_layernorm.register_forward_pre_hook(lambda _module, args: raw.append(args[0]))
+    module.indexer.wq_b.register_forward_pre_hook(lambda *_: raw.pop())
+
+
+def fp8_indexer(module, scheme):
+    """Transformers, and no fault. `hadamard` rotates query and keys first, and `binary` makes scales powers of two.
+
+    `projections` rounds their weights and inputs too, and `factor` scales all scores.
+    """
+    indexer, forward = module.indexer, module.indexer.forward
+    turn = torch.eye(indexer.head_dim)
+    if scheme.get("hadamard"):
+        turn = torch.ones(1, 1)
+        while len(turn) < indexer.head_dim:
+            turn = torch.kron(turn, torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / 2**0.5)
+    for linear in (indexer.wq_b, indexer.wk) if scheme.get("projections") else ():
+        linear.weight.data = rounded(linear.weight.data).to(linear.weight.dtype)
+        linear.register_forward_pre_hook(lambda _module, args: rounded(args[0]).to(args[0].dtype))
+
+    def coarse(values):
+        return rounded(values.float() @ turn, binary=scheme.get("binary", False))
+
+    class RoundedQuery(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, _types, args=(), kwargs=None):
+            if func is torch.matmul and args[0].shape[-2:] == (indexer.n_heads, indexer.head_dim):
+                args = coarse(args[0]) * scheme.get("factor", 1), args[1]
+            return func(*args, **(kwargs or {}))
+
+    def in_fp8(*args, past_key_values):
+        cache = types.SimpleNamespace(update_indexer=lambda keys, at: past_key_values.update_indexer(coarse(keys), at))
+        with RoundedQuery():
+            return forward(*args, past_key_values=cache)
+
+    indexer.forward = in_fp8
+
+
+def unheard_indexer(module, _fault):
+    """Transformers, and no fault: the probe cannot tell which product has the query."""
+    module.indexer.wk.register_forward_hook(lambda _module, _args, keys: torch.matmul(keys, torch.eye(32).to(keys)))
+
+
 def sparse_fault(module, fault):
     """One of the faults that sparse.py knows by name."""
     inner_of(module).sparse_impl.fault = fault["name"]
@@ -76,5 +123,8 @@ INSIDE_FAULTS = {
     "late-page": late_page,
     "rope-pairing": rope_pairing,
     "softmax-scale": softmax_scale,
+    "query-before-norm": query_before_norm,
+    "fp8-indexer": fp8_indexer,
+    "unheard-indexer": unheard_indexer,
     "sparse": sparse_fault,
 }

@@ -74,10 +74,11 @@ class DeepseekV32Attention:
         if get_forward_context().attn_metadata:
             q_nope, q_pe = q.split([self.qk_nope_head_dim, 64], -1)
             ql_nope = torch.einsum("rhn,hnl->rhl", q_nope, self.W_UK_T)
-            self._sparse_indexer_and_attn(self.now["positions"], kv_c_normed, k_pe[:, 0], ql_nope, q_pe, output)
+            positions, indexing = self.now["positions"], index_query(self, kv_c_normed, k_pe[:, 0])
+            self._sparse_indexer_and_attn(positions, *indexing, kv_c_normed, k_pe[:, 0], ql_nope, q_pe, output)
         return output
 
-    def _sparse_indexer_and_attn(self, positions, kv_c, k_pe, ql_nope, mqa_q, output):
+    def _sparse_indexer_and_attn(self, positions, index_q_fp8, index_weights_out, kv_c, k_pe, ql_nope, mqa_q, output):
         context, group = get_forward_context(), get_tp_group()
         metadata, slots = context.attn_metadata[self.layer_name], context.slot_mapping[self.layer_name].long()
         describe_step(metadata, self.shard_from)
@@ -87,7 +88,8 @@ class DeepseekV32Attention:
         self.kv_cache[slots // 16, slots % 16] = torch.cat([codes, as_bytes(scales), as_bytes(k_pe)], 1)
         if self.indexer:
             context.slot_mapping[self.indexer.k_cache.prefix] = context.slot_mapping[self.layer_name]
-            select(self, torch.cat([k_pe, kv_c[:, :64]], 1), positions, slots, metadata)
+            keys = torch.cat([k_pe, kv_c[:, :64]], 1)
+            select(self, index_q_fp8, index_weights_out, keys, positions, slots, metadata)
         shard = metadata.shardq
         if shard is None:
             attended = self.impl.forward_mqa((ql_nope, mqa_q), self.kv_cache, metadata, self)[0]
@@ -124,15 +126,28 @@ def describe_step(metadata, shard_from):
         own.topk_start, own.req_id_per_token = first, own.req_id_per_token[first + metadata.shardq.local_token_ids]
 
 
-def select(inner, keys, positions, slots, metadata):
-    """Writes the indexer's keys, and ranks each row's earlier rows by their likeness to it."""
+def index_query(inner, kv_c, k_pe):
+    """Two heads in fp8, and weights that have their scales folded in."""
+    if not inner.indexer:
+        return None, None
+    codes, scales = quantize(torch.stack([torch.cat([k_pe, kv_c[:, :64]], 1), kv_c[:, 64:192]], 1))
+    return codes.view(FP8), scales[..., 0] * torch.tensor([1, -0.25])
+
+
+def select(inner, query, weights, keys, positions, slots, metadata):
+    """Writes the indexer's keys, and ranks each row's earlier rows."""
     pages, buffer = inner.indexer.k_cache.kv_cache.flatten(1), inner.impl.topk_indices_buffer
     codes, scales = quantize(keys.roll(1, 0) if inner.impl.fault == "indexer-keys" else keys)
     held_codes, held_scales = pages[:, :2048].unflatten(1, (16, 128)), pages[:, 2048:].unflatten(1, (16, 4))
     held_codes[slots // 16, slots % 16], held_scales[slots // 16, slots % 16] = codes, as_bytes(scales)
     table = metadata.block_table[:, : max(buffer.shape[1], int(positions.max())) // 16 + 1]
     held = (held_codes[table].view(FP8).float() * held_scales[table].view(torch.float32)).flatten(1, 2)
-    scores = torch.einsum("rd,qkd->rqk", keys.float(), held)[torch.arange(len(keys)), metadata.req_id_per_token]
+    by_head = torch.einsum("rhd,qkd->rqhk", query.float(), held)[torch.arange(len(keys)), metadata.req_id_per_token]
+    scores = (weights[..., None] * by_head.relu()).sum(1)
+    if inner.impl.fault == "bfloat16-scores":  # No fault: vLLM's default on SM100.
+        scores = (weights[..., None] * by_head.relu()).bfloat16().sum(1).float()
+    if inner.impl.fault == "lost-pick":
+        scores[positions >= buffer.shape[1], 30] = -1e30
     best = scores.masked_fill(torch.arange(scores.shape[1]) > positions[:, None], -torch.inf).topk(buffer.shape[1])
     picks = best.indices.masked_fill(best.values.isinf(), -1)
     if shard := metadata.shardq:
