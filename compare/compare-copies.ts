@@ -56,9 +56,9 @@ function explained(shares: typeof policy.noise, { site, response }: Measured): n
 /** A large fault varies with the dither too, so noise counts only where little of the error repeats. */
 function noiseOf({ phases }: Measured): number {
   const isPure = ({ repeating, noise }: Split) => repeating < policy.pureNoise ** 2 * noise;
-  const splits = [phases.prefill ?? [], phases.decode ?? []].flat();
-  const noisiest = splits.reduce((a, b) => (b.noise > a.noise ? b : a));
-  return isPure(noisiest) ? Math.sqrt(noisiest.noise) : 0;
+  const splits = [phases.prefill ?? [], phases.decode ?? []].flat().filter(({ choosing }) => !choosing);
+  const [noisiest] = splits.sort((a, b) => b.noise - a.noise);
+  return noisiest && isPure(noisiest) ? Math.sqrt(noisiest.noise) : 0;
 }
 
 /** An 8-bit level of noise in most layers. In a few, it is lost precision. */

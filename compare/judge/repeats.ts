@@ -74,7 +74,7 @@ function judgeAlone(block: CopiedBlock): JudgedCopies {
   const { phases: splits, limit, noiseLimit, broken, response } = block;
   const all = phases.flatMap((phase) => (splits[phase] ? [{ phase, ...splits[phase] }] : []));
   const over = all.find((split) => root(split.repeating) > floorOf(split, limit));
-  const noisy = all.find(({ noise }) => root(noise) > noiseLimit);
+  const noisy = all.find(({ noise, choosing }) => !choosing && root(noise) > noiseLimit);
   const problems: (Problem | false | undefined)[] = [
     broken > 0 && {
       verdict: "fail",
@@ -123,7 +123,7 @@ function lostPrecision(block: CopiedBlock, phase: Phase, alike: CopiedBlock[]): 
   const usual = alike.map(share).sort((a, b) => a - b)[alike.length >> 1]!;
   const value = root(block.phases[phase]!.noise);
   const limit = Math.max(policy.unlikeOthers * usual * block.response, block.plainNoise);
-  return value > limit
+  return value > limit && !block.phases[phase]!.choosing
     ? tooNoisy(phase, value, { value: limit, source: "what the other layers' noise explains" })
     : undefined;
 }

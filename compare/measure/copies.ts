@@ -15,6 +15,8 @@ export interface Split {
   scatter: number;
   noise: number;
   rows: number;
+  /** Set where most rows are past the top-k. An fp8 indexer swaps their picks, so their noise has no limit. */
+  choosing?: boolean;
 }
 
 export interface CopyMeasure {
@@ -37,8 +39,11 @@ export async function measureCopies(golden: Block, candidate: Block, plan?: Copi
     throw new GoldensError(`the copies of ${blockName(golden)} do not have the shape that the manifest gives`);
   const [ours, theirs] = await Promise.all([readValues(golden.copies), readValues(candidate.copies)]);
   const { errors, broken } = toDifferences(ours, theirs, width);
+  const picks = golden.rows.selection?.[0];
+  const topK = picks ? rowWidth(picks.tensor) : Infinity;
+  const all = { differences: theirs, errors, count, rows, width };
   const splitOf = (from: number, to: number) =>
-    to > from ? split({ differences: theirs, errors, count, rows, width }, from, to) : undefined;
+    to > from ? { ...split(all, from, to), choosing: from + to > 2 * topK } : undefined;
   return {
     phases: { prefill: splitOf(0, promptLength), decode: splitOf(promptLength, rows) },
     response: responseOf(ours, rows, width),
