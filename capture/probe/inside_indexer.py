@@ -1,4 +1,4 @@
-"""The indexer's query and head weights. With its cached keys they give its scores: Σ weight × relu(query · key)."""
+"""The indexer's query and head weights. With its cached keys, its scores are sum(weight * relu(query . key))."""
 
 from collections.abc import Callable
 from contextlib import ExitStack

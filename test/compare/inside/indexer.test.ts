@@ -38,7 +38,7 @@ describe.skipIf(!hasShared)("transformers' indexer", () => {
     expect(attentionOf(result, 4).status).toBe("pass");
     expect(result.account).toContainEqual({
       state: "set aside",
-      what: expect.stringMatching(/scores in layer 4 attn/),
+      what: expect.stringMatching(/scores in attn of layer 4,/),
     });
   });
 });

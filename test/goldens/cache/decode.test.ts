@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { decodeCache } from "../../../goldens/cache/decode.ts";
 import { pagedCache } from "../../../goldens/cache/paged.ts";
 import { readSafetensors } from "../../../goldens/formats/safetensors.ts";
+import { tensorFromBytes } from "../../../goldens/tensor/tensor.ts";
 import { readBytes, readValues } from "../../../goldens/tensor/values.ts";
 import { python } from "../../../scripts/environment.mjs";
 import { scratch } from "../../support/folders.ts";
@@ -26,6 +27,11 @@ test.each(["fp8_ds_mla", "deepseek_v4", "indexer"])("pages of %s decode as in to
 
 test.each(["e4m3", "e5m2"])("all 256 codes of a plain %s cache decode as in torch", async (name) => {
   await expectSame(await decodeCache("plain", tensors.get(name), 0.3), name);
+});
+
+test("an indexer's scale may be one ue8m0 byte, four times", async () => {
+  const page = new Uint8Array(132).fill(0x38).fill(125, 128);
+  expect(new Set(await decodeCache("indexer", tensorFromBytes("U8", [1, 1, 132], page)))).toEqual(new Set([0.25]));
 });
 
 test("a cache read a little at a time gives the same rows, and ends with its pages", async () => {

@@ -127,11 +127,12 @@ def describe_step(metadata, shard_from):
 
 
 def index_query(inner, kv_c, k_pe):
-    """Two heads in fp8, and weights that have their scales folded in."""
+    """Two fp8 heads, with their scales folded into the weights. They are opposites, so the relu ties no scores."""
     if not inner.indexer:
         return None, None
-    codes, scales = quantize(torch.stack([torch.cat([k_pe, kv_c[:, :64]], 1), kv_c[:, 64:192]], 1))
-    return codes.view(FP8), scales[..., 0] * torch.tensor([1, -0.25])
+    query = torch.cat([k_pe, kv_c[:, :64]], 1)
+    codes, scales = quantize(torch.stack([query, -query], 1))
+    return codes.view(FP8), scales[..., 0] * torch.tensor([1, -1])
 
 
 def select(inner, query, weights, keys, positions, slots, metadata):
