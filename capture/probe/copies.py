@@ -40,7 +40,7 @@ class Copy(Pin):
 
         # Rounded as the bank is, so that both sides start from the same values.
         rows = self.banks["input"].rows[step.planned(self.block.name, "input")]
-        dithered = rows.float() * step.shared(("dither", arrival.shape[1]), factors)
+        dithered: torch.Tensor = rows.float() * step.shared(("dither", arrival.shape[1]), factors)
         return dithered.to(rows.dtype).to(arrival.device, arrival.dtype)
 
     def keep_output(self, step: Step, output: torch.Tensor, _result: object) -> None:
