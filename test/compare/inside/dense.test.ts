@@ -20,7 +20,7 @@ describe.skipIf(!hasShared)("dense MLA on vLLM", () => {
 
   test("each fault is placed", async () => {
     const cases = [
-      [fault("head-gain", 0, { head: 2, by: 1.03 }), "kernel", /within limits.* 3% .* head 2, only in decode rows/],
+      [fault("head-gain", 0, { head: 2, by: 1.03 }), "kernel", /repeats.* 3% .* head 2, only in decode rows/],
       [fault("head-gain", 1, { head: 1, by: 1.5, prefill: true }), "kernel", /head 1, only in prefill rows/],
       [fault("late-page", 2), "cache", /position 0 holds the row of position 16, 1 page later/],
       [fault("rope-pairing", 3), "projections", /query of all heads .* rope part.* wrong pairing/],
