@@ -22,7 +22,9 @@ export interface Yardsticks {
   isAttention?: boolean;
   controls: NoiseLevel[];
   /** From the block's copies: what its rows' error is where nothing is wrong. */
-  copies?: Pick<JudgedCopies, "usual" | "response" | "gainByChance">;
+  copies?: Pick<JudgedCopies, "usual" | "response">;
+  /** The part of its rows' gain that the copies show to be rounding. */
+  gainByChance?: number;
   /** Whether attention reads a cache that is coarser than its rows. */
   coarseCache?: boolean;
   /** Where there are no copies: the same tensor in nearby layers of this comparison. */
@@ -88,7 +90,7 @@ export function deriveLimits(
     row,
     rareRow: Math.max(row.value, hasRareRows ? policy.rare.factor * assumed.value : 0),
     gain: formatLimit[yardsticks.formats.rows] / 2,
-    gainByChance: yardsticks.copies?.gainByChance,
+    gainByChance: yardsticks.gainByChance,
     safe: safe.value,
     fixed: false,
   };

@@ -23,8 +23,8 @@ export interface JudgedCopies {
   /** The error that its rows have in a run with no fault: its noise, and what may repeat. */
   usual: number;
   response: number;
-  /** How far chance takes the gain of all its rows in one run. */
-  gainByChance: number;
+  gain: number;
+  positions: number;
 }
 
 const phases = ["prefill", "decode"] as const;
@@ -98,7 +98,8 @@ function judgeAlone(block: CopiedBlock): JudgedCopies {
     problem: problems.find(Boolean) || undefined,
     usual: Math.max(...all.map(healthy)),
     response,
-    gainByChance: policy.standardErrors * block.gainScatter,
+    gain: block.gain,
+    positions: block.positions,
   };
 }
 

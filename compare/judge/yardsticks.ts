@@ -3,7 +3,7 @@ import type { BlockId, Run } from "../../goldens/run/run.ts";
 import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { BlockMeasure } from "../measure/block.ts";
-import { quantileAt, worstRow } from "../measure/statistics.ts";
+import { keep, quantileAt, worstRow } from "../measure/statistics.ts";
 import { inputSlack, outputAllowances } from "./allowances.ts";
 import type { BlockCase } from "./block.ts";
 import { differingChoices } from "./choices.ts";
@@ -102,7 +102,11 @@ export function makeCase(block: SampledBlock, peers: Peer[], calibration: Calibr
       // The residual stream is rounded again at every block.
       depth: name === "arrival" ? Math.max(1, measure.layer / policy.deepFrom) : 1,
       ...(name === "output" && measure.site === "attn" && { isAttention: true, tail: worstTenth(sample) }),
-      ...(name === "output" && { copies, coarseCache: measure.site === "attn" && hasCoarseCache(runs) }),
+      ...(name === "output" && {
+        copies,
+        gainByChance: copies && gainByChance(sample, copies),
+        coarseCache: measure.site === "attn" && hasCoarseCache(runs),
+      }),
       controls: healthy.flatMap((control) => control[name] ?? []),
       peers: peers.flatMap((peer) => peer.levels?.[name] ?? []),
       freePeers: name === "output" ? peers.flatMap(({ freeError }) => freeError ?? []) : undefined,
@@ -130,6 +134,12 @@ export function makeCase(block: SampledBlock, peers: Peer[], calibration: Calibr
       explained: copies && (measure.site === "attn" && formats.kernels !== formats.rows ? selection.coarse : 0),
     },
   };
+}
+
+/** Rows with much in common round alike, and so share a gain. It is chance as far as copies of such rows lack it. */
+function gainByChance({ gain, judged, position }: Sample, copies: JudgedCopies): number {
+  const early = keep(judged, (row) => position[row]! < copies.positions);
+  return Math.min(copies.usual, Math.abs(quantileAt(gain, early, 0.5) - copies.gain));
 }
 
 /** For a tensor of which nothing is known but the runs' formats. */

@@ -24,8 +24,9 @@ export interface CopyMeasure {
   phases: Partial<Record<"prefill" | "decode", Split>>;
   /** How far the dither moves the golden's own output: the more, the more the block magnifies any rounding. */
   response: number;
-  /** The standard deviation of the copies' median gains. Rows share the rounding of their keys, so it does not average out. */
-  gainScatter: number;
+  /** The median change in a row's length, and how many positions a copy has. */
+  gain: number;
+  positions: number;
   /** The rows, of all copies, that are not finite in the candidate alone. */
   broken: number;
 }
@@ -47,7 +48,8 @@ export async function measureCopies(golden: Block, candidate: Block, plan?: Copi
   return {
     phases: { prefill: splitOf(0, promptLength), decode: splitOf(promptLength, rows) },
     response: responseOf(ours, rows, width),
-    gainScatter: gainScatterOf(ours, theirs, count, width),
+    gain: median(errors.map((_, row) => theirs[row * width]! / ours[row * width]! - 1)),
+    positions: rows,
     broken,
   };
 }
@@ -109,16 +111,6 @@ function split({ differences, errors, count, rows, width }: Differences, from: n
   const leftOut = withOthers.map((own) => (sum - 2 * own) / ((count - 1) * (count - 2)));
   const scatter = Math.sqrt((count - 1) * mean(leftOut.map((own) => (own - repeating) ** 2)));
   return { repeating, scatter, noise: Math.max(0, squares - Math.max(0, repeating)), rows: to - from };
-}
-
-function gainScatterOf(ours: Float64Array, theirs: Float64Array, count: number, width: number): number {
-  const rows = ours.length / width / count;
-  const sizeAt = (copy: number, row: number) => (copy * rows + row) * width;
-  const gains = Array.from({ length: count }, (_, copy) =>
-    median(new Float64Array(rows).map((_, row) => theirs[sizeAt(copy, row)]! / ours[sizeAt(copy, row)]!)),
-  );
-  const usual = mean(gains);
-  return Math.sqrt((mean(gains.map((gain) => (gain - usual) ** 2)) * count) / (count - 1));
 }
 
 /** From each row to the same row of the next copy. */

@@ -37,7 +37,8 @@ export const healthyPorts = [
   port(mla8, "head-scales", [wideCache, split("all", { fp8: "qkvp", split: 128 })]),
   port(mla8, "context-workspace", [by64, context("all", { workspace: 40 })], chunks(90)),
   port(mla8, "tensor-scales", [byRow, ...products({})]),
-  port(mla8, "fnuz", [by32, ...products({ tile: 32, fnuz: true }), experts("all", { tile: 32, fnuz: true })]),
+  // Rounding an e4m3 cache again to fnuz would make it 1.6% larger, so the fnuz ports keep their cache wide.
+  port(mla8, "fnuz", [wideCache, ...products({ tile: 32, fnuz: true }), experts("all", { tile: 32, fnuz: true })]),
   port(mla8, "packed-cache", [wideCache, cache("all", { tile: 128 }), ...norms]),
   port(mla8, "four-expert-ranks", [by16, experts("all", { ranks: 4, tile: 64 }), router("all")]),
   port(sparse8, "rotated-fp8-indexer", [by16, picks("all", { fp8: true })]),
@@ -48,7 +49,7 @@ export const healthyPorts = [
   }),
   port(sparse8, "packed-cache-in-chunks", [wideCache, cache("all", { tile: 48 }), context("all")], chunks(128)),
   port(sparse8, "every-kernel-replaced", [
-    by16,
+    fp8({ group: 16 }),
     ...products({ tile: 16, fnuz: true }),
     split("all", { fp8: "qp" }),
     picks("all", { fp8: true }),
