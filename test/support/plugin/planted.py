@@ -9,6 +9,7 @@ import torch
 from inside_faults import INSIDE_FAULTS
 from unseen import UNSEEN
 from unseen2 import UNSEEN_2
+from unseen3 import UNSEEN_3
 
 #: The positions of the rows in the step that is running.
 now = {}
@@ -194,4 +195,5 @@ FAULTS = {
     **INSIDE_FAULTS,
     **UNSEEN,
     **UNSEEN_2,
+    **UNSEEN_3,
 }
