@@ -1,5 +1,5 @@
 // Replays every healthy and faulty port of the catalog on real engines, and scores the verdicts beside other rules'.
-// Usage: npm run sweep -- [PATTERN] [--gpu | --blind 1|2 | --zoo FOLDER]. Runs are kept in .goldens/sweep, or GOLDENS_SWEEP, and reused.
+// Usage: npm run sweep -- [PATTERN] [--gpu | --blind 1|2|3 | --zoo FOLDER]. Runs are kept in .goldens/sweep, or GOLDENS_SWEEP, and reused.
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
@@ -15,6 +15,7 @@ import { faultyPorts, gpuFaultyPorts, gpuHealthyPorts, healthyPorts } from "../.
 import { blamed, isIdentical, sweepIn } from "../../test/support/sweep/run.ts";
 import { unseenFaultyPorts, unseenHealthyPorts } from "../../test/support/sweep/unseen.ts";
 import * as second from "../../test/support/sweep/unseen-2.ts";
+import * as third from "../../test/support/sweep/unseen-3.ts";
 import { applyRules } from "./rules.ts";
 
 const options = { gpu: { type: "boolean" }, blind: { type: "string" }, zoo: { type: "string" } } as const;
@@ -23,6 +24,7 @@ const { replay } = sweepIn(process.env.GOLDENS_SWEEP ?? ".goldens/sweep");
 const blindSets = {
   1: [...unseenHealthyPorts, ...unseenFaultyPorts],
   2: [...second.healthyPorts, ...second.faultyPorts],
+  3: [...third.healthyPorts, ...third.faultyPorts],
 };
 const known = values.gpu ? [...gpuHealthyPorts, ...gpuFaultyPorts] : [...healthyPorts, ...faultyPorts];
 const catalog = values.blind ? blindSets[values.blind] : known;
