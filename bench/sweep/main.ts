@@ -48,6 +48,8 @@ function zooPorts(folder) {
 async function differsAlone({ golden, candidate, origin, blocks, findings }) {
   const layer = origin?.layer ?? 3;
   const alone = await compare({ golden: golden.location, candidate: candidate.location, layers: [layer] });
+  // It takes other layers to tell lost precision from 8-bit kernels that nothing declares.
+  if (origin && alone.verdict === "inconclusive" && /--declare/.test(alone.next)) return undefined;
   const limitsOf = (all) =>
     all
       .filter((block) => block.layer === layer)

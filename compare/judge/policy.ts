@@ -92,6 +92,8 @@ export const rows = {
   sketchExcess: 4,
   /** Rounded weights are the same for every row, so this part of the noise does not average out of a gain. */
   noiseInGain: 1 / 4,
+  /** Rows that read the same keys share their rounding. In healthy copies, 16 such rows' gain scatters by a fifth of the noise. */
+  keysInGain: 1 / 2,
   /** Where a few values make up a row, its gain scatters by up to so many times the noise. */
   gainScatter: 1.5,
   /** So that no one row carries its group, errors count from this part of the limit, and gains up to so many limits. */

@@ -1,5 +1,5 @@
 import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
-import type { BlockId, Run } from "../../goldens/run/run.ts";
+import type { BlockId, Run, Site } from "../../goldens/run/run.ts";
 import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { BlockMeasure } from "../measure/block.ts";
@@ -104,7 +104,7 @@ export function makeCase(block: SampledBlock, peers: Peer[], calibration: Calibr
       ...(name === "output" && measure.site === "attn" && { isAttention: true, tail: worstTenth(sample) }),
       ...(name === "output" && {
         copies,
-        gainByChance: copies && gainByChance(sample, copies),
+        gainByChance: copies && gainByChance(sample, copies, measure.site),
         coarseCache: measure.site === "attn" && hasCoarseCache(runs),
       }),
       controls: healthy.flatMap((control) => control[name] ?? []),
@@ -137,9 +137,10 @@ export function makeCase(block: SampledBlock, peers: Peer[], calibration: Calibr
 }
 
 /** Rows with much in common round alike, and so share a gain. It is chance as far as copies of such rows lack it. */
-function gainByChance({ gain, judged, position }: Sample, copies: JudgedCopies): number {
+function gainByChance({ gain, judged, position }: Sample, copies: JudgedCopies, site: Site): number {
   const early = keep(judged, (row) => position[row]! < copies.positions);
-  return Math.min(copies.usual, Math.abs(quantileAt(gain, early, 0.5) - copies.gain));
+  const unrepeated = Math.min(copies.usual, Math.abs(quantileAt(gain, early, 0.5) - copies.gain));
+  return Math.max(unrepeated, site === "attn" ? policy.keysInGain * copies.usual : 0);
 }
 
 /** For a tensor of which nothing is known but the runs' formats. */
