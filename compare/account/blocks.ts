@@ -2,6 +2,7 @@ import { blockName } from "../../goldens/run/block-id.ts";
 import { count, grouped, percent, ranges, someOf } from "../../harness/format.ts";
 import { shellWord } from "../../harness/shell.ts";
 import type { BlockDigest } from "../block-digest.ts";
+import { fixesLimits } from "../judge/limits.ts";
 import { listBlocks } from "../list-blocks.ts";
 import type { Shortage } from "../measure/holdings.ts";
 import { largest } from "../measure/statistics.ts";
@@ -30,7 +31,7 @@ export function absentBlockEntries({ golden, candidate, scope, blocks }: Compare
 }
 
 export function undeclaredEntries({ undeclared, scope }: Compared): AccountEntry[] {
-  if (!undeclared || scope.exact || scope.tolerances?.error !== undefined) return [];
+  if (!undeclared || fixesLimits(scope)) return [];
   const { part, noise } = undeclared;
   const blocks = part === "8bit-cache" ? "attention" : "feed-forward";
   const why = `its ${blocks} blocks have the noise of 8-bit kernels (${percent(noise)}), and its provenance shows none. If the port is meant to have them, declare that`;

@@ -2,6 +2,7 @@ import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
 import { someOf } from "../../harness/format.ts";
 import { groupBy } from "../../harness/group.ts";
+import { fixesLimits } from "../judge/limits.ts";
 import type { AccountEntry, BlockResult, Coverage, TensorResult } from "../result.ts";
 import type { Compared } from "./entry.ts";
 
@@ -16,7 +17,6 @@ export function coverageOf(compared: Compared, account: AccountEntry[]): Coverag
     account.every(({ state }) => state !== "unchecked") &&
     blocks.every(({ pinned, status }) => pinned && status !== "inconclusive");
   const copies = inLayers.flatMap((block) => block.copies ?? []);
-  const isFixed = compared.scope.exact || compared.scope.tolerances?.error !== undefined;
   const isShort = (id: BlockId) => account.some(({ block }) => block && sameBlock(block, id));
   const isSame = (tensor: TensorResult | undefined) =>
     !tensor || (tensor.status === "pass" && tensor.setAside === 0 && !tensor.worst?.error);
@@ -37,7 +37,8 @@ export function coverageOf(compared: Compared, account: AccountEntry[]): Coverag
       total: golden.cases.length,
     },
     smallestGain: (isWhole && Math.max(...blocks.map(({ output }) => output!.gainLimit))) || undefined,
-    smallestError: isWhole && copies.length === inLayers.length && !isFixed ? floorsOf(inLayers) : undefined,
+    smallestError:
+      isWhole && copies.length === inLayers.length && !fixesLimits(compared.scope) ? floorsOf(inLayers) : undefined,
     identical:
       isWhole &&
       blocks.every(({ arrival, output, others = {} }) => [arrival, output, ...Object.values(others)].every(isSame)) &&

@@ -42,6 +42,11 @@ export interface Overrides {
   tolerances?: Tolerances;
 }
 
+/** Whether the user set the limits, in place of the derived ones. */
+export function fixesLimits({ exact, tolerances }: Overrides): boolean {
+  return Boolean(exact) || tolerances?.error !== undefined;
+}
+
 export interface Limits {
   /** For the error that many rows share. */
   typical: Limit;
@@ -67,7 +72,7 @@ export function deriveLimits(
   yardsticks: Yardsticks,
   { exact, exactSource = "--exact", tolerances }: Overrides,
 ): Limits {
-  if (exact || tolerances?.error !== undefined) {
+  if (fixesLimits({ exact, tolerances })) {
     const limit = exact
       ? { value: 0, source: exactSource }
       : { value: tolerances!.error!, source: "the tolerance given" };

@@ -1,4 +1,5 @@
 // A second set written without sight of the judge, to be scored once. It replays the goldens of unseen.ts.
+import { fault, layersFrom, port } from "./ports.ts";
 import { unseenGoldens } from "./unseen.ts";
 
 const [mla8, sparse8, sparse, vllm] = Object.keys(unseenGoldens);
@@ -29,8 +30,6 @@ const norms = ["input_layernorm", "post_attention_layernorm"].map((norm) => insi
 
 const chunks = (rows) => ({ engine: { max_num_batched_tokens: rows } });
 const transformers = { backend: "transformers" };
-
-const port = (golden, name, plant, settings = {}) => ({ golden, name, settings: { ...settings, plant } });
 
 export const healthyPorts = [
   port(mla8, "fp8-probabilities", [by32, split("all", { fp8: "p", split: 48 })]),
@@ -67,23 +66,6 @@ export const healthyPorts = [
   port(vllm, "ranks-in-transformers", [split("all"), experts("all", { ranks: 2 }), router("all")], transformers),
   port(vllm, "requantized-in-transformers", [by64, ...products({ tile: 32, requantize: true })], transformers),
 ];
-
-const layersFrom = (first) => Array.from({ length: 16 - first }, (_, at) => first + at);
-
-const sites = {
-  self_attn: (layer) => `layer ${layer} attn`,
-  mlp: (layer) => `layer ${layer} ${layer ? "moe" : "mlp"}`,
-  input_layernorm: (layer) => `the input of layer ${layer} attn`,
-  post_attention_layernorm: (layer) => `the input of layer ${layer} moe`,
-};
-
-/** The last plant is the fault. Layer 0 has no experts. */
-function fault(golden, name, plant, settings = {}) {
-  const { layer, module } = plant.at(-1);
-  const layers = layer === "all" ? layersFrom(module === "mlp" ? 1 : 0) : [layer].flat();
-  const blames = layers.map(sites[module.split(".")[0]]);
-  return { ...port(golden, name, plant, settings), origin: blames[0], blames };
-}
 
 export const faultyPorts = [
   // Scales of products.

@@ -1,4 +1,5 @@
 // A third set written without sight of the judge, to be scored once. It replays the transformers goldens of unseen.ts.
+import { fault, port } from "./ports.ts";
 import { unseenGoldens } from "./unseen.ts";
 
 const [mla8, sparse8, sparse] = Object.keys(unseenGoldens);
@@ -31,8 +32,6 @@ const products = ["self_attn.q_b_proj", "self_attn.o_proj"].map((module) => prod
 
 const chunks = (rows) => ({ engine: { max_num_batched_tokens: rows } });
 
-const port = (golden, name, plant, settings = {}) => ({ golden, name, settings: { ...settings, plant } });
-
 export const healthyPorts = [
   port(mla8, "ring-of-four", [by32, sound(ring, { ranks: 4 })]),
   port(mla8, "int8-scores", [by64, sound(ring, { int8: true })], chunks(83)),
@@ -62,23 +61,6 @@ export const healthyPorts = [
   port(sparse, "float32-ring", [sound(ring), sound(router)], { engine: { dtype: "float32" } }),
   port(sparse, "requantized-slots", [by16, sound(experts, { tile: 16 }), sound(picks, { fp8: true })]),
 ];
-
-const layersFrom = (first) => Array.from({ length: 16 - first }, (_, at) => first + at);
-
-const sites = {
-  self_attn: (layer) => `layer ${layer} attn`,
-  mlp: (layer) => `layer ${layer} ${layer ? "moe" : "mlp"}`,
-  input_layernorm: (layer) => `the input of layer ${layer} attn`,
-  post_attention_layernorm: (layer) => `the input of layer ${layer} moe`,
-};
-
-/** The last plant is the fault. Layer 0 has no experts. */
-function fault(golden, name, plant, settings = {}) {
-  const { layer, module } = plant.at(-1);
-  const layers = layer === "all" ? layersFrom(module === "mlp" ? 1 : 0) : [layer].flat();
-  const blames = layers.map(sites[module.split(".")[0]]);
-  return { ...port(golden, name, plant, settings), origin: blames[0], blames };
-}
 
 export const faultyPorts = [
   // Softmax, masks and merges.

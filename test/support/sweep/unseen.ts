@@ -1,5 +1,7 @@
 // Ports written without sight of the judge. A threshold that is tuned on them makes them worthless as a test of it.
+
 import { mlaTarget, sparseTarget } from "../vllm.ts";
+import { fault, layersFrom, port } from "./ports.ts";
 
 const fp8 = (scheme) => ({ kind: "fp8-kernels", ...scheme });
 const mlaInTransformers = (settings) => mlaTarget({ backend: "transformers", ...settings });
@@ -37,8 +39,6 @@ const chunks = (rows) => ({ engine: { max_num_batched_tokens: rows } });
 const tp2 = { engine: { tensor_parallel_size: 2 } };
 const transformers = { backend: "transformers" };
 
-const port = (golden, name, plant, settings = {}) => ({ golden, name, settings: { ...settings, plant } });
-
 const norms = ["input_layernorm", "post_attention_layernorm"].map((norm) => inside(norm)("fused-norm", "all"));
 
 export const unseenHealthyPorts = [
@@ -73,23 +73,6 @@ export const unseenHealthyPorts = [
   port(vllm, "split-decode-tp2", [attn("paged-decode", "all", { split: 128 })], tp2),
   port(vllm, "flash-in-transformers", [attn("flash-attention", "all"), moe("fused-experts", "all")], transformers),
 ];
-
-const layersFrom = (first) => Array.from({ length: 16 - first }, (_, at) => first + at);
-
-const sites = {
-  self_attn: (layer) => `layer ${layer} attn`,
-  mlp: (layer) => `layer ${layer} ${layer ? "moe" : "mlp"}`,
-  input_layernorm: (layer) => `the input of layer ${layer} attn`,
-  post_attention_layernorm: (layer) => `the input of layer ${layer} moe`,
-};
-
-/** The last plant is the fault. It leaves its `lender` sound, and layer 0 has no experts. */
-function fault(golden, name, plant, settings = {}) {
-  const { layer, module, lender } = plant.at(-1);
-  const layers = layer === "all" ? layersFrom(module === "mlp" ? 1 : 0) : [layer].flat();
-  const blames = layers.filter((at) => at !== lender).map(sites[module.split(".")[0]]);
-  return { ...port(golden, name, plant, settings), origin: blames[0], blames };
-}
 
 const flash = (layer, bug, by) => attn("flash-attention", layer, { bug, by });
 const experts = (layer, bug, options) => moe("fused-experts", layer, { bug, ...options });
