@@ -75,7 +75,7 @@ def find_router(runner: Any) -> Router:
         listen_modular(stack, report)
 
     return Router(
-        experts=getattr(runner.moe_config, "num_logical_experts", experts.global_num_experts),
+        experts=runner.moe_config.num_logical_experts,
         top_k=experts.top_k,
         scoring=experts.scoring_func,
         bias=experts.e_score_correction_bias,
@@ -89,8 +89,8 @@ def find_router(runner: Any) -> Router:
 
 def logical_ids(runner: Any, ids: torch.Tensor) -> torch.Tensor:
     """With expert load balancing the router names replicas, which differ from run to run."""
-    replicas = getattr(getattr(runner, "eplb_state", None), "logical_to_physical_map", None)
-    if replicas is None:
+    if runner.eplb_state is None:
         return ids
+    replicas = runner.eplb_state.logical_to_physical_map
     logical: torch.Tensor = (replicas == ids[:, :, None, None]).any(-1).int().argmax(-1)
     return logical

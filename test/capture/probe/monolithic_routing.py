@@ -26,7 +26,7 @@ def heard(reports_ids, precomputed=False):
     experts = Fields(quant_method=Fields(moe_kernel=Fields(fused_experts=kernel)), routing_sink=None, top_k=2)
     vars(experts).update(global_num_experts=4, scoring_func="sigmoid", e_score_correction_bias=None)
     vars(experts).update(num_expert_group=None, topk_group=None, forward_monolithic=forward_monolithic)
-    runner = Fields(routed_experts=experts, moe_config=CONFIG, is_monolithic=True)
+    runner = Fields(routed_experts=experts, moe_config=CONFIG, is_monolithic=True, eplb_state=None)
     runner.router = Fields(select_experts=select_experts)
     router, calls = find_router(runner), []
     with ExitStack() as stack:
