@@ -1,4 +1,4 @@
-"""Finds a model's attention and feed-forward blocks."""
+"""A block, as the taps see it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,11 +9,7 @@ from torch import nn
 
 from .inside_source import Source
 from .router import Router
-
-NAMES = {
-    "attn": ("self_attn", "attn", "attention", "self_attention"),
-    "mlp": ("mlp", "block_sparse_moe", "ffn", "feed_forward", "moe"),
-}
+from .structure import SITES, Part
 
 
 @dataclass
@@ -28,50 +24,38 @@ class Block:
     inside: Callable[[], Source] | None = None
     #: What its output is multiplied by to be in the model's usual units.
     unit: float = 1.0
+    #: The methods through which its layer may call it.
+    entries: tuple[str, ...] = ("forward",)
+    #: A router that lies beside the module and is called before it. It is pinned to the same rows.
+    sibling: nn.Module | None = None
+    #: On a layer's first block: the parts of that layer that lie between blocks.
+    between: list[Part] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if has_binary_scales(self.module):
             self.facts["binaryScales"] = True
         if self.router:
-            self.site = "moe"
             self.facts |= {"experts": self.router.experts, "routing": self.router.source}
-        self.name = f"layer {self.layer} {self.site}"
+        if self.inside:
+            self.facts["mla"] = True
+        self.name = f"layer {self.layer} {self.site} {self.facts.get('nth', '')}".rstrip()
 
 
-def find_modules(model: nn.Module, count: int, names: dict[str, str]) -> list[tuple[int, str, nn.Module]]:
-    """Layer, kind (`attn` or `mlp`) and module. Other pipeline stages' layers are empty, and give nothing."""
-    if "layers" in names:
-        lists = [model.get_submodule(names["layers"])]
-    else:
-        lists = [module for module in model.modules() if isinstance(module, nn.ModuleList) and len(module) == count]
-        # A vision tower can be as deep as the language model, which comes after it.
-        lists.reverse()
-    for layers in lists:
-        found = [
-            (index, kind, module)
-            for index, layer in enumerate(layers.children())
-            for kind in NAMES
-            if (module := find_child(layer, kind, names.get(kind))) is not None
-        ]
-        if found:
-            return found
-    return []
-
-
-def find_child(layer: nn.Module, kind: str, given: str | None) -> nn.Module | None:
-    if given:
-        return dict(layer.named_modules()).get(given)
-    children = dict(layer.named_children())
-    named = [children[name] for name in NAMES[kind] if name in children]
-    if not named and kind == "attn":
-        named = [child for child in children.values() if find_with(child, "impl", "layer_name") is not None]
-    return named[0] if named else None
-
-
-def find_with(block: nn.Module, *attributes: str) -> Any:
-    """The first module, at any depth, that has all these attributes."""
-    return next((module for module in block.modules() if all(hasattr(module, name) for name in attributes)), None)
+def make_blocks(parts: list[Part], details: Callable[[Part, nn.Module | None], dict[str, Any]]) -> list[Block]:
+    """`details` gives the fields that depend on the engine, from a part and the router beside it."""
+    blocks: list[Block] = []
+    for part in parts:
+        if part.kind not in SITES or part.layer is None or part.nth:
+            continue
+        others = [other for other in parts if other.layer == part.layer]
+        sibling = next((other.module for other in others if other.kind == "router" and part.kind == "moe"), None)
+        is_first = not blocks or blocks[-1].layer != part.layer
+        between = [other for other in others if other.kind == "between" and is_first]
+        fields = details(part, sibling)
+        fields["facts"] = fields.get("facts", {}) | ({"nth": part.nth} if part.nth else {})
+        blocks.append(Block(part.layer, part.kind, part.module, sibling=sibling, between=between, **fields))
+    return blocks
 
 
 def has_binary_scales(module: nn.Module) -> bool:

@@ -8,6 +8,14 @@ import torch
 
 #: Relative changes of the logits, from half a bfloat16 rounding up.
 NUDGES = [2.0**power for power in range(-9, -2)]
+#: A kernel that rounds its scores may choose what only so large a nudge makes the best.
+ROUNDING = 2.0**-6
+
+SCORINGS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "softmax": lambda logits: logits.softmax(-1),
+    "sigmoid": torch.sigmoid,
+    "sqrtsoftplus": lambda logits: torch.nn.functional.softplus(logits).sqrt(),
+}
 
 
 @dataclass
@@ -30,6 +38,8 @@ class Router:
     #: For a kernel that hides its routing: weights and ids from the block's input and the logits.
     recompute: Callable[[torch.Tensor, torch.Tensor], tuple[torch.Tensor, torch.Tensor]] | None = None
     source: str = "kernel"
+    #: Whether a table gives each token its experts, so that there are no ties.
+    by_token: bool = False
 
     def complete(self, rows: torch.Tensor, routed: Routed) -> tuple[torch.Tensor, torch.Tensor]:
         """Ids and weights. Kernels may append shared experts to both, which are cut off."""
@@ -43,18 +53,24 @@ class Router:
         return ids[:, : self.top_k].int(), weights[:, : self.top_k].float()
 
     def margin(self, logits: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
-        """Per row, the largest nudge against the chosen experts that leaves them chosen; 0 at a tie."""
+        """Per row, the largest nudge against the chosen experts that leaves them chosen; 0 at a tie.
+
+        NaN where `choose` would not have chosen them at all: this router works in some other way.
+        """
         logits = logits[:, : self.experts].float()
+        if self.by_token or self.scoring not in SCORINGS:
+            return torch.full_like(logits[:, 0], NUDGES[-1] if self.by_token else torch.nan)
         chosen = torch.zeros_like(logits).scatter(1, ids.long().clamp(0, self.experts - 1), 1).bool()
         against = (logits.abs() + logits.square().mean(1, keepdim=True).sqrt()) * torch.where(chosen, -1, 1)
-        nudges = logits.new_tensor(NUDGES)[:, None]
-        still = chosen.expand(len(NUDGES), -1, -1).gather(2, self.choose(logits + nudges[:, :, None] * against))
-        return (still.all(-1).cumprod(0) * nudges).amax(0)
+        nudges = logits.new_tensor([-ROUNDING, *NUDGES])[:, None]
+        picks = self.choose(logits + nudges[:, :, None] * against)
+        still = chosen.expand(len(nudges), -1, -1).gather(2, picks).all(-1)
+        return torch.where(still.any(0), (still[1:].cumprod(0) * nudges[1:]).amax(0), torch.nan)
 
     def choose(self, logits: torch.Tensor) -> torch.Tensor:
-        scores = logits.sigmoid() if self.scoring == "sigmoid" else logits.softmax(-1)
+        scores = SCORINGS[self.scoring](logits)
         if self.bias is not None:
-            scores = scores + self.bias.float().to(scores.device)[: self.experts]
+            scores = scores + self.bias.float().to(scores.device).flatten()[: self.experts]
         if self.groups > 1:
             grouped = scores.reshape(*scores.shape[:-1], self.groups, -1)
             best = grouped.amax(-1) if self.bias is None else grouped.topk(2).values.sum(-1)

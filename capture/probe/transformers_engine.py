@@ -1,20 +1,23 @@
 """Drives the reference implementation: one case at a time, with chunked prefill."""
 
-import functools
-from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any
 
 import torch
-from torch import nn
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoTokenizer,
+    DynamicCache,
+)
 
-from .blocks import Block, find_modules, find_with
 from .engine import BaseEngine
-from .inside_transformers import TransformersSource
 from .ranks import Ranks
 from .recorder import Recorder
-from .router import Routed, Router
+from .structure import find_parts, parameters_of
+from .transformers_blocks import find_blocks
 
 LOADER_ARGUMENTS = (
     "dtype",
@@ -36,12 +39,16 @@ class Engine(BaseEngine):
         return self.config, AutoTokenizer.from_pretrained(arguments.get("tokenizer") or model, **where)
 
     def start(self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool) -> None:
-        given = {name: arguments[name] for name in LOADER_ARGUMENTS if name in arguments}
-        self.model = AutoModelForCausalLM.from_pretrained(model, config=self.config, **given).eval()
+        self.model = self.load_weights(model, arguments)
         self.chunk = arguments.get("max_num_batched_tokens", 2048)
         config = self.config.get_text_config()
-        modules = find_modules(self.model, config.num_hidden_layers, names) if taps else []
-        self.recorder = Recorder([make_block(*found, config) for found in modules], Ranks())
+        self.parts = find_parts(self.model, config, names) if taps else []
+        self.recorder = Recorder(find_blocks(self.parts, config), Ranks())
+
+    def load_weights(self, model: str, arguments: dict[str, Any]) -> Any:
+        given = {name: arguments[name] for name in LOADER_ARGUMENTS if name in arguments}
+        loaded = auto_class(self.config).from_pretrained(model, config=self.config, **given).eval()
+        return loaded.float() if "dtype" not in given and needs_float32(loaded) else loaded
 
     def call(self, method: str, **arguments: Any) -> list[Any]:
         return [self.describe_model() if method == "describe" else getattr(self.recorder, method)(**arguments)]
@@ -52,6 +59,7 @@ class Engine(BaseEngine):
         return {
             "stage": 0,
             "blocks": [{"layer": block.layer, "site": block.site, **block.facts} for block in self.recorder.blocks],
+            "modules": [part.describe() for part in self.parts],
             "handsOnSelection": True,
             "provenance": {
                 "engine": {
@@ -77,8 +85,7 @@ class Engine(BaseEngine):
         while len(ids) < len(job["prompt"]) + job["steps"]:
             chunk = ids[seen : seen + self.chunk]
             self.recorder.enter_step([job["id"]], [0, len(chunk)], torch.arange(seen, seen + len(chunk)), len(chunk))
-            inputs = torch.tensor([chunk], device=self.model.device)
-            logits = self.model(inputs, past_key_values=cache, use_cache=True, logits_to_keep=1).logits[:, -1]
+            logits = next_logits(self.model, chunk, cache)
             self.recorder.read_logits(logits)
             seen += len(chunk)
             if seen == len(ids):
@@ -86,31 +93,27 @@ class Engine(BaseEngine):
         return ids[len(job["prompt"]) :]
 
 
-def make_block(layer: int, kind: str, module: nn.Module, config: Any) -> Block:
-    if kind == "mlp":
-        return Block(layer, kind, module, find_router(module))
-    inside = functools.cache(functools.partial(TransformersSource, module)) if hasattr(module, "kv_b_proj") else None
-    if not hasattr(module, "indexer"):
-        return Block(layer, kind, module, inside=inside)
-
-    def selection(result: Any) -> torch.Tensor:
-        picks = result[2][0]
-        return nn.functional.pad(picks, (0, config.index_topk - picks.shape[1]), value=-1)
-
-    return Block(layer, kind, module, selection=selection, inside=inside, facts={"indexer": module.indexer is not None})
+def auto_class(config: Any) -> Any:
+    """A model that also takes images may have no class for text alone."""
+    kind = type(config)
+    takes_images = kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and kind not in MODEL_FOR_CAUSAL_LM_MAPPING
+    return AutoModelForImageTextToText if takes_images else AutoModelForCausalLM
 
 
-def find_router(module: nn.Module) -> Router | None:
-    """Every MoE family has a router module that returns logits, weights and ids."""
-    gate = find_with(module, "top_k", "num_experts", "weight")
-    if gate is None:
-        return None
+def next_logits(model: Any, tokens: list[int], cache: Any) -> Any:
+    # Models swallow a cache under the wrong name, and then forget each step.
+    name = "cache_params" if "cache_params" in parameters_of(model) else "past_key_values"
+    inputs = torch.tensor([tokens], device=model.device)
+    return model(inputs, **{name: cache}, use_cache=True, logits_to_keep=1).logits[:, -1]
 
-    def listen(stack: ExitStack, report: Callable[[Routed], None]) -> None:
-        stack.enter_context(gate.register_forward_hook(lambda _m, _a, out: report(Routed(out[0], out[2], out[1]))))
 
-    bias = getattr(gate, "e_score_correction_bias", None)
-    groups, top_groups = getattr(gate, "num_group", None) or 1, getattr(gate, "topk_group", None) or 1
-    return Router(
-        gate.num_experts, gate.top_k, "softmax" if bias is None else "sigmoid", bias, groups, top_groups, listen
-    )
+def needs_float32(model: Any) -> bool:
+    """Transformers keeps some weights in float32, and for DeepSeek-V4 then multiplies them with bfloat16 rows."""
+    if len({weight.dtype for weight in model.parameters()} & {torch.float32, torch.bfloat16, torch.float16}) < 2:
+        return False
+    try:
+        with torch.inference_mode():
+            next_logits(model, [0], DynamicCache(config=model.config))
+    except RuntimeError as error:
+        return "dtype" in str(error)
+    return False

@@ -1,5 +1,6 @@
 """Where vLLM keeps a block's routing and its indexer's selection."""
 
+import inspect
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -9,44 +10,48 @@ from typing import Any
 import torch
 from torch import nn
 
-from .blocks import Block, find_modules, find_with
+from .blocks import Block, make_blocks
 from .inside_vllm import VllmSource
 from .patch import replace, watch
 from .router import Routed, Router
+from .structure import Part, find_parts, find_with, parameters_of
 from .vllm_sparse import read_selection
 
 
 def find_blocks(model: nn.Module, config: Any, names: dict[str, str]) -> list[Block]:
-    count = config.model_config.hf_text_config.num_hidden_layers
-    return [
-        attention_block(layer, module) if kind == "attn" else feed_forward_block(layer, module, config)
-        for layer, kind, module in find_modules(model, count, names)
-    ]
+    def details(part: Part, _router: nn.Module | None) -> dict[str, Any]:
+        own = attention_details(part.module) if part.kind == "attn" else feed_forward_details(part.module, config)
+        return own | {"entries": find_entries(part.holder, part.module)}
+
+    return make_blocks(find_parts(model, config.model_config.hf_text_config, names), details)
 
 
-def attention_block(layer: int, module: nn.Module) -> Block:
+def find_entries(layer: nn.Module, block: nn.Module) -> tuple[str, ...]:
+    """CUDA layers call some blocks past `forward`, by such methods as `forward_cuda` and `forward_unfinalized`."""
+    forwards = (inspect.unwrap(vars(kind)["forward"]) for kind in type(layer).__mro__ if "forward" in vars(kind))
+    called = {name for forward in forwards for name in forward.__code__.co_names if name.startswith("forward_")}
+    own = (name for name in sorted(called) if hasattr(type(block), name))
+    return ("forward", *(name for name in own if {"hidden_states", "x"} & parameters_of(block, name)))
+
+
+def attention_details(module: nn.Module) -> dict[str, Any]:
     inner = find_with(module, "impl", "layer_name")
     impl: Any = getattr(inner, "impl", None)
-    inside = (
-        cache(partial(VllmSource, inner, getattr(module, "indexer", None))) if hasattr(impl, "forward_mqa") else None
-    )
+    indexer = getattr(module, "indexer", None)
+    inside = cache(partial(VllmSource, inner, indexer)) if hasattr(impl, "forward_mqa") else None
     if getattr(impl, "topk_indices_buffer", None) is None:
-        return Block(layer, "attn", module, inside=inside)
-    own = getattr(module, "indexer", None) is not None and not getattr(
-        find_with(module, "skip_topk"), "skip_topk", False
-    )
-    return Block(
-        layer, "attn", module, selection=lambda _: read_selection(inner), inside=inside, facts={"indexer": own}
-    )
+        return {"inside": inside}
+    own = indexer is not None and not getattr(find_with(module, "skip_topk"), "skip_topk", False)
+    return {"inside": inside, "selection": lambda _: read_selection(inner), "facts": {"indexer": own}}
 
 
-def feed_forward_block(layer: int, module: nn.Module, config: Any) -> Block:
+def feed_forward_details(module: nn.Module, config: Any) -> dict[str, Any]:
     runner = find_with(module, "router", "routed_experts")
     if runner is None:
-        return Block(layer, "mlp", module)
+        return {}
     # To stay within float16, vLLM leaves the routed scaling factor out, and the model shrinks its residual to match.
     shrunk = config.model_config.dtype == torch.float16 and runner.shared_experts is not None
-    return Block(layer, "mlp", module, find_router(runner), unit=runner.routed_scaling_factor if shrunk else 1.0)
+    return {"router": find_router(runner), "unit": runner.routed_scaling_factor if shrunk else 1.0}
 
 
 def find_router(runner: Any) -> Router:
@@ -82,6 +87,7 @@ def find_router(runner: Any) -> Router:
         groups=experts.num_expert_group or 1,
         top_groups=experts.topk_group or 1,
         listen=listen_monolithic if runner.is_monolithic else listen_modular,
+        by_token=getattr(experts, "hash_indices_table", None) is not None,
         recompute=runner.router.select_experts,
         source="recomputed" if runner.is_monolithic and not reports_ids else "kernel",
     )
