@@ -1,3 +1,4 @@
+import { idOf } from "../../goldens/run/block-id.ts";
 import { bankFill, inputFill } from "../../goldens/run/fill.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
 import type { Tensor } from "../../goldens/tensor/tensor.ts";
@@ -33,8 +34,7 @@ export interface BlockPins extends BlockId {
 /** Pins that fill every position from a block's banks. */
 export function bankPins(id: BlockId, banks: Banks | undefined, kept: (planned: PlannedCase) => Int32Array): BlockPins {
   return {
-    layer: id.layer,
-    site: id.site,
+    ...idOf(id),
     banks,
     forCase: (planned) => ({
       keep: kept(planned),

@@ -17,6 +17,8 @@ class Block:
     layer: int
     site: str
     module: nn.Module
+    #: Its decoder layer.
+    parent: nn.Module
     router: Router | None = None
     #: For sparse attention: from the block's result, the positions that each row attended to.
     selection: Callable[[Any], torch.Tensor] | None = None
@@ -39,7 +41,7 @@ class Block:
             self.facts |= {"experts": self.router.experts, "routing": self.router.source}
         if self.inside:
             self.facts["mla"] = True
-        self.name = f"layer {self.layer} {self.site} {self.facts.get('nth', '')}".rstrip()
+        self.name = f"layer {self.layer} {self.site}{self.facts.get('nth', '')}"
 
 
 def make_blocks(parts: list[Part], details: Callable[[Part, nn.Module | None], dict[str, Any]]) -> list[Block]:
@@ -54,7 +56,9 @@ def make_blocks(parts: list[Part], details: Callable[[Part, nn.Module | None], d
         between = [other for other in others if other.kind == "between" and is_first]
         fields = details(part, sibling)
         fields["facts"] = fields.get("facts", {}) | ({"nth": part.nth} if part.nth else {})
-        blocks.append(Block(part.layer, part.kind, part.module, sibling=sibling, between=between, **fields))
+        blocks.append(
+            Block(part.layer, part.kind, part.module, part.holder, sibling=sibling, between=between, **fields)
+        )
     return blocks
 
 

@@ -36,16 +36,13 @@ class Part:
 
 def find_parts(model: nn.Module, config: Any, names: dict[str, str]) -> list[Part]:
     """`names` are the user's. Other pipeline stages' layers are empty, and give nothing."""
-    path = names.get("layers") or find_layers(model, config.num_hidden_layers)
-    if path is None:
-        return []
-    layers = model.get_submodule(path)
+    layers = find_layers(model, config.num_hidden_layers, names)
     inner = [
         part
         for index, layer in enumerate(layers.children())
         for part in layer_parts(layer, index, config.hidden_size, names)
     ]
-    decoder = path.rpartition(".")[0]
+    decoder = next((name for name, module in model.named_modules() if layers in module.children()), "")
     outer = [
         Part(name, module, "between" if name.rpartition(".")[0] == decoder or is_head(module) else "outside", model)
         for name, module in children_around(model, {layers})
@@ -54,14 +51,15 @@ def find_parts(model: nn.Module, config: Any, names: dict[str, str]) -> list[Par
     return inner + outer
 
 
-def find_layers(model: nn.Module, count: int) -> str | None:
-    """A vision tower can be as deep as the language model, but keeps no cache."""
-    lists = [
-        (mixes_tokens(module), len(module) == count, len(list(module.modules())), name)
-        for name, module in model.named_modules()
-        if isinstance(module, nn.ModuleList) and (len(module) == count or mixes_tokens(module))
-    ]
-    return max(lists)[-1] if lists else None
+def find_layers(model: nn.Module, count: int, names: dict[str, str]) -> nn.Module:
+    """The list of decoder layers. A vision tower can be as deep, but keeps no cache."""
+    if "layers" in names:
+        return model.get_submodule(names["layers"])
+    return max(
+        (module for module in model.modules() if isinstance(module, nn.ModuleList)),
+        key=lambda layers: (mixes_tokens(layers), len(layers) == count, len(list(layers.modules()))),
+        default=nn.ModuleList(),
+    )
 
 
 def layer_parts(layer: nn.Module, index: int, hidden: int, names: dict[str, str]) -> list[Part]:

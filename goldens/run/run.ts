@@ -11,6 +11,8 @@ export type Site = "attn" | "moe" | "mlp" | "head";
 export interface BlockId {
   layer: number;
   site: Site;
+  /** From 2, where a layer has several blocks of one site. They are counted in the order of their modules' names. */
+  nth?: number;
 }
 
 /** One prompt. Rows at positions from `promptLength` on come from decode steps. */

@@ -1,5 +1,5 @@
 import { blockName } from "../run/block-id.ts";
-import { blockFile, tokensFile } from "./layout.ts";
+import { blockFile, storedName, tokensFile } from "./layout.ts";
 import type { Manifest, NoiseLevel } from "./manifest.ts";
 
 /** A typical row is the median one. Only allowances, which are small, can put it above the worst. */
@@ -12,7 +12,7 @@ export function contradictionIn({ blocks, cases, files, rounding, controls }: Ma
     .find(({ output, arrival, faulty }) => !faulty && (isImpossible(output) || isImpossible(arrival)));
   if (impossible) return `its typical noise in ${blockName(impossible)} is far above its worst`;
 
-  const listed = new Set(blocks.map((block) => `${blockFile(block)} ${block.site}/output`));
+  const listed = new Set(blocks.map((block) => `${blockFile(block)} ${storedName(block, "output")}`));
   for (const [file, { tensors }] of Object.entries(files))
     for (const name of Object.keys(tensors)) {
       if (name.endsWith("/output") && !listed.has(`${file} ${name}`)) return `it lists no block for ${name} of ${file}`;

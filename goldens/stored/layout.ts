@@ -1,3 +1,4 @@
+import { siteName } from "../run/block-id.ts";
 import type { BlockId } from "../run/run.ts";
 
 export const tokensFile = "tokens.safetensors";
@@ -8,7 +9,8 @@ export function blockFile({ layer, site }: BlockId): string {
   return site === "head" ? "head.safetensors" : `layer-${String(layer).padStart(3, "0")}.safetensors`;
 }
 
-export const copiesName = (site: string): string => `${site}/copies`;
+/** A tensor's name within its layer's file. */
+export const storedName = (block: BlockId, role: string): string => `${siteName(block)}/${role}`;
 
 /** Beside each tensor of rows lies one with this suffix, which holds their keys. */
 export const keysSuffix = ".rows";

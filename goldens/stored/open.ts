@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { parseFile } from "../formats/input.ts";
 import { parseSafetensors } from "../formats/safetensors.ts";
-import { blockName } from "../run/block-id.ts";
+import { blockName, idOf } from "../run/block-id.ts";
 import { type Block, type BlockId, choiceRoles, type Role, type Run, roles } from "../run/run.ts";
 import { byteLength, type Tensor, tensorFromBytes } from "../tensor/tensor.ts";
 import { readInts } from "../tensor/values.ts";
-import { blockFile, copiesName, keysSuffix, tokensFile } from "./layout.ts";
+import { blockFile, keysSuffix, storedName, tokensFile } from "./layout.ts";
 import type { Manifest } from "./manifest.ts";
 import { readManifest } from "./read-manifest.ts";
 import { fromSpans } from "./spans.ts";
@@ -37,11 +37,7 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
   const read = async (id: BlockId) => {
     const name = blockFile(id);
     if (!files.has(name)) files.set(name, openFile(folder, manifest, name));
-    return readBlock(
-      folder,
-      { layer: id.layer, site: id.site, rows: {}, facts: facts.get(blockName(id)) },
-      await files.get(name)!,
-    );
+    return readBlock(folder, { ...idOf(id), rows: {}, facts: facts.get(blockName(id)) }, await files.get(name)!);
   };
   return {
     location: folder,
@@ -51,7 +47,7 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
     generations: await readPass("decode"),
     production: production.length > 0 ? production : undefined,
     tokenText: manifest.tokenText,
-    blocks: manifest.blocks.map(({ layer, site }) => ({ layer, site })),
+    blocks: manifest.blocks.map(idOf),
     readBlock: read,
     optional: [...choiceRoles, "others"],
     notes: manifest.notes,
@@ -59,16 +55,16 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
 }
 
 async function readBlock(folder: string, block: Block, tensors: Map<string, Tensor>): Promise<Block> {
-  const { site } = block;
+  const prefix = storedName(block, "");
   for (const [name, tensor] of tensors) {
-    const keys = name.startsWith(`${site}/`) && tensors.get(name + keysSuffix);
+    const keys = name.startsWith(prefix) && tensors.get(name + keysSuffix);
     if (!keys) continue;
-    const role = name.slice(site.length + 1);
+    const role = name.slice(prefix.length);
     const rows = fromSpans(await readInts(keys), tensor, `${role} of ${blockName(block)} in ${folder}`);
     if (roles.includes(role as Role)) block.rows[role as Role] = rows;
     else block.others = { ...block.others, [role]: rows };
   }
-  return { ...block, copies: tensors.get(copiesName(site)) };
+  return { ...block, copies: tensors.get(storedName(block, "copies")) };
 }
 
 /** Nothing is read from a file that does not match its checksum. */
