@@ -16,15 +16,19 @@ export interface ExportOptions extends ConfigOption, JobOptions {
   layers: number[];
   /** By default, both blocks of a layer. */
   site?: Exclude<Site, "head">;
-  /** Every position of only these cases. */
+  /** Only these cases. */
   cases?: string[];
+  /** A replay of that golden. The export has its batches, and the kernel is judged by its formats. */
+  like?: string;
+  /** Adds the golden's dithered copies, which tell a fault from 8-bit noise. */
+  copies?: boolean;
   /** A `.safetensors`, `.npz`, `.npy` or `.pt` file, or a new folder. By default `repro.safetensors`. */
   out?: string;
 }
 
 /** Writes blocks' inputs and expected outputs for a kernel. `compare` takes that kernel's output as a candidate. */
 export async function exportBlocks(options: ExportOptions): Promise<Exported> {
-  const { layers, site, cases, out = "repro.safetensors", signal, onProgress } = options;
+  const { layers, site, cases, copies, out = "repro.safetensors", signal, onProgress } = options;
   requireLocal(out, "--out");
   const layout = layoutOf(out);
   const config = await loadConfig(options);
@@ -36,7 +40,9 @@ export async function exportBlocks(options: ExportOptions): Promise<Exported> {
     throw new GoldensError(
       `layer ${ranges(layers)} of ${location} has no ${site} block (it has ${[...new Set(inLayers.map((id) => id.site))].join(" and ")})`,
     );
-  const exported = await gatherExport(run, { blocks, cases, layout });
+  const like =
+    options.like === undefined ? undefined : await openLocation(options.like, config, { signal, onProgress }, []);
+  const exported = await gatherExport(run, { blocks, cases, layout, like, copies });
   signal?.throwIfAborted();
   await writeExport(out, exported, run.folder ?? run.location);
   return {

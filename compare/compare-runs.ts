@@ -76,7 +76,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
   };
   const [ours, theirs] = [summarize(golden), summarize(candidate)];
   return {
-    ...conclude(evidence, golden),
+    ...conclude(evidence, golden, candidate),
     ...evidence,
     requantized: (["4-bit", "8-bit"] as const).find((format) =>
       results.some((block) => block.copies && reroundedIn(golden, candidate, block) === format),

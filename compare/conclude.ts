@@ -10,7 +10,7 @@ type Evidence = Pick<Comparison, "findings" | "waivers" | "blocks" | "tokens" | 
 type Conclusion = Pick<Comparison, "verdict" | "summary" | "origin" | "causes" | "next">;
 
 /** The verdict on a whole comparison, its one line, and what to do next. */
-export function conclude(evidence: Evidence, golden: Run): Conclusion {
+export function conclude(evidence: Evidence, golden: Run, candidate: Run): Conclusion {
   const { findings, blocks, tokens, production, account } = evidence;
   const first = findings.find(({ verdict }) => verdict === "fail");
   const replay = `goldens capture --replay ${shellWord(golden.location)}`;
@@ -22,7 +22,7 @@ export function conclude(evidence: Evidence, golden: Run): Conclusion {
     next,
   });
   if (first) {
-    const causes = findCauses(findings, golden);
+    const causes = findCauses(findings, { golden, candidate, blocks });
     const next = [...new Set(causes.flatMap(({ reproducer }) => reproducer ?? []))];
     const origin = first.block && first.block.site !== "head" ? first.block : null;
     return { verdict: "fail", summary: blame(first), origin, causes, next };

@@ -77,7 +77,7 @@ export interface Cause extends Finding {
   errors?: { least: number; most: number };
   /** A finding with the commonest patterns, where the first layer's are others. */
   usual?: Finding;
-  /** A command that shows it again, in its first layer. */
+  /** A command that shows it again, in the first layer where it is plain. */
   reproducer?: string;
 }
 

@@ -1,8 +1,8 @@
 // Replays every healthy and faulty port of the catalog on real engines, and scores the verdicts beside other rules'.
-// Usage: npm run sweep -- [PATTERN] [--gpu | --blind 1|2|3 | --zoo FOLDER]. Runs are kept in .goldens/sweep, or GOLDENS_SWEEP, and reused.
+// Usage: npm run sweep -- [PATTERN] [--gpu | --blind 1|2|3 | --zoo FOLDER] [--exports]. Runs are kept in .goldens/sweep, or GOLDENS_SWEEP, and reused.
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { isDeepStrictEqual, parseArgs } from "node:util";
 import pMap from "p-map";
 import { compare } from "../../api/compare.ts";
@@ -16,11 +16,17 @@ import { blamed, isIdentical, sweepIn } from "../../test/support/sweep/run.ts";
 import { unseenFaultyPorts, unseenHealthyPorts } from "../../test/support/sweep/unseen.ts";
 import * as second from "../../test/support/sweep/unseen-2.ts";
 import * as third from "../../test/support/sweep/unseen-3.ts";
+import { sweepExports } from "./exports.ts";
 import { applyRules } from "./rules.ts";
 
-const options = { gpu: { type: "boolean" }, blind: { type: "string" }, zoo: { type: "string" } } as const;
+const options = {
+  gpu: { type: "boolean" },
+  blind: { type: "string" },
+  zoo: { type: "string" },
+  exports: { type: "boolean" },
+} as const;
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
-const { replay } = sweepIn(process.env.GOLDENS_SWEEP ?? ".goldens/sweep");
+const { replay, modelOf } = sweepIn(resolve(process.env.GOLDENS_SWEEP ?? ".goldens/sweep"));
 const blindSets = {
   1: [...unseenHealthyPorts, ...unseenFaultyPorts],
   2: [...second.healthyPorts, ...second.faultyPorts],
@@ -31,6 +37,8 @@ const catalog = values.blind ? blindSets[values.blind] : known;
 const ports = (values.zoo ? zooPorts(values.zoo) : catalog).filter(({ golden, name }) =>
   new RegExp(positionals[0] ?? "").test(`${golden}.${name}`),
 );
+
+if (values.exports) process.exit((await sweepExports(ports, { replay, modelOf })) ? 0 : 1);
 
 function zooPorts(folder) {
   const truths = Object.entries(JSON.parse(readFileSync(join(folder, "truth.json"), "utf8")));

@@ -1,10 +1,6 @@
-import { join } from "node:path";
-import type { Run } from "../../goldens/run/run.ts";
 import { groupBy } from "../../harness/group.ts";
-import { shellWord } from "../../harness/shell.ts";
 import type { Cause, Finding, Pattern } from "../result.ts";
-
-type Failure = Finding & Pick<Cause, "block">;
+import { type Compared, type Failure, reproducer } from "./reproducer.ts";
 
 /** The patterns that say which rows are wrong. One fault can read as any two of one list in different layers. */
 const rowFamilies: Pattern[][] = [
@@ -22,7 +18,7 @@ const remarks: Pattern[] = ["scattered", "batched", "not-repeatable", "repeats"]
 const unmistakable: Pattern[] = ["nan", "ranks"];
 
 /** Groups the failures that one fault would explain, since a port's kernels serve every layer. */
-export function findCauses(findings: Finding[], golden: Run): Cause[] {
+export function findCauses(findings: Finding[], compared: Compared): Cause[] {
   const failures = findings.filter((own): own is Failure => own.verdict === "fail" && own.block !== undefined);
   const faint = new Set(failures.filter((failure) => isFaintView(failure, failures)));
   const areAlike = (a: Failure, b: Failure) => sameKind(a, b) && (faint.has(a) || faint.has(b) || sameRows(a, b));
@@ -42,7 +38,7 @@ export function findCauses(findings: Finding[], golden: Run): Cause[] {
       layers: members.map(({ block }) => block.layer),
       errors: errors.length > 1 ? { least: Math.min(...errors), most: Math.max(...errors) } : undefined,
       usual: usual === first ? undefined : usual,
-      reproducer: reproducer(first, golden, at === 0 ? "repro" : `repro-${at + 1}`),
+      reproducer: reproducer(members, compared, at === 0 ? "repro" : `repro-${at + 1}`),
     };
   });
 }
@@ -80,15 +76,4 @@ function rowsOf({ patterns }: Finding): Pattern {
 
 function kindsOf({ patterns }: Finding): Pattern[] {
   return patterns.filter((pattern) => !namesRows(pattern) && !remarks.includes(pattern));
-}
-
-function reproducer({ block: { layer, site, part }, patterns, rows }: Failure, golden: Run, name: string) {
-  if (site === "head") return undefined;
-  const run = golden.location === join(".goldens", "golden") ? "" : ` ${shellWord(golden.location)}`;
-  // An export holds neither what comes before a block nor the engine's batches.
-  if (part === "input" || patterns.includes("batched"))
-    return golden.manifest && `goldens check${run} --layer ${layer}`;
-  // Only a whole case fills its experts again.
-  const whole = rows && patterns.includes("expert-load") ? ` --case ${shellWord(rows.case)}` : "";
-  return `goldens export${run} --layer ${layer} --site ${site}${whole} --out ${name}.safetensors`;
 }

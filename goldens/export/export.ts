@@ -10,13 +10,16 @@ export const contextFile = "goldens-export.json";
 /** Beside a tensor that covers only some rows of `input` lies one with this suffix, which numbers them. */
 export const rowsSuffix = "_rows";
 
+/** The sketches of the golden's output for the copies, whose inputs are the last rows of `input`. */
+export const copiesName = "copy_sketch";
+
 const partSchema = blockFactsSchema.pick({ layer: true, site: true }).extend({
   /** In a file, what its tensors' names start with. In a folder, its file. */
   name: z.string().regex(/^(\w[\w.]*)?$/),
-  /** Which case each stretch of `cu_seqlens` is. */
+  /** Which case each stretch of `cu_seqlens` is. The manifest's copies follow. */
   cases: z.array(z.int().nonnegative()),
   tensors: z.array(z.string()),
-  /** The unit of `output_sketch`. */
+  /** The unit of its sketches. */
   sketchScale: z.number().positive().optional(),
 });
 
@@ -28,6 +31,11 @@ export const contextSchema = z.object({
   namedCases: z.boolean(),
   cases: z.array(z.object({ name: z.string(), promptLength: z.int(), promptIds: z.array(z.int()).optional() })),
   manifest: manifestSchema.optional(),
+  /** The formats that the kernel computes in, where they are a port's and not the golden's. */
+  port: manifestSchema
+    .pick({ precision: true })
+    .extend({ blocks: z.array(blockFactsSchema.pick({ layer: true, site: true, binaryScales: true })) })
+    .optional(),
   parts: z.array(partSchema).min(1),
 });
 

@@ -5,36 +5,50 @@ import { requireCases } from "../run/require-cases.ts";
 import type { BlockId, Run } from "../run/run.ts";
 import type { Manifest } from "../stored/manifest.ts";
 import { concatRows } from "../tensor/concat.ts";
+import { schedulesOf } from "./batches.ts";
 import { blockTensors } from "./block-tensors.ts";
-import type { Export, Part } from "./export.ts";
+import { copyRows } from "./copies.ts";
+import { copiesName, type Export, type Part } from "./export.ts";
 import { inputRows } from "./inputs.ts";
+import { formatsIn } from "./port.ts";
 import { sketchScale } from "./sketch.ts";
 
 export interface Wanted {
   blocks: BlockId[];
   cases?: string[];
   layout: Export["layout"];
+  /** A replay, whose batches and formats the kernel has. */
+  like?: Run;
+  copies?: boolean;
 }
 
 /** Lays out a run's blocks for a kernel. Their rows are read when they are written. */
-export async function gatherExport(run: Run, { blocks: ids, cases: names, layout }: Wanted): Promise<Export> {
+export async function gatherExport(run: Run, wanted: Wanted): Promise<Export> {
+  const { blocks: ids, cases: names, layout, like, copies } = wanted;
+  if (like && !(run.manifest && like.manifest))
+    throw new GoldensError(
+      `--like needs a golden and its replay, but ${(run.manifest ? like : run).location} is no capture`,
+    );
+  if (copies && layout === "folder") throw new GoldensError("a folder cannot hold --copies. Export to a file.");
   const blocks = await Promise.all(ids.map((id) => run.readBlock(id)));
   const known = run.cases.map(({ name }) => name);
   requireCases(run, names);
   const chosen = [...known.keys()].filter((index) => names?.includes(known[index]!) ?? true);
   const placeOf = new Map(chosen.map((index, place) => [index, place]));
+  const schedules = schedulesOf(run, like);
 
   const parts: Part[] = [];
   for (const block of blocks) {
     const { layer, site, rows: roles } = block;
-    const rows = await inputRows(run, block, names !== undefined);
+    const rows = (await inputRows(run, block)).filter((row) => placeOf.has(row.case));
+    const dithered = copies ? await copyRows(run, block) : [];
     const bank = roles.bankOutput && concatRows(roles.bankOutput.map(({ tensor }) => tensor));
-    const scale = bank && site === "attn" ? await sketchScale(bank) : undefined;
+    const scale = bank && (await sketchScale(bank));
     const before = parts.length;
-    const wanted = rows.filter((row) => placeOf.has(row.case));
-    for (const own of groupBy(wanted, (row) => layout === "folder" && row.case).values()) {
-      const tensors = await blockTensors(block, own);
+    for (const own of groupBy(rows, (row) => layout === "folder" && row.case).values()) {
+      const tensors = await blockTensors(block, [...own, ...dithered], schedules);
       if (!tensors.has("output")) continue;
+      if (copies) tensors.set(copiesName, block.copies!);
       const cases = [...new Set(own.map((row) => placeOf.get(row.case)!))];
       const name = layout === "folder" ? `${site}_layer${layer}_call${cases[0]}.pt` : prefixOf(block, ids);
       parts.push({ layer, site, name, cases, tensors, sketchScale: scale });
@@ -49,7 +63,8 @@ export async function gatherExport(run: Run, { blocks: ids, cases: names, layout
       const { name, promptLength, promptIds } = run.cases[index]!;
       return { name, promptLength, promptIds };
     }),
-    manifest: run.manifest && narrow(run.manifest, ids, chosen),
+    manifest: run.manifest && narrow(run.manifest, wanted, chosen),
+    port: like?.manifest && formatsIn(like.manifest, ids),
     parts,
   };
 }
@@ -60,12 +75,12 @@ function prefixOf({ layer, site }: BlockId, all: BlockId[]): string {
 }
 
 /** The noise figures stay whole, because a limit also draws on nearby layers. */
-function narrow(manifest: Manifest, ids: BlockId[], cases: number[]): Manifest {
+function narrow(manifest: Manifest, { blocks: ids, copies }: Wanted, cases: number[]): Manifest {
   return {
     ...manifest,
     cases: cases.map((index) => manifest.cases[index]!),
     blocks: manifest.blocks.filter((facts) => ids.some((id) => sameBlock(id, facts))),
-    copies: undefined,
+    copies: copies ? manifest.copies : undefined,
     tokenText: {},
     files: {},
   };

@@ -14,11 +14,8 @@ export interface InputRow extends Place {
   expectedAt: Place;
 }
 
-/**
- * A block's input rows, by case and then by position. Attention reads every earlier row, so it gets every position.
- * A feed-forward block gets the rows that the golden kept, unless `everyPosition` is set.
- */
-export async function inputRows(run: Run, block: Block, everyPosition: boolean): Promise<InputRow[]> {
+/** A block's input at every position, by case. Fewer rows would hide a fault that takes a full batch to show. */
+export async function inputRows(run: Run, block: Block): Promise<InputRow[]> {
   const { input, bankInput, output = [] } = block.rows;
   if (output.length === 0) throw new GoldensError(`${run.location} holds no output of ${blockName(block)}`);
   if (input) {
@@ -44,9 +41,7 @@ export async function inputRows(run: Run, block: Block, everyPosition: boolean):
   });
   if (block.site === "attn") return rows;
   const isKept = rowFinder(output);
-  const kept = rows.filter(isKept);
-  if (!everyPosition) return kept;
   // The block works row by row, so one bank row has one output wherever it stands.
-  const byBankRow = new Map(kept.map((row) => [row.input.row, row]));
+  const byBankRow = new Map(rows.filter(isKept).map((row) => [row.input.row, row]));
   return rows.map((row) => (isKept(row) ? row : { ...row, expectedAt: byBankRow.get(row.input.row) ?? row }));
 }

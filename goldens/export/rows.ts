@@ -13,7 +13,7 @@ export interface PartKeys {
   key(tensor: Tensor, rows: Int32Array): Rows[];
 }
 
-export async function readKeys(part: Part, { cases }: Export, location: string): Promise<PartKeys> {
+export async function readKeys(part: Part, { cases, manifest }: Export, location: string): Promise<PartKeys> {
   const damaged = (name: string) =>
     new GoldensError(
       `"${name}" is missing or changed in ${location}${part.name && ` (${part.name})`}. Export it again.`,
@@ -22,7 +22,8 @@ export async function readKeys(part: Part, { cases }: Export, location: string):
     part.tensors.has(name) ? readInts(part.tensors.get(name)!) : Promise.reject(damaged(name));
   const [positions, starts] = [await ints("positions"), await ints("cu_seqlens")];
   const rises = (values: Int32Array) => values.every((value, at) => value > (values[at - 1] ?? -1));
-  const fits = starts.length === part.cases.length + 1 && part.cases.every((index) => index < cases.length);
+  const stretches = part.cases.length + (manifest?.copies?.count ?? 0);
+  const fits = starts.length === stretches + 1 && part.cases.every((index) => index < cases.length);
   if (!fits || !rises(starts) || starts.at(-1) !== positions.length) throw damaged("cu_seqlens");
   if (positions.length !== part.tensors.get("input")?.shape[0]) throw damaged("input");
   if (positions.some((position) => position < 0 || position >= 2 ** 24)) throw damaged("positions");

@@ -1,9 +1,9 @@
 import { blockName, sameBlock } from "../run/block-id.ts";
 import type { Block, BlockId, Role, Run } from "../run/run.ts";
-import { type Export, tensorName } from "./export.ts";
+import { copiesName, type Export, tensorName } from "./export.ts";
 import { readKeys } from "./rows.ts";
 
-const judged: Role[] = ["output", "outputSketch", "expertIds", "routingMargin", "selection"];
+const judged: Role[] = ["output", "outputSketch", "expertIds", "routingMargin", "selection", "choiceDigest"];
 const inside: Role[] = ["query", "kernelOutput", "kernelSelection", "mhaQuery", "mhaOutput", "kvPages"];
 
 /** An export as a golden. Where a block has no bank, its `input` is what shows that both sides were fed alike. */
@@ -20,6 +20,7 @@ export function exportAsRun(location: string, exported: Export): Run {
         const rows = await rowsOf(name);
         block.rows[role] = [...(block.rows[role] ?? []), ...key(part.tensors.get(name)!, rows)];
       }
+      block.copies = part.tensors.get(copiesName);
       const weights = part.tensors.get(tensorName("valueWeights"));
       if (weights) block.rows.valueWeights = [{ case: part.cases[0]!, positions: Int32Array.of(0), tensor: weights }];
     }

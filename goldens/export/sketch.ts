@@ -1,51 +1,57 @@
+// What the probe's `sketch.py` makes, here for rows that a kernel wrote with no probe beside it.
 import { rowWidth, sliceRows, type Tensor } from "../tensor/tensor.ts";
-import { readValues, tensorFromArray } from "../tensor/values.ts";
+import { readInts, readValues, tensorFromArray } from "../tensor/values.ts";
+import { randomBits } from "./random.ts";
 
-const projections = 7;
 const valuesAtOnce = 2 ** 20;
+/** Columns with the same signs in so many projections are summed first, which takes one addition a value for them all. */
+const signsAtOnce = 7;
 
 /** The unit of a block's output sketches: the root mean square of its bank's median row. */
 export async function sketchScale(bank: Tensor): Promise<number> {
-  const sizes = (await sketchValues(bank, 1)).filter((size, at) => at % (projections + 1) === 0 && !Number.isNaN(size));
+  const sizes = (await readValues(await sketchRows(bank, 1, 1))).filter((size) => !Number.isNaN(size));
   return sizes.sort()[(sizes.length - 1) >> 1] || 1;
 }
 
-/** The sketches that the probe's `sketch.py` makes, here for rows that a kernel wrote with no probe beside it. */
-export async function sketchRows(rows: Tensor, scale: number): Promise<Tensor> {
-  return tensorFromArray(await sketchValues(rows, scale), [rows.shape[0]!, projections + 1]);
-}
-
-async function sketchValues(rows: Tensor, scale: number): Promise<Float64Array> {
-  const [count, width] = [rows.shape[0]!, rowWidth(rows)];
-  const [patterns, unit, step] = [signPatterns(width), scale * Math.sqrt(width), Math.ceil(valuesAtOnce / width)];
-  const sketches = new Float64Array(count * (projections + 1));
-  // Columns with the same signs are summed first, which takes one addition a value in place of seven.
-  const sums = new Float64Array(2 ** projections);
+/** For each row, `width` values: its root mean square, then its projections on fixed random signs. */
+export async function sketchRows(rows: Tensor, scale: number, width: number): Promise<Tensor> {
+  const [count, columns] = [rows.shape[0]!, rowWidth(rows)];
+  const signs = new Uint32Array(columns).map((_, column) => randomBits(column));
+  const [unit, step] = [scale * Math.sqrt(columns), Math.ceil(valuesAtOnce / columns)];
+  const sketches = new Float32Array(count * width);
   for (let first = 0; first < count; first += step) {
     const values = await readValues(sliceRows(rows, first, Math.min(count, first + step)));
-    for (let start = 0, at = first * (projections + 1); start < values.length; start += width, at += projections + 1) {
-      let squares = 0;
-      sums.fill(0);
-      for (let column = 0; column < width; column++) {
-        const value = values[start + column]!;
-        squares += value * value;
-        sums[patterns[column]!]! += value;
-      }
-      sketches[at] = Math.sqrt(squares) / unit;
-      for (let pattern = 0; pattern < sums.length; pattern++)
-        for (let bit = 0; bit < projections; bit++)
-          sketches[at + 1 + bit]! += ((pattern >> bit) & 1 ? sums[pattern]! : -sums[pattern]!) / unit;
-    }
+    for (let start = 0, at = first * width; start < values.length; start += columns, at += width)
+      sketches.set(
+        sketchOf(values.subarray(start, start + columns), signs, width).map((value) => value / unit),
+        at,
+      );
   }
-  return sketches;
+  return tensorFromArray(sketches, [count, width]);
 }
 
-/** Per column, one bit for its sign in each projection, from SplitMix64. */
-function signPatterns(width: number): Uint8Array {
-  return new Uint8Array(width).map((_, column) => {
-    let mixed = BigInt.asUintN(64, BigInt(column + 1) * 0x9e3779b97f4a7c15n);
-    mixed = BigInt.asUintN(64, (mixed ^ (mixed >> 30n)) * 0xbf58476d1ce4e5b9n);
-    mixed = BigInt.asUintN(64, (mixed ^ (mixed >> 27n)) * 0x94d049bb133111ebn);
-    return Number(BigInt.asUintN(projections, mixed >> 32n));
+function sketchOf(row: Float64Array, signs: Uint32Array, width: number): Float64Array {
+  const [sketch, sums] = [new Float64Array(width), new Float64Array(2 ** signsAtOnce)];
+  let squares = 0;
+  for (let column = 0; column < row.length; column++) squares += row[column]! ** 2;
+  sketch[0] = Math.sqrt(squares);
+  for (let first = 0; first < width - 1; first += signsAtOnce) {
+    sums.fill(0);
+    for (let column = 0; column < row.length; column++)
+      sums[(signs[column]! >>> first) & (sums.length - 1)]! += row[column]!;
+    for (let pattern = 0; pattern < sums.length; pattern++)
+      for (let bit = 0; bit < signsAtOnce && first + bit < width - 1; bit++)
+        sketch[1 + first + bit]! += (pattern >> bit) & 1 ? sums[pattern]! : -sums[pattern]!;
+  }
+  return sketch;
+}
+
+/** 16 bits a row that tell whether two selections are the same set. A row with nothing to leave out counts as empty. */
+export async function digestSelection(selection: Tensor, positions: Int32Array, topK: number): Promise<Tensor> {
+  const [picks, width, prime] = [await readInts(selection), rowWidth(selection), 65521];
+  const digests = Int16Array.from(positions, (position, row) => {
+    const own = picks.subarray(row * width, position < topK ? 0 : (row + 1) * width);
+    return (own.reduce((sum, pick) => sum + ((((pick + 1) * 40503) % prime) ** 3 % prime), 0) % prime) - 2 ** 15;
   });
+  return tensorFromArray(digests);
 }

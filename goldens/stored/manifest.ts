@@ -32,6 +32,8 @@ const caseSchema = z.object({
       recycledPages: index,
       batchRows: z.array(index),
       mixed: z.boolean(),
+      /** For each step that it had rows in: the step's number, its first row there, that row's position, and how many. */
+      spans: z.array(z.tuple([index, index, index, index.max(2 ** 24)])).optional(),
     })
     .optional(),
 });

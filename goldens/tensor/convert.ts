@@ -4,9 +4,10 @@ import type { Tensor } from "./tensor.ts";
 import { readBytes } from "./values.ts";
 
 /** Rounds to nearest, ties to even, as torch does. */
-export function encodeValues(dtype: "F32" | "BF16", values: ArrayLike<number>): Uint8Array {
+export function encodeValues(dtype: "F32" | "F16" | "BF16", values: ArrayLike<number>): Uint8Array {
   const floats = new Float32Array(values);
   if (dtype === "F32") return new Uint8Array(floats.buffer);
+  if (dtype === "F16") return new Uint8Array(Uint16Array.from(floats, halfCode).buffer);
   const words = new Uint32Array(floats.buffer);
   const codes = new Uint16Array(words.length);
   for (let index = 0; index < words.length; index++) {
@@ -14,6 +15,15 @@ export function encodeValues(dtype: "F32" | "BF16", values: ArrayLike<number>): 
     codes[index] = Number.isNaN(floats[index]) ? 0x7fc0 : (word + 0x7fff + ((word >>> 16) & 1)) >>> 16;
   }
   return new Uint8Array(codes.buffer);
+}
+
+function halfCode(value: number): number {
+  if (Number.isNaN(value)) return 0x7e00;
+  const size = Math.min(Math.abs(value), 2 ** 16);
+  const exponent = Math.max(-14, Math.floor(Math.log2(size)));
+  // A float64 as large as this has no fraction, so the sum is rounded to even.
+  const steps = size * 2 ** (10 - exponent) + 2 ** 52 - 2 ** 52;
+  return (1 / value < 0 || value < 0 ? 0x8000 : 0) + (exponent + 14) * 2 ** 10 + steps;
 }
 
 /** What is worked out at once stays in a core's cache. */

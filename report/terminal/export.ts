@@ -17,6 +17,8 @@ const meanings: Record<string, string> = {
   input: "what the block reads, after its norm",
   positions: "each row's position in its case",
   cu_seqlens: "where each case's rows start, and where the last one's end",
+  batch_order: "the rows of input in the order in which the engine ran them",
+  cu_batches: "where in batch_order each of the engine's steps starts",
   output: "expected, for input[output_rows]",
   topk_ids: "the golden's routing",
   topk_indices: "the positions that the golden attended to",
@@ -25,6 +27,8 @@ const meanings: Record<string, string> = {
   mha_output: "expected of a kernel that expands keys and values",
   kv_pages: "as stored, in order; kv_pages_rows has each page's first row",
   output_sketch: "for compare: stands for the rows that are not kept whole",
+  choice_digest: "for compare: stands for the selections that are not kept whole",
+  copy_sketch: "for compare: stands for the copies, which are the last rows of input",
   routing_margin: "for compare: how near each row is to other experts",
 };
 

@@ -4,10 +4,10 @@ import { blockName } from "../../run/block-id.ts";
 import type { Block } from "../../run/run.ts";
 import { isFloat } from "../../tensor/dtype.ts";
 import { rowWidth, sliceRows, type Tensor } from "../../tensor/tensor.ts";
-import { type Part, tensorName } from "../export.ts";
+import { copiesName, type Part, tensorName } from "../export.ts";
 import { joinPicks } from "../pick.ts";
 import type { PartKeys } from "../rows.ts";
-import { sketchRows } from "../sketch.ts";
+import { digestSelection, sketchRows } from "../sketch.ts";
 import { type Answer, withRowsOf } from "./find.ts";
 import { haveSameValues } from "./same.ts";
 
@@ -38,16 +38,30 @@ export async function answeredRows(answered: AnsweredPart, location: string): Pr
   const role = part.site === "attn" ? "selection" : "expertIds";
   const choices = ownChoices(answered, role);
   if (choices) rows[role] = await kept(choices, tensorName(role));
-  if (part.sketchScale && answer.tensor.shape[0] === input.shape[0]) {
-    // Past the top-k, near-ties move a row, and only a whole row has its selection beside it.
-    const topK = part.tensors.get(tensorName("selection"));
-    const sketches = await sketchRows(answer.tensor, part.sketchScale);
-    rows.outputSketch = keys.key(sketches, await keys.rowsOf("input")).map((own) => {
-      const within = own.positions.filter((position) => !topK || position < rowWidth(topK));
-      return { ...own, positions: within, tensor: sliceRows(own.tensor, 0, within.length) };
-    });
+  const sketched = part.tensors.get(tensorName("outputSketch"));
+  if (!sketched || !part.sketchScale || answer.tensor.shape[0] !== input.shape[0]) return rows;
+
+  const every = await keys.rowsOf("input");
+  const sketches = keys.key(await sketchRows(answer.tensor, part.sketchScale, rowWidth(sketched)), every);
+  const selection = part.tensors.get(tensorName("selection"));
+  const topK = selection ? rowWidth(selection) : Infinity;
+  if (choices?.shape[0] === every.length && part.tensors.has(tensorName("choiceDigest"))) {
+    const digests = await digestSelection(choices, keys.positions, topK);
+    return { ...rows, outputSketch: sketches, choiceDigest: keys.key(digests, every) };
   }
-  return rows;
+  // Past the top-k, near-ties move a row, and here only a whole row has its selection beside it.
+  const outputSketch = sketches.map((own) => {
+    const within = own.positions.filter((position) => position < topK);
+    return { ...own, positions: within, tensor: sliceRows(own.tensor, 0, within.length) };
+  });
+  return { ...rows, outputSketch };
+}
+
+/** The sketches of the kernel's rows for the copies, where it has those rows. */
+export async function answeredCopies({ part, answer: { tensor } }: AnsweredPart): Promise<Tensor | undefined> {
+  const [expected, rows] = [part.tensors.get(copiesName), part.tensors.get("input")!.shape[0]!];
+  if (!expected || !part.sketchScale || tensor.shape[0] !== rows) return undefined;
+  return sketchRows(sliceRows(tensor, rows - expected.shape[0]!, rows), part.sketchScale, rowWidth(expected));
 }
 
 /** The experts or tokens that the kernel says it picked. */

@@ -40,7 +40,7 @@ export async function pairKernelOutput(golden: Run, candidate: Run, layers?: num
 }
 
 /** A copy of an export says what it was made of. */
-function exportAgain(golden: Run, { exported, blocks, location }: Run, layers?: number[]): Promise<Export> {
+async function exportAgain(golden: Run, { exported, blocks, location }: Run, layers?: number[]): Promise<Export> {
   if (!exported) {
     if (existsSync(join(location, "config.json")))
       throw new GoldensError(`${location} is a model, not a run. Record one with \`goldens capture --model\`.`);
@@ -51,5 +51,6 @@ function exportAgain(golden: Run, { exported, blocks, location }: Run, layers?: 
   const lacking = blocks.find((id) => !golden.blocks.some((own) => sameBlock(own, id)));
   if (lacking) throw new GoldensError(`${golden.location} has no ${blockName(lacking)}, which ${location} holds`);
   const cases = exported.namedCases ? exported.cases.map(({ name }) => name) : undefined;
-  return gatherExport(golden, { blocks, cases, layout: exported.layout });
+  const copies = exported.manifest?.copies !== undefined;
+  return { ...(await gatherExport(golden, { blocks, cases, layout: exported.layout, copies })), port: exported.port };
 }

@@ -4,7 +4,7 @@ import type { Manifest } from "../../stored/manifest.ts";
 import { isFloat } from "../../tensor/dtype.ts";
 import { type Export, rowsSuffix, tensorName } from "../export.ts";
 import { exportAsRun } from "../run.ts";
-import { type AnsweredPart, answeredRows, ownChoices } from "./block.ts";
+import { type AnsweredPart, answeredCopies, answeredRows, ownChoices } from "./block.ts";
 import { offered } from "./find.ts";
 import { haveSameValues } from "./same.ts";
 
@@ -25,17 +25,18 @@ export async function answeredRuns(
   const pairs: BlockPair[] = [];
   for (const id of run.blocks) {
     const own = answers.filter(({ part }) => sameBlock(part, id));
-    if (own.length > 0) pairs.push(await pairBlock(await run.readBlock(id), own, locations.kernel));
+    if (own.length > 0) pairs.push(await pairBlock(await run.readBlock(id), own, exported, locations.kernel));
   }
+  const copies = pairs.some(({ kernel }) => kernel.copies) ? run.manifest?.copies : undefined;
   const side = (name: "golden" | "kernel", manifest: Manifest | undefined) => ({
     ...run,
     readBlock: async (id: BlockId) => pairs.find(({ golden }) => sameBlock(golden, id))![name],
-    manifest: manifest && { ...manifest, blocks: pairs.flatMap((pair) => pair[name].facts ?? []) },
+    manifest: manifest && { ...manifest, copies, blocks: pairs.flatMap((pair) => pair[name].facts ?? []) },
   });
   return [
     side("golden", run.manifest),
     {
-      ...side("kernel", run.manifest && kernelManifest(run.manifest, answers)),
+      ...side("kernel", run.manifest && kernelManifest(run.manifest, exported, answers)),
       location: locations.kernel,
       kind: "kernel output",
       blocks: pairs.map(({ golden: { layer, site } }) => ({ layer, site })),
@@ -46,7 +47,12 @@ export async function answeredRuns(
   ];
 }
 
-async function pairBlock(golden: Block, answers: AnsweredPart[], location: string): Promise<BlockPair> {
+async function pairBlock(
+  golden: Block,
+  answers: AnsweredPart[],
+  { port }: Export,
+  location: string,
+): Promise<BlockPair> {
   const rows: Block["rows"] = { input: golden.rows.input };
   for (const answered of answers)
     for (const [role, found] of Object.entries(await answeredRows(answered, location)))
@@ -55,6 +61,8 @@ async function pairBlock(golden: Block, answers: AnsweredPart[], location: strin
   const pair = await (answer.expected === "output"
     ? wholeBlock(golden, rows, answers)
     : attentionKernel(golden, rows, answer.expected));
+  const formats = port ? port.blocks.find((own) => sameBlock(own, golden)) : golden.facts;
+  pair.kernel.facts &&= { ...pair.kernel.facts, binaryScales: formats?.binaryScales };
   if (!(await Promise.all(answers.map(isUntouchedCopy))).includes(true)) return pair;
   const message = `its "${answer.expected}" of ${blockName(golden)} is the export's own, as in a copy that no kernel wrote to. If a kernel did match it bit for bit, save its output in a file alone`;
   return { ...pair, flaw: { layer: golden.layer, message } };
@@ -76,11 +84,15 @@ async function wholeBlock(block: Block, rows: Block["rows"], answers: AnsweredPa
   const stale = routingMargin && (await Promise.all(answers.map(hasGoldenRouting))).every(Boolean);
   const untold = { routing: expertIds && (!rows.expertIds || stale), selection: selection && !rows.selection };
   const assumed = untold.routing || untold.selection;
+  const copies = await answeredCopies(answers[0]!);
+  const lacking = `it has no rows for the copies of ${blockName(block)}. Save a row for every input, or export without --copies`;
   return {
+    flaw: block.copies && !copies ? { layer, message: lacking } : undefined,
     golden: { ...block, facts: facts && { ...facts, inside: undefined } },
     kernel: {
       layer,
       site,
+      copies,
       rows: assumed ? { ...rows, expertIds, selection } : rows,
       facts: { layer, site, bank: facts?.bank, routing: assumed ? "assumed" : rows.expertIds && "given" },
     },
@@ -102,10 +114,10 @@ function attentionKernel(block: Block, { output }: Block["rows"], expected: stri
     expected === tensorName("kernelOutput")
       ? (["kernelOutput", { mhaQuery: undefined, mhaOutput: undefined }] as const)
       : (["mhaOutput", { query: undefined, kernelOutput: undefined }] as const);
-  const read = { ...block.rows, ...other, outputSketch: undefined };
+  const read = { ...block.rows, ...other, outputSketch: undefined, choiceDigest: undefined };
   return {
     golden: { ...block, rows: { ...read, output: read[role] } },
-    kernel: { ...block, rows: { ...read, output, [role]: output } },
+    kernel: { ...block, copies: undefined, rows: { ...read, output, [role]: output } },
     notes: [`"${expected}" of ${blockName(block)} was judged in place of the block's output`],
   };
 }
@@ -117,8 +129,9 @@ async function hasGoldenRouting(answered: AnsweredPart): Promise<boolean> {
   return isCopy && ids !== undefined && haveSameValues(ids, answered.part.tensors.get(tensorName("expertIds")));
 }
 
-/** The kernel is taken to compute in the golden's formats, or in its output's if that is a coarser 16-bit one. */
-function kernelManifest({ precision, cases, ...golden }: Manifest, answers: AnsweredPart[]): Manifest {
+/** The kernel is taken to compute in the port's or the golden's formats, or in its output's if that is a coarser one. */
+function kernelManifest({ cases, ...golden }: Manifest, { port }: Export, answers: AnsweredPart[]): Manifest {
+  const { precision } = port ?? golden;
   const dtypes = answers.map(({ answer }) => answer.tensor.dtype);
   const half = dtypes.includes("F16") && precision?.activations === "float32" ? "float16" : undefined;
   const activations = dtypes.includes("BF16") ? "bfloat16" : half;

@@ -38,7 +38,7 @@ export function sweepIn(folder) {
     if (weights && !existsSync(out)) target.model = await editWeights(target.model, `${out}.weights`, weights);
     return compare({ golden, candidate: await once(out, { ...target, replay: golden }) });
   }
-  return { goldenOf, replay };
+  return { goldenOf, replay, modelOf: ({ golden }) => targetOf(golden).model };
 }
 
 export const blamed = ({ findings }) => findings.filter(({ verdict }) => verdict === "fail").map(({ place }) => place);
