@@ -7,7 +7,8 @@ import { evidenceSentence } from "../../report/sentences.ts";
 import { reproduce } from "../../test/support/sweep/reproduce.ts";
 
 export async function sweepExports(ports, { replay, modelOf }) {
-  const faulty = ports.filter(({ blames }) => blames);
+  // A block that wrongly reads a `lender` layer's buffer has no fault by itself.
+  const faulty = ports.filter(({ blames, settings }) => blames && !settings?.plant?.some((own) => "lender" in own));
   const compared = await pMap(faulty, async (port) => ({ port, result: await replay(port) }), { concurrency: 2 });
   const folder = mkdtempSync(join(tmpdir(), "goldens-exports-"));
   const judged = await reproduce(compared, folder, modelOf).finally(() => rmSync(folder, { recursive: true }));

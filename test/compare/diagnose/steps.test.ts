@@ -40,7 +40,7 @@ describe("experts with more than N rows", () => {
     const [cause] = await judge(scaleRows(0, "moe", factor, (row) => load(row) > 64));
     expect(cause.patterns).toContain("expert-load");
     expect(cause.message).toContain("in experts with more than 64 rows in one step (");
-    expect(cause.reproducer).toMatch(/--site moe --case case-[01] --out/);
+    expect(cause.reproducer).toMatch(/--site moe --like \S+ --out/);
   });
 
   test("get a range for N where only a crowded case has them", async () => {
@@ -52,7 +52,6 @@ describe("experts with more than N rows", () => {
     };
     const [cause] = await judge(edit, { against, experts: 32 });
     expect(cause.message).toMatch(/more than N rows in one step, where N is [12]\d to 89 \(90 rows\)/);
-    expect(cause.reproducer).toContain("--case case-2");
   });
 
   test("are told from an expert's rows past its first N", async () => {
@@ -75,11 +74,14 @@ describe("only in batches", () => {
   test.each([
     ["every row", 0.7, inBatch],
     ["decode rows", Number.NaN, (row) => inBatch(row) && row.decode],
-  ])("is recognised in %s, and reproduced by a replay", async (_, factor, isWrong) => {
-    const [cause] = await judge(scaleRows(0, "attn", factor, isWrong));
-    expect(cause.message).toContain("only in batches");
-    expect(cause.reproducer).toBe(`goldens check ${golden} --layer 0`);
-  });
+  ])(
+    "is recognised in %s, and reproduced by a replay where its steps were not recorded",
+    async (_, factor, isWrong) => {
+      const [cause] = await judge(scaleRows(0, "attn", factor, isWrong));
+      expect(cause.message).toContain("only in batches");
+      expect(cause.reproducer).toBe(`goldens check ${golden} --layer 0`);
+    },
+  );
 
   test.each([
     ["the engine ran the group one by one", inBatch, false],

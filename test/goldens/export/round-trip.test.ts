@@ -132,7 +132,7 @@ describe.skipIf(!hasShared)("kernels outside vLLM, on exports of its golden", ()
   test("sketches made here are the probe's", async () => {
     const { rows } = await (await openRun(at("golden"))).readBlock({ layer: 12, site: "attn" });
     const scale = await sketchScale(concatRows(rows.bankOutput.map(({ tensor }) => tensor)));
-    const made = await readValues(await sketchRows(rows.output[0].tensor, scale));
+    const made = await readValues(await sketchRows(rows.output[0].tensor, scale, 8));
     const stored = await readValues(rows.outputSketch[0].tensor);
     for (const [row, position] of rows.output[0].positions.entries())
       for (let at = 0; at < 8; at++) expect(made[8 * row + at]).toBeCloseTo(stored[8 * position + at], 2);

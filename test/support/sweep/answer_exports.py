@@ -36,8 +36,8 @@ def attention(model, layer, export, batches):
     """Transformers attends to one sequence at a time."""
     sequence = torch.bucketize(torch.arange(len(export["input"])), export["cu_seqlens"], right=True).tolist()
     caches, outputs, picks = {own: DynamicCache(config=model.config) for own in set(sequence)}, [], []
-    for own, rows in (run for rows in batches for run in groupby(rows.tolist(), sequence.__getitem__)):
-        rows = list(rows)
+    for own, run in (run for batch in batches for run in groupby(batch.tolist(), sequence.__getitem__)):
+        rows = list(run)
         hidden, at = export["input"][rows][None], export["positions"][rows]
         planted.now["positions"] = at
         mask = (torch.arange(at[-1] + 1) <= at[:, None])[None, None]
@@ -52,7 +52,9 @@ def attention(model, layer, export, batches):
         )
         outputs.append(result[0][0])
         if len(result) > 2:
-            picks.append(torch.nn.functional.pad(result[2][0], (0, model.config.index_topk - result[2].shape[2]), value=-1))
+            picks.append(
+                torch.nn.functional.pad(result[2][0], (0, model.config.index_topk - result[2].shape[2]), value=-1)
+            )
     return {"output": outputs, "topk_indices": picks}
 
 

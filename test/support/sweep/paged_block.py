@@ -1,4 +1,4 @@
-"""Gives a transformers MLA block the cache write and decode kernel of vLLM's, so that plants for those can run in it."""
+"""Gives a transformers MLA block the cache write and decode kernel of vLLM's, so that their plants can run in it."""
 
 from types import SimpleNamespace
 
@@ -18,7 +18,9 @@ class PagedBlock(torch.nn.Module):
 
         def enter(_block, _args, kwargs):
             cache = kwargs["past_key_values"]
-            self.kv_cache = tables.setdefault(cache, torch.zeros(64, PAGE, block.kv_lora_rank + block.qk_rope_head_dim).bfloat16())
+            self.kv_cache = tables.setdefault(
+                cache, torch.zeros(64, PAGE, block.kv_lora_rank + block.qk_rope_head_dim).bfloat16()
+            )
             self.slots = kwargs["position_ids"][0]
 
         def expand_kv(latent, rope):

@@ -7,10 +7,10 @@ import { packageFile } from "../../../harness/package.ts";
 import { shellLine } from "../../../harness/shell.ts";
 import { cpuEnv, python } from "../../../scripts/environment.mjs";
 
-/** The same kernels with no bug. A plant that is nothing but a fault is left out. */
+/** The same kernels with no bug, and a cache that saturates nothing. A plant that is nothing but a fault is left out. */
 function soundPlants({ settings: { plant = [] } = {} }) {
   const isFault = (own) => own === plant.at(-1) && own.kind !== "fp8-kernels";
-  return plant.flatMap((own) => (own.bug ? [{ ...own, bug: "none" }] : isFault(own) ? [] : [own]));
+  return plant.flatMap((own) => (own.bug ? [{ limit: 64, ...own, bug: "none" }] : isFault(own) ? [] : [own]));
 }
 
 /** Runs the export that a cause suggests, as it was printed. */
