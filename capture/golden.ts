@@ -3,7 +3,7 @@ import { byteSize, count } from "../harness/format.ts";
 import { encodePrompts, type ModelDescription } from "./engine/describe.ts";
 import type { Taps } from "./engine/load.ts";
 import { type Perform, type ProbeOptions, withProbe } from "./engine/probe.ts";
-import { chunkSize, numberSetting } from "./engine/settings.ts";
+import { defaultChunk, numberSetting } from "./engine/settings.ts";
 import { copiesPass, planCopies } from "./passes/copies.ts";
 import { pinnedPass, sendBanks } from "./passes/pinned.ts";
 import { recordPass } from "./passes/record.ts";
@@ -60,15 +60,16 @@ export function recordGolden(recording: Recording, options: GoldenOptions): Prom
 }
 
 function planCases(
-  { target }: Recording,
+  recording: Recording,
   { config, hashes }: ModelDescription,
   { suite, steps }: GoldenOptions,
   perform: Perform,
 ): Promise<PlannedCase[]> {
-  const maxLength = numberSetting(target.engine, "max_model_len") ?? config.maxLength;
+  const maxLength = numberSetting(recording.target.engine, "max_model_len") ?? config.maxLength;
+  recording.chunk ??= defaultChunk(maxLength);
   const specs = suite({
     longest: Math.max(1, maxLength - steps),
-    chunk: chunkSize(target.engine, maxLength),
+    chunk: recording.chunk,
     indexTopk: config.indexTopk,
   });
   const asBytes = (prompt: Prompt) => Array.from(Buffer.from(prompt as string), (byte) => byte % config.vocabulary);

@@ -5,11 +5,13 @@ import { ranges } from "../harness/format.ts";
 import { version } from "../harness/package.ts";
 import { type Provenance, toProvenance } from "../harness/provenance.ts";
 import { portableVariables, withoutSecrets } from "../harness/secrets.ts";
-import { describeModel, type ModelDescription } from "./engine/describe.ts";
+import { describeModel, type ModelDescription, type ModelShape } from "./engine/describe.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import { loadModel, type Taps } from "./engine/load.ts";
 import { precisionOf } from "./engine/precision.ts";
-import { type EngineTarget, engineArguments, settingsNotes } from "./engine/settings.ts";
+import { defaultChunk, type EngineTarget, engineArguments, numberSetting, settingsNotes } from "./engine/settings.ts";
+import { unseenParts } from "./engine/unseen.ts";
+import { BatchLog } from "./suites/batches.ts";
 import { longestCase, type PlannedCase } from "./suites/cases.ts";
 
 /** A run in the making: its rows, and what is known of it so far. */
@@ -29,6 +31,10 @@ export class Recording {
   readonly notes: string[] = [];
   precision: Manifest["precision"];
   copies: Manifest["copies"];
+  /** Rows per prefill step: the user's, or else decided once, with the golden's suite. */
+  chunk: number | undefined;
+  readonly batches: BatchLog;
+  #shape: ModelShape | undefined;
   readonly #provenance: Provenance;
   readonly #onNotice: ((notice: string) => void) | undefined;
 
@@ -42,6 +48,8 @@ export class Recording {
       model: { name: target.model },
       env: portableVariables(target),
     });
+    this.chunk = numberSetting(target.engine, "max_num_batched_tokens");
+    this.batches = new BatchLog(this.#provenance);
     for (const note of settingsNotes(target)) this.note(note);
   }
 
@@ -61,14 +69,18 @@ export class Recording {
           ...description.machine,
         }),
       );
+      this.#shape = description.config;
       return description;
     });
   }
 
-  load(taps: Taps): Exchange {
+  engineArguments(mode: "eager" | "production"): Record<string, unknown> {
     const longest = Math.max(longestCase(this.cases), this.copies?.tokens.length ?? 0);
-    const engine = engineArguments(this.target, longest, "eager");
-    return mapResult(loadModel(this.target, engine, taps), ({ blocks, provenance }) => {
+    return engineArguments(this.target, { longest, chunk: this.chunk ?? defaultChunk(longest) }, mode);
+  }
+
+  load(taps: Taps): Exchange {
+    return mapResult(loadModel(this.target, this.engineArguments("eager"), taps), ({ blocks, provenance }) => {
       Object.assign(this.#provenance, provenance);
       this.precision = precisionOf(this.#provenance);
       for (const block of blocks) this.blocks.set(blockName(block), block);
@@ -81,6 +93,9 @@ export class Recording {
       ...withoutSecrets({ model: this.target.model, engine: this.target.engine }, this.target.reveal),
       provenance: this.#provenance,
       precision: this.precision,
+      chunk: this.chunk,
+      batches: this.batches.outcomes(),
+      unseen: this.#shape && unseenParts(this.#shape, [...this.blocks.values()]),
       copies: this.copies,
       cases: this.cases.filter((planned) => this.finished.has(planned)),
       blocks: this.finished.size === 0 ? [] : [...this.recorded].map((name) => this.blocks.get(name)!).sort(byDepth),

@@ -6,6 +6,7 @@ import type { Copies } from "../goldens/stored/manifest.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import type { Taps } from "./engine/load.ts";
+import { chunkOf } from "./engine/settings.ts";
 import { copiesPass } from "./passes/copies.ts";
 import { pinnedPass, sendBanks } from "./passes/pinned.ts";
 import { type Forced, groupName, tokenPass } from "./passes/tokens.ts";
@@ -28,6 +29,8 @@ interface ReplayOptions {
 export interface ReplayPlan extends ReplayOptions {
   planned: PlannedCase[];
   forced: Forced;
+  /** The golden's rows per prefill step. */
+  chunk?: number;
   copies?: Copies;
   pins: BlockPins[];
   wanted: BlockPins[];
@@ -44,7 +47,8 @@ export async function planReplay(options: ReplayOptions): Promise<ReplayPlan> {
   const pins = blocks.flatMap((block) => replayPins(golden, block, options.deep !== false) ?? []);
   const wanted = pins.filter(({ layer }) => !layers || layers.includes(layer));
   const copies = wanted.some(({ banks }) => banks) ? golden.manifest?.copies : undefined;
-  return { ...options, planned, forced, copies, pins, wanted, dumped: golden.manifest ? [] : blocks };
+  const chunk = chunkOf(golden.manifest ?? { cases: replayCases(golden, undefined).planned });
+  return { ...options, planned, forced, chunk, copies, pins, wanted, dumped: golden.manifest ? [] : blocks };
 }
 
 /** The golden's generations of these cases, or of all. */
@@ -79,6 +83,7 @@ export async function* replayExchanges(recording: Recording, plan: ReplayPlan): 
   const { golden, forced, pins, wanted, layers } = plan;
   recording.cases = plan.planned;
   recording.copies = plan.copies;
+  recording.chunk ??= plan.chunk;
   yield mapResult(recording.describe(), ({ config }) => {
     const beyond = layers?.find(
       (layer) => layer >= config.layers && wanted.some((block) => block.layer === layer && block.banks),

@@ -2,6 +2,7 @@ import type { Manifest } from "../../goldens/stored/manifest.ts";
 import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { hidden, isCredential, type Leaf, leavesOf, withheld } from "../../harness/secrets.ts";
+import { longestCase } from "../suites/cases.ts";
 
 type Engine = Record<string, unknown>;
 
@@ -47,19 +48,24 @@ export function numberSetting(engine: Engine, name: string): number | undefined 
   return typeof value === "number" && value > 0 ? value : undefined;
 }
 
-/** Rows per prefill step. By default, few enough that a prompt of `longest` tokens takes three. */
-export function chunkSize(engine: Engine, longest: number): number {
-  const third = 2 ** Math.floor(Math.log2(longest / 2.1));
-  return numberSetting(engine, "max_num_batched_tokens") ?? Math.max(256, Math.min(2048, third));
+/** Rows per prefill step for a new golden: few enough that a prompt of `longest` tokens takes three. */
+export function defaultChunk(longest: number): number {
+  return Math.max(256, Math.min(2048, 2 ** Math.floor(Math.log2(longest / 2.1))));
+}
+
+/** A golden that does not store its chunk size shows it in the cases that it cut, if there are any. */
+export function chunkOf({ chunk, cases }: Pick<Manifest, "chunk" | "cases">): number {
+  const alone = cases.flatMap(({ group, schedule }) => (group === undefined && schedule ? [schedule.chunks] : []));
+  const cut = alone.find((chunks) => chunks.length > 1);
+  return chunk ?? cut?.[0] ?? Math.max(defaultChunk(longestCase(cases)), ...alone.flat());
 }
 
 /** The user's arguments, over defaults that fit the engine to cases of up to `longest` positions. */
 export function engineArguments(
   { engine, backend }: ResolvedTarget,
-  longest: number,
+  { longest, chunk }: { longest: number; chunk: number },
   mode: "eager" | "production",
 ): Engine {
-  const chunk = chunkSize(engine, longest);
   const chunked = engine.enable_chunked_prefill !== false && { max_num_batched_tokens: chunk };
   if (backend === "transformers") return { ...chunked, ...engine };
   const { speculative_config: _, ...given } = engine;

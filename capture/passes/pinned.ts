@@ -47,8 +47,9 @@ export function pinnedPass(recording: Recording, { group, forced, pins, wanted, 
         await (shaken ?? recording).writer.addRows(byName.get(name)!, role, planned.name, positions, tensor);
     },
   });
-  return mapResult(exchange, ({ facts, schedules }) => {
+  return mapResult(exchange, ({ facts, schedules, steps }) => {
     if (shaken) return;
+    recording.batches.add("pinned", group, steps);
     for (const [at, planned] of group.entries()) planned.schedule = schedules[at];
     for (const [name, { layer, site, banks }] of byName) {
       if (site === "head") recording.blocks.set(name, { layer, site });
@@ -67,6 +68,7 @@ export function pinnedPass(recording: Recording, { group, forced, pins, wanted, 
       Object.assign(
         block,
         { rankSpread, inside: facts[name]?.inside ?? block.inside },
+        facts[name]?.insideGaps && { deep: true },
         banks?.id && { bank: banks.id, bankRows: banks.input.shape[0] },
       );
       recording.recorded.add(name);

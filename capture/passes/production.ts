@@ -2,10 +2,10 @@ import type { Run } from "../../goldens/run/run.ts";
 import { describeModel } from "../engine/describe.ts";
 import type { Exchange } from "../engine/exchange.ts";
 import { loadModel } from "../engine/load.ts";
-import { type EngineTarget, engineArguments } from "../engine/settings.ts";
+import type { EngineTarget } from "../engine/settings.ts";
 import type { Recording } from "../recording.ts";
 import type { CaptureSettings } from "../request.ts";
-import { inGroups, longestCase } from "../suites/cases.ts";
+import { inGroups } from "../suites/cases.ts";
 import { type Forced, tokenPass } from "./tokens.ts";
 
 /** Blocks can be tapped only in eager mode, so asking for anything else adds this pass. */
@@ -29,7 +29,7 @@ export function productionTarget(target: EngineTarget): EngineTarget {
 /** The token pass as a deployment runs it: compiled, with graphs, and all cases batched. It needs a new engine. */
 export function* productionPass(recording: Recording, forced: Forced): Generator<Exchange<unknown>> {
   const { target, cases } = recording;
-  const engine = engineArguments(target, longestCase(cases), "production");
+  const engine = recording.engineArguments("production");
   recording.running = cases;
   yield describeModel(target.model, engine);
   yield { ...loadModel(target, engine, false), status: `loading ${target.model} in production mode` };

@@ -4,7 +4,10 @@ import { blockFactsSchema, type CaseFacts } from "../../goldens/stored/manifest.
 import { GoldensError } from "../../harness/errors.ts";
 import { type Exchange, packInts, parseReply, type Roles } from "../engine/exchange.ts";
 import type { CasePins } from "../plan/pins.ts";
+import type { Span } from "../suites/batches.ts";
 import type { PlannedCase } from "../suites/cases.ts";
+import { inWaves, warmLength } from "../suites/waves.ts";
+import { stepsSchema, toSchedules, toSpans } from "./schedule.ts";
 
 export const topK = 50;
 
@@ -14,8 +17,6 @@ const resultSchema = z.object({
     z.object({
       tokens: z.array(z.int()),
       text: z.string().nullable(),
-      /** Per step: the first position, the case's rows, the batch's rows, and whether prefill met decode in it. */
-      spans: z.array(z.tuple([z.int(), z.int(), z.int(), z.boolean()])),
       recycledPages: z.int(),
       steps: z
         .object({
@@ -27,6 +28,7 @@ const resultSchema = z.object({
         .nullable(),
     }),
   ),
+  steps: stepsSchema,
   facts: z.record(
     z.string(),
     blockFactsSchema.pick({ rankSpread: true, inside: true }).extend({ insideGaps: z.array(z.string()).optional() }),
@@ -53,6 +55,8 @@ export interface Pass {
 export interface PassResult {
   generations: Generation[];
   schedules: NonNullable<CaseFacts["schedule"]>[];
+  /** Each of the engine's steps, with its cases in the order of their rows. */
+  steps: Span[][];
   facts: z.output<typeof resultSchema>["facts"];
   tokenText: Record<string, string>;
 }
@@ -68,11 +72,13 @@ export function runPass({
   jitter = 0,
   onRows,
 }: Pass): Exchange<PassResult> {
+  const waveOf = new Map(inWaves(cases).flatMap((wave, at) => wave.map((planned) => [planned, at])));
   const jobs = cases.map((planned, at) => ({
     id: String(at),
     prompt: planned.promptIds,
     steps: planned.steps,
-    warm: planned.warm ? Math.floor(planned.promptLength / 2) : 0,
+    warm: warmLength(planned),
+    wave: waveOf.get(planned),
     forced: forced?.get(planned.name),
     plans: Object.fromEntries((plans?.(planned) ?? []).map(([block, pins]) => [block, packPins(pins)])),
   }));
@@ -83,10 +89,12 @@ export function runPass({
       for (const [at, roles] of Object.entries(rows)) await onRows?.(block, cases[Number(at)]!, roles);
     },
     onResult(reply) {
-      const { jobs: results, facts, tokenText } = parseReply(resultSchema, reply);
+      const { jobs: results, facts, tokenText, ...logged } = parseReply(resultSchema, reply);
+      const steps = toSpans(logged.steps, cases);
       return {
         generations: results.map((job, at) => toGeneration(cases[at]!, job, jobs[at]!.forced)),
-        schedules: results.map((job, at) => toSchedule(cases[at]!, job)),
+        schedules: toSchedules(steps, cases).map((own, at) => ({ ...own, recycledPages: results[at]!.recycledPages })),
+        steps,
         facts,
         tokenText,
       };
@@ -122,18 +130,5 @@ function toGeneration(
     logprobs: steps.logprobs,
     top: steps.topIds.map((keys, step) => ({ keys, logprobs: steps.topLogprobs[step]! })),
     choices: forced && steps.choices,
-  };
-}
-
-function toSchedule(
-  { promptLength }: PlannedCase,
-  { spans, recycledPages }: JobResult,
-): PassResult["schedules"][number] {
-  return {
-    chunks: spans.filter(([first]) => first < promptLength).map(([, rows]) => rows),
-    cached: spans[0]?.[0] ?? 0,
-    recycledPages,
-    batchRows: [...new Set(spans.map(([, , rows]) => rows))].sort((a, b) => a - b),
-    mixed: spans.some(([, , , mixed]) => mixed),
   };
 }

@@ -81,6 +81,8 @@ class BaseEngine:
         ids = sorted({token for tokens in (*generated, *tops) for token in tokens}) if settings["top_k"] > 1 else []
         return {
             "jobs": results,
+            "steps": workers[0].get("steps")
+            or [[[int(name), *span[:2]]] for name in seen for span in seen[name]["spans"]],
             "facts": {block: facts for worker in workers for block, facts in worker["facts"].items()},
             "tokenText": {str(token): text for token in ids if (text := self.decode([token])) is not None},
         }

@@ -19,13 +19,22 @@ from .wire import ProbeError
 
 PLAIN_FP8 = {"fp8": torch.float8_e4m3fn, "fp8_e4m3": torch.float8_e4m3fn, "fp8_e5m2": torch.float8_e5m2}
 INDEXER_BYTES = 132
+FUSED = "_sparse_indexer_and_attn"
 
 
 class VllmSource(Source):
     def __init__(self, inner: Any, indexer: Any) -> None:
         self.inner, self.heads, self.device = inner, inner.num_heads, inner.kv_cache.device
-        self.index_cache = getattr(indexer, "k_cache", None)
-        self.index_op = getattr(indexer, "indexer_op", None)
+        self.index_cache = None if indexer is None else indexer.k_cache
+        # The CUDA sparse path fuses the cache write and the indexer, and shows their rows only to this method.
+        self.fused = hasattr(inner, FUSED)
+        self.entry = inspect.signature(getattr(inner, FUSED if self.fused else "forward"))
+        self.latent_name = "kv_c" if self.fused else "kv_c_normed"
+        needed = {self.latent_name, "k_pe", *(("index_q_fp8", "index_weights_out") if self.fused else ())}
+        if lacking := needed - self.entry.parameters.keys():
+            raise ProbeError(f"its attention takes no {', '.join(sorted(lacking))}")
+        # Off CUDA, the indexer is a module that calls this one.
+        self.index_op = None if indexer is None or self.fused else indexer.indexer_op
         self.width = inner.kv_lora_rank + inner.qk_rope_head_dim
         dtype = inner.kv_cache_dtype
         if getattr(inner.impl, "dcp_world_size", 1) > 1 or getattr(inner, "use_pcp", False):
@@ -51,13 +60,10 @@ class VllmSource(Source):
         hear(self.inner.impl, "forward_mqa", self.read_mqa)
         if hasattr(self.inner.impl, "forward_mha"):
             hear(self.inner.impl, "forward_mha", self.read_mha)
-        # The CUDA sparse path fuses the cache write, and shows the rows only to this method.
-        entry = "_sparse_indexer_and_attn" if hasattr(self.inner, "_sparse_indexer_and_attn") else "forward"
-        self.entry = inspect.signature(getattr(self.inner, entry))
-        hear(self.inner, entry, self.read_kv_input)
-        hear(self.inner, entry, self.read_fused_indexer)
-        # Off CUDA, the indexer is a module that calls this one.
-        if isinstance(self.index_op, torch.nn.Module):
+        hear(self.inner, FUSED if self.fused else "forward", self.read_kv_input)
+        if self.fused:
+            hear(self.inner, FUSED, self.read_fused_indexer)
+        elif self.index_op is not None:
             hear(self.index_op, "forward", self.read_indexer_op)
 
     def read_mqa(
@@ -93,7 +99,7 @@ class VllmSource(Source):
 
     def read_kv_input(self, step: Step, _result: Any, *args: Any, **kwargs: Any) -> dict[str, Piece]:
         given = self.entry.bind(*args, **kwargs).arguments
-        latent, rope = given.get("kv_c_normed", given.get("kv_c")), given.get("k_pe")
+        latent, rope = given[self.latent_name], given["k_pe"]
         if latent is None or rope is None or len(latent) < step.rows:
             return {}
         return {"kvInput": Piece(np.arange(step.rows), torch.cat([latent, rope.flatten(1)], 1))}
@@ -103,7 +109,7 @@ class VllmSource(Source):
         if getattr(getattr(metadata_of(self.inner), "shardq", None), "sequence_parallel", False):
             return {}
         given = self.entry.bind(*args, **kwargs).arguments
-        query, weights = given.get("index_q_fp8"), given.get("index_weights_out")
+        query, weights = given["index_q_fp8"], given["index_weights_out"]
         # A layer that borrows its selection gets placeholders.
         borrows = self.index_cache is None or getattr(self.inner, "skip_topk", False)
         return {} if borrows else indexer_pieces(step, query, weights)

@@ -1,19 +1,18 @@
 """Drives an unmodified vLLM."""
 
 import inspect
-import itertools
 import os
-import uuid
 from pathlib import Path
 from typing import Any
 
-from vllm import LLM, EngineArgs, SamplingParams
+from vllm import LLM, EngineArgs
 from vllm.platforms import current_platform
 from vllm.tokenizers import get_tokenizer
 from vllm.transformers_utils.config import get_config
 
 from .engine import BaseEngine
 from .trail import own_folder
+from .vllm_waves import run_waves
 from .wire import ProbeError
 
 #: A socket's path holds 107 bytes, and vLLM adds a slash and a UUID.
@@ -21,8 +20,6 @@ LONGEST_SOCKET_FOLDER = 70
 
 
 class Engine(BaseEngine):
-    serial = itertools.count()
-
     def survey(self) -> dict[str, Any]:
         arguments = [*inspect.signature(LLM).parameters, *inspect.signature(EngineArgs).parameters]
         return super().survey() | {"usesGpu": not current_platform.is_cpu(), "arguments": arguments}
@@ -83,22 +80,4 @@ class Engine(BaseEngine):
         return [answer["value"] for answer in answers]
 
     def generate(self, jobs: list[dict[str, Any]]) -> list[list[int]]:
-        # A salt of its own keeps a case from meeting KV that another case or pass left in the prefix cache.
-        salts = {job["id"]: uuid.uuid4().hex for job in jobs}
-        self.drain([(job["id"], job["prompt"][: job["warm"]], 1) for job in jobs if job["warm"]], salts)
-        return self.drain([(job["id"], job["prompt"], job["steps"]) for job in jobs], salts)
-
-    def drain(self, requests: list[tuple[str, list[int], int]], salts: dict[str, str]) -> list[list[int]]:
-        """Adds one request per step, so that new prompts meet running decodes in batches of every size."""
-        engine, waiting = self.llm.llm_engine, requests[::-1]
-        tokens: dict[str, list[int]] = {}
-        while waiting or engine.has_unfinished_requests():
-            if waiting:
-                job, prompt, steps = waiting.pop()
-                name = f"{job}-{next(self.serial)}"
-                tokens[name] = []
-                sampling = SamplingParams(temperature=0, max_tokens=steps, ignore_eos=True, detokenize=False)
-                engine.add_request(name, {"prompt_token_ids": prompt, "cache_salt": salts[job]}, sampling)
-            for output in engine.step():
-                tokens[output.request_id] = list(output.outputs[0].token_ids)
-        return list(tokens.values())
+        return run_waves(self.llm.llm_engine, jobs)

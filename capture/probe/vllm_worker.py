@@ -1,5 +1,6 @@
 """Connects a recorder to one vLLM worker."""
 
+import itertools
 import traceback
 from typing import Any
 
@@ -12,6 +13,7 @@ from .step import Job
 from .trail import note_leftovers
 from .vllm_blocks import find_blocks
 from .vllm_provenance import describe_worker
+from .vllm_waves import WARMING
 
 
 class Host(Recorder):
@@ -23,7 +25,7 @@ class Host(Recorder):
             group.world_size,
             group.rank_in_group,
             lambda tensor: group.all_gather(tensor, 0),
-            getattr(self.config.parallel_config, "use_sequence_parallel_moe", False),
+            self.config.parallel_config.use_sequence_parallel_moe,
         )
         self.page_owners: dict[int, Job] = {}
         super().__init__(
@@ -48,6 +50,7 @@ class Host(Recorder):
 
     def begin(self, *args: Any, **kwargs: Any) -> None:
         super().begin(*args, **kwargs)
+        self.steps: list[list[tuple[int, int, int]]] = []
         if hasattr(self.runner, "prepare_inputs"):
             watch(self.stack, self.runner, "prepare_inputs", self.map_v2)
         else:
@@ -57,12 +60,24 @@ class Host(Recorder):
         if self.context.ranks.size > 1 and self.blocks:
             watch(self.stack, get_tp_group(), "all_reduce", self.note_reduction)
 
+    def enter_step(self, requests: list[str], *args: Any) -> None:  # type: ignore[override]
+        super().enter_step(requests, *args)
+        if (step := self.context.step) and WARMING not in requests[0]:
+            spans = step.each_job()
+            self.steps.append(
+                [(job.number, int(step.positions[rows.start]), rows.stop - rows.start) for job, rows in spans]
+            )
+
+    def end(self) -> dict[str, Any]:
+        return super().end() | {"steps": self.steps}
+
     def note_pages(self, _result: Any, scheduled: Any, *_: Any, **__: Any) -> None:
-        """Counts the KV pages that a prompt gets with another's rows still in them."""
+        """Counts the KV pages and recurrent states that a prompt gets with another's values still in them."""
         for request in scheduled.scheduled_new_reqs:
             job = self.job_of(request.req_id)
             assert job
-            for page in request.block_ids[0]:
+            # Page 0 stands for none.
+            for page in filter(None, itertools.chain(*request.block_ids)):
                 job.recycled_pages += self.page_owners.get(page, job) is not job
                 self.page_owners[page] = job
 

@@ -22,6 +22,7 @@ export const outlineSchema = z.object({
   caseNames: z.array(z.string()),
   planned: z.array(manifestSchema.shape.cases.element.extend({ promptIds: z.array(z.int()) })),
   forced: z.array(z.tuple([z.string(), z.array(z.int())])),
+  chunk: manifestSchema.shape.chunk,
   copies: manifestSchema.shape.copies,
   pins: z.array(
     blockId
@@ -48,6 +49,7 @@ export async function outlinePlan(plan: ReplayPlan, folder: string): Promise<Out
     caseNames: plan.golden.cases.map(({ name }) => name),
     planned,
     forced: [...plan.forced],
+    chunk: plan.chunk,
     copies: plan.copies,
     pins: plan.pins.map((block) => {
       const { banks, forCase: _, ...plain } = block;

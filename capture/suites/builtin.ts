@@ -22,11 +22,13 @@ const standard = (edges: Edges): CaseSpec[] => [
   // Its decode steps cross the edge of a page of 16, 32, 64 or 128.
   { name: "decode-over-page", tokens: 127 },
   { name: "crowded-experts", tokens: 129, crowd: true },
-  { name: "warm-cache", tokens: 300, warm: true },
   { name: "long", tokens: long(edges) },
   { name: "prose-again", prompt: prose },
+  // Two plain prefills, and beside their decodes three more, which find prefixes of three lengths in the cache.
   { name: "mixed-64", tokens: 64, group: "mixed" },
   { name: "mixed-65", tokens: 65, group: "mixed" },
+  { name: "mixed-warm", tokens: 140, warm: true, group: "mixed" },
+  { name: "warm-cache", tokens: 300, warm: true, group: "mixed" },
   { name: "mixed-prose", prompt: prose, group: "mixed" },
 ];
 
@@ -39,8 +41,13 @@ const full = (edges: Edges): CaseSpec[] => [
   ...[64, 65, 128].map((tokens) => ({ name: `crowded-${tokens}`, tokens, crowd: true })),
   { name: "warm-long", tokens: long(edges), warm: true },
   { name: "very-long", tokens: 2 * long(edges) },
-  // Batches of 1 to 17 decodes land on both sides of the sizes that graphs are padded to.
-  ...Array.from({ length: 17 }, (_, at) => ({ name: `batch-${at + 1}`, tokens: 20 + at, group: "batch" })),
+  // They end one by one, so batches of 17 to 1 decodes land on both sides of the sizes that graphs are padded to.
+  ...Array.from({ length: 17 }, (_, at) => ({
+    name: `batch-${at + 1}`,
+    tokens: 20 + at,
+    steps: 20 + at,
+    group: "batch",
+  })),
   ...[1, 2, 3].map((repeat) => ({ name: `repeat-${repeat}`, tokens: 200 })),
 ];
 

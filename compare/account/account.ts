@@ -1,11 +1,13 @@
 import { sameBlock } from "../../goldens/run/block-id.ts";
 import type { AccountEntry, BlockResult, Finding } from "../result.ts";
+import { batchEntries } from "./batches.ts";
 import { absentBlockEntries, blockEntries, excusedEntries, undeclaredEntries } from "./blocks.ts";
 import type { Compared } from "./entry.ts";
 import { fileEntries } from "./files.ts";
 import { looseEntries } from "./loose.ts";
 import { caseEntries, runEntries, untappedEntries } from "./runs.ts";
 import { passEntries, stepEntries } from "./tokens.ts";
+import { unseenEntries } from "./unseen.ts";
 
 /** Each goes through one kind of thing that the golden holds, and lists what was not compared. The gravest come first. */
 const inventories: ((compared: Compared) => AccountEntry[] | Promise<AccountEntry[]>)[] = [
@@ -16,6 +18,8 @@ const inventories: ((compared: Compared) => AccountEntry[] | Promise<AccountEntr
   passEntries,
   untappedEntries,
   blockEntries,
+  unseenEntries,
+  batchEntries,
   looseEntries,
   fileEntries,
   excusedEntries,

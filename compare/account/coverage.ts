@@ -4,6 +4,7 @@ import { someOf } from "../../harness/format.ts";
 import { groupBy } from "../../harness/group.ts";
 import { fixesLimits } from "../judge/limits.ts";
 import type { AccountEntry, BlockResult, Coverage, TensorResult } from "../result.ts";
+import { unreachedBatches } from "./batches.ts";
 import type { Compared } from "./entry.ts";
 
 /** Every claim that a report makes about its own reach. */
@@ -45,8 +46,10 @@ export function coverageOf(compared: Compared, account: AccountEntry[]): Coverag
       copies.every(({ repeating, noise }) => repeating + noise === 0) &&
       digests.every(({ samePicks, unequal }) => samePicks && unequal.length === 0),
     gaps: [
-      ...new Set(account.flatMap(({ state, what }) => (state === "unchecked" ? [] : what))),
-      ...beyondTheGolden(compared),
+      ...new Set([
+        ...account.flatMap(({ state, what }) => (state === "unchecked" ? [] : what)),
+        ...beyondTheGolden(compared),
+      ]),
     ],
   };
 }
@@ -85,5 +88,7 @@ function beyondTheGolden({ golden, candidate, scope, digests, tokens, production
     "mixed batches": !reached(({ mixed }) => mixed),
     "production mode": !scope.layers && !production && candidate.manifest?.provenance.backend === "vllm",
   };
-  return Object.entries(gaps).flatMap(([gap, applies]) => (applies ? gap : []));
+  // Where nothing was batched, one gap says it all.
+  const batches = gaps["mixed batches"] ? [] : unreachedBatches(candidate);
+  return [...Object.entries(gaps).flatMap(([gap, applies]) => (applies ? gap : [])), ...batches];
 }

@@ -62,6 +62,8 @@ export const blockFactsSchema = z.object({
   binaryScales: z.boolean().optional(),
   /** The layer whose indexer selects this attention block's tokens. */
   indexerLayer: index.optional(),
+  /** Set where the capture set out to record its inside. */
+  deep: z.boolean().optional(),
   inside: insideSchema.optional(),
   /** Why this block's rows may be wrong even in a golden. */
   suspect: z.string().optional(),
@@ -111,6 +113,20 @@ export const manifestSchema = z.object({
       kvCache: precisionSchema,
     })
     .optional(),
+  /** The rows per prefill step that the engine was asked for. A replay takes its golden's. */
+  chunk: z.int().positive().optional(),
+  /** Per pass, each kind of step. It is `missed` where the cases ask for it and the engine's settings allow it. */
+  batches: z
+    .array(
+      z.object({
+        pass: z.enum(["tokens", "pinned", "production"]),
+        kind: z.string(),
+        state: z.enum(["formed", "missed", "not asked"]),
+      }),
+    )
+    .optional(),
+  /** What the model's config promises, and the capture did not find. */
+  unseen: z.array(z.enum(["selection", "routing", "inside"])).optional(),
   copies: copiesSchema.optional(),
   cases: z.array(caseSchema),
   blocks: z.array(blockFactsSchema),

@@ -67,7 +67,8 @@ describe("a golden of a dense model", () => {
     const { manifest } = run;
     expect(scheduleOf(manifest, "long").chunks).toEqual([256, 256, 65]);
     expect(scheduleOf(manifest, "warm-cache").cached).toBe(128);
-    expect(scheduleOf(manifest, "mixed-65").mixed).toBe(true);
+    expect(manifest.batches).toHaveLength(12);
+    expect(manifest.batches.filter(({ state }) => state !== "formed")).toEqual([]);
     expect(scheduleOf(manifest, "long").recycledPages).toBeGreaterThan(0);
     expect(scheduleOf(manifest, "prose-again").cached).toBe(0);
     const { outputSketch } = (await run.readBlock({ layer: 3, site: "attn" })).rows;
@@ -158,7 +159,7 @@ describe("a replay", () => {
 
   test("passes in production mode when healthy", async () => {
     const { verdict, production } = await replay({ engine: { enforce_eager: false } });
-    expect(production.stepsCompared).toBe(60);
+    expect(production.stepsCompared).toBe(66);
     expect(verdict).toBe("pass");
   });
 });

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { gatherBlocks } from "../../../capture/engine/load.ts";
 import { precisionOf, weightScheme } from "../../../capture/engine/precision.ts";
-import { engineArguments, inheritFrom } from "../../../capture/engine/settings.ts";
+import { chunkOf, engineArguments, inheritFrom } from "../../../capture/engine/settings.ts";
+import { unseenParts } from "../../../capture/engine/unseen.ts";
 import { loadConfig } from "../../../harness/config/load.ts";
 import { resolveTarget } from "../../../harness/config/resolve-target.ts";
 import { ranges } from "../../../harness/format.ts";
@@ -41,17 +42,36 @@ test("a layer with no indexer points to the one that it reuses", () => {
 });
 
 test("the reference job reaches vLLM as written", () => {
-  expect(engineArguments(resolveTarget(example, { target: "sm100" }), 8032, "eager")).toEqual({
-    pipeline_parallel_size: 4,
-    kv_cache_dtype: "fp8_ds_mla",
-    gpu_memory_utilization: 0.509,
-    max_model_len: 32768,
-    max_num_seqs: 1,
-    max_num_batched_tokens: 2048,
-    enforce_eager: true,
-    max_logprobs: 50,
-  });
+  expect(engineArguments(resolveTarget(example, { target: "sm100" }), { longest: 8032, chunk: 2048 }, "eager")).toEqual(
+    {
+      pipeline_parallel_size: 4,
+      kv_cache_dtype: "fp8_ds_mla",
+      gpu_memory_utilization: 0.509,
+      max_model_len: 32768,
+      max_num_seqs: 1,
+      max_num_batched_tokens: 2048,
+      enforce_eager: true,
+      max_logprobs: 50,
+    },
+  );
   expect(() => resolveTarget(example, { target: "sm90" })).toThrow(/it has sm100, sm120/);
+});
+
+test("a golden's chunk size is the stored one, or else the one that its schedules show", () => {
+  const ran = (chunks, group) => ({ promptLength: 4161, steps: 32, group, schedule: { chunks } });
+  expect(chunkOf({ chunk: 2048, cases: [ran([1024, 1024, 65])] })).toBe(2048);
+  expect(chunkOf({ cases: [ran([45]), ran([7, 200], "mixed"), ran([512, 512, 65])] })).toBe(512);
+  expect(chunkOf({ cases: [ran([4161])] })).toBe(4161);
+});
+
+test("a selection or a router that the config promises is missed only where all layers were looked at", () => {
+  const shape = { layers: 78, indexTopk: 2048, experts: 256, denseLayers: 3 };
+  const found = [...gatherBlocks(glmStages("78")), { layer: 3, site: "moe", experts: 256 }];
+  const renamed = found.map(({ layer, site }) => ({ layer, site }));
+  expect(unseenParts(shape, found)).toBeUndefined();
+  expect(unseenParts(shape, renamed)).toEqual(["selection", "routing"]);
+  expect(unseenParts(shape, renamed.slice(0, 2))).toBeUndefined();
+  expect(unseenParts({ ...shape, layers: 3 }, found.slice(0, 3))).toBeUndefined();
 });
 
 test("a replay inherits numerics, but no topology, memory or leave to run code", () => {

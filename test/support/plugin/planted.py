@@ -6,6 +6,7 @@ import signal
 import time
 
 import torch
+from batch_faults import BATCH_FAULTS, keep_async_scheduling
 from inside_faults import INSIDE_FAULTS
 from unseen import UNSEEN
 from unseen2 import UNSEEN_2
@@ -24,6 +25,8 @@ def register():
         def load_and_plant(self, vllm_config, *args, **kwargs):
             return plant(load(self, vllm_config, *args, **kwargs), vllm_config.model_config.enforce_eager)
 
+        if os.environ.get("KEEP_ASYNC_SCHEDULING"):
+            keep_async_scheduling()
         load_and_plant.planted = True
         BaseModelLoader.load_model = load_and_plant
 
@@ -192,6 +195,7 @@ FAULTS = {
     "copy-page": copy_page,
     "swap-pages": swap_pages,
     "stale-picks": stale_picks,
+    **BATCH_FAULTS,
     **INSIDE_FAULTS,
     **UNSEEN,
     **UNSEEN_2,
