@@ -26,6 +26,28 @@ def expert(rows: torch.Tensor, weights: Weights, name: str) -> torch.Tensor:
     return linear(silu(linear(rows, gate)) * linear(rows, up), down).float()
 
 
+class MoE:
+    def __init__(self, model: Path, layer: int, break_expert: int | None = None) -> None:
+        self.config = json.loads((model / "config.json").read_text())
+        if self.config["n_group"] != 1:
+            raise ValueError("this example does not route by expert groups")
+        self.weights, self.break_expert = read_weights(model, f"model.layers.{layer}.mlp."), break_expert
+
+    def __call__(self, rows: torch.Tensor) -> dict[str, torch.Tensor]:
+        config, weights = self.config, self.weights
+        scores = linear(rows.float(), weights["gate.weight"].float()).sigmoid()
+        ids = (scores + weights["gate.e_score_correction_bias"]).topk(config["num_experts_per_tok"]).indices
+        shares = scores.gather(1, ids)
+        shares *= config["routed_scaling_factor"] / (shares.sum(1, keepdim=True) if config["norm_topk_prob"] else 1)
+
+        output = expert(rows, weights, "shared_experts")
+        for index in range(config["n_routed_experts"]):
+            routed, slot = torch.where(ids == index)
+            gain = 1.25 if index == self.break_expert else 1.0
+            output[routed] += gain * shares[routed, slot, None] * expert(rows[routed], weights, f"experts.{index}")
+        return {"output": output.to(rows.dtype), "topk_ids": ids}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
@@ -34,23 +56,8 @@ def main() -> None:
     parser.add_argument("out")
     parser.add_argument("--break-expert", type=int, help="scale this expert by 1.25, to see a failure")
     options = parser.parse_args()
-    config = json.loads((options.model / "config.json").read_text())
-    if config["n_group"] != 1:
-        parser.error("this example does not route by expert groups")
-    weights = read_weights(options.model, f"model.layers.{options.layer}.mlp.")
-    rows = load_file(options.export)["input"]
-
-    scores = linear(rows.float(), weights["gate.weight"].float()).sigmoid()
-    ids = (scores + weights["gate.e_score_correction_bias"]).topk(config["num_experts_per_tok"]).indices
-    shares = scores.gather(1, ids)
-    shares *= config["routed_scaling_factor"] / (shares.sum(1, keepdim=True) if config["norm_topk_prob"] else 1)
-
-    output = expert(rows, weights, "shared_experts")
-    for index in range(config["n_routed_experts"]):
-        routed, slot = torch.where(ids == index)
-        gain = 1.25 if index == options.break_expert else 1.0
-        output[routed] += gain * shares[routed, slot, None] * expert(rows[routed], weights, f"experts.{index}")
-    save_file({"output": output.to(rows.dtype), "topk_ids": ids}, options.out)
+    kernel = MoE(options.model, options.layer, options.break_expert)
+    save_file(kernel(load_file(options.export)["input"]), options.out)
 
 
 if __name__ == "__main__":
