@@ -4,6 +4,10 @@ import { count } from "../harness/format.ts";
 import type { Provenance } from "../harness/provenance.ts";
 import { describeEngine, describeModel, type EngineDescription } from "./engine/describe.ts";
 import { type ProbeOptions, reasonOf, withProbe } from "./engine/probe.ts";
+import { blockOf, listModules } from "../goldens/run/modules.ts";
+import type { ModelModule } from "../goldens/stored/modules.ts";
+import type { Taps } from "./engine/load.ts";
+import { outlineModel } from "./engine/outline.ts";
 import { numberSetting } from "./engine/settings.ts";
 
 export interface Check {
@@ -23,7 +27,7 @@ export async function check(name: string, run: () => Promise<string>): Promise<C
 }
 
 /** Checks all that can be checked of a target without loading weights. */
-export async function checkTarget(target: ResolvedTarget, options: ProbeOptions): Promise<Check[]> {
+export async function checkTarget(target: ResolvedTarget, taps: Taps, options: ProbeOptions): Promise<Check[]> {
   const checks: Check[] = [];
   const started = await check("interpreter", () =>
     withProbe(target, options, async (perform) => {
@@ -42,10 +46,33 @@ export async function checkTarget(target: ResolvedTarget, options: ProbeOptions)
           return `${model}: ${count(config.layers, "layer")}, hidden size ${config.hidden}`;
         }),
       );
+      if (model !== undefined && checks.at(-1)!.ok)
+        checks.push(...blocks(await perform(outlineModel(model, target.engine, taps))));
       return `${target.python}, Python ${engine.machine.python}`;
     }),
   );
   return [started, ...checks];
+}
+
+const listedAs = {
+  attn: "attn",
+  mlp: "mlp",
+  moe: "moe",
+  router: "routers",
+  between: "between",
+  outside: "not run",
+} as const;
+
+function blocks(modules: ModelModule[] | null): Check[] {
+  const name = "blocks";
+  if (!modules) return [{ name, ok: true, detail: "transformers cannot build this model, so only a capture lists them" }];
+  const list = (kind: string) => listModules(modules.filter((module) => module.kind === kind)).join("; ");
+  const [found, loose] = [modules.filter(blockOf).length, list("loose")];
+  const lacking = loose || found === 0 ? `. ${loose || "Every module"} lies in none: name one under \`blocks\` in goldens.yaml` : "";
+  return [
+    { name, ok: !lacking, detail: `${count(found, "block")}, by transformers' names${lacking}` },
+    ...Object.entries(listedAs).flatMap(([kind, label]) => (list(kind) ? { name: label, ok: true, detail: list(kind) } : [])),
+  ];
 }
 
 function versions(machine: Provenance): string {

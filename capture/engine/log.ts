@@ -16,9 +16,12 @@ const causes: [pattern: RegExp, advice?: string][] = [
   [/Worker proc .* died unexpectedly.*/],
   [/(?<=\d+ validation errors? for ).*\n.*\n?.*?(?= \[type=)/],
   [/Value error, .*/],
-  [/\b\w*(Error|Exception): (?!Engine core initialization|WorkerProc|EngineCore|cancelled|Executor failed).+/],
+  [/\b\w*(Error|Exception): .+/],
   [/RPC call to .* timed out.*/],
 ];
+/** Errors that only point to another. */
+const pointers =
+  /(Error|Exception): (Engine core initialization|WorkerProc|EngineCore|cancelled|Executor failed|Command .* returned non-zero)|check the logs|:$/;
 // The line's first word is hidden where a variable holds the same.
 const ending = /^\S+ probe ended: status=(\S+) block=(.*)$/;
 const keptLines = 2000;
@@ -46,8 +49,10 @@ export class LogWatcher {
   explain(reported: string | undefined): string {
     if (reported === undefined && this.#status?.startsWith("-"))
       return `the engine was killed by signal ${this.#status.slice(1)}`;
+    // A line that ends in a colon only announces the reason.
+    const texts = [reported?.replace(/:\n\s*/g, ": ") ?? "", ...this.#lines].filter((text) => !pointers.test(text));
     for (const [pattern, advice] of causes) {
-      const found = [reported ?? "", ...this.#lines].map((line) => pattern.exec(line)?.[0]).find(Boolean);
+      const found = texts.map((line) => pattern.exec(line)?.[0]).find(Boolean);
       if (found)
         return [found.replace("ProbeError: ", "").replace(/\n\s*/g, ": ").slice(0, 600), advice]
           .filter(Boolean)

@@ -38,6 +38,17 @@ class Engine(BaseEngine):
             return self.config, None
         return self.config, AutoTokenizer.from_pretrained(arguments.get("tokenizer") or model, **where)
 
+    def outline(self, model: str, arguments: dict[str, Any], names: dict[str, str]) -> list[dict[str, Any]] | None:
+        """The model's parts, built without weights. None for a model that only another engine knows."""
+        try:
+            config, _ = self.read_model(model, arguments | {"skip_tokenizer_init": True})
+            with torch.device("meta"):
+                trust = arguments.get("trust_remote_code", False)
+                empty = auto_class(config).from_config(config, trust_remote_code=trust)
+        except ValueError:
+            return None
+        return [part.describe() for part in find_parts(empty, config.get_text_config(), names)]
+
     def start(self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool) -> None:
         self.model = self.load_weights(model, arguments)
         self.chunk = arguments.get("max_num_batched_tokens", 2048)

@@ -41,3 +41,21 @@ test("the cause in a worker's log outranks the engine's own error", () => {
   );
   expect(watcher.lastBlock).toBe("layer 12 moe");
 });
+
+test("a model that cannot be loaded is explained by the reason, not by what points to it", () => {
+  const announced = "ValidationError: Class validation error for validator 'layers':\n    ValueError: no such type";
+  expect(new LogWatcher().explain(announced)).toMatch(/ValueError: no such type$/);
+  const watcher = new LogWatcher();
+  const refusal =
+    "  Value error, Model architectures ['M'] failed to be inspected. Please check the logs. [type=value_error]";
+  for (const line of [
+    "ERROR subprocess.CalledProcessError: Command '['python']' returned non-zero exit status 1.",
+    "ERROR RuntimeError: Error raised in subprocess:",
+    "ERROR ModuleNotFoundError: No module named 'torchvision'",
+    refusal,
+  ])
+    watcher.add(line);
+  expect(watcher.explain(`ValidationError: 1 validation error for ModelConfig\n${refusal}`)).toBe(
+    "ModuleNotFoundError: No module named 'torchvision'",
+  );
+});
