@@ -20,7 +20,11 @@ export async function doctor(options: DoctorOptions = {}): Promise<Check[]> {
     check("store", () => checkPushable(location, { replace: true, signal }).then(() => `${location} can be reached`));
   const folder = await mkdtemp(join(tmpdir(), "goldens-doctor-"));
   try {
-    const target = await checkTarget(resolveTarget(config, options), config.blocks ?? {}, { signal, onProgress, log: join(folder, "log") });
+    const target = await checkTarget(resolveTarget(config, options), config.blocks ?? {}, {
+      signal,
+      onProgress,
+      log: join(folder, "log"),
+    });
     return [...target, ...(await Promise.all(stores.map(reach)))];
   } finally {
     await rm(folder, { recursive: true });

@@ -1,13 +1,13 @@
+import { blockOf, listModules } from "../goldens/run/modules.ts";
+import type { ModelModule } from "../goldens/stored/modules.ts";
 import type { ResolvedTarget } from "../harness/config/resolve-target.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
 import type { Provenance } from "../harness/provenance.ts";
 import { describeEngine, describeModel, type EngineDescription } from "./engine/describe.ts";
-import { type ProbeOptions, reasonOf, withProbe } from "./engine/probe.ts";
-import { blockOf, listModules } from "../goldens/run/modules.ts";
-import type { ModelModule } from "../goldens/stored/modules.ts";
 import type { Taps } from "./engine/load.ts";
 import { outlineModel } from "./engine/outline.ts";
+import { type ProbeOptions, reasonOf, withProbe } from "./engine/probe.ts";
 import { numberSetting } from "./engine/settings.ts";
 
 export interface Check {
@@ -65,13 +65,17 @@ const listedAs = {
 
 function blocks(modules: ModelModule[] | null): Check[] {
   const name = "blocks";
-  if (!modules) return [{ name, ok: true, detail: "transformers cannot build this model, so only a capture lists them" }];
+  if (!modules)
+    return [{ name, ok: true, detail: "transformers cannot build this model, so only a capture lists them" }];
   const list = (kind: string) => listModules(modules.filter((module) => module.kind === kind)).join("; ");
   const [found, loose] = [modules.filter(blockOf).length, list("loose")];
-  const lacking = loose || found === 0 ? `. ${loose || "Every module"} lies in none: name one under \`blocks\` in goldens.yaml` : "";
+  const lacking =
+    loose || found === 0 ? `. ${loose || "Every module"} lies in none: name one under \`blocks\` in goldens.yaml` : "";
   return [
     { name, ok: !lacking, detail: `${count(found, "block")}, by transformers' names${lacking}` },
-    ...Object.entries(listedAs).flatMap(([kind, label]) => (list(kind) ? { name: label, ok: true, detail: list(kind) } : [])),
+    ...Object.entries(listedAs).flatMap(([kind, label]) =>
+      list(kind) ? { name: label, ok: true, detail: list(kind) } : [],
+    ),
   ];
 }
 

@@ -45,6 +45,9 @@ test.skipIf(!hasShared)("doctor reads the real engine and model, and finds a mis
   expect(stdout).toMatch(
     /ok +vllm +0\.32\.0.*\nok +devices +the CPU.*\nFAIL +settings .*tensor_paralel_size\nok +model .*16 layers/,
   );
+  expect(stdout).toMatch(
+    /32 blocks.*\nok +attn +self_attn in layers 0-15\nok +mlp +mlp in layer 0\nok +moe +mlp in layers 1-15/,
+  );
 });
 
 test("doctor names a missing interpreter", async () => {

@@ -7,7 +7,9 @@ import time
 
 import torch
 from batch_faults import BATCH_FAULTS, keep_async_scheduling
+from each_weight import spoil_next_weight
 from inside_faults import INSIDE_FAULTS
+from recurrent import RECURRENT_FAULTS
 from unseen import UNSEEN
 from unseen2 import UNSEEN_2
 from unseen3 import UNSEEN_3
@@ -46,6 +48,8 @@ def plant(model, eager=True):
             from sparse import make_sparse
 
             make_sparse(layers, fault, now)
+        elif fault["kind"] == "next-weight":
+            spoil_next_weight(model, layers[fault["layer"]], fault)
         elif fault["kind"] == "fp8-kernels":
             from fp8_kernels import adopt
 
@@ -197,6 +201,7 @@ FAULTS = {
     "stale-picks": stale_picks,
     **BATCH_FAULTS,
     **INSIDE_FAULTS,
+    **RECURRENT_FAULTS,
     **UNSEEN,
     **UNSEEN_2,
     **UNSEEN_3,
