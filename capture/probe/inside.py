@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 
 from .blocks import Block
 from .inside_source import Piece, Source
-from .step import Step
+from .step import Job, Step
 from .tap import Context, Tap
 from .wire import Ints, ProbeError
 
@@ -78,8 +79,7 @@ class Inside(Tap):
                 continue
             for role in (query, output):
                 like = self.held[role][0].values
-                joined = self.join(self.held[role], self.wanted[whole], source, like.shape[2])
-                self.put(step, role, joined.to(like.dtype), self.wanted[whole])
+                self.put(step, role, self.join(self.held[role], self.wanted[whole], source, like), self.wanted[whole])
             if query == "query" and self.block.selection:
                 rows = self.wanted[whole]
                 self.put(step, "kernelSelection", self.block.selection(None)[rows].int(), rows)
@@ -93,36 +93,41 @@ class Inside(Tap):
 
     def heard_once(self, role: str, source: Source) -> Any:
         """Which wanted rows have each head once over all ranks. A rank that failed in this step spoils them all."""
-        marks = [
-            Piece(piece.rows, torch.ones(*piece.values.shape[:2], 1, device=source.device))
-            for piece in self.held.get(role, [])
-        ]
-        if self.failed:
-            marks = [Piece(self.wanted, torch.full((len(self.wanted), source.heads, 1), 2, device=source.device))]
-        return (self.join(marks, self.wanted, source, 1) == 1).all(1)[:, 0].numpy()
+        ranks = self.context.ranks
+        heard = torch.full((len(self.wanted), source.heads * ranks.size), 2.0 * self.failed)
+        for piece in self.held.get(role, []):
+            heard[np.searchsorted(self.wanted, piece.rows), self.heads_of(piece, source)] += 1
+        return (ranks.gather_on_host(heard[None]).sum(0) == 1).all(1).numpy()
 
-    def join(self, pieces: list[Piece], rows: Ints, source: Source, width: int) -> torch.Tensor:
-        """All heads of these rows. A rank holds its own heads of every row, or every head of its own rows."""
+    def heads_of(self, piece: Piece, source: Source) -> slice:
+        """A rank holds its own heads of every row, or every head of its own rows."""
+        heads = piece.values.shape[1]
+        first = self.context.ranks.rank * heads if heads == source.heads else 0
+        return slice(first, first + heads)
+
+    def join(self, pieces: list[Piece], rows: Ints, source: Source, like: torch.Tensor) -> torch.Tensor:
+        """All heads of these rows."""
         ranks, parts = self.context.ranks, []
         for start in range(0, len(rows), EXCHANGE_ROWS):
             chunk = rows[start : start + EXCHANGE_ROWS]
-            mine = torch.zeros(len(chunk), source.heads * ranks.size, width, device=source.device)
+            mine = torch.zeros(len(chunk), source.heads * ranks.size, like.shape[2], device=source.device)
             for piece in (piece.among(chunk) for piece in pieces):
-                heads = piece.values.shape[1]
-                first = ranks.rank * heads if heads == source.heads else 0
-                mine[np.searchsorted(chunk, piece.rows), first : first + heads] += piece.values.float()
-            parts.append(ranks.gather(mine).view(ranks.size, *mine.shape).sum(0).cpu())
+                mine[np.searchsorted(chunk, piece.rows), self.heads_of(piece, source)] += piece.values.float()
+            parts.append(ranks.gather(mine).view(ranks.size, *mine.shape).sum(0).to(like.dtype))
         return torch.cat(parts)
 
     def put(self, step: Step, role: str, values: torch.Tensor, rows: Ints) -> None:
         if self.context.ranks.rank == 0:
-            step.put(self.block.name, role, values, rows)
+            self.context.outbox.send(partial(step.put, self.block.name, role, rows=rows), values)
 
     def put_weights(self, step: Step, source: Source) -> None:
         weights = self.context.ranks.gather(source.value_weights().contiguous())
         source.weights_kept = True
         if self.context.ranks.rank == 0:
-            step.jobs[0].put(self.block.name, "valueWeights", np.zeros(1, np.int64), weights[None].to("cpu", copy=True))
+            self.put_of_job(step.jobs[0], "valueWeights", np.zeros(1, np.int64), weights[None])
+
+    def put_of_job(self, job: Job, role: str, positions: Ints, values: torch.Tensor) -> None:
+        self.context.outbox.send(partial(job.put, self.block.name, role, positions), values)
 
     def put_caches(self, step: Step, source: Source) -> None:
         """A case's pages are read once, in the step of its last wanted row."""
@@ -130,7 +135,7 @@ class Inside(Tap):
             last = np.flatnonzero(job.plans[self.block.name]["inside"])[-1:]
             if np.isin(last, step.positions[rows]).any():
                 for role, pages in source.pages(index, int(last[0]) + 1):
-                    job.put(self.block.name, role, np.arange(len(pages)) * pages.shape[1], pages.to("cpu", copy=True))
+                    self.put_of_job(job, role, np.arange(len(pages)) * pages.shape[1], pages.clone())
 
     def finish(self) -> dict[str, Any]:
         gaps = {"insideGaps": list(dict.fromkeys(self.gaps))}

@@ -1,10 +1,12 @@
 """Reads each step's logits, and then forces the golden's token."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
+from .outbox import Outbox
 from .sketch import OUTPUT_WIDTH, sketch
 from .step import Job, Step
 from .wire import ProbeError
@@ -12,7 +14,7 @@ from .wire import ProbeError
 HEAD = "the head"
 
 
-def read_and_force(step: Step, logits: torch.Tensor, top_k: int) -> None:
+def read_and_force(step: Step, logits: torch.Tensor, top_k: int, outbox: Outbox) -> None:
     """`logits` has a row per job, also for those whose prompt is not finished."""
     if len(logits) != len(step.jobs):
         raise ProbeError(f"it gave {len(logits)} rows for {len(step.jobs)} requests")
@@ -22,7 +24,7 @@ def read_and_force(step: Step, logits: torch.Tensor, top_k: int) -> None:
         if not 0 <= index < job.steps:
             continue
         if HEAD in job.plans:
-            keep_head(job, position, row)
+            keep_head(job, position, row, outbox)
         logprobs = row.float().log_softmax(-1)
         choice = row.argmax()
         token = choice if job.forced is None else job.forced[index]
@@ -32,11 +34,11 @@ def read_and_force(step: Step, logits: torch.Tensor, top_k: int) -> None:
             row[token] = 0
 
 
-def keep_head(job: Job, position: int, row: torch.Tensor) -> None:
+def keep_head(job: Job, position: int, row: torch.Tensor, outbox: Outbox) -> None:
     rows, at = row.masked_fill(row == -torch.inf, 0)[None], np.array([position])
-    job.put(HEAD, "outputSketch", at, sketch(rows, OUTPUT_WIDTH, 1.0).cpu())
+    outbox.send(partial(job.put, HEAD, "outputSketch", at), sketch(rows, OUTPUT_WIDTH, len(row) ** 0.5))
     if job.plans[HEAD]["keep"][position]:
-        job.put(HEAD, "output", at, rows.cpu())
+        outbox.send(partial(job.put, HEAD, "output", at), rows)
 
 
 def describe_steps(job: Job) -> dict[str, Any] | None:

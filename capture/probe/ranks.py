@@ -2,17 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple
 
 import torch
 
-from .step import Step
 from .wire import ProbeError
-
-Layout = Literal["copy", "slice", "partial"]
 
 #: Copies differ by rounding at most. Partial sums come from different heads or experts, and differ far more.
 COPY_SPREAD = 0.05
+#: Rows per exchange between ranks, which bounds the device memory that it takes.
+EXCHANGE_ROWS = 128
+
+
+class Size(NamedTuple):
+    rows: int
+    #: How many rows blocks see, padding included.
+    padded: int
 
 
 @dataclass
@@ -23,61 +28,75 @@ class Ranks:
     gather: Callable[[torch.Tensor], torch.Tensor] = lambda tensor: tensor
     #: Whether blocks may see slices even in a step of one row, where the shape cannot tell.
     sequence_parallel: bool = False
+    #: `gather`, for tensors on the host.
+    gather_on_host: Callable[[torch.Tensor], torch.Tensor] = lambda tensor: tensor
     #: The widths of the tensors that were all-reduced since a block was entered.
     reduced: tuple[int, ...] = ()
 
 
 class Edge:
-    """A block's input or output. Its layout is read off each step, because kernels switch by row count."""
+    """A block's input or output. Its layout is read off each step, because kernels switch by row count.
 
-    def __init__(self, ranks: Ranks, can_be_partial: bool = False) -> None:
+    What depends on the rows' values is decided on the device, so the host never waits and a graph can replay it.
+    """
+
+    def __init__(self, ranks: Ranks, device: torch.device, can_be_partial: bool = False) -> None:
         self.ranks, self.can_be_partial = ranks, can_be_partial
-        self.layout: Layout = "copy"
-        self.spread = 0.0
+        self.sliced = False
+        #: How many ranks' tensors add up to the whole: all of them, or one.
+        self.shares = torch.ones((), device=device)
+        #: The largest relative difference between ranks that should hold the same row.
+        self.spread = torch.zeros((), device=device)
 
-    def is_slice(self, local: torch.Tensor, step: Step) -> bool:
-        rows, size = len(local), self.ranks.size
-        if step.padded == rows == 1:
-            return self.ranks.sequence_parallel and self.layout == "slice"
-        if rows in (step.rows, step.padded) and rows * size != step.padded:
+    def is_slice(self, local: torch.Tensor, size: Size) -> bool:
+        rows, ranks = len(local), self.ranks.size
+        if size.padded == rows == 1:
+            return self.ranks.sequence_parallel and self.sliced
+        if rows in size and rows * ranks != size.padded:
             return False
-        if rows == -(-step.padded // size):
-            return size > 1
+        if rows == -(-size.padded // ranks):
+            return ranks > 1
         # Sequence parallelism pads the batch to a multiple of the ranks.
-        if rows == -(-step.padded // size) * size:
+        if rows == -(-size.padded // ranks) * ranks:
             return False
-        raise ProbeError(f"it saw {rows} rows in a step of {step.rows}, which is neither all nor one rank's share")
+        raise ProbeError(f"it saw {rows} rows in a step of {size.rows}, which is neither all nor one rank's share")
 
-    def any_copy(self, local: torch.Tensor, step: Step) -> torch.Tensor:
-        """The step's real rows, taking this rank's word for them where it has them all."""
-        self.layout = "slice" if self.is_slice(local, step) else "copy"
-        return (self.ranks.gather(local.contiguous()) if self.layout == "slice" else local)[: step.rows]
+    def any_copy(self, local: torch.Tensor, size: Size) -> torch.Tensor:
+        """The step's rows, taking this rank's word for them where it has them all."""
+        self.sliced = self.is_slice(local, size)
+        return (self.ranks.gather(local.contiguous()) if self.sliced else local)[: size.rows]
 
-    def whole(self, local: torch.Tensor, step: Step) -> torch.Tensor:
-        """The step's real rows, with every rank heard: partial sums are added, and copies are averaged."""
-        size = self.ranks.size
-        if size == 1 or self.is_slice(local, step):
-            return self.any_copy(local, step)
-        copies = self.ranks.gather(local[: step.rows].contiguous()).view(size, step.rows, -1)
-        first = copies[0].float()
-        apart, spread = torch.zeros_like(first), first.new_zeros(step.rows)
-        for copy in copies[1:]:
-            difference = copy.float() - first
-            apart += difference
-            spread = torch.maximum(spread, difference.norm(dim=1) / first.norm(dim=1))
+    def whole(self, local: torch.Tensor, size: Size, real: torch.Tensor | None = None) -> torch.Tensor:
+        """The step's rows, with every rank heard: partial sums are added, and copies are averaged.
+
+        `real` marks the rows that are no padding.
+        """
+        ranks = self.ranks.size
+        if ranks == 1 or self.is_slice(local, size):
+            return self.any_copy(local, size)
+        self.sliced = False
+        parts = zip(*map(self.exchange, local[: size.rows].split(EXCHANGE_ROWS)), strict=True)
+        means, spread = map(torch.cat, parts)
+        spread = spread if real is None else spread.where(real, torch.nan)
         if not self.can_be_partial or local.shape[-1] in self.ranks.reduced:
-            self.layout = "copy"
-        elif not (typical := spread.nanmedian()).isnan():
-            self.layout = "partial" if typical > COPY_SPREAD else "copy"
-        if self.layout == "partial":
-            return (first * size + apart).to(local.dtype)
-        self.spread = max(self.spread, float(spread.nan_to_num(0, 1).max()))
-        return (first + apart / size).to(local.dtype)
+            self.shares.fill_(1)
+        else:
+            typical = spread.nanmedian(0).values
+            self.shares.copy_(self.shares.where(typical.isnan(), torch.where(typical > COPY_SPREAD, ranks, 1)))
+        self.spread.copy_(self.spread.maximum(spread.nan_to_num(0, 1).max() * (self.shares == 1)))
+        return means.mul_(self.shares).to(local.dtype)
+
+    def exchange(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The mean of these rows over the ranks, and how far any rank is from the first."""
+        copies = self.ranks.gather(rows.contiguous()).view(self.ranks.size, *rows.shape).float()
+        apart = copies[1:] - copies[0]
+        return copies[0] + apart.sum(0) / self.ranks.size, apart.norm(dim=2).amax(0) / copies[0].norm(dim=1)
 
     def share(self, whole: torch.Tensor, local: torch.Tensor) -> torch.Tensor:
-        """A fresh tensor like `local` that holds this rank's share of `whole`. Padding rows stay as they were."""
-        if self.layout == "slice":
+        """A tensor like `local` that holds this rank's share of `whole`. Padding rows stay as they were."""
+        if self.sliced:
             whole = whole[self.ranks.rank * len(local) :][: len(local)]
-        fresh = local.clone()
-        fresh[: len(whole)] = whole / self.ranks.size if self.layout == "partial" else whole
-        return fresh
+        elif self.ranks.size > 1 and self.can_be_partial:
+            whole = whole / self.shares
+        own = whole.to(local.dtype)
+        return own if len(own) == len(local) else torch.cat([own, local[len(own) :]])

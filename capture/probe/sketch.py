@@ -9,9 +9,9 @@ import torch
 OUTPUT_WIDTH, ARRIVAL_WIDTH, COPY_WIDTH = 8, 4, 32
 
 
-def sketch(rows: torch.Tensor, width: int, scale: float) -> torch.Tensor:
-    """Each row's root mean square, then its projections on fixed random signs, in units of `scale`."""
-    values = rows.float() / (scale * rows.shape[1] ** 0.5)
+def sketch(rows: torch.Tensor, width: int, length: torch.Tensor | float) -> torch.Tensor:
+    """Each row's length, then its projections on fixed random signs, in units of `length`."""
+    values = rows.to(torch.float32, copy=True).div_(length)
     projected = values @ signs(rows.shape[1], rows.device)[:, : width - 1]
     return torch.cat([values.norm(dim=1, keepdim=True), projected], 1).clamp(-65504, 65504).half()
 

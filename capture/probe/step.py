@@ -9,6 +9,9 @@ import torch
 
 from .wire import Ints, Packed, pack, unpack_ints
 
+#: Positions and their rows, as they came.
+Pieces = list[tuple[Ints, torch.Tensor]]
+
 
 class Job:
     """One case on its way through the engine, and all that is kept of it."""
@@ -26,17 +29,22 @@ class Job:
         self.spans: dict[str, list[tuple[int, int, int, bool]]] = {}
         self.recycled_pages = 0
         self.tops: dict[int, tuple[torch.Tensor, ...]] = {}
-        self.kept: dict[str, dict[str, list[tuple[Ints, torch.Tensor]]]] = {}
+        self.kept: dict[str, dict[str, Pieces]] = {}
 
     def put(self, block: str, role: str, positions: Ints, rows: torch.Tensor) -> None:
         self.kept.setdefault(block, {}).setdefault(role, []).append((positions, rows))
 
     def take(self, block: str) -> dict[str, Packed]:
-        """Each role's rows in order of position. Of a row that was computed twice, the later one counts."""
+        """Each role's rows in order of position. Of a row that was computed twice, the later one counts.
+
+        Drafts can reach past the case's last row, and those rows are dropped.
+        """
         packed = {}
         for role, pieces in self.kept.pop(block, {}).items():
             positions = np.concatenate([piece[0] for piece in pieces])
             unique, from_end = np.unique(positions[::-1], return_index=True)
+            count = np.searchsorted(unique, self.prompt_length + self.steps - 1)
+            unique, from_end = unique[:count], from_end[:count]
             rows = torch.cat([piece[1] for piece in pieces])[torch.from_numpy(len(positions) - 1 - from_end)]
             packed[role] = {"positions": unique.astype("<i4").tobytes(), "tensor": pack(rows)}
         return packed
@@ -60,19 +68,19 @@ class Step:
 
     def planned(self, block: str, name: str) -> Ints:
         """Looks each row's position up in its job's plan."""
-        return np.concatenate([job.plans[block][name][self.positions[rows]] for job, rows in self.each_job()])
+        own = [job.plans[block][name].take(self.positions[rows], mode="clip") for job, rows in self.each_job()]
+        return np.concatenate(own)
 
     def each_job(self) -> list[tuple[Job, slice]]:
         return [(job, slice(*self.starts[index : index + 2])) for index, job in enumerate(self.jobs)]
 
     def put(self, block: str, role: str, values: torch.Tensor, rows: Ints | None = None) -> None:
-        """Keeps a copy of `values`, which hold the step's `rows` in ascending order, or all of them."""
-        rows = np.arange(self.rows) if rows is None else rows
-        values = values.to("cpu", copy=True)
-        cuts = np.searchsorted(rows, self.starts)
+        """Keeps the host's `values`, which hold the step's `rows` in ascending order, or all of them."""
+        cuts = self.starts if rows is None else np.searchsorted(rows, self.starts).tolist()
+        positions = self.positions if rows is None else self.positions[rows]
         for job, start, stop in zip(self.jobs, cuts, cuts[1:], strict=False):
             if stop > start:
-                job.put(block, role, self.positions[rows[start:stop]], values[start:stop])
+                job.put(block, role, positions[start:stop], values[start:stop])
 
     def shared(self, key: Any, make: Callable[[], Any]) -> Any:
         if key not in self.memo:

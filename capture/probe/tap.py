@@ -1,14 +1,17 @@
-"""Hooks on one block. The plain tap only leaves a trail; the passes that record build on it."""
+"""Stands at the edges of one block, in an eager model, a compiled one and a CUDA graph alike."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 
 from .blocks import Block
-from .ranks import Edge, Ranks
+from .outbox import Outbox
+from .patch import replace
+from .ranks import Edge, Ranks, Size
 from .router import Routed
 from .step import Step
 from .trail import Trail
@@ -21,16 +24,23 @@ class Context:
 
     ranks: Ranks
     trail: Trail
+    outbox: Outbox
     #: None while the engine runs a batch that is not ours.
     step: Step | None = None
+    #: Set where such a batch may be captured as a graph. It tells the batch's rows, if the engine knows them.
+    graph_rows: Callable[[], int | None] | None = None
     errors: list[str] = field(default_factory=list)
+
+    def size_of(self, local: torch.Tensor) -> Size | None:
+        """The rows that a tap must work on. A graph serves batches of any size up to its own, so there it is all."""
+        if self.step:
+            return Size(self.step.rows, self.step.padded)
+        return Size(*[self.graph_rows() or len(local)] * 2) if self.graph_rows else None
 
     def guard(self, place: str, action: Callable[..., Any], *args: Any) -> Any:
         """vLLM drops an exception on any rank but one, and its peers hang. So errors wait to be fetched."""
-        if self.step is None:
-            return None
         try:
-            return action(self.step, *args)
+            return action(*args)
         except Exception as error:
             cause = error if isinstance(error, ProbeError) else repr(error)
             self.errors.append(f"cannot record {place}: {cause}")
@@ -38,6 +48,8 @@ class Context:
 
 
 class Tap:
+    """Leaves a trail, and nothing else."""
+
     def __init__(self, block: Block, context: Context) -> None:
         self.block, self.context = block, context
 
@@ -48,8 +60,24 @@ class Tap:
         self.context.trail.mark(self.block.name)
 
     def finish(self) -> dict[str, Any]:
-        """Hands over what is pending, and returns facts about the block."""
+        """Facts about the block, at the end of a pass."""
         return {}
+
+
+TAPS: "WeakValueDictionary[int, RowTap]" = WeakValueDictionary()
+
+
+@torch.library.custom_op("goldens::cross", mutates_args=())
+def cross(rows: torch.Tensor, tap: int, leaving: bool, routing: list[torch.Tensor | None]) -> torch.Tensor:
+    """The compiler cannot see into an operation, so a tap's code runs as written, and a graph captures its kernels."""
+    own = TAPS[tap]
+    if routing[0] is not None:
+        own.hear(Routed(routing[0], *routing[1:]))
+    fresh = own.cross(rows, leaving)
+    return rows.clone(memory_format=torch.contiguous_format) if fresh is rows else fresh.contiguous()
+
+
+cross.register_fake(lambda rows, *_: torch.empty_like(rows, memory_format=torch.contiguous_format))
 
 
 class RowTap(Tap):
@@ -57,60 +85,102 @@ class RowTap(Tap):
 
     def __init__(self, block: Block, context: Context) -> None:
         super().__init__(block, context)
-        ranks = context.ranks
-        self.input, self.output, self.routing = Edge(ranks), Edge(ranks, can_be_partial=True), Edge(ranks)
+        ranks, device = context.ranks, context.outbox.device
+        self.input, self.routing = Edge(ranks, device), Edge(ranks, device)
+        self.output = Edge(ranks, device, can_be_partial=True)
         self.routed: Routed | None = None
+        #: What the block returned. Only eager transformers needs it, for the selection.
+        self.result: Any = None
+        #: One of the block's entries may call another. Only the outermost counts.
+        self.depth = 0
+        self.number = max(TAPS, default=0) + 1
+        TAPS[self.number] = self
 
     def install(self, stack: ExitStack) -> None:
+        """Hooks that are added last see what the model's own hooks did. Entries catch the calls that pass hooks by."""
         super().install(stack)
-        stack.enter_context(self.block.module.register_forward_hook(self.after))
+        module = self.block.module
+        stack.enter_context(module.register_forward_hook(lambda _module, _args, result: self.after(result)))
+        for name in self.block.entries:
+            replace(stack, module, name, self.around(getattr(module, name)))
         if self.block.router:
-            self.block.router.listen(stack, lambda routed: setattr(self, "routed", routed))
+            self.block.router.listen(stack, self.hear)
 
-    def on_input(self, step: Step, local: torch.Tensor) -> torch.Tensor | None:
+    def on_input(self, size: Size, local: torch.Tensor) -> torch.Tensor | None:
         raise NotImplementedError
 
-    def on_output(self, step: Step, local: torch.Tensor, result: Any) -> torch.Tensor | None:
+    def on_output(self, size: Size, local: torch.Tensor) -> torch.Tensor | None:
         raise NotImplementedError
+
+    def hear(self, routed: Routed) -> None:
+        """Copies it, because kernels and the compiler use these buffers again."""
+        ids, weights = [None if part is None else part.clone() for part in (routed.ids, routed.weights)]
+        self.routed = Routed(routed.logits.clone(), ids, weights)
+
+    def around(self, entry: Callable[..., Any]) -> Callable[..., Any]:
+        def tapped(*args: Any, **kwargs: Any) -> Any:
+            args, kwargs = self.before(None, args, kwargs)
+            return self.after(entry(*args, **kwargs))
+
+        return tapped
 
     def before(self, _module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        self.context.trail.mark(self.block.name)
-        self.context.ranks.reduced, self.routed = (), None
-        return self.context.guard(self.block.name, self.swap_input, args, kwargs)
-
-    def after(self, _module: Any, _args: Any, result: Any) -> Any:
-        return self.context.guard(self.block.name, self.swap_output, result)
-
-    def swap_input(self, step: Step, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
-        key = "hidden_states" if "hidden_states" in kwargs else next((k for k in given if is_rows(given[k])), None)
-        if not is_rows(given.get(key)):
-            kinds = ", ".join(type(value).__name__ for value in given.values())
-            raise ProbeError(f"none of its arguments ({kinds}) is a tensor of hidden states")
-        fresh = self.on_input(step, given[key].flatten(0, -2))
-        if fresh is None:
-            return None
-        given[key] = fresh.view(given[key].shape)
-        return tuple(given[index] for index in range(len(args))), {name: given[name] for name in kwargs}
+        keys = [key for key in (["hidden_states"] if "hidden_states" in kwargs else given) if is_rows(given[key])]
+        if not keys:
+            kinds = ", ".join([type(value).__name__ for value in given.values()])
+            self.refuse(f"none of its arguments ({kinds}) is a tensor of hidden states")
+            return args, kwargs
+        given[keys[0]] = self.pass_on(given[keys[0]], leaving=False)
+        return tuple([given[index] for index in range(len(args))]), {name: given[name] for name in kwargs}
 
-    def swap_output(self, step: Step, result: Any) -> Any:
+    def after(self, result: Any) -> Any:
         rows = result[0] if type(result) is tuple else result
         if not is_rows(rows):
-            raise ProbeError(f"it returned a {type(rows).__name__}, not a tensor of hidden states")
-        fresh = self.on_output(step, rows.flatten(0, -2), result)
-        if fresh is None:
-            return None
-        return (fresh.view(rows.shape), *result[1:]) if type(result) is tuple else fresh.view(rows.shape)
+            self.refuse(f"it returned a {type(rows).__name__}, not a tensor of hidden states")
+            return result
+        self.result = None if torch.compiler.is_compiling() else result
+        fresh, self.result = self.pass_on(rows, leaving=True), None
+        return (fresh, *result[1:]) if type(result) is tuple else fresh
 
-    def whole_output(self, step: Step, local: torch.Tensor) -> torch.Tensor:
-        whole = self.output.whole(local, step)
+    def refuse(self, cause: str) -> None:
+        if self.context.step:
+            self.context.errors.append(f"cannot record {self.block.name}: {cause}")
+
+    def pass_on(self, rows: torch.Tensor, leaving: bool) -> torch.Tensor:
+        if not torch.compiler.is_compiling():
+            return self.cross(rows, leaving)
+        # Where the router is compiled too, as on a CPU, what it reported exists only in the compiler's trace.
+        routed, self.routed = self.routed, None
+        routing = [routed.logits, routed.ids, routed.weights] if routed else [None, None, None]
+        fresh: torch.Tensor = torch.ops.goldens.cross(rows, self.number, leaving, routing)
+        return fresh
+
+    def cross(self, rows: torch.Tensor, leaving: bool) -> torch.Tensor:
+        self.depth += -1 if leaving else 1
+        if self.depth != (0 if leaving else 1):
+            return rows
+        context, local = self.context, rows.flatten(0, -2)
+        if not leaving:
+            context.trail.mark(self.block.name)
+            context.ranks.reduced, self.routed = (), None
+        size, action = context.size_of(local), self.on_output if leaving else self.on_input
+        fresh = size and context.guard(self.block.name, action, size, local.to(context.outbox.device))
+        if leaving:
+            self.routed = None
+        return rows if fresh is None else fresh.view(rows.shape).to(rows.device)
+
+    def whole_output(self, size: Size, local: torch.Tensor, real: torch.Tensor | None = None) -> torch.Tensor:
+        whole = self.output.whole(local, size, real)
         return whole if self.block.unit == 1 else whole.float() * self.block.unit
 
-    def whole_routing(self, step: Step) -> Routed:
+    def whole_routing(self, size: Size) -> Routed:
         if self.routed is None:
             raise ProbeError("its router was not called")
-        parts = (self.routed.logits, self.routed.ids, self.routed.weights)
-        logits, ids, weights = (None if part is None else self.routing.any_copy(part, step) for part in parts)
+        parts, device = (self.routed.logits, self.routed.ids, self.routed.weights), self.context.outbox.device
+        logits, ids, weights = (
+            None if part is None else self.routing.any_copy(part.to(device), size) for part in parts
+        )
         assert logits is not None
         return Routed(logits, ids, weights)
 

@@ -53,7 +53,7 @@ def find_router(block: nn.Module, beside: nn.Module | None, config: Any) -> Rout
         module for module in modules if getattr(module, "weight", torch.empty(0)).shape == (count, config.hidden_size)
     )
     gate = next(gates, None)
-    if gate is None or top_k is None or experts is block and not beside:
+    if gate is None or top_k is None or (experts is block and not beside):
         return None
 
     def listen(stack: ExitStack, report: Callable[[Routed], None]) -> None:

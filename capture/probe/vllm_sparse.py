@@ -16,7 +16,8 @@ def metadata_of(inner: Any) -> Any:
 def read_selection(inner: Any) -> torch.Tensor:
     """Under `sparse_mla_shard_q` a rank's buffer holds the decode rows, then only that rank's prefill rows."""
     buffer: torch.Tensor = inner.impl.topk_indices_buffer
-    shard = getattr(metadata_of(inner), "shardq", None)
+    # A graph's pieces are captured without metadata, and from batches too small to be sharded.
+    shard = getattr(metadata_of(inner), "shardq", None) if get_forward_context().attn_metadata else None
     if shard is None:
         return buffer
     first, counts, group = shard.num_decode_tokens, shard.num_tokens_per_rank, get_tp_group()

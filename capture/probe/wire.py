@@ -32,9 +32,12 @@ def pack(tensor: torch.Tensor) -> Packed:
     return {"dtype": NAMES[tensor.dtype], "shape": list(tensor.shape), "data": data}
 
 
+def dtype_named(name: str) -> torch.dtype:
+    return next(dtype for dtype, own in NAMES.items() if own == name)
+
+
 def unpack(packed: Packed) -> torch.Tensor:
-    dtype = next(dtype for dtype, name in NAMES.items() if name == packed["dtype"])
-    return torch.frombuffer(bytearray(packed["data"]), dtype=dtype).reshape(packed["shape"])
+    return torch.frombuffer(bytearray(packed["data"]), dtype=dtype_named(packed["dtype"])).reshape(packed["shape"])
 
 
 def unpack_ints(data: bytes) -> Ints:
