@@ -16,13 +16,12 @@ import { planControls } from "./controls.ts";
 import { startLog } from "./engine/log-file.ts";
 import { EngineFailure, type ProbeOptions, performAll, reasonOf } from "./engine/probe.ts";
 import { recordGolden } from "./golden.ts";
-import { needsProduction, productionPass, productionTarget, replayNeedsProduction } from "./passes/production.ts";
-import type { Forced } from "./passes/tokens.ts";
+import { needsProduction, productionPass, productionTarget } from "./passes/production.ts";
 import { engineTarget, prepareReplay, scopeOf, tapsOf } from "./prepare.ts";
 import { publishCapture } from "./publish.ts";
 import { Recording } from "./recording.ts";
-import { replayExchanges } from "./replay.ts";
 import type { Captured, CaptureRunOptions } from "./request.ts";
+import { engineStarts, productionParts } from "./starts.ts";
 import { defaultSteps } from "./suites/cases.ts";
 import { resolveSuite } from "./suites/resolve.ts";
 
@@ -76,14 +75,13 @@ async function captureGolden(recording: Recording, options: CaptureRunOptions, p
     deep: options.deep ?? config.deep,
     steps: options.steps ?? config.steps ?? defaultSteps,
   });
-  await runProduction(recording, forced, needsProduction(recording.target, options.production), probe).catch(
-    (error) => {
+  if (needsProduction(recording.target, options.production))
+    await performAll(productionTarget(recording.target), probe, productionPass(recording, forced)).catch((error) => {
       // The golden is whole without this pass, and took too long to make to be lost with it.
       throwIfCancelled(probe.signal);
       if (!(error instanceof GoldensError)) throw error;
       recording.note(`the pass in production mode did not run: ${reasonOf(error)}`);
-    },
-  );
+    });
   // From here on, a failure leaves no case unfinished.
   recording.running = [];
   const manifest = await recording.finish({ kind: "golden" });
@@ -103,16 +101,7 @@ async function captureReplay(
   probe: ProbeOptions,
 ): Promise<Manifest> {
   const plan = await prepareReplay(options, golden);
-  await performAll(recording.target, probe, replayExchanges(recording, plan));
-  await runProduction(recording, plan.forced, replayNeedsProduction(recording.target, options, golden), probe);
+  for (const { target, exchanges } of engineStarts(recording, plan, productionParts(recording, plan, options)))
+    await performAll(target, probe, exchanges);
   return recording.finish(kind);
-}
-
-async function runProduction(
-  recording: Recording,
-  forced: Forced,
-  wanted: boolean,
-  probe: ProbeOptions,
-): Promise<void> {
-  if (wanted) await performAll(productionTarget(recording.target), probe, productionPass(recording, forced));
 }

@@ -1,5 +1,6 @@
 import type { RunWriter } from "../goldens/stored/write.ts";
 import { byteSize, count } from "../harness/format.ts";
+import { BlockRows } from "./block-rows.ts";
 import { encodePrompts, type ModelDescription } from "./engine/describe.ts";
 import type { Taps } from "./engine/load.ts";
 import { type Perform, type ProbeOptions, withProbe } from "./engine/probe.ts";
@@ -47,8 +48,8 @@ export function recordGolden(recording: Recording, options: GoldenOptions): Prom
     const pins = planGoldenPins(shape, cases, banks, { widths, deep, layers });
     for await (const exchange of sendBanks(pins)) await perform(exchange);
     for (const group of inGroups(cases)) {
-      for (const shaken of pins.length > 0 ? [undefined, { jitter, writer: options.shaken }] : [])
-        await perform(pinnedPass(recording, { group, forced, pins, wanted: pins, shaken }));
+      for (const shaken of pins.length > 0 ? [{}, { jitter, into: new BlockRows(options.shaken) }] : [])
+        await perform(pinnedPass(recording, { group, forced, pins, wanted: pins, ...shaken }));
       for (const planned of group) recording.finished.add(planned);
     }
     if (pins.length > 0) {

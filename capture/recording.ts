@@ -1,10 +1,11 @@
-import { blockName, byDepth } from "../goldens/run/block-id.ts";
+import { blockName } from "../goldens/run/block-id.ts";
 import type { BlockFacts, Manifest } from "../goldens/stored/manifest.ts";
 import { type RunDescription, RunWriter } from "../goldens/stored/write.ts";
 import { ranges } from "../harness/format.ts";
 import { version } from "../harness/package.ts";
 import { type Provenance, toProvenance } from "../harness/provenance.ts";
 import { portableVariables, withoutSecrets } from "../harness/secrets.ts";
+import { BlockRows } from "./block-rows.ts";
 import { describeModel, type ModelDescription, type ModelShape } from "./engine/describe.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import { loadModel, type Taps } from "./engine/load.ts";
@@ -23,10 +24,8 @@ export class Recording {
   readonly finished = new Set<PlannedCase>();
   /** The cases in the engine now. */
   running: PlannedCase[] = [];
-  /** The engine's blocks by name, once it has started. */
-  readonly blocks = new Map<string, BlockFacts>();
-  /** The names of the blocks that have rows. */
-  readonly recorded = new Set<string>();
+  readonly eager: BlockRows;
+  #compiled: BlockRows | undefined;
   readonly tokenText: Record<string, string> = {};
   readonly notes: string[] = [];
   precision: Manifest["precision"];
@@ -40,6 +39,7 @@ export class Recording {
 
   constructor(folder: string, target: EngineTarget, onNotice?: (notice: string) => void) {
     this.writer = new RunWriter(folder);
+    this.eager = new BlockRows(this.writer);
     this.target = target;
     this.#onNotice = onNotice;
     this.#provenance = toProvenance({
@@ -51,6 +51,16 @@ export class Recording {
     this.chunk = numberSetting(target.engine, "max_num_batched_tokens");
     this.batches = new BatchLog(this.#provenance);
     for (const note of settingsNotes(target)) this.note(note);
+  }
+
+  /** The eager engine's blocks by name, once it has started. */
+  get blocks(): Map<string, BlockFacts> {
+    return this.eager.blocks;
+  }
+
+  compiledRows(): BlockRows {
+    this.#compiled ??= new BlockRows(this.writer, true);
+    return this.#compiled;
   }
 
   /** Tells the user now, and the reader of every later report. */
@@ -98,7 +108,8 @@ export class Recording {
       unseen: this.#shape && unseenParts(this.#shape, [...this.blocks.values()]),
       copies: this.copies,
       cases: this.cases.filter((planned) => this.finished.has(planned)),
-      blocks: this.finished.size === 0 ? [] : [...this.recorded].map((name) => this.blocks.get(name)!).sort(byDepth),
+      blocks: this.finished.size === 0 ? [] : this.eager.facts(),
+      compiled: rest.partial ? undefined : this.#compiled?.facts(),
       tokenText: this.tokenText,
       controls: [],
       notes: this.notes,

@@ -1,4 +1,3 @@
-import { blockName } from "../goldens/run/block-id.ts";
 import { requireCases } from "../goldens/run/require-cases.ts";
 import type { Block, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
@@ -105,7 +104,5 @@ export async function* replayExchanges(recording: Recording, plan: ReplayPlan): 
     for (const planned of group) recording.finished.add(planned);
   }
   if (plan.copies) yield copiesPass(recording, plan.copies, pins, wanted);
-  for (const block of plan.dumped.filter((dumped) => recording.recorded.has(blockName(dumped))))
-    for (const { case: index, positions, tensor } of block.rows.input ?? [])
-      await recording.writer.addRows(block, "input", golden.cases[index]!.name, positions, tensor);
+  for (const block of plan.dumped) await recording.eager.addInputs(block, golden);
 }

@@ -16,7 +16,7 @@ export interface CaptureSettings extends TargetOptions, JobOptions {
   cases?: string[];
   /** Layers whose attention is kept at every row, inside and out; `false` for none. A replay follows its golden. */
   deep?: number[] | false;
-  /** Also runs the token pass compiled, with graphs and batching. By default a replay does where its golden did. */
+  /** Also runs the model compiled, with graphs: its tokens and, in a replay, its blocks. By default a replay does where its golden did. */
   production?: boolean;
   /** Records tokens and logprobs, and no blocks. */
   tokensOnly?: boolean;

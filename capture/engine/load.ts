@@ -26,11 +26,19 @@ interface LoadedModel {
   provenance: Provenance;
 }
 
-/** Starts the engine. Without `taps` only the token pass can run, but the model may be compiled. */
-export function loadModel({ model, reveal }: EngineTarget, engine: object, taps: Taps): Exchange<LoadedModel> {
+/**
+ * Starts the engine. Without `taps` only the token pass can run. `early` has settings for the probe's modules that must
+ * run in each worker before it builds the model.
+ */
+export function loadModel(
+  { model, reveal }: EngineTarget,
+  engine: object,
+  taps: Taps,
+  early?: Record<string, object>,
+): Exchange<LoadedModel> {
   return {
     status: `loading ${hideCredentials(model)}`,
-    request: { op: "load", model, arguments: engine, names: taps || {}, taps: Boolean(taps) },
+    request: { op: "load", model, arguments: engine, names: taps || {}, taps: Boolean(taps), early },
     onResult: (result) => {
       const workers = parseReply(workersSchema, result);
       const [blocks, provenance] = [gatherBlocks(workers), mergeProvenance(workers, withheld({ engine }, reveal))];

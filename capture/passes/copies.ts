@@ -26,7 +26,13 @@ export function planCopies(cases: PlannedCase[]): Copies {
 }
 
 /** Runs the copies together. Blocks that are not wanted are dithered too, since a later one may take their selection. */
-export function copiesPass(recording: Recording, copies: Copies, pins: BlockPins[], wanted: BlockPins[]): Exchange {
+export function copiesPass(
+  recording: Recording,
+  copies: Copies,
+  pins: BlockPins[],
+  wanted: BlockPins[],
+  into = recording.eager,
+): Exchange {
   const { count, promptLength, tokens } = copies;
   const cases = Array.from({ length: count }, (_, at): PlannedCase => {
     const promptIds = tokens.slice(0, promptLength);
@@ -51,7 +57,7 @@ export function copiesPass(recording: Recording, copies: Copies, pins: BlockPins
       if (own.push(roles.copies!.tensor) < count) return;
       const all = concatRows(own);
       checkRows(name, all.shape[0]!, count * (tokens.length - 1));
-      await recording.writer.addCopies(recording.blocks.get(name)!, all);
+      await into.addCopies(into.blocks.get(name)!, all);
     },
   });
   return mapResult(exchange, () => {

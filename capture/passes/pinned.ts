@@ -1,6 +1,6 @@
 import { blockName, byDepth } from "../../goldens/run/block-id.ts";
-import type { RunWriter } from "../../goldens/stored/write.ts";
 import { GoldensError } from "../../harness/errors.ts";
+import type { BlockRows } from "../block-rows.ts";
 import { type Exchange, mapResult, packTensor } from "../engine/exchange.ts";
 import { steadyAddends } from "../plan/addends.ts";
 import type { BlockPins } from "../plan/pins.ts";
@@ -25,35 +25,37 @@ interface PinnedPass {
   pins: BlockPins[];
   /** The pinned blocks whose rows are wanted. The others only keep the residual stream as the golden had it. */
   wanted: BlockPins[];
-  /** For the pass that measures rounding noise: how far to shake the banks, and where its rows go. */
-  shaken?: { jitter: number; writer: RunWriter };
+  /** Where its rows go, if not with the eager engine's. */
+  into?: BlockRows;
+  /** For the pass that measures rounding noise: how far to shake the banks. */
+  jitter?: number;
 }
 
-export function pinnedPass(recording: Recording, { group, forced, pins, wanted, shaken }: PinnedPass): Exchange {
+export function pinnedPass(recording: Recording, pass: PinnedPass): Exchange {
+  const { group, forced, pins, wanted, jitter, into = recording.eager } = pass;
   recording.running = group;
   const byName = new Map(wanted.map((block) => [blockName(block), block]));
   const rowsSeen = new Map<string, number>();
   const exchange = runPass({
     kind: "pin",
-    status: `${shaken ? "measuring rounding noise" : "running pinned blocks"} on ${groupName(group)}`,
+    status: `${jitter ? "measuring rounding noise" : "running pinned blocks"} on ${groupName(group)}`,
     cases: group,
     forced,
-    jitter: shaken?.jitter,
+    jitter,
     record: [...byName.keys()],
     plans: (planned) => pins.map((block) => [blockName(block), block.forCase(planned)]),
     async onRows(name, planned, roles) {
       rowsSeen.set(name, (rowsSeen.get(name) ?? 0) + (roles.outputSketch?.positions.length ?? 0));
-      for (const [role, { positions, tensor }] of Object.entries(roles))
-        await (shaken ?? recording).writer.addRows(byName.get(name)!, role, planned.name, positions, tensor);
+      for (const [role, rows] of Object.entries(roles)) await into.add(byName.get(name)!, role, planned.name, rows);
     },
   });
   return mapResult(exchange, ({ facts, schedules, steps }) => {
-    if (shaken) return;
-    recording.batches.add("pinned", group, steps);
-    for (const [at, planned] of group.entries()) planned.schedule = schedules[at];
+    if (jitter) return;
+    recording.batches.add(into.compiled ? "compiled" : "pinned", group, steps);
+    if (!into.compiled) for (const [at, planned] of group.entries()) planned.schedule = schedules[at];
     for (const [name, { layer, site, banks }] of byName) {
-      if (site === "head") recording.blocks.set(name, { layer, site });
-      const block = recording.blocks.get(name);
+      if (site === "head") into.blocks.set(name, { layer, site });
+      const block = into.blocks.get(name);
       // A block that this model lacks is for `compare` to report.
       if (!block) continue;
       const expected = group.reduce((sum, planned) => sum + (site === "head" ? planned.steps : rowCount(planned)), 0);
@@ -71,7 +73,7 @@ export function pinnedPass(recording: Recording, { group, forced, pins, wanted, 
         facts[name]?.insideGaps && { deep: true },
         banks?.id && { bank: banks.id, bankRows: banks.input.shape[0] },
       );
-      recording.recorded.add(name);
+      into.recorded.add(name);
     }
   });
 }

@@ -8,25 +8,25 @@ import type { CaptureSettings } from "../request.ts";
 import { inGroups } from "../suites/cases.ts";
 import { type Forced, tokenPass } from "./tokens.ts";
 
-/** Blocks can be tapped only in eager mode, so asking for anything else adds this pass. */
+/** The first engine is always eager, so asking for anything else adds production mode. */
 export function needsProduction({ backend, engine }: EngineTarget, asked: boolean | undefined): boolean {
   return backend === "vllm" && (asked ?? engine.enforce_eager === false);
 }
 
-/** A replay answers all that its golden holds, unless it is told not to. */
+/** A replay answers all that its golden holds, unless it is told not to. A few layers are compiled only on request. */
 export function replayNeedsProduction(
   target: EngineTarget,
   { production, layers }: CaptureSettings,
   golden: Run,
 ): boolean {
-  return !layers && needsProduction(target, production ?? (golden.production && true));
+  return needsProduction(target, production ?? (layers ? false : golden.production && true));
 }
 
 export function productionTarget(target: EngineTarget): EngineTarget {
   return { ...target, env: { ...target.env, TORCH_COMPILE_DISABLE: "0" } };
 }
 
-/** The token pass as a deployment runs it: compiled, with graphs, and all cases batched. It needs a new engine. */
+/** The token pass as a deployment runs it, with all cases batched. Its engine has no taps, which can split fused kernels. */
 export function* productionPass(recording: Recording, forced: Forced): Generator<Exchange<unknown>> {
   const { target, cases } = recording;
   const engine = recording.engineArguments("production");

@@ -15,6 +15,8 @@ class BaseEngine:
     def __init__(self, send: Send) -> None:
         self.send = send
         self.tokenizer: Any = None
+        #: Settings by module, for what must run in the workers before they build the model.
+        self.early: dict[str, dict[str, Any]] = {}
 
     def read_model(self, model: str, arguments: dict[str, Any]) -> tuple[Any, Any]:
         """The config and the tokenizer (or None), without the weights."""
@@ -56,7 +58,8 @@ class BaseEngine:
             for prompt in prompts
         ]
 
-    def load(self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool) -> list[Any]:
+    def load(self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool, early: Any = None) -> list[Any]:
+        self.early = early or {}
         self.start(model, arguments, names, taps)
         return self.call("describe")
 

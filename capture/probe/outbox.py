@@ -29,7 +29,7 @@ class Outbox:
         # With the widest values first, every tensor starts at a multiple of its own values' size.
         tensors.sort(key=lambda tensor: -tensor.element_size())
         joined = torch.cat([tensor.to(self.device).contiguous().view(-1).view(torch.uint8) for tensor in tensors])
-        parts = zip(tensors, joined.cpu().split([tensor.nbytes for tensor in tensors]), strict=True)
+        parts = zip(tensors, torch.split(joined.cpu(), [tensor.nbytes for tensor in tensors]), strict=True)
         copies = {id(tensor): part.view(tensor.dtype).view(tensor.shape) for tensor, part in parts}
         for deliver, own in parcels:
             deliver(*(copies[id(tensor)] for tensor in own))

@@ -35,7 +35,7 @@ class Pinning:
         self.plans = {job: self.stack_plans(job) for job in jobs}
 
     def stack_plans(self, job: Job) -> Ints:
-        """Input rows, output rows and what to keep, by block and position. The last position stands for all later ones."""
+        """Input rows, output rows and what to keep, by block and position. The last is for rows past the case."""
         plans = np.zeros((3, len(self.taps), job.prompt_length + job.steps), np.int64)
         plans[:2] = -1
         for at, tap in enumerate(self.taps):
@@ -60,7 +60,7 @@ class Pinning:
             lines[Line.BY_VALUE, rows], lines[Line.BY_COLUMN, rows] = self.factors.table_rows(job.number, positions)
         self.buffers.make_room({"rows": step.rows, **self.used})
         self.buffers.upload(self.planes, lines)
-        for tap, recorded, slotted in zip(self.taps, self.recorded, (self.planes > 0).any(2).T, strict=True):
+        for tap, recorded, slotted in zip(self.taps, self.recorded, self.planes.max(2).T > 0, strict=True):
             # Every rank takes part in gathering the routing.
             tap.wants = Wants(recorded, recorded and not self.copies, set(map(Plane, np.flatnonzero(slotted))))
             tap.depth = 0

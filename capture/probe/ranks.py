@@ -75,7 +75,7 @@ class Edge:
         if ranks == 1 or self.is_slice(local, size):
             return self.any_copy(local, size)
         self.sliced = False
-        parts = zip(*map(self.exchange, local[: size.rows].split(EXCHANGE_ROWS)), strict=True)
+        parts = zip(*map(self.exchange, torch.split(local[: size.rows], EXCHANGE_ROWS)), strict=True)
         means, spread = map(torch.cat, parts)
         spread = spread if real is None else spread.where(real, torch.nan)
         if not self.can_be_partial or local.shape[-1] in self.ranks.reduced:

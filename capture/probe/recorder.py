@@ -117,7 +117,9 @@ class Recorder:
         step, self.context.step = self.context.step, None
         if step and self.pinning:
             self.pinning.fetch(step)
-        self.context.outbox.empty()
+        # Logits can come after the step, and then wait for the next one's transfer.
+        if step:
+            self.context.outbox.empty()
 
     def read_logits(self, logits: torch.Tensor | None) -> None:
         # With some collectives only the first rank gets logits.
@@ -127,6 +129,7 @@ class Recorder:
     @torch.inference_mode()
     def end(self) -> dict[str, Any]:
         self.leave_step()
+        self.context.outbox.empty()
         self.stack.close()
         taps, self.taps, self.step = [*(self.pinning.taps if self.pinning else ()), *self.taps], [], None
         self.context.trail.mark("")

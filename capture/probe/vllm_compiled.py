@@ -17,7 +17,7 @@ def set_up(names: dict[str, str], layout: dict[str, Any]) -> None:
         worker.goldens_call = Host(worker, names, taps=True)
         worker.goldens_call.pin_for_good(layout, worker.vllm_config.scheduler_config.max_num_batched_tokens, graph_rows)
 
-    Worker.load_model = load_and_pin  # type: ignore[method-assign,assignment]
+    Worker.load_model = load_and_pin
 
 
 def graph_rows() -> int | None:

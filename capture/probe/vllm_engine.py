@@ -12,6 +12,7 @@ from vllm.transformers_utils.config import get_config
 
 from .engine import BaseEngine
 from .trail import own_folder
+from .vllm_early import run_early
 from .vllm_waves import run_waves
 from .wire import ProbeError
 
@@ -54,6 +55,9 @@ class Engine(BaseEngine):
             import sys
             import tempfile
 
+            # A compiled model's taps are there already.
+            if hasattr(worker, "goldens_call"):
+                return
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, package).mkdir()
                 for name, text in sources.items():
@@ -69,7 +73,7 @@ class Engine(BaseEngine):
         on_ray = "ray" in (arguments.get("distributed_executor_backend"), arguments.get("data_parallel_backend"))
         if (sockets := own_folder()) and not on_ray and len(bytes(sockets)) <= LONGEST_SOCKET_FOLDER:
             os.environ.setdefault("VLLM_RPC_BASE_PATH", str(sockets))
-        self.llm = LLM(model=model, **arguments)
+        self.llm = LLM(model=model, **run_early(arguments, self.early))
         self.llm.collective_rpc(attach)
 
     def call(self, method: str, **arguments: Any) -> list[Any]:

@@ -7,12 +7,12 @@ from typing import Any
 from vllm.distributed import get_pp_group, get_tp_group
 
 from .patch import watch
-from .ranks import Ranks
 from .recorder import Recorder
 from .step import Job
 from .trail import note_leftovers
 from .vllm_blocks import find_blocks
 from .vllm_provenance import describe_worker
+from .vllm_ranks import tensor_parallel_ranks
 from .vllm_waves import WARMING
 
 
@@ -20,17 +20,9 @@ class Host(Recorder):
     def __init__(self, worker: Any, names: dict[str, str], taps: bool) -> None:
         note_leftovers(getattr(worker, "distributed_init_method", ""))
         self.runner, self.model, self.config = worker.model_runner, worker.get_model(), worker.vllm_config
-        group = get_tp_group()
-        ranks = Ranks(
-            group.world_size,
-            group.rank_in_group,
-            lambda tensor: group.all_gather(tensor, 0),
-            self.config.parallel_config.use_sequence_parallel_moe,
-        )
         self.page_owners: dict[int, Job] = {}
-        super().__init__(
-            find_blocks(self.model, self.config, names) if taps else [], ranks, get_pp_group().rank_in_group
-        )
+        blocks = find_blocks(self.model, self.config, names) if taps else []
+        super().__init__(blocks, tensor_parallel_ranks(self.config), get_pp_group().rank_in_group, worker.device)
 
     def __call__(self, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """An error goes back as a value, because the executor stops reading replies at the first that raises."""
@@ -56,6 +48,7 @@ class Host(Recorder):
         else:
             watch(self.stack, self.runner, "_prepare_inputs", self.map_v1)
         watch(self.stack, self.runner, "execute_model", self.note_pages)
+        watch(self.stack, self.runner, "execute_model", lambda *_, **__: self.leave_step())
         watch(self.stack, self.model, "compute_logits", lambda logits, *_, **__: self.read_logits(logits))
         if self.context.ranks.size > 1 and self.blocks:
             watch(self.stack, get_tp_group(), "all_reduce", self.note_reduction)

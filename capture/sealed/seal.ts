@@ -12,13 +12,13 @@ import { isCredential, leavesOf, secrecyRules, splitSecrets, withoutSecrets } fr
 import { defaultEnv } from "../engine/bootstrap.ts";
 import { encodeFrame } from "../engine/frames.ts";
 import type { EngineTarget } from "../engine/settings.ts";
-import { replayNeedsProduction } from "../passes/production.ts";
 import { engineTarget, prepareReplay } from "../prepare.ts";
 import { Recording } from "../recording.ts";
 import type { CaptureSettings } from "../request.ts";
+import { engineStarts, productionParts } from "../starts.ts";
 import { sealedFiles } from "./layout.ts";
 import { outlinePlan } from "./plan.ts";
-import { engineStarts, type SealedPlan } from "./starts.ts";
+import type { SealedPlan } from "./schema.ts";
 
 export type SealSettings = Omit<CaptureSettings, "suite" | "steps" | "controls">;
 
@@ -45,9 +45,10 @@ export async function sealJob(
   const draft = await makeDraftFolder(out);
   try {
     onProgress?.(`writing ${out}`);
-    const production = replayNeedsProduction(target, options, golden);
+    const recording = new Recording(draft, target, options.onNotice);
+    const parts = productionParts(recording, plan, options);
     const [starts, operations] = [[] as object[], [] as string[]];
-    for (const start of engineStarts(new Recording(draft, target, options.onNotice), plan, production)) {
+    for (const start of engineStarts(recording, plan, parts)) {
       const statuses: string[] = [];
       for await (const { status, request } of start.exchanges) {
         signal?.throwIfAborted();
@@ -66,7 +67,7 @@ export async function sealJob(
         env: target.env,
         reveal: target.reveal,
       },
-      production,
+      ...parts,
       operations,
       outline: await outlinePlan(plan, draft),
     };

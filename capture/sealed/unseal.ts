@@ -14,11 +14,12 @@ import { decodeFrames } from "../engine/frames.ts";
 import { LogWatcher } from "../engine/log.ts";
 import { scopeOf } from "../prepare.ts";
 import { Recording } from "../recording.ts";
+import { engineStarts } from "../starts.ts";
 import { inGroups } from "../suites/cases.ts";
 import { sealedFiles } from "./layout.ts";
 import { checkOutput, type OutputIndex, readCommitted, readJson } from "./output.ts";
 import { planFromOutline } from "./plan.ts";
-import { engineStarts, sealedPlanSchema } from "./starts.ts";
+import { sealedPlanSchema } from "./schema.ts";
 
 class RepliesEnd extends Error {}
 
@@ -57,7 +58,7 @@ async function recordReplies(output: string, index: OutputIndex, draft: string, 
   let partial: Manifest["partial"];
   try {
     await next();
-    for (const { exchanges } of engineStarts(recording, await planFromOutline(outline, output), sealed.production))
+    for (const { exchanges } of engineStarts(recording, await planFromOutline(outline, output), sealed))
       for await (const exchange of exchanges) {
         signal?.throwIfAborted();
         if (exchange.request.op !== operations.shift()) throw mismatch;

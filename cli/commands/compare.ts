@@ -29,7 +29,7 @@ function addCheck(program: Command): void {
   withTargetOptions(command)
     .option("--server <url>", "replay on an OpenAI-compatible server, which gives tokens and logprobs only")
     .option("--timeout <seconds>", "give up on the replay after this long", amount)
-    .option("--production", "also run the token pass compiled, with graphs and batching");
+    .option("--production", "also run the model as it is served: compiled, with graphs");
   withJudgingOptions(command).action(async (named: string | undefined, { replay, timeout, ...flags }) => {
     if (named !== undefined && typeof replay === "string") throw new GoldensError("name the golden once");
     const golden = named ?? (replay === true ? undefined : replay);
@@ -67,7 +67,7 @@ function withJudgingOptions(command: Command): Command {
     .option("--tokens-only", "only tokens and logprobs, where the golden has blocks too")
     .option("--top-k <n>", "accept top-k lists of only this many entries", wholeNumber)
     .option("--no-deep", "leave out the inside of attention blocks")
-    .option("--no-production", "leave out the golden's token pass in production mode")
+    .option("--no-production", "leave out production mode: the compiled model's tokens and blocks")
     .option(
       "--ignore <name>",
       "leave out a file, tensor or key of another tool's run; * is a wildcard (repeatable)",

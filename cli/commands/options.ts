@@ -28,7 +28,7 @@ export function withReplayOptions(command: Command): Command {
   return withTargetOptions(command)
     .option("--layer <layers>", "replay only the blocks of these layers: 12, 10-14 or 3,12", layerList)
     .option("--case <name>", "replay only this case (repeatable)", repeated)
-    .option("--production", "also run the token pass compiled, with graphs and batching")
+    .option("--production", "also run the model as it is served: compiled, with graphs")
     .option("--no-production", "leave that pass out of a replay whose golden has it")
     .option("--tokens-only", "record tokens and logprobs, and no blocks");
 }

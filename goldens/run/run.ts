@@ -101,6 +101,8 @@ export interface Run {
   generations: Generation[];
   /** From the token pass in production mode: compiled, with graphs and batching. */
   production?: Generation[];
+  /** The same run with the blocks that production mode recorded in the compiled engine. */
+  compiled?: Pick<Run, "blocks" | "readBlock">;
   /** Text by token id, where known. */
   tokenText?: Record<number, string>;
   blocks: BlockId[];

@@ -15,7 +15,8 @@ export function contradictionIn({ blocks, cases, files, rounding, controls }: Ma
   const listed = new Set(blocks.map((block) => `${blockFile(block)} ${storedName(block, "output")}`));
   for (const [file, { tensors }] of Object.entries(files))
     for (const name of Object.keys(tensors)) {
-      if (name.endsWith("/output") && !listed.has(`${file} ${name}`)) return `it lists no block for ${name} of ${file}`;
+      if (name.endsWith("/output") && !listed.has(`${file} ${name.replace(/^compiled\//, "")}`))
+        return `it lists no block for ${name} of ${file}`;
       if (file === tokensFile && Number.parseInt(name, 10) >= cases.length) return `it lists no case for ${name}`;
     }
   return undefined;

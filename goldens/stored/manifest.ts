@@ -119,7 +119,7 @@ export const manifestSchema = z.object({
   batches: z
     .array(
       z.object({
-        pass: z.enum(["tokens", "pinned", "production"]),
+        pass: z.enum(["tokens", "pinned", "production", "compiled"]),
         kind: z.string(),
         state: z.enum(["formed", "missed", "not asked"]),
       }),
@@ -130,6 +130,8 @@ export const manifestSchema = z.object({
   copies: copiesSchema.optional(),
   cases: z.array(caseSchema),
   blocks: z.array(blockFactsSchema),
+  /** The blocks that a replay in production mode also recorded in the compiled engine. */
+  compiled: z.array(blockFactsSchema).optional(),
   tokenText: z.record(z.string(), z.string()),
   /** How far each block moves when its input moves by one rounding step. */
   rounding: noiseSchema.optional(),

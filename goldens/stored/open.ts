@@ -8,7 +8,7 @@ import { type Block, type BlockId, choiceRoles, type Role, type Run, roles } fro
 import { byteLength, type Tensor, tensorFromBytes } from "../tensor/tensor.ts";
 import { readInts } from "../tensor/values.ts";
 import { blockFile, keysSuffix, storedName, tokensFile } from "./layout.ts";
-import type { Manifest } from "./manifest.ts";
+import type { BlockFacts, Manifest } from "./manifest.ts";
 import { readManifest } from "./read-manifest.ts";
 import { fromSpans } from "./spans.ts";
 import { decodeGeneration, type TokenPass } from "./tokens.ts";
@@ -31,13 +31,17 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
     return (await Promise.all(read)).filter((generation) => generation !== undefined);
   };
   const production = await readPass("production");
-  const facts = new Map(manifest.blocks.map((own) => [blockName(own), own]));
   // The blocks of a layer share a file.
   const files = new Map<string, Promise<Map<string, Tensor>>>();
-  const read = async (id: BlockId) => {
-    const name = blockFile(id);
-    if (!files.has(name)) files.set(name, openFile(folder, manifest, name));
-    return readBlock(folder, { ...idOf(id), rows: {}, facts: facts.get(blockName(id)) }, await files.get(name)!);
+  const blocksOf = (listed: BlockFacts[], compiled: boolean) => {
+    const facts = new Map(listed.map((own) => [blockName(own), own]));
+    const read = async (id: BlockId) => {
+      const name = blockFile(id);
+      if (!files.has(name)) files.set(name, openFile(folder, manifest, name));
+      const block = { ...idOf(id), rows: {}, facts: facts.get(blockName(id)) };
+      return readBlock(folder, block, storedName({ ...id, compiled }, ""), await files.get(name)!);
+    };
+    return { blocks: listed.map(idOf), readBlock: read };
   };
   return {
     location: folder,
@@ -47,15 +51,14 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
     generations: await readPass("decode"),
     production: production.length > 0 ? production : undefined,
     tokenText: manifest.tokenText,
-    blocks: manifest.blocks.map(idOf),
-    readBlock: read,
+    ...blocksOf(manifest.blocks, false),
+    compiled: manifest.compiled && blocksOf(manifest.compiled, true),
     optional: [...choiceRoles, "others"],
     notes: manifest.notes,
   };
 }
 
-async function readBlock(folder: string, block: Block, tensors: Map<string, Tensor>): Promise<Block> {
-  const prefix = storedName(block, "");
+async function readBlock(folder: string, block: Block, prefix: string, tensors: Map<string, Tensor>): Promise<Block> {
   for (const [name, tensor] of tensors) {
     const keys = name.startsWith(prefix) && tensors.get(name + keysSuffix);
     if (!keys) continue;
@@ -64,7 +67,7 @@ async function readBlock(folder: string, block: Block, tensors: Map<string, Tens
     if (roles.includes(role as Role)) block.rows[role as Role] = rows;
     else block.others = { ...block.others, [role]: rows };
   }
-  return { ...block, copies: tensors.get(storedName(block, "copies")) };
+  return { ...block, copies: tensors.get(`${prefix}copies`) };
 }
 
 /** Nothing is read from a file that does not match its checksum. */

@@ -11,7 +11,7 @@ import { concatRows } from "../tensor/concat.ts";
 import { byteLength, type Tensor } from "../tensor/tensor.ts";
 import { readBytes, readChunks, tensorFromArray } from "../tensor/values.ts";
 import { toCheckedJson } from "./checked-json.ts";
-import { blockFile, keysSuffix, storedName, tokensFile } from "./layout.ts";
+import { blockFile, keysSuffix, type StoredBlock, storedName, tokensFile } from "./layout.ts";
 import { type CaseFacts, formatVersion, type Manifest, manifestName } from "./manifest.ts";
 import { toSpans } from "./spans.ts";
 import { encodeGeneration, type TokenPass, tokenNumbering } from "./tokens.ts";
@@ -42,14 +42,20 @@ export class RunWriter {
   }
 
   /** Calls must not overlap. */
-  async addRows(block: BlockId, role: string, caseName: string, positions: Int32Array, tensor: Tensor): Promise<void> {
+  async addRows(
+    block: StoredBlock,
+    role: string,
+    caseName: string,
+    positions: Int32Array,
+    tensor: Tensor,
+  ): Promise<void> {
     const [{ tensors }, name] = [this.#fileOf(block), storedName(block, role)];
     const rows = { positions, tensor: await this.#spooledCopy(tensor) };
     tensors.set(name, (tensors.get(name) ?? new Map()).set(caseName, rows));
   }
 
   /** The sketches of all of a block's copies, one copy after another. */
-  async addCopies(block: BlockId, tensor: Tensor): Promise<void> {
+  async addCopies(block: StoredBlock, tensor: Tensor): Promise<void> {
     this.#fileOf(block).copies.push([storedName(block, "copies"), await this.#spooledCopy(tensor)]);
   }
 

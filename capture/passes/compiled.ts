@@ -1,0 +1,63 @@
+import { blockName } from "../../goldens/run/block-id.ts";
+import { describeModel } from "../engine/describe.ts";
+import type { Exchange } from "../engine/exchange.ts";
+import { mapResult } from "../engine/exchange.ts";
+import { loadModel } from "../engine/load.ts";
+import type { EngineTarget } from "../engine/settings.ts";
+import { tapLayout } from "../plan/layout.ts";
+import type { BlockPins } from "../plan/pins.ts";
+import type { Recording } from "../recording.ts";
+import type { ReplayPlan } from "../replay.ts";
+import { inGroups } from "../suites/cases.ts";
+import { copiesPass } from "./copies.ts";
+import { pinnedPass, sendBanks } from "./pinned.ts";
+import { productionTarget } from "./production.ts";
+
+/** Whether a replay in production mode can have its blocks tapped too. */
+export function canTapCompiled(recording: Recording, { wanted }: ReplayPlan): boolean {
+  const { distributed_executor_backend: executor, data_parallel_backend: data, nnodes = 1 } = recording.target.engine;
+  if (!wanted.some(({ banks }) => banks)) return false;
+  if (executor !== "ray" && data !== "ray" && nnodes === 1) return true;
+  recording.note("workers under Ray or on other nodes cannot be tapped before they compile the model");
+  return false;
+}
+
+/** vLLM's cache of compiled models would give this engine one without taps, and could give a server one with them. */
+export function compiledTarget(target: EngineTarget): EngineTarget {
+  const production = productionTarget(target);
+  return { ...production, env: { ...production.env, VLLM_DISABLE_COMPILE_CACHE: "1" } };
+}
+
+/** The pinned pass and the copies again, in a new engine that compiles the model with its taps, and captures graphs. */
+export async function* compiledPass(recording: Recording, plan: ReplayPlan): AsyncGenerator<Exchange<unknown>> {
+  const { target, cases } = recording;
+  const { forced, copies, taps } = plan;
+  const [pins, wanted] = [plan.pins.map(atEdges), plan.wanted.map(atEdges)];
+  const into = recording.compiledRows();
+  const engine = recording.engineArguments("production");
+  const early = { vllm_compiled: { names: taps, layout: tapLayout(pins, wanted, cases, copies) } };
+  const labelled = (exchange: Exchange<unknown>) => ({ ...exchange, status: `${exchange.status}, compiled` });
+  recording.running = cases;
+  yield describeModel(target.model, engine);
+  yield mapResult(
+    { ...loadModel(target, engine, taps, early), status: `loading ${target.model} and compiling it with taps` },
+    ({ blocks }) => {
+      for (const block of blocks) into.blocks.set(blockName(block), block);
+    },
+  );
+  yield* sendBanks(pins);
+  for (const group of inGroups(cases)) yield labelled(pinnedPass(recording, { group, forced, pins, wanted, into }));
+  if (copies) yield labelled(copiesPass(recording, copies, pins, wanted, into));
+  for (const block of plan.dumped) await into.addInputs(block, plan.golden);
+}
+
+/** A graph runs none of the Python that looks inside a block. */
+function atEdges(block: BlockPins): BlockPins {
+  return {
+    ...block,
+    forCase(planned) {
+      const { inside: _, ...edges } = block.forCase(planned);
+      return edges;
+    },
+  };
+}
