@@ -9,6 +9,7 @@ import { settle } from "./account/account.ts";
 import { coverageOf } from "./account/coverage.ts";
 import type { Scope } from "./account/entry.ts";
 import { compareBlocks } from "./compare-blocks.ts";
+import { compareCompiled, withCompiled } from "./compare-compiled.ts";
 import { compareGenerations } from "./compare-generations.ts";
 import { compareTensors } from "./compare-tensors.ts";
 import { conclude } from "./conclude.ts";
@@ -44,7 +45,9 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
   );
   const noise = [...stored, ...given].filter(isSound);
 
-  const blocks = await compareBlocks({ ...options, noise });
+  const eager = await compareBlocks({ ...options, noise });
+  const compiled = await compareCompiled({ ...options, noise });
+  const blocks = withCompiled(eager, compiled);
   const loose = layers || tokensOnly ? undefined : await compareTensors(golden, candidate, options);
   const unwaived = layers
     ? {}
@@ -58,7 +61,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
       `${golden.location} (${golden.kind}) and ${candidate.location} (${candidate.kind}) hold ${tokensOnly ? "no tokens" : "nothing"} that can be compared`,
     );
 
-  const compared = { ...blocks, ...passes, tensors: loose?.tensors, golden, candidate, scope: options };
+  const compared = { ...blocks, ...passes, tensors: loose?.tensors, golden, candidate, scope: options, compiled };
   const { account, doubts, blocks: results } = await settle(compared);
   const judged = [...blocks.findings, ...(loose?.findings ?? [])];
   const evidence = {

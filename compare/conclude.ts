@@ -25,7 +25,13 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
     const causes = findCauses(findings, { golden, candidate, blocks });
     const next = [...new Set(causes.flatMap(({ reproducer }) => reproducer ?? []))];
     const origin = first.block && first.block.site !== "head" ? first.block : null;
-    return { verdict: "fail", summary: blame(first), origin, causes, next };
+    return {
+      verdict: "fail",
+      summary: blame(first) + (first.patterns.includes("compiled") ? " (only when compiled)" : ""),
+      origin,
+      causes,
+      next,
+    };
   }
   // A golden whose attention is wrong has wrong logprobs too.
   const doubted = findings.find(({ patterns }) => patterns.includes("golden-at-fault"));
@@ -52,7 +58,7 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
   if (production?.verdict === "fail")
     return conclusion(
       "fail",
-      "it fails only in production mode (compiled, graphs, batched): eager blocks and tokens pass",
+      "the logprobs differ only in production mode (compiled, graphs, batched), and no compared block does",
     );
 
   if (unpinned[0])

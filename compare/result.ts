@@ -30,6 +30,7 @@ export type Pattern =
   | "experts"
   | "expert-load"
   | "batched"
+  | "compiled"
   | "onset"
   | "range"
   | "period"
@@ -129,6 +130,8 @@ export interface BlockResult extends BlockId {
   status: Status;
   /** Whether both runs fed it the same input. */
   pinned: boolean;
+  /** Set where these figures are the compiled engine's, because it did worse than the eager one. */
+  compiled?: boolean;
   /** Where it is not pinned: the median error of its input. */
   inputError?: number;
   arrival?: TensorResult;

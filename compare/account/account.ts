@@ -2,6 +2,7 @@ import { sameBlock } from "../../goldens/run/block-id.ts";
 import type { AccountEntry, BlockResult, Finding } from "../result.ts";
 import { batchEntries } from "./batches.ts";
 import { absentBlockEntries, blockEntries, excusedEntries, undeclaredEntries } from "./blocks.ts";
+import { compiledEntries } from "./compiled.ts";
 import type { Compared } from "./entry.ts";
 import { fileEntries } from "./files.ts";
 import { looseEntries } from "./loose.ts";
@@ -18,6 +19,7 @@ const inventories: ((compared: Compared) => AccountEntry[] | Promise<AccountEntr
   passEntries,
   untappedEntries,
   blockEntries,
+  compiledEntries,
   unseenEntries,
   batchEntries,
   looseEntries,

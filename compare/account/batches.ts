@@ -4,8 +4,8 @@ import type { AccountEntry } from "../result.ts";
 import { type Compared, unchecked } from "./entry.ts";
 
 /** Kinds of step that the cases ask for and the candidate's engine could run, but did not. */
-export function batchEntries({ candidate, digests, tokens, production }: Compared): AccountEntry[] {
-  const isJudged = { tokens, pinned: digests.length > 0, production };
+export function batchEntries({ candidate, digests, tokens, production, compiled }: Compared): AccountEntry[] {
+  const isJudged = { tokens, pinned: digests.length > 0, production, compiled };
   const missed = (candidate.manifest?.batches ?? []).filter(({ pass, state }) => state === "missed" && isJudged[pass]);
   return [...new Set(missed.map(({ kind }) => kind))].map((kind) =>
     unchecked(

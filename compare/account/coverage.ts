@@ -9,6 +9,22 @@ import type { Compared } from "./entry.ts";
 
 /** Every claim that a report makes about its own reach. */
 export function coverageOf(compared: Compared, account: AccountEntry[]): Coverage {
+  const eager = coverageOfOne(compared, account);
+  if (!compared.compiled) return eager;
+  const compiled = coverageOfOne(compared.compiled, account);
+  const both = <Claim>(ours: Claim | undefined, theirs: Claim | undefined, join: (a: Claim, b: Claim) => Claim) =>
+    ours && theirs && join(ours, theirs);
+  return {
+    ...eager,
+    smallestGain: both(eager.smallestGain, compiled.smallestGain, Math.max),
+    smallestError: both(eager.smallestError, compiled.smallestError, () =>
+      floorsOf([...compared.blocks, ...compared.compiled!.blocks].filter(({ copies }) => copies)),
+    ),
+    identical: eager.identical && compiled.identical,
+  };
+}
+
+function coverageOfOne(compared: Compared, account: AccountEntry[]): Coverage {
   const { golden, pairs, cases, blocks, tokens, digests } = compared;
   const inLayers = blocks.filter(({ site }) => site !== "head");
   const experts = blocks.flatMap(({ byExpert }) => byExpert ?? []);
@@ -87,6 +103,7 @@ function beyondTheGolden({ golden, candidate, scope, digests, tokens, production
     "a warm prefix cache": !reached(({ cached }) => cached),
     "mixed batches": !reached(({ mixed }) => mixed),
     "production mode": !scope.layers && !production && candidate.manifest?.provenance.backend === "vllm",
+    "blocks in the compiled model": production && digests.length > 0 && !candidate.compiled,
   };
   // Where nothing was batched, one gap says it all.
   const batches = gaps["mixed batches"] ? [] : unreachedBatches(candidate);

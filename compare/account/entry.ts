@@ -15,7 +15,7 @@ export interface Scope {
   topK?: number;
   /** `false` leaves out the inside of the golden's deep layers. */
   deep?: boolean;
-  /** `false` leaves out the token pass in production mode. */
+  /** `false` leaves out production mode: the compiled model's tokens and blocks. */
   production?: boolean;
 }
 
@@ -24,6 +24,8 @@ export interface Compared extends BlockComparison, Pick<Comparison, "tokens" | "
   golden: Run;
   candidate: Run;
   scope: Scope & Overrides;
+  /** The same for the blocks of the compiled engine. */
+  compiled?: Compared;
 }
 
 export const leftOut = (what: string): AccountEntry => ({ state: "left out", what });

@@ -13,9 +13,9 @@ const rowFamilies: Pattern[][] = [
   ["cases", "expert-load"],
 ];
 /** These go with any kind of error. */
-const remarks: Pattern[] = ["scattered", "batched", "not-repeatable", "repeats"];
+const remarks: Pattern[] = ["scattered", "batched", "not-repeatable", "repeats", "compiled"];
 /** A layer that shows no kind of error may share any other, but these cannot be overlooked. */
-const unmistakable: Pattern[] = ["nan", "ranks"];
+const unmistakable: Pattern[] = ["nan", "ranks", "compiled"];
 
 /** Groups the failures that one fault would explain, since a port's kernels serve every layer. */
 export function findCauses(findings: Finding[], compared: Compared): Cause[] {

@@ -34,6 +34,7 @@ export function reproducer(
     ...(golden.location === join(".goldens", "golden") ? [] : [golden.location]),
     ...["--layer", ranges(ids.map(({ layer }) => layer)).replaceAll(" ", "")],
   ];
+  if (patterns.includes("compiled")) return shellLine(["goldens", "check", ...where, "--production"]);
   // An export holds neither what comes before a block nor its ranks, and only the batches that the candidate recorded.
   const lacksBatch = patterns.includes("batched") && !candidate.manifest?.cases.some(({ schedule }) => schedule?.spans);
   if (block.part === "input" || patterns.includes("ranks") || lacksBatch)

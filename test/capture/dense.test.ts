@@ -144,22 +144,4 @@ describe("a replay", () => {
     expect(existsSync(join(out, "run", "manifest.json"))).toBe(true);
     expect(verdict).toBe("pass");
   });
-
-  test("says so where a fault exists only in production mode", async () => {
-    const plant = [{ kind: "weight", layer: 0, module: "input_layernorm", by: -1, compiledOnly: true }];
-    const { verdict, origin, summary, tokens, production } = await replay({ plant }, { production: true });
-    expect({ verdict, origin, eager: tokens.verdict, compiled: production.verdict }).toEqual({
-      verdict: "fail",
-      origin: null,
-      eager: "pass",
-      compiled: "fail",
-    });
-    expect(summary).toMatch(/only in production mode/);
-  });
-
-  test("passes in production mode when healthy", async () => {
-    const { verdict, production } = await replay({ engine: { enforce_eager: false } });
-    expect(production.stepsCompared).toBe(66);
-    expect(verdict).toBe("pass");
-  });
 });

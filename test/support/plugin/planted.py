@@ -115,6 +115,10 @@ def scale_weight(module, fault):
     module.weight.data *= fault["by"]
 
 
+def compiled_gain(module, fault):
+    module.register_forward_hook(lambda _m, _a, out: out * fault["by"] if torch.compiler.is_compiling() else out)
+
+
 def blur(module, fault):
     """Rows pass through a fixed random matrix that is `by` away from the identity. That error has no structure."""
 
@@ -191,6 +195,7 @@ def stale_picks(indexer, _fault):
 
 FAULTS = {
     "weight": scale_weight,
+    "compiled-gain": compiled_gain,
     "blur": blur,
     "crash": stop,
     "hang": stop,
