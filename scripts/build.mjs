@@ -14,7 +14,6 @@ const assembled = {
   attention: "compare/inside",
   logprobs: "goldens/logprobs",
   tokens: "compare/tokens",
-  drift: "nightly/drift",
 };
 
 if (release) rmSync("dist", { recursive: true, force: true });
@@ -44,7 +43,7 @@ await build({
     js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
   },
 });
-// Processes and threads start sooner from CommonJS, and only that has cached bytecode.
+// Processes and threads start sooner from CommonJS.
 const { metafile } = await build({
   ...common,
   metafile: true,
@@ -65,9 +64,6 @@ const { metafile } = await build({
   define: { "import.meta.dirname": "__dirname" },
 });
 writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
-for (const file of readdirSync("dist")) if (file.endsWith(".bytecode")) rmSync(`dist/${file}`);
-// The first run leaves the bytecode of whatever it used.
-await $({ reject: false, cwd: "examples" })`${process.execPath} ../dist/cli.js compare --example`;
 const bundled = new Set(
   Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(@.*?\/)?[^/]+/.exec(path)?.[0] ?? []),
 );

@@ -22,8 +22,8 @@ if (!existsSync(faulty))
 if (existsSync(".goldens/golden")) console.log("# Reusing the golden in .goldens/golden");
 else await goldens("Record a golden", 0, ["capture", "--model", sound, "--steps", "8"], onCpu);
 
-const otherChunks = ["--engine", "max_num_batched_tokens=100"];
-await goldens("Check a healthy port: other prefill chunks", 0, ["check", ...otherChunks], onCpu);
-await goldens("Check a port with a fault in its weights", 1, ["check", "--model", faulty, ...otherChunks], onCpu);
+const port = ["--engine", "dtype=float32", "--engine", "max_num_batched_tokens=100"];
+await goldens("Check a healthy port, whose kernels round otherwise", 0, ["check", ...port], onCpu);
+await goldens("Check a port with a fault in its weights", 1, ["check", "--model", faulty, ...port], onCpu);
 
 console.log("\nNow try: npx goldens compare --layer 12");

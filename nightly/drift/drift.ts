@@ -51,6 +51,8 @@ export interface Move {
   series: number;
   before: number;
   after: number;
+  /** An error's limit at the point where the move ends. */
+  limit?: number;
   /** `fails`: from here on, the block fails its comparison. */
   effect: "fails" | "worse" | "worse, since undone" | "better";
 }

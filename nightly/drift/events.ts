@@ -33,6 +33,8 @@ export function findEvents(results: HistoryEntry[], series: Series[]): DriftEven
           overlap * (Math.max(to, other.to) - Math.min(from, other.from)),
     );
     const [before, after] = [results[from]!, results[to]!];
+    if (series[move.series]!.kind === "error")
+      move.limit = after.errors.limits[after.errors.names.indexOf(series[move.series]!.name)] || undefined;
     if (event) event.moves.push(move);
     else
       events.push({

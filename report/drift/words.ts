@@ -27,7 +27,7 @@ export function eventTitle({ points }: Drift, { kind, from, to, commits }: Drift
 
 export const moveHeader = ["series", "before", "after", "change", "limit", "effect"];
 
-export function moveRow(drift: Drift, { series: index, before, after, effect }: Move): string[] {
+export function moveRow(drift: Drift, { series: index, before, after, limit, effect }: Move): string[] {
   const series = drift.series[index]!;
   const ratio = after / before;
   const change = !(ratio > 0 && ratio < 1000)
@@ -35,13 +35,7 @@ export function moveRow(drift: Drift, { series: index, before, after, effect }: 
     : ratio >= 2
       ? `${Number(ratio.toPrecision(2))}×`
       : `${ratio > 1 ? "+" : ""}${percent(ratio - 1)}`;
-  const { limit } = series;
-  const side =
-    limit === undefined || effect !== "worse"
-      ? ""
-      : newestValue(series) > limit
-        ? ", over the limit"
-        : `, ${after > limit ? "now " : ""}within the limit`;
+  const side = limit === undefined || effect !== "worse" ? "" : sideOf(after > limit, series);
   return [
     series.name,
     figure(before, series),
@@ -50,6 +44,13 @@ export function moveRow(drift: Drift, { series: index, before, after, effect }: 
     limit === undefined ? "" : figure(limit, series),
     effect + side,
   ];
+}
+
+/** Where a move left its series, and where the series is now if that is elsewhere. */
+function sideOf(wasOver: boolean, series: Series): string {
+  const isOver = newestValue(series) > (series.limit ?? Infinity);
+  const word = (over: boolean) => (over ? "over" : "within");
+  return `, ${word(wasOver)} the limit${isOver === wasOver ? "" : ` then, ${word(isOver)} it now`}`;
 }
 
 /** What follows an event's table. */

@@ -59,7 +59,7 @@ export function renderComparison(comparison: Comparison, { detail = false } = {}
           : [...changes.slice(0, mostChanges), `and ${changes.length - mostChanges} more (--verbose)`],
       ),
       ...labelled("note", notes),
-      ...labelled("note", !failed && coverage.gaps.length > 0 ? [`not covered: ${coverage.gaps.join("; ")}`] : []),
+      ...labelled("note", coverage.gaps.length > 0 ? [`not covered: ${coverage.gaps.join("; ")}`] : []),
     ],
     labelled("next", next),
   ];

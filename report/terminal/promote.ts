@@ -37,11 +37,20 @@ export function renderPromotion({ run, golden, outcome, changes, provenance, num
   return terminalText(lines);
 }
 
+/** A comparison's own summary may ask for a replay, which cannot be promoted. */
+function summaryOf({ verdict, summary, findings, blocks, tokens }: Comparison): string {
+  if (verdict === "pass" || findings[0]?.verdict === "fail") return summary;
+  if (tokens?.verdict === "fail") return "the logprobs differ";
+  return blocks.some(({ pinned, status }) => !pinned && status !== "missing")
+    ? "each golden feeds its blocks its own rows, so only the tokens can be compared"
+    : "they do not cover the same";
+}
+
 function numberLines(numbers: NonNullable<Promotion["numbers"]>): string[] {
   if ("problem" in numbers) return [`cannot be compared with the old golden's: ${numbers.problem}`];
   const [first] = numbers.findings;
   return [
-    `against the old golden, ${numbers.verdict}: ${numbers.summary}`,
+    `against the old golden, ${numbers.verdict}: ${summaryOf(numbers)}`,
     ...(first?.verdict === "fail" ? [findingSentence(first)] : []),
     ...tokenPasses(numbers)
       .slice(0, 1)

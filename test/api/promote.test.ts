@@ -62,6 +62,13 @@ test("a golden in a store is named as it was given, and never by its cached copy
   expect(JSON.stringify(results)).not.toContain(process.env.GOLDENS_CACHE);
 });
 
+test("a golden with banks of its own is not told to be a replay", async () => {
+  const run = await make({ seed: 1, noise: 0.05, manifest: { kind: "golden" }, facts: () => ({ bank: "another" }) });
+  const { stdout } = await goldens(["promote", run, old, "--dry-run"]);
+  expect(stdout).toContain("inconclusive: each golden feeds its blocks its own rows");
+  expect(stdout).not.toMatch(/replay/i);
+});
+
 describe("it changes nothing for", () => {
   const unsound = {
     name: "tp 2",

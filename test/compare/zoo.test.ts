@@ -62,14 +62,9 @@ describe.skipIf(!hasShared)("the fault zoo's dump folders, with default settings
       }
   });
 
-  test("free-running faults are mostly located, and never blamed on a wrong block", async () => {
-    let located = 0;
-    for (const [port, { layer, site }] of faults) {
-      const { origin } = await judge("free", port);
-      if (origin) expect(origin, port).toMatchObject({ layer, site });
-      located += Number(origin !== null);
-    }
-    expect(located).toBeGreaterThanOrEqual(8);
+  test("free-running faults are all located", async () => {
+    for (const [port, { layer, site }] of faults)
+      expect((await judge("free", port)).origin, port).toMatchObject({ layer, site });
   });
 
   test("renaming the keys and removing positions changes no verdict", async () => {

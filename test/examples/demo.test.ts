@@ -7,7 +7,7 @@ import { scratch } from "../support/folders.ts";
 test("the demo passes a healthy port of a pretrained model, and locates its planted fault", async () => {
   const cwd = scratch();
   const { stdout } = await execa("node", [packageFile("examples/demo/demo.mjs")], { cwd });
-  expect(stdout).toMatch(/\nPASS .*\nFAIL {2}layer 12 attn is the first block/s);
+  expect(stdout).toMatch(/\nPASS .*nearest to its limit: .*\nFAIL {2}layer 12 attn is the first block/s);
   expect(await goldens(["compare", "--layer", "12"], { cwd })).toMatchObject({
     exitCode: 1,
     stdout: expect.stringMatching(/a gain of 1\.0(29|3)/),

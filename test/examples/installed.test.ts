@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, describe, expect, test } from "vitest";
 import { parseDocument } from "yaml";
-import { packageFile } from "../../harness/package.ts";
+import { packageFile, version } from "../../harness/package.ts";
 import { toolsFolder } from "../../scripts/environment.mjs";
 import { scratch } from "../support/folders.ts";
 import { cpuTarget, makeTinyModels } from "../support/vllm.ts";
 
-const [models, source] = [scratch(), scratch()];
+const models = scratch();
 const readme = readFileSync(packageFile("README.md"), "utf8");
 const newestNode = join(toolsFolder, "node", "bin");
 // npm's own variables would point an inner npm back at this checkout.
@@ -18,11 +18,14 @@ const outside = Object.fromEntries(
 
 /** Each way to install, and the Node that then runs the package. */
 const installs = {
-  "npm pack": {
+  "the file that the README's command packs in a fresh clone": {
     path: process.env.PATH,
     async spec() {
-      const args = ["pack", "--ignore-scripts", "--json", "--pack-destination", source];
-      return join(source, JSON.parse((await execa("npm", args, { cwd: await builtCopy() })).stdout)[0].filename);
+      const [cwd, prefix] = [await committedCopy(), scratch()];
+      const env = { ...outside, npm_config_prefix: prefix, npm_config_prefer_offline: "true" };
+      await execa(/`(npm install --global .*?)`/.exec(readme)[1], { shell: true, cwd, env, extendEnv: false });
+      expect((await execa(join(prefix, "bin/goldens"), ["--version"])).stdout).toBe(version);
+      return join(cwd, `goldens-${version}.tgz`);
     },
   },
   "a git URL, on the newest Node": {
@@ -42,14 +45,6 @@ async function committedCopy() {
   const identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
   for (const args of [["init"], ["add", "."], [...identity, "commit", "-m", "copy"]])
     await execa("git", args, { cwd: copy });
-  return copy;
-}
-
-/** Packing the checkout itself could rebuild dist/ under the other tests. */
-async function builtCopy() {
-  const copy = await committedCopy();
-  cpSync(packageFile("dist"), join(copy, "dist"), { recursive: true });
-  await execa("npm", ["pkg", "delete", "scripts.prepare"], { cwd: copy });
   return copy;
 }
 

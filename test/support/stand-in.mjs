@@ -72,7 +72,7 @@ function server() {
   }).listen(Number(flag("--port")), "127.0.0.1");
 }
 
-if (args[0] === "-c") survey();
+if (args[0] === "-c" && !args[1].includes("sglang.benchmark")) survey();
 else if (args[0] === "profile") nsys();
 else if (args[1] === "torch.distributed.run") torchrun();
 else if (args.includes("--num-prompts")) client();

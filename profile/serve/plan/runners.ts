@@ -59,10 +59,17 @@ const saBench: Runner = (context, load) => {
     ${settings.reuse_http_connections && "--reuse-http-connections"}`;
 };
 
+/** SGLang 1.0 renamed its client, and only the interpreter knows which release it has. */
+const sglangClient = [
+  "import os, runpy, sglang",
+  'renamed = os.path.exists(sglang.__path__[0] + "/benchmark/server_traffic.py")',
+  'runpy.run_module("sglang.benchmark.server_traffic" if renamed else "sglang.bench_serving", None, "__main__", True)',
+].join("; ");
+
 const sglangBench: Runner = (context, { concurrency, prompts, rate, seed, save }) => {
   const { job, site, servedName } = context;
   const { isl, osl, random_range_ratio = 1 } = job.benchmark;
-  return words`-m sglang.bench_serving --backend sglang-oai --model ${servedName} ${address(context)} --dataset-name random
+  return words`-c ${sglangClient} --backend sglang-oai --model ${servedName} ${address(context)} --dataset-name random
     --max-concurrency ${concurrency} --num-prompts ${prompts} --random-input-len ${isl} --random-output-len ${osl}
     --random-range-ratio ${random_range_ratio} --request-rate ${rate} --warmup-requests 0 --seed ${seed}
     ${servedName !== site.model && words`--tokenizer ${site.model}`} --output-file ${save ? `${save.folder}/${save.file}` : "/dev/null"}`;

@@ -90,6 +90,11 @@ test("a wrong input is reproduced by a replay", async () => {
   expect(next).toEqual([`goldens check ${golden} --layer 2`]);
 });
 
+test("a failure says what it did not cover", async () => {
+  const result = await compare({ golden, candidate: two.candidate.location, layers: [2] });
+  expect(renderComparison(result)).toMatch(/^FAIL.*not covered: .*layers/s);
+});
+
 test("a pass has no cause", async () => {
   expect(await judge()).toMatchObject({ verdict: "pass", causes: [] });
 });

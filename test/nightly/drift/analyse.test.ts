@@ -97,7 +97,12 @@ test.each([
   [
     "a fix on the last night",
     { shape: stepped((night) => (night >= 30 && night < 59 ? 8 : 1)) },
-    /the newest commit passes.*now within the limit/s,
+    /the newest commit passes.*over the limit then, within it now/s,
+  ],
+  [
+    "a small step, by its own limit and not by a later failure",
+    { shape: stepped((night) => (night >= 50 ? 8 : night >= 25 ? 2 : 1)) },
+    /0\.6% .* 1% +worse, within the limit then, over it now/,
   ],
   [
     "a failure behind a failed build",

@@ -1,7 +1,11 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
 import { expect, test } from "vitest";
 import { previewJob } from "../../../profile/serve/serve.ts";
 import { batchScript } from "../../../profile/serve/slurm/script.ts";
 import { order, standIn, traffic, twoPhases } from "../../support/bench.ts";
+import { scratch } from "../../support/folders.ts";
 
 const plan = (job, target = {}) => previewJob(order(job, target));
 const servers = (job, target = {}) => plan(job, target).stages.flat();
@@ -67,10 +71,19 @@ test("sglang-bench runs 128 prompts at each concurrency, with no warm-up", () =>
   const { rounds } = plan({ benchmark: { ...traffic, type: "sglang-bench", concurrencies: "1x2" } });
   expect(rounds.map(({ warmUp }) => warmUp)).toEqual([undefined, undefined]);
   expect(line(rounds[1].measure)).toContain(
-    "python3 -m sglang.bench_serving --backend sglang-oai --model org/model --host 127.0.0.1 --port 8000 --dataset-name random " +
+    "--backend sglang-oai --model org/model --host 127.0.0.1 --port 8000 --dataset-name random " +
       "--max-concurrency 2 --num-prompts 128 --random-input-len 128 --random-output-len 32 --random-range-ratio 1 " +
       "--request-rate inf --warmup-requests 0",
   );
+});
+
+test.each(["bench_serving.py", "benchmark/server_traffic.py"])("sglang-bench starts SGLang's %s", async (client) => {
+  const cwd = scratch();
+  mkdirSync(join(cwd, "sglang/benchmark"), { recursive: true });
+  writeFileSync(join(cwd, "sglang/__init__.py"), "");
+  writeFileSync(join(cwd, "sglang", client), "import sys; print(__name__, *sys.argv[1:3])");
+  const [python, ...args] = plan({ benchmark: { ...traffic, type: "sglang-bench" } }).rounds[0].measure.argv;
+  expect((await execa(python, args, { cwd })).stdout).toBe("__main__ --backend sglang-oai");
 });
 
 test("sa-bench warms up with 2C prompts at rate 250, and measures 10C", () => {

@@ -34,6 +34,11 @@ describe.skipIf(!hasShared)("real traces", () => {
     },
   );
 
+  test("the experts' kernels lead on B200", async () => {
+    const [largest] = (await read("vllm-eager-tp8-b200")).categories;
+    expect(largest).toMatchObject({ name: "MoE experts", share: expect.closeTo(0.48, 1) });
+  });
+
   test("a training run gets no advice about decoding, and a stub is no step", async () => {
     expect(JSON.stringify((await read("resnet-rccl-mi300x")).findings)).not.toMatch(/speculative|token/);
     expect((await read("toy-train-mi250")).steps).toBe(1);
