@@ -13,7 +13,10 @@ import { precisionOf } from "./engine/precision.ts";
 import { defaultChunk, type EngineTarget, engineArguments, numberSetting, settingsNotes } from "./engine/settings.ts";
 import { unseenParts } from "./engine/unseen.ts";
 import { BatchLog } from "./suites/batches.ts";
-import { longestCase, type PlannedCase } from "./suites/cases.ts";
+import { inGroups, longestCase, type PlannedCase } from "./suites/cases.ts";
+import { DataRanks } from "./suites/data-ranks.ts";
+
+const draftRoom = 32;
 
 /** A run in the making: its rows, and what is known of it so far. */
 export class Recording {
@@ -33,6 +36,7 @@ export class Recording {
   /** Rows per prefill step: the user's, or else decided once, with the golden's suite. */
   chunk: number | undefined;
   readonly batches: BatchLog;
+  readonly ranks: DataRanks;
   #shape: ModelShape | undefined;
   readonly #provenance: Provenance;
   readonly #onNotice: ((notice: string) => void) | undefined;
@@ -49,6 +53,7 @@ export class Recording {
       env: portableVariables(target),
     });
     this.chunk = numberSetting(target.engine, "max_num_batched_tokens");
+    this.ranks = new DataRanks(target);
     this.batches = new BatchLog(this.#provenance);
     for (const note of settingsNotes(target)) this.note(note);
   }
@@ -85,11 +90,15 @@ export class Recording {
   }
 
   engineArguments(mode: "eager" | "production"): Record<string, unknown> {
-    const longest = Math.max(longestCase(this.cases), this.copies?.tokens.length ?? 0);
+    const needed = Math.max(longestCase(this.cases), this.copies?.tokens.length ?? 0);
+    // An engine stops drafting where the drafts would pass its length limit.
+    const spare = this.target.engine.speculative_config ? (this.#shape?.maxLength ?? 0) - needed : 0;
+    const longest = needed + Math.max(0, Math.min(draftRoom, spare));
     return engineArguments(this.target, { longest, chunk: this.chunk ?? defaultChunk(longest) }, mode);
   }
 
   load(taps: Taps): Exchange {
+    this.ranks.deal(inGroups(this.cases));
     return mapResult(loadModel(this.target, this.engineArguments("eager"), taps), ({ blocks, provenance }) => {
       Object.assign(this.#provenance, provenance);
       this.precision = precisionOf(this.#provenance);
@@ -99,6 +108,9 @@ export class Recording {
   }
 
   finish(rest: Pick<RunDescription, "kind" | "rounding" | "scope" | "partial">): Promise<Manifest> {
+    const idle = this.ranks.idle();
+    if (idle.length > 0)
+      this.note(`no case ran on data-parallel ranks ${ranges(idle)}, so their attention is not covered`);
     return this.writer.finish({
       ...withoutSecrets({ model: this.target.model, engine: this.target.engine }, this.target.reveal),
       provenance: this.#provenance,

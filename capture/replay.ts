@@ -84,8 +84,13 @@ export async function* replayExchanges(recording: Recording, plan: ReplayPlan): 
   recording.copies = plan.copies;
   recording.chunk ??= plan.chunk;
   yield mapResult(recording.describe(), ({ config }) => {
+    const hasMtp = golden.manifest?.provenance["chosen.drafter"] === "mtp";
+    const drafts = Boolean(recording.target.engine.speculative_config);
+    if (hasMtp && !drafts && !layers)
+      recording.note("the golden holds an MTP layer, which runs only with a `speculative_config`");
     const beyond = layers?.find(
-      (layer) => layer >= config.layers && wanted.some((block) => block.layer === layer && block.banks),
+      (layer) =>
+        layer >= config.layers + Number(drafts) && wanted.some((block) => block.layer === layer && block.banks),
     );
     if (beyond !== undefined)
       throw new GoldensError(`layer ${beyond} is not in this model (it has 0 to ${config.layers - 1})`);

@@ -68,21 +68,17 @@ export function engineArguments(
 ): Engine {
   const chunked = engine.enable_chunked_prefill !== false && { max_num_batched_tokens: chunk };
   if (backend === "transformers") return { ...chunked, ...engine };
-  const { speculative_config: _, ...given } = engine;
   return {
     max_model_len: longest,
     max_num_seqs: Math.min(64, chunk),
     ...chunked,
-    ...given,
+    ...engine,
     enforce_eager: mode === "eager",
   };
 }
 
-/** What the settings ask for that a capture cannot give. */
+/** What a run cannot store of its settings. */
 export function settingsNotes({ engine, reveal }: ResolvedTarget): string[] {
   const unknown = unknownNames(withheld(engine, reveal));
-  return [
-    ...(engine.speculative_config ? ["speculative decoding was switched off, so the draft model is not covered"] : []),
-    ...(unknown ? [`not stored, in case it is secret: ${unknown}. To store a value, give --reveal NAME.`] : []),
-  ];
+  return unknown ? [`not stored, in case it is secret: ${unknown}. To store a value, give --reveal NAME.`] : [];
 }

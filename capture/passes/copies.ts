@@ -5,7 +5,7 @@ import type { Tensor } from "../../goldens/tensor/tensor.ts";
 import { type Exchange, mapResult } from "../engine/exchange.ts";
 import { type BlockPins, bankPins } from "../plan/pins.ts";
 import type { Recording } from "../recording.ts";
-import { longestCase, type PlannedCase } from "../suites/cases.ts";
+import { inGroups, longestCase, type PlannedCase } from "../suites/cases.ts";
 import { checkRows } from "./pinned.ts";
 import { runPass } from "./run-pass.ts";
 
@@ -36,8 +36,10 @@ export function copiesPass(
   const { count, promptLength, tokens } = copies;
   const cases = Array.from({ length: count }, (_, at): PlannedCase => {
     const promptIds = tokens.slice(0, promptLength);
-    return { name: `copy ${at + 1}`, promptIds, promptLength, steps: tokens.length - promptLength };
+    // With a cached prefix in every other one, prefills of unequal length meet.
+    return { name: `copy ${at + 1}`, promptIds, promptLength, steps: tokens.length - promptLength, warm: at % 2 === 1 };
   });
+  recording.ranks.deal([cases.slice(0, count / 2), cases.slice(count / 2)], inGroups(recording.cases).length);
   recording.running = cases;
   const nothing = () => new Int32Array(tokens.length - 1);
   const banked = pins.filter(({ banks }) => banks);
@@ -52,9 +54,10 @@ export function copiesPass(
     forced: new Map(cases.map(({ name }) => [name, tokens.slice(promptLength)])),
     record: [...parts.keys()],
     plans: () => plans,
-    async onRows(name, _, roles) {
+    async onRows(name, planned, roles) {
       const own = parts.get(name)!;
-      if (own.push(roles.copies!.tensor) < count) return;
+      own[cases.indexOf(planned)] = roles.copies!.tensor;
+      if (Object.keys(own).length < count) return;
       const all = concatRows(own);
       checkRows(name, all.shape[0]!, count * (tokens.length - 1));
       await into.addCopies(into.blocks.get(name)!, all);

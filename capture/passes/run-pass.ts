@@ -6,7 +6,7 @@ import { type Exchange, packInts, parseReply, type Roles } from "../engine/excha
 import type { CasePins } from "../plan/pins.ts";
 import type { Span } from "../suites/batches.ts";
 import type { PlannedCase } from "../suites/cases.ts";
-import { inWaves, warmLength } from "../suites/waves.ts";
+import { warmLength, wavesByRank } from "../suites/waves.ts";
 import { stepsSchema, toSchedules, toSpans } from "./schedule.ts";
 
 export const topK = 50;
@@ -72,13 +72,18 @@ export function runPass({
   jitter = 0,
   onRows,
 }: Pass): Exchange<PassResult> {
-  const waveOf = new Map(inWaves(cases).flatMap((wave, at) => wave.map((planned) => [planned, at])));
+  const waveOf = new Map(
+    wavesByRank(cases)
+      .flat()
+      .flatMap((wave, at) => wave.map((planned) => [planned, at])),
+  );
   const jobs = cases.map((planned, at) => ({
     id: String(at),
     prompt: planned.promptIds,
     steps: planned.steps,
     warm: warmLength(planned),
     wave: waveOf.get(planned),
+    rank: planned.rank ?? 0,
     forced: forced?.get(planned.name),
     plans: Object.fromEntries((plans?.(planned) ?? []).map(([block, pins]) => [block, packPins(pins)])),
   }));

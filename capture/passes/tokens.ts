@@ -15,7 +15,7 @@ export function tokenPass(recording: Recording, stored: TokenPass, pass: Pass): 
   recording.running = pass.cases;
   return mapResult(runPass(pass), (result) => {
     Object.assign(recording.tokenText, result.tokenText);
-    recording.batches.add(stored === "decode" ? "tokens" : stored, pass.cases, result.steps);
+    recording.batches.add(stored === "decode" ? "tokens" : stored, pass.cases, result.steps, Boolean(pass.forced));
     result.generations.forEach((generation, at) => {
       recording.writer.addGeneration(stored, generation);
       if (stored === "decode")

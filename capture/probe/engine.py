@@ -58,7 +58,9 @@ class BaseEngine:
             for prompt in prompts
         ]
 
-    def load(self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool, early: Any = None) -> list[Any]:
+    def load(
+        self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool, early: Any = None
+    ) -> list[Any]:
         self.early = early or {}
         self.start(model, arguments, names, taps)
         return self.call("describe")
@@ -75,17 +77,16 @@ class BaseEngine:
         for block in (block for worker in workers for block in worker["kept"]):
             for rows in filter(None, self.call("take", block=block)):
                 self.send({"block": block, "rows": rows})
-        seen = [worker["jobs"] for worker in workers if worker["jobs"]][-1]
+        seen = [worker for worker in workers if worker["jobs"]][-1]
         results = [
-            {"tokens": tokens, "text": self.decode(tokens), **seen[job["id"]]}
+            {"tokens": tokens, "text": self.decode(tokens), **seen["jobs"][job["id"]]}
             for job, tokens in zip(jobs, generated, strict=True)
         ]
         tops = (top for result in results for top in (result["steps"] or {}).get("topIds", []))
         ids = sorted({token for tokens in (*generated, *tops) for token in tokens}) if settings["top_k"] > 1 else []
         return {
             "jobs": results,
-            "steps": workers[0].get("steps")
-            or [[[int(name), *span[:2]]] for name in seen for span in seen[name]["spans"]],
+            "steps": seen["log"],
             "facts": {block: facts for worker in workers for block, facts in worker["facts"].items()},
             "tokenText": {str(token): text for token in ids if (text := self.decode([token])) is not None},
         }

@@ -15,11 +15,12 @@ HEAD = "the head"
 
 
 def read_and_force(step: Step, logits: torch.Tensor, top_k: int, outbox: Outbox) -> None:
-    """`logits` has a row per job, also for those whose prompt is not finished."""
-    if len(logits) != len(step.jobs):
-        raise ProbeError(f"it gave {len(logits)} rows for {len(step.jobs)} requests")
-    for job, row, stop in zip(step.jobs, logits, step.starts[1:], strict=True):
-        position = int(step.positions[stop - 1])
+    """`logits` has a row per job, also for those whose prompt is not finished, and one more for each draft."""
+    ends = zip(step.jobs, step.starts[1:], step.drafts, strict=True)
+    places = [(job, int(at)) for job, stop, drafts in ends for at in step.positions[stop - 1 - drafts : stop]]
+    if len(logits) != len(places):
+        raise ProbeError(f"it gave {len(logits)} rows for {len(step.jobs)} requests and {sum(step.drafts)} drafts")
+    for (job, position), row in zip(places, logits, strict=True):
         index = position + 1 - job.prompt_length
         if not 0 <= index < job.steps:
             continue

@@ -19,7 +19,7 @@ from .pin import Bank
 from .pinning import Pinning
 from .ranks import Ranks
 from .sketch import COPY_WIDTH, OUTPUT_WIDTH
-from .step import Job, Step
+from .step import WARMING, Job, Step
 from .tap import Context, Tap
 from .trail import Trail
 from .wire import Ints, Packed, dtype_named, unpack
@@ -69,6 +69,8 @@ class Recorder:
 
     def begin(self, kind: str, jobs: list[dict[str, Any]], top_k: int, jitter: float, record: list[str]) -> None:
         self.jobs, self.top_k = {spec["id"]: Job(spec) for spec in jobs}, top_k
+        #: Per step and request: its job, its first position and its rows.
+        self.log: list[list[tuple[int, int, int]]] = []
         if not self.context.graph_rows:
             self.install_taps(kind, jitter, record)
         if self.pinning:
@@ -98,17 +100,25 @@ class Recorder:
         return self.jobs.get(request.partition("-")[0])
 
     @torch.inference_mode()
-    def enter_step(self, requests: list[str], starts: list[int], positions: torch.Tensor, padded: int) -> None:
+    def enter_step(
+        self,
+        requests: list[str],
+        starts: list[int],
+        positions: torch.Tensor,
+        padded: int,
+        drafts: list[int] | None = None,
+    ) -> None:
         self.leave_step()
         jobs = [job for job in map(self.job_of, requests) if job]
         if not jobs or len(jobs) < len(requests):
             self.step = None
             return
-        step = self.step = self.context.step = Step(jobs, starts, np.array(positions[: starts[-1]].tolist()), padded)
-        spans = [(job, int(step.positions[rows.start]), rows.stop - rows.start) for job, rows in step.each_job()]
-        mixed = len({first < job.prompt_length for job, first, _ in spans}) > 1
-        for request, (job, first, count) in zip(requests, spans, strict=True):
-            job.spans.setdefault(request, []).append((first, count, step.rows, mixed))
+        at = np.array(positions[: starts[-1]].tolist())
+        step = self.step = self.context.step = Step(jobs, starts, at, padded, drafts or [0] * len(jobs))
+        if WARMING not in requests[0]:
+            self.log.append(
+                [(job.number, int(at[rows.start]), rows.stop - rows.start) for job, rows in step.each_job()]
+            )
         if self.pinning:
             self.pinning.fill(step)
 
@@ -141,12 +151,9 @@ class Recorder:
         return {
             "errors": self.context.errors[:1],
             "facts": facts,
+            "log": self.log,
             "jobs": {
-                name: {
-                    "spans": [[], *job.spans.values()][-1],
-                    "recycledPages": job.recycled_pages,
-                    "steps": describe_steps(job),
-                }
+                name: {"recycledPages": job.recycled_pages, "steps": describe_steps(job)}
                 for name, job in self.jobs.items()
             },
             "kept": sorted({block for job in self.jobs.values() for block in job.kept}),

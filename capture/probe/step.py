@@ -9,6 +9,9 @@ import torch
 
 from .wire import Ints, Packed, pack, unpack_ints
 
+#: In the id of a request that only fills the prefix cache.
+WARMING = "-warming"
+
 #: Positions and their rows, as they came.
 Pieces = list[tuple[Ints, torch.Tensor]]
 
@@ -25,8 +28,6 @@ class Job:
         self.plans = {
             block: {name: unpack_ints(data) for name, data in plan.items()} for block, plan in spec["plans"].items()
         }
-        #: The steps of each of its requests. A warm case makes two, and the first only fills the prefix cache.
-        self.spans: dict[str, list[tuple[int, int, int, bool]]] = {}
         self.recycled_pages = 0
         self.tops: dict[int, tuple[torch.Tensor, ...]] = {}
         self.kept: dict[str, dict[str, Pieces]] = {}
@@ -59,6 +60,8 @@ class Step:
     positions: Ints
     #: How many rows blocks see, padding included.
     padded: int
+    #: How many of each job's rows, at their end, are drafts to verify.
+    drafts: list[int]
     #: What the blocks of this step have worked out already and can share.
     memo: dict[Any, Any] = field(default_factory=dict)
 

@@ -15,15 +15,18 @@ from .inside_vllm import VllmSource
 from .patch import replace, watch
 from .router import Routed, Router
 from .structure import Part, find_parts, find_with, parameters_of
+from .vllm_drafts import mtp_parts
+from .vllm_ranks import own_tokens
 from .vllm_sparse import read_selection
 
 
-def find_blocks(model: nn.Module, config: Any, names: dict[str, str]) -> list[Block]:
+def find_blocks(model: nn.Module, config: Any, names: dict[str, str], mtp: nn.Module | None = None) -> list[Block]:
     def details(part: Part, _router: nn.Module | None) -> dict[str, Any]:
         own = attention_details(part.module) if part.kind == "attn" else feed_forward_details(part.module, config)
         return own | {"entries": find_entries(part.holder, part.module)}
 
-    return make_blocks(find_parts(model, config.model_config.hf_text_config, names), details)
+    text = config.model_config.hf_text_config
+    return make_blocks(find_parts(model, text, names) + ([] if mtp is None else mtp_parts(mtp, text, names)), details)
 
 
 def find_entries(layer: nn.Module, block: nn.Module) -> tuple[str, ...]:
@@ -61,7 +64,8 @@ def find_router(runner: Any) -> Router:
 
     def listen_modular(stack: ExitStack, report: Callable[[Routed], None]) -> None:
         def selected(result: Any, hidden_states: Any, router_logits: torch.Tensor, *_: Any, **__: Any) -> None:
-            report(Routed(router_logits, logical_ids(runner, result[1]), result[0]))
+            own = own_tokens(runner)
+            report(Routed(router_logits[own], logical_ids(runner, result[1][own]), result[0][own]))
 
         watch(stack, runner.router, "select_experts", selected)
 
@@ -69,7 +73,8 @@ def find_router(runner: Any) -> Router:
         reported: deque[torch.Tensor] = deque(maxlen=1)
 
         def computed(_result: Any, x: torch.Tensor, router_logits: torch.Tensor, *_: Any, **__: Any) -> None:
-            report(Routed(router_logits, reported.pop()[: len(x)].int() if reported else None))
+            own = own_tokens(runner)
+            report(Routed(router_logits[own], reported.pop()[: len(x)][own].int() if reported else None))
 
         if reports_ids:
             from vllm.model_executor.layers.fused_moe.routed_experts_capturer import RoutedExpertsSink

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,18 @@ from vllm.transformers_utils.config import get_config
 from .engine import BaseEngine
 from .trail import own_folder
 from .vllm_early import run_early
+from .vllm_replicas import Replica, join_results, start_replicas
 from .vllm_waves import run_waves
-from .wire import ProbeError
+from .wire import Packed, ProbeError
 
 #: A socket's path holds 107 bytes, and vLLM adds a slash and a UUID.
 LONGEST_SOCKET_FOLDER = 70
 
 
 class Engine(BaseEngine):
+    #: The data-parallel ranks after the first, which is this one.
+    others: Sequence[Replica] = ()
+
     def survey(self) -> dict[str, Any]:
         arguments = [*inspect.signature(LLM).parameters, *inspect.signature(EngineArgs).parameters]
         return super().survey() | {"usesGpu": not current_platform.is_cpu(), "arguments": arguments}
@@ -43,6 +48,35 @@ class Engine(BaseEngine):
             revision=arguments.get("tokenizer_revision") or revision,
         )
         return config, tokenizer
+
+    def load(self, model: str, arguments: dict[str, Any], *rest: Any, **settings: Any) -> list[Any]:
+        if (size := arguments.pop("data_parallel_size", 1)) > 1:
+            self.others, self.stores = start_replicas(size, arguments, self.send)
+        for other in self.others:
+            other.ask("describe", model=model, arguments=arguments)
+            other.ask("load", model=model, arguments=arguments, **settings)
+        workers = super().load(model, arguments, *rest, **settings)
+        for other in self.others:
+            other.answer()
+            workers += other.answer()
+        return workers
+
+    def bank(self, block: str, banks: dict[str, Packed]) -> None:
+        super().bank(block, banks)
+        for other in self.others:
+            other.ask("bank", block=block, banks=banks)
+            other.answer()
+
+    def run(self, jobs: list[dict[str, Any]], **settings: Any) -> dict[str, Any]:
+        """A rank with no job still steps with the others, on vLLM's dummy batches."""
+        size = len(self.others) + 1
+        shares = [[job for job in jobs if job["rank"] % size == rank] for rank in range(size)]
+        for other, share in zip(self.others, shares[1:], strict=True):
+            other.ask("run", jobs=share, **settings)
+        if not shares[0]:
+            self.generate([])
+        own = super().run(shares[0], **settings) if shares[0] else {}
+        return join_results(shares, [own, *(other.answer() for other in self.others)])
 
     def start(self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool) -> None:
         sources = {path.name: path.read_bytes() for path in Path(__file__).parent.glob("*.py")}

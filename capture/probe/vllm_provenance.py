@@ -12,6 +12,7 @@ SETTINGS = {
     "attention_config": """backend mla_prefill_backend flash_attn_version use_trtllm_attention indexer_kv_dtype
         use_prefill_query_quantization sparse_mla_force_mqa sparse_mla_shard_q""",
     "kernel_config": "moe_backend linear_backend enable_flashinfer_autotune ir_op_priority",
+    "speculative_config": "num_speculative_tokens",
     "compilation_config": "mode cudagraph_mode custom_ops",
 }
 #: Releases keep these in different sections.
@@ -35,6 +36,7 @@ def describe_worker(config: Any, runner: Any, model: Any) -> dict[str, Any]:
         "chosen": {
             "runner": "V2" if hasattr(runner, "prepare_inputs") else "V1",
             "model": f"{type(model).__module__}.{type(model).__name__}",
+            "drafter": config.speculative_config and config.speculative_config.method,
             "attention": listed(module.attn_backend.get_name() for module in attention),
             "attentionKernel": listed(type(module.impl).__name__ for module in attention),
             "kvCache": listed(getattr(module, "kv_cache_dtype", "") for module in attention),

@@ -6,8 +6,7 @@ from typing import Any
 
 from vllm import SamplingParams
 
-#: In the id of a request that only fills the prefix cache.
-WARMING = "-warming"
+from .step import WARMING
 
 #: A request's id and length limit, and what it is asked.
 Request = tuple[str, int, dict[str, Any]]

@@ -2,8 +2,10 @@
 
 import itertools
 import traceback
+from functools import partial
 from typing import Any
 
+import numpy as np
 from vllm.distributed import get_pp_group, get_tp_group
 
 from .patch import watch
@@ -11,9 +13,9 @@ from .recorder import Recorder
 from .step import Job
 from .trail import note_leftovers
 from .vllm_blocks import find_blocks
+from .vllm_drafts import fill_proposals, find_mtp, steer_drafts
 from .vllm_provenance import describe_worker
 from .vllm_ranks import tensor_parallel_ranks
-from .vllm_waves import WARMING
 
 
 class Host(Recorder):
@@ -21,7 +23,9 @@ class Host(Recorder):
         note_leftovers(getattr(worker, "distributed_init_method", ""))
         self.runner, self.model, self.config = worker.model_runner, worker.get_model(), worker.vllm_config
         self.page_owners: dict[int, Job] = {}
-        blocks = find_blocks(self.model, self.config, names) if taps else []
+        self.is_v2 = hasattr(self.runner, "prepare_inputs")
+        self.mtp = find_mtp(self.runner, self.is_v2) if taps and get_pp_group().is_last_rank else None
+        blocks = find_blocks(self.model, self.config, names, self.mtp) if taps else []
         super().__init__(blocks, tensor_parallel_ranks(self.config), get_pp_group().rank_in_group, worker.device)
 
     def __call__(self, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -42,27 +46,26 @@ class Host(Recorder):
 
     def begin(self, *args: Any, **kwargs: Any) -> None:
         super().begin(*args, **kwargs)
-        self.steps: list[list[tuple[int, int, int]]] = []
-        if hasattr(self.runner, "prepare_inputs"):
+        if self.is_v2:
             watch(self.stack, self.runner, "prepare_inputs", self.map_v2)
         else:
             watch(self.stack, self.runner, "_prepare_inputs", self.map_v1)
+            watch(
+                self.stack, self.runner, "propose_draft_token_ids", partial(fill_proposals, self.runner.num_spec_tokens)
+            )
         watch(self.stack, self.runner, "execute_model", self.note_pages)
-        watch(self.stack, self.runner, "execute_model", lambda *_, **__: self.leave_step())
+        for owner, method in self.ends_of_step():
+            watch(self.stack, owner, method, lambda *_, **__: self.leave_step())
         watch(self.stack, self.model, "compute_logits", lambda logits, *_, **__: self.read_logits(logits))
         if self.context.ranks.size > 1 and self.blocks:
             watch(self.stack, get_tp_group(), "all_reduce", self.note_reduction)
 
-    def enter_step(self, requests: list[str], *args: Any) -> None:  # type: ignore[override]
-        super().enter_step(requests, *args)
-        if (step := self.context.step) and WARMING not in requests[0]:
-            spans = step.each_job()
-            self.steps.append(
-                [(job.number, int(step.positions[rows.start]), rows.stop - rows.start) for job, rows in spans]
-            )
-
-    def end(self) -> dict[str, Any]:
-        return super().end() | {"steps": self.steps}
+    def ends_of_step(self) -> list[tuple[Any, str]]:
+        """An MTP layer first runs on the step's own rows. Its later passes, at other positions, are not tapped."""
+        if self.mtp is None:
+            return [(self.runner, "execute_model")]
+        first_pass = (self.runner.speculator, "on_prefill_end") if self.is_v2 else (self.mtp, "compute_logits")
+        return [first_pass, (self.runner, "sample_tokens")]
 
     def note_pages(self, _result: Any, scheduled: Any, *_: Any, **__: Any) -> None:
         """Counts the KV pages and recurrent states that a prompt gets with another's values still in them."""
@@ -77,11 +80,20 @@ class Host(Recorder):
     def note_reduction(self, reduced: Any, *_: Any, **__: Any) -> None:
         self.context.ranks.reduced += (reduced.shape[-1],)
 
-    def map_v1(self, *_: Any, **__: Any) -> None:
-        batch = self.runner.input_batch
-        starts = self.runner.query_start_loc.np[: batch.num_reqs + 1].tolist()
-        self.enter_step(batch.req_ids[: batch.num_reqs], starts, self.runner.positions, starts[-1])
+    def map_v1(self, prepared: Any, *_: Any, **__: Any) -> None:
+        runner, batch, verified = self.runner, self.runner.input_batch, prepared[1]
+        starts = runner.query_start_loc.np[: batch.num_reqs + 1].tolist()
+        drafts = verified and verified.num_draft_tokens
+        self.enter_step(batch.req_ids[: batch.num_reqs], starts, runner.positions, starts[-1], drafts)
+        if self.step and verified:
+            steer_drafts(self.step, runner.input_ids.gpu)
+            verified.draft_token_ids = runner.input_ids.gpu[verified.logits_indices][verified.target_logits_indices + 1]
 
     def map_v2(self, batch: Any, *_: Any, **__: Any) -> None:
         starts = batch.query_start_loc_np[: batch.num_reqs + 1].tolist()
-        self.enter_step(batch.req_ids[: batch.num_reqs], starts, batch.positions, batch.num_tokens_after_padding)
+        drafts = (np.diff(batch.cu_num_logits_np[: batch.num_reqs + 1]) - 1).tolist()
+        self.enter_step(
+            batch.req_ids[: batch.num_reqs], starts, batch.positions, batch.num_tokens_after_padding, drafts
+        )
+        if self.step:
+            steer_drafts(self.step, batch.input_ids)

@@ -1,6 +1,6 @@
 import type { CaseFacts, Manifest } from "../../goldens/stored/manifest.ts";
 import type { Provenance } from "../../harness/provenance.ts";
-import { inWaves, warmLength } from "./waves.ts";
+import { warmLength, wavesByRank } from "./waves.ts";
 
 /** One case's rows in a step. */
 export interface Span {
@@ -20,6 +20,7 @@ type Outcome = NonNullable<Manifest["batches"]>[number];
 /** What the engine's settings allow. */
 interface Limits {
   requests: number;
+  drafts: boolean;
   /** Prompt rows that surely fit one step, beside decodes and drafts. */
   rows: number;
   /** Rows of a prompt that the prefix cache surely gives back. */
@@ -91,13 +92,28 @@ const kinds: Record<string, Kind> = {
   },
 };
 
+const anyLasts = (waves: CaseFacts[][]) => waves.flat().some((planned) => lasts([planned]));
+
+const draftKinds: Record<string, Kind> = {
+  "drafts that are accepted": {
+    formed: (_, decodes) => decodes.some(({ first, next = first }) => next > first + 1),
+    due: anyLasts,
+  },
+  "drafts that are rejected": {
+    formed: (_, decodes) => decodes.some(({ first, rows, next = Infinity }) => next < first + rows),
+    due: anyLasts,
+  },
+};
+
 function limitsOf(provenance: Provenance): Limits {
   const setting = (name: string) => Number(provenance[`engine.${name}`] ?? 0);
   const [page, caches] = [setting("block_size"), provenance["engine.enable_prefix_caching"] === "true"];
+  const drafts = setting("num_speculative_tokens") > 0;
   // A drafter needs the last page computed again.
-  const spared = setting("num_speculative_tokens") > 0 ? 1 : 0;
+  const spared = drafts ? 1 : 0;
   return {
     requests: setting("max_num_seqs"),
+    drafts,
     rows: 0.9 * setting("max_num_batched_tokens"),
     cached: (planned) => (caches ? (Math.floor(warmLength(planned) / page) - spared) * page : 0),
   };
@@ -113,13 +129,18 @@ export class BatchLog {
     this.#provenance = provenance;
   }
 
-  add(pass: Outcome["pass"], cases: CaseFacts[], steps: Span[][]): void {
-    const [waves, limits] = [inWaves(cases), limitsOf(this.#provenance)];
+  /** Nothing is due in a pass that decodes freely, since its drafts are not steered. */
+  add(pass: Outcome["pass"], cases: CaseFacts[], steps: Span[][], forced = true): void {
+    const [ranks, limits] = [wavesByRank(cases), limitsOf(this.#provenance)];
     const phases = steps.map((step) => [step.filter(isPrefill), step.filter((span) => !isPrefill(span))] as const);
-    for (const [kind, { formed, due }] of Object.entries(kinds)) {
+    for (const [kind, { formed, due }] of Object.entries({ ...kinds, ...(limits.drafts && draftKinds) })) {
       const before = this.#outcomes.get(`${pass} ${kind}`)?.state;
       const isFormed = before === "formed" || phases.some((step) => formed(...step));
-      const state = isFormed ? "formed" : before === "missed" || due(waves, limits) ? "missed" : "not asked";
+      const state = isFormed
+        ? "formed"
+        : before === "missed" || (forced && ranks.some((waves) => due(waves, limits)))
+          ? "missed"
+          : "not asked";
       this.#outcomes.set(`${pass} ${kind}`, { pass, kind, state });
     }
   }

@@ -1,4 +1,5 @@
 import type { CaseFacts } from "../../goldens/stored/manifest.ts";
+import { groupBy } from "../../harness/group.ts";
 
 const laterWave = 3;
 
@@ -12,6 +13,11 @@ export function inWaves<Case extends CaseFacts>(cases: Case[]): Case[][] {
     cases.slice(first + wave * laterWave, first + (wave + 1) * laterWave),
   );
   return [cases.slice(0, first), ...later];
+}
+
+/** The waves of each data-parallel rank's engine. */
+export function wavesByRank<Case extends CaseFacts>(cases: Case[]): Case[][][] {
+  return [...groupBy(cases, ({ rank }) => rank).values()].map(inWaves);
 }
 
 /** How much of a prompt is run beforehand, for the prefix cache. */

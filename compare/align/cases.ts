@@ -4,8 +4,8 @@ import type { CaseFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { groupBy } from "../../harness/group.ts";
 
-/** `group` and `schedule` say how the candidate ran it, where both runs are captures. */
-export interface CasePair extends Case, Pick<CaseFacts, "group" | "schedule"> {
+/** `group`, `rank` and `schedule` say how the candidate ran it, where both runs are captures. */
+export interface CasePair extends Case, Pick<CaseFacts, "group" | "rank" | "schedule"> {
   /** Indices into each run's cases. */
   golden: number;
   candidate: number;
@@ -45,7 +45,7 @@ export function pairCases(golden: Run, candidate: Run): CasePair[] {
     const steps = goldenTokens!.get(name)?.tokens.length;
     const rows = steps && promptLength + steps - 1;
     const ran = golden.manifest && candidate.manifest?.cases[index];
-    const facts = { crowd, group: ran?.group, schedule: ran?.schedule };
+    const facts = { crowd, group: ran?.group, rank: ran?.rank, schedule: ran?.schedule };
     return [{ name, promptIds, promptLength, golden: match, candidate: index, end, rows, repeatKey, ...facts }];
   });
   if (pairs.length === 0 && candidate.cases.length > 0 && golden.cases.length > 0)

@@ -2,6 +2,7 @@ import { ranges } from "../../harness/format.ts";
 import { expertCount } from "../judge/groupings.ts";
 import { distinctRows, isDecode } from "../judge/sample.ts";
 import { largest, pick } from "../measure/statistics.ts";
+import { dataParallelRank, verifySteps } from "./served.ts";
 import type { Split } from "./split.ts";
 import { expertLoad } from "./steps.ts";
 import type { Clause } from "./where.ts";
@@ -12,7 +13,17 @@ export interface Rule extends Clause {
 }
 
 /** Each proposes rules from the wrong rows. Among rules that fit equally well, the earlier one wins. */
-export const proposers: ((split: Split) => Rule[])[] = [phase, experts, period, onset, expertLoad, cases, range];
+export const proposers: ((split: Split) => Rule[])[] = [
+  verifySteps,
+  phase,
+  experts,
+  period,
+  onset,
+  expertLoad,
+  dataParallelRank,
+  cases,
+  range,
+];
 
 /** A rule is no answer unless it holds for this share of the wrong rows. */
 export const coveredShare = 0.9;

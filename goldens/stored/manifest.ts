@@ -21,6 +21,8 @@ const caseSchema = z.object({
   warm: z.boolean().optional(),
   /** In the pinned pass, every MoE row is the same, which crowds its experts. */
   crowd: z.boolean().optional(),
+  /** The data-parallel rank that ran it, where there are several. */
+  rank: index.optional(),
   /** Only where a server gave no ids for it. */
   prompt: z.string().optional(),
   text: z.string().optional(),

@@ -6,6 +6,7 @@ import signal
 import time
 
 import torch
+import uneven_collectives
 from batch_faults import BATCH_FAULTS, keep_async_scheduling
 from each_weight import spoil_next_weight
 from inside_faults import INSIDE_FAULTS
@@ -27,6 +28,7 @@ def register():
         def load_and_plant(self, vllm_config, *args, **kwargs):
             return plant(load(self, vllm_config, *args, **kwargs), vllm_config.model_config.enforce_eager)
 
+        uneven_collectives.supply()
         if os.environ.get("KEEP_ASYNC_SCHEDULING"):
             keep_async_scheduling()
         load_and_plant.planted = True
@@ -35,12 +37,15 @@ def register():
 
 def plant(model, eager=True):
     layers = next(module for name, module in model.named_modules() if name.endswith((".layers", ".h")))
-    if eager:
+    is_drafter = isinstance(layers, torch.nn.ModuleDict)
+    if eager and not is_drafter:
         model.register_forward_pre_hook(note_positions, with_kwargs=True)
     for fault in json.loads(os.environ.get("PLANT", "[]")):
-        if fault.get("compiledOnly") and eager:
+        if (fault.get("compiledOnly") and eager) or is_drafter != (fault.get("layer") == "mtp"):
             continue
-        if fault["kind"] == "cuda-conventions":
+        if is_drafter:
+            plant_in_layers([layer.mtp_block for layer in layers.values()], fault | {"layer": 0})
+        elif fault["kind"] == "cuda-conventions":
             from conventions import adopt
 
             adopt(layers, fault["rows"])
