@@ -10,6 +10,7 @@ import { isRemote } from "../goldens/stores/location.ts";
 import { checkPushable, pushRun } from "../goldens/stores/push.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import type { Config } from "../harness/config/schema.ts";
+import { GoldensError } from "../harness/errors.ts";
 import { withTimeLimit } from "../harness/time-limit.ts";
 import { outdateCandidates } from "./outdate.ts";
 import { defaultLocation, existingLocation } from "./runs.ts";
@@ -45,6 +46,8 @@ function record(out: string, options: CaptureOptions, config: Config): Promise<C
     const golden = options.replay === true ? existingLocation(config, "golden") : options.replay;
     const replay = golden && (await fetchRun(golden, { signal, onProgress, onNotice }));
     const request = { ...options, signal, config, out, replay };
+    if (server !== undefined && (options.reference || options.window))
+      throw new GoldensError("a server gives only tokens, so --reference and --window do not apply");
     return server === undefined ? captureRun(request) : captureServer(server, request);
   });
 }

@@ -8,7 +8,7 @@ import { outdateCandidates } from "./outdate.ts";
 
 export interface CheckOptions
   extends Omit<CompareOptions, "candidate">,
-    Omit<CaptureOptions, "replay" | "suite" | "steps" | keyof CompareOptions> {}
+    Omit<CaptureOptions, "replay" | "suite" | "steps" | "reference" | keyof CompareOptions> {}
 
 /** Replays the golden and judges that very replay, so that a gate cannot pass an older one. */
 export async function check(options: CheckOptions = {}): Promise<Comparison> {
@@ -22,5 +22,5 @@ export async function check(options: CheckOptions = {}): Promise<Comparison> {
     throw error;
   }
   const { path } = await capture({ ...replay, replay: golden ?? true, deep: deep === false ? false : undefined });
-  return compare({ ...options, candidate: path });
+  return compare({ ...options, blocksOnly: options.blocksOnly || Boolean(options.window), candidate: path });
 }

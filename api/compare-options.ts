@@ -16,6 +16,7 @@ export async function checkOptions(options: CompareOptions): Promise<Tolerances 
   if (options.cases?.length === 0) throw new GoldensError("`cases` names at least one case");
   if (topK != null && !(Number.isInteger(topK) && topK >= 0)) throw new GoldensError("`topK` is a whole number");
   if (layers && tokensOnly) throw new GoldensError("--layer judges only blocks and --tokens-only none. Choose one.");
+  if (options.blocksOnly && tokensOnly) throw new GoldensError("choose one of --blocks-only and --tokens-only");
   if (layers != null && !(Array.isArray(layers) && layers.length > 0 && layers.every(Number.isInteger)))
     throw new GoldensError("`layers` is a list of at least one layer number, such as [12]");
   if (

@@ -30,7 +30,7 @@ export interface CompareOptions extends Scope, ConfigOption, JobOptions {
 
 /** Judges a candidate against its golden. A fault is a verdict; it throws only where the runs cannot be compared. */
 export async function compare(options: CompareOptions = {}): Promise<Comparison> {
-  const { layers, cases, tokensOnly, topK, production, exact, signal, onProgress } = options;
+  const { layers, cases, tokensOnly, blocksOnly, topK, production, exact, signal, onProgress } = options;
   const given = await checkOptions(options);
   const config = await loadConfig(options);
   const locations = {
@@ -57,7 +57,7 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
   const comparison = await compareRuns({
     golden,
     candidate: { ...candidate, flaws: [...outdated, ...(candidate.flaws ?? [])] },
-    ...{ controls, layers, cases, tokensOnly, topK, production, exact },
+    ...{ controls, layers, cases, tokensOnly, blocksOnly, topK, production, exact },
     deep: options.deep ?? config.deep !== false,
     tolerances: {
       error: given?.error ?? config.tolerances?.error,

@@ -24,6 +24,7 @@ import type { Captured, CaptureRunOptions } from "./request.ts";
 import { engineStarts, productionParts } from "./starts.ts";
 import { defaultSteps } from "./suites/cases.ts";
 import { resolveSuite } from "./suites/resolve.ts";
+import { sweepWindows } from "./sweep.ts";
 
 /** Records a golden, or a replay of one. `out` changes only once the run is whole. */
 export async function captureRun(options: CaptureRunOptions): Promise<Captured> {
@@ -100,6 +101,8 @@ async function captureReplay(
   options: CaptureRunOptions,
   probe: ProbeOptions,
 ): Promise<Manifest> {
+  if (options.window)
+    return sweepWindows(recording.writer.folder, { golden, target: recording.target, options, probe });
   const plan = await prepareReplay(options, golden);
   for (const { target, exchanges } of engineStarts(recording, plan, productionParts(recording, plan, options)))
     await performAll(target, probe, exchanges);

@@ -8,12 +8,14 @@ import { defaultChunk, numberSetting } from "./engine/settings.ts";
 import { copiesPass, planCopies } from "./passes/copies.ts";
 import { pinnedPass, sendBanks } from "./passes/pinned.ts";
 import { recordPass } from "./passes/record.ts";
+import { pinnedPassWithStream } from "./passes/stream.ts";
 import type { Forced } from "./passes/tokens.ts";
 import { planBudget } from "./plan/budget.ts";
 import { checkDeep, type Deep, deepLayers, widthsOf } from "./plan/deep.ts";
 import { planGoldenPins } from "./plan/golden-pins.ts";
 import type { Recording } from "./recording.ts";
-import { inGroups, type PlannedCase, type Prompt, tokenizeCases } from "./suites/cases.ts";
+import { goldenGroups } from "./reference.ts";
+import { type PlannedCase, type Prompt, tokenizeCases } from "./suites/cases.ts";
 import type { Suite } from "./suites/resolve.ts";
 
 interface GoldenOptions extends ProbeOptions {
@@ -47,9 +49,12 @@ export function recordGolden(recording: Recording, options: GoldenOptions): Prom
     const layers = deepLayers(shape, [...recording.blocks.values()], deep);
     const pins = planGoldenPins(shape, cases, banks, { widths, deep, layers });
     for await (const exchange of sendBanks(pins)) await perform(exchange);
-    for (const group of inGroups(cases)) {
-      for (const shaken of pins.length > 0 ? [{}, { jitter, into: new BlockRows(options.shaken) }] : [])
-        await perform(pinnedPass(recording, { group, forced, pins, wanted: pins, ...shaken }));
+    for (const [at, group] of goldenGroups(recording.target, cases).entries()) {
+      const pass = { group, forced, pins, wanted: pins };
+      if (pins.length > 0) {
+        await perform((at === 0 ? pinnedPassWithStream : pinnedPass)(recording, pass));
+        await perform(pinnedPass(recording, { ...pass, jitter, into: new BlockRows(options.shaken) }));
+      }
       for (const planned of group) recording.finished.add(planned);
     }
     if (pins.length > 0) {

@@ -4,13 +4,14 @@ import { resolveTarget } from "../harness/config/resolve-target.ts";
 import { GoldensError } from "../harness/errors.ts";
 import type { Taps } from "./engine/load.ts";
 import { type EngineTarget, inheritFrom } from "./engine/settings.ts";
+import { referenceTarget } from "./reference.ts";
 import { planReplay, type ReplayPlan } from "./replay.ts";
 import type { Configured } from "./request.ts";
 
 export function engineTarget(options: Configured, golden: Run | undefined): EngineTarget {
   const { model, ...target } = inheritFrom(golden?.manifest, resolveTarget(options.config, options));
   if (model === undefined) throw new GoldensError("no model is named. Pass --model, or set `model` in goldens.yaml.");
-  return { ...target, model };
+  return options.reference ? referenceTarget({ ...target, model }) : { ...target, model };
 }
 
 export function tapsOf({ config, tokensOnly }: Configured): Taps {
@@ -21,7 +22,11 @@ export function scopeOf({ layers, cases }: Pick<Configured, "layers" | "cases">)
   return layers || cases ? { layers, cases } : undefined;
 }
 
-export function prepareReplay(options: Configured, golden: Run): Promise<ReplayPlan> {
+export function prepareReplay(
+  options: Configured,
+  golden: Run,
+  part: Pick<ReplayPlan, "window" | "head"> = {},
+): Promise<ReplayPlan> {
   const { config, layers, cases, deep = config.deep } = options;
-  return planReplay({ golden, layers, cases, deep, taps: tapsOf(options) });
+  return planReplay({ golden, layers, cases, deep, taps: tapsOf(options), ...part });
 }

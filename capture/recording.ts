@@ -12,6 +12,7 @@ import { loadModel, type Taps } from "./engine/load.ts";
 import { precisionOf } from "./engine/precision.ts";
 import { defaultChunk, type EngineTarget, engineArguments, numberSetting, settingsNotes } from "./engine/settings.ts";
 import { unseenParts } from "./engine/unseen.ts";
+import { type Window, whyMore } from "./plan/window.ts";
 import { BatchLog } from "./suites/batches.ts";
 import { inGroups, longestCase, type PlannedCase } from "./suites/cases.ts";
 import { DataRanks } from "./suites/data-ranks.ts";
@@ -97,14 +98,19 @@ export class Recording {
     return engineArguments(this.target, { longest, chunk: this.chunk ?? defaultChunk(longest) }, mode);
   }
 
-  load(taps: Taps): Exchange {
+  load(taps: Taps, window?: Window): Exchange {
     this.ranks.deal(inGroups(this.cases));
-    return mapResult(loadModel(this.target, this.engineArguments("eager"), taps), ({ blocks, provenance }) => {
-      Object.assign(this.#provenance, provenance);
-      this.precision = precisionOf(this.#provenance);
-      for (const block of blocks) this.blocks.set(blockName(block), block);
-      if (taps) this.#noteGaps(blocks);
-    });
+    return mapResult(
+      loadModel(this.target, this.engineArguments("eager"), taps, { window }),
+      ({ blocks, provenance }) => {
+        Object.assign(this.#provenance, provenance);
+        this.precision = precisionOf(this.#provenance);
+        for (const block of blocks) this.blocks.set(blockName(block), block);
+        if (taps) this.#noteGaps(blocks);
+        const more = window && whyMore(window, blocks);
+        if (more) this.#onNotice?.(more);
+      },
+    );
   }
 
   finish(rest: Pick<RunDescription, "kind" | "rounding" | "scope" | "partial">): Promise<Manifest> {
@@ -135,7 +141,7 @@ export class Recording {
       this.note(
         `attention in layers ${ranges(suspects.map(({ layer }) => layer))} is suspect: ${suspects[0].suspect}. Choose a VLLM_PP_LAYER_PARTITION whose stages start on layers with an indexer.`,
       );
-    const layers = Array.from({ length: blocks.at(-1)!.layer + 1 }, (_, layer) => layer);
+    const layers = [...new Set(blocks.map(({ layer }) => layer))];
     const lacking = layers.filter((layer) => blocks.filter((block) => block.layer === layer).length < 2);
     if (lacking.length > 0)
       this.note(

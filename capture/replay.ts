@@ -1,5 +1,5 @@
 import { requireCases } from "../goldens/run/require-cases.ts";
-import type { Block, Run } from "../goldens/run/run.ts";
+import type { Block, BlockId, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import type { Copies } from "../goldens/stored/manifest.ts";
 import { GoldensError } from "../harness/errors.ts";
@@ -7,11 +7,13 @@ import { type Exchange, mapResult } from "./engine/exchange.ts";
 import type { Taps } from "./engine/load.ts";
 import { chunkOf } from "./engine/settings.ts";
 import { copiesPass } from "./passes/copies.ts";
-import { pinnedPass, sendBanks } from "./passes/pinned.ts";
+import { sendBanks } from "./passes/pinned.ts";
 import { type Forced, groupName, tokenPass } from "./passes/tokens.ts";
+import { pinnedPassInWindow } from "./passes/window.ts";
 import type { Deep } from "./plan/deep.ts";
 import type { BlockPins } from "./plan/pins.ts";
 import { replayPins } from "./plan/replay-pins.ts";
+import { planWindow, type Window } from "./plan/window.ts";
 import type { Recording } from "./recording.ts";
 import { inGroups, type PlannedCase } from "./suites/cases.ts";
 
@@ -23,6 +25,10 @@ interface ReplayOptions {
   /** Only `false` counts: it leaves out the inside of the golden's deep layers. */
   deep?: Deep;
   taps: Taps;
+  /** With `layers`: what the engine loads, if not the least that they need. */
+  window?: Window;
+  /** With `layers` that reach the last: the head is recorded too. */
+  head?: boolean;
 }
 
 export interface ReplayPlan extends ReplayOptions {
@@ -40,14 +46,16 @@ export interface ReplayPlan extends ReplayOptions {
 export async function planReplay(options: ReplayOptions): Promise<ReplayPlan> {
   const { golden, layers, taps } = options;
   const { planned, forced } = replayCases(golden, options.cases);
-  const selected = selectLayers(golden, layers);
-  const needed = golden.blocks.filter(({ layer }) => taps && layer <= (selected.at(-1)?.layer ?? -1));
+  const last = selectLayers(golden, layers).at(-1)?.layer ?? -1;
+  const isHead = ({ site }: BlockId) => options.head && site === "head";
+  const needed = golden.blocks.filter((id) => taps && (id.layer <= last || isHead(id)));
   const blocks = await Promise.all(needed.map((id) => golden.readBlock(id)));
   const pins = blocks.flatMap((block) => replayPins(golden, block, options.deep !== false) ?? []);
-  const wanted = pins.filter(({ layer }) => !layers || layers.includes(layer));
+  const wanted = pins.filter((id) => !layers || layers.includes(id.layer) || isHead(id));
+  const window = options.window ?? (layers && planWindow(golden, layers, true));
   const copies = wanted.some(({ banks }) => banks) ? golden.manifest?.copies : undefined;
   const chunk = chunkOf(golden.manifest ?? { cases: replayCases(golden, undefined).planned });
-  return { ...options, planned, forced, chunk, copies, pins, wanted, dumped: golden.manifest ? [] : blocks };
+  return { ...options, planned, forced, chunk, copies, pins, wanted, window, dumped: golden.manifest ? [] : blocks };
 }
 
 /** The golden's generations of these cases, or of all. */
@@ -79,7 +87,7 @@ function replayCases(golden: Run, names: string[] | undefined): Pick<ReplayPlan,
 
 /** All that a replay asks of the probe. No request depends on a reply. */
 export async function* replayExchanges(recording: Recording, plan: ReplayPlan): AsyncGenerator<Exchange<unknown>> {
-  const { golden, forced, pins, wanted, layers } = plan;
+  const { golden, forced, pins, wanted, layers, window } = plan;
   recording.cases = plan.planned;
   recording.copies = plan.copies;
   recording.chunk ??= plan.chunk;
@@ -95,8 +103,8 @@ export async function* replayExchanges(recording: Recording, plan: ReplayPlan): 
     if (beyond !== undefined)
       throw new GoldensError(`layer ${beyond} is not in this model (it has 0 to ${config.layers - 1})`);
   });
-  yield recording.load(pins.length > 0 && plan.taps);
-  yield* sendBanks(pins);
+  yield recording.load(pins.length > 0 && plan.taps, window);
+  yield* sendBanks(pins, window);
   for (const group of inGroups(plan.planned)) {
     if (!layers)
       yield tokenPass(recording, "decode", {
@@ -105,7 +113,7 @@ export async function* replayExchanges(recording: Recording, plan: ReplayPlan): 
         cases: group,
         forced,
       });
-    if (pins.length > 0) yield pinnedPass(recording, { group, forced, pins, wanted });
+    if (pins.length > 0) yield pinnedPassInWindow(recording, { group, forced, pins, wanted }, window);
     for (const planned of group) recording.finished.add(planned);
   }
   if (plan.copies) yield copiesPass(recording, plan.copies, pins, wanted);

@@ -12,6 +12,10 @@ export interface CaptureSettings extends TargetOptions, JobOptions {
   controls?: number;
   /** With `replay`: runs only the pinned pass, for these layers. */
   layers?: number[];
+  /** With `replay`: runs only the pinned pass, in engines that hold this many layers each; `true` for as many as fit. */
+  window?: number | true;
+  /** Computes the golden in float32 from the checkpoint, with one of transformers' layers in memory at a time. */
+  reference?: boolean;
   /** With `replay`: runs only these cases. */
   cases?: string[];
   /** Layers whose attention is kept at every row, inside and out; `false` for none. A replay follows its golden. */

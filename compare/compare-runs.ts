@@ -49,12 +49,13 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
   const compiled = await compareCompiled({ ...options, noise });
   const blocks = withCompiled(eager, compiled);
   const loose = layers || tokensOnly ? undefined : await compareTensors(golden, candidate, options);
-  const unwaived = layers
-    ? {}
-    : compareTokenPasses(
-        { ...options, candidate: declaring(candidate, blocks.undeclared && [blocks.undeclared.part]) },
-        noise.flatMap(({ tokens }) => tokens ?? []),
-      );
+  const unwaived =
+    layers || options.blocksOnly
+      ? {}
+      : compareTokenPasses(
+          { ...options, candidate: declaring(candidate, blocks.undeclared && [blocks.undeclared.part]) },
+          noise.flatMap(({ tokens }) => tokens ?? []),
+        );
   const { passes, claims } = waiveTokens(unwaived, waivers);
   if (blocks.digests.length === 0 && !loose && !passes.tokens && !candidate.manifest?.partial)
     throw new GoldensError(

@@ -14,6 +14,14 @@ export function toProvenance(facts: object): Provenance {
   return Object.fromEntries(flatten(hideWithin(facts), ""));
 }
 
+/** Lists all values of a key that differs among the parts of one run. */
+export function mergeProvenances(parts: Provenance[]): Provenance {
+  const values = new Map<string, Set<string>>();
+  for (const [key, value] of parts.flatMap((part) => Object.entries(part)))
+    values.set(key, (values.get(key) ?? new Set()).add(value));
+  return Object.fromEntries([...values].map(([key, all]) => [key, [...all].join(", ")]));
+}
+
 export function provenanceChanges(before: Provenance, after: Provenance): ProvenanceChange[] {
   return [...new Set([...Object.keys(before), ...Object.keys(after)])]
     .filter((key) => before[key] !== after[key])

@@ -2,8 +2,9 @@ import * as z from "zod";
 import { type BlockFacts, blockFactsSchema } from "../../goldens/stored/manifest.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
-import { type Provenance, toProvenance } from "../../harness/provenance.ts";
+import { mergeProvenances, type Provenance, toProvenance } from "../../harness/provenance.ts";
 import { hidden, hideCredentials, hideWithin, type Leaf, withheld } from "../../harness/secrets.ts";
+import type { Window } from "../plan/window.ts";
 import { type Exchange, parseReply } from "./exchange.ts";
 import type { EngineTarget } from "./settings.ts";
 
@@ -28,17 +29,17 @@ interface LoadedModel {
 
 /**
  * Starts the engine. Without `taps` only the token pass can run. `early` has settings for the probe's modules that must
- * run in each worker before it builds the model.
+ * run in each worker before it builds the model. With `window` only those layers are loaded.
  */
 export function loadModel(
   { model, reveal }: EngineTarget,
   engine: object,
   taps: Taps,
-  early?: Record<string, object>,
+  { early, window }: { early?: Record<string, object>; window?: Window } = {},
 ): Exchange<LoadedModel> {
   return {
     status: `loading ${hideCredentials(model)}`,
-    request: { op: "load", model, arguments: engine, names: taps || {}, taps: Boolean(taps), early },
+    request: { op: "load", model, arguments: engine, names: taps || {}, taps: Boolean(taps), early, window },
     onResult: (result) => {
       const workers = parseReply(workersSchema, result);
       const [blocks, provenance] = [gatherBlocks(workers), mergeProvenance(workers, withheld({ engine }, reveal))];
@@ -60,7 +61,9 @@ export function gatherBlocks(workers: Worker[]): BlockFacts[] {
   return stages.flatMap(({ stage, blocks, handsOnSelection }) =>
     blocks.map(({ indexer, ...block }): BlockFacts => {
       if (indexer) source = { layer: block.layer, stage };
-      if (indexer === undefined || !source) return block;
+      if (indexer === undefined) return block;
+      if (!source)
+        throw new GoldensError(`layer ${block.layer} uses an earlier layer's indexer. Add that layer to --layer.`);
       const stale = source.stage !== stage && !handsOnSelection;
       const suspect =
         "its pipeline stage starts on a layer with no indexer, and this vLLM does not hand the selection on";
@@ -73,11 +76,7 @@ export function gatherBlocks(workers: Worker[]): BlockFacts[] {
 function mergeProvenance(workers: Worker[], secrets: Leaf[]): Provenance {
   // The engine reports a nested argument, such as `hf_overrides`, as one text.
   const shown = (text: string) => (/[{(]/.test(text) ? hideQuoted(text, secrets) : text);
-  const values = new Map<string, Set<string>>();
-  for (const worker of workers)
-    for (const [key, value] of Object.entries(toProvenance(hideWithin(worker.provenance, shown))))
-      values.set(key, (values.get(key) ?? new Set()).add(value));
-  return Object.fromEntries([...values].map(([key, all]) => [key, [...all].join(", ")]));
+  return mergeProvenances(workers.map((worker) => toProvenance(hideWithin(worker.provenance, shown))));
 }
 
 /** Between quotes, a value is found however short it is. */

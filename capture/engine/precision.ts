@@ -27,10 +27,12 @@ export function precisionOf(provenance: Provenance): NonNullable<Manifest["preci
   const cache = provenance["chosen.kvCache"] ?? "";
   // Each rank that rounds weights as it loads them has scales of its own.
   const atLoad = `${method} at load, on ${provenance["engine.tensor_parallel_size"] ?? 1} ranks`;
+  // A reference has the checkpoint's weights, and rounds no activations.
+  const computed = provenance["engine.reference"] ? stored?.replace("activations=int ", "") : stored;
   return {
     activations,
     weights: method ? quantized(`${method} ${stored} ${provenance["chosen.moe"]}`) : activations,
-    weightScheme: method && (stored ?? atLoad),
+    weightScheme: method && (computed ?? atLoad),
     kvCache: /fp[48]|int[48]/.test(cache) ? quantized(cache) : cache === "bfloat16" ? cache : activations,
   };
 }

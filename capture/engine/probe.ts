@@ -9,6 +9,7 @@ import { bootArguments, bootLine } from "./bootstrap.ts";
 import { type Exchange, readReplies } from "./exchange.ts";
 import { decodeFrames, encodeFrame } from "./frames.ts";
 import { LogWatcher } from "./log.ts";
+import type { EngineTarget } from "./settings.ts";
 
 export type Perform = <Result>(exchange: Exchange<Result>) => Promise<Result>;
 
@@ -45,7 +46,7 @@ const late = "the time limit passed";
 
 /** Runs `use` beside a probe on the target. However that ends, no process is left. */
 export async function withProbe<Result>(
-  target: ResolvedTarget,
+  target: ResolvedTarget & Pick<EngineTarget, "reference">,
   { log, signal, onProgress }: ProbeOptions,
   use: (perform: Perform) => Promise<Result>,
 ): Promise<Result> {
@@ -93,7 +94,7 @@ export async function withProbe<Result>(
     if ((await next()) === undefined) await fail("starting the probe");
     return await use(async (exchange) => {
       onProgress?.(exchange.status);
-      stdin.write(encodeFrame({ backend: target.backend, ...exchange.request }));
+      stdin.write(encodeFrame({ backend: target.reference ? "reference" : target.backend, ...exchange.request }));
       const result = await readReplies(exchange, next, (reported) => fail(exchange.status, reported));
       watcher.reset();
       return result;

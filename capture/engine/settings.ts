@@ -6,7 +6,11 @@ import { longestCase } from "../suites/cases.ts";
 
 type Engine = Record<string, unknown>;
 
-export type EngineTarget = ResolvedTarget & { model: string };
+export type EngineTarget = ResolvedTarget & {
+  model: string;
+  /** Set where transformers computes a golden in float32, one layer at a time. */
+  reference?: true;
+};
 
 /** Never `trust_remote_code`: a run from elsewhere must not be able to make a replay run code. */
 const numerics = ["quantization", "kv_cache_dtype", "hf_overrides", "seed", "skip_tokenizer_init"];
@@ -18,7 +22,7 @@ export function inheritFrom(golden: Manifest | undefined, target: ResolvedTarget
   const names = [
     ...numerics,
     // A float32 reference is there to judge the engine's own dtype.
-    ...(golden.provenance.backend === target.backend ? ["dtype"] : []),
+    ...(golden.provenance.backend === target.backend && !golden.provenance["engine.reference"] ? ["dtype"] : []),
     ...(model === golden.model ? ["revision", "tokenizer", "tokenizer_revision"] : []),
   ];
   const inherited = Object.fromEntries(Object.entries(golden.engine).filter(([name]) => names.includes(name)));

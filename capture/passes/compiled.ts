@@ -40,7 +40,7 @@ export async function* compiledPass(recording: Recording, plan: ReplayPlan): Asy
   recording.running = cases;
   yield describeModel(target.model, engine);
   yield mapResult(
-    { ...loadModel(target, engine, taps, early), status: `loading ${target.model} and compiling it with taps` },
+    { ...loadModel(target, engine, taps, { early }), status: `loading ${target.model} and compiling it with taps` },
     ({ blocks }) => {
       for (const block of blocks) into.blocks.set(blockName(block), block);
     },

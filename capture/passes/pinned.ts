@@ -4,22 +4,26 @@ import type { BlockRows } from "../block-rows.ts";
 import { type Exchange, mapResult, packTensor } from "../engine/exchange.ts";
 import { steadyAddends } from "../plan/addends.ts";
 import type { BlockPins } from "../plan/pins.ts";
+import { absentStream, type Window } from "../plan/window.ts";
 import type { Recording } from "../recording.ts";
 import { type PlannedCase, rowCount } from "../suites/cases.ts";
 import { runPass } from "./run-pass.ts";
 import { type Forced, groupName } from "./tokens.ts";
 
-export async function* sendBanks(pins: BlockPins[]): AsyncGenerator<Exchange> {
-  const addendsOf = steadyAddends();
+export async function* sendBanks(pins: BlockPins[], window?: Window): AsyncGenerator<Exchange> {
+  const [addendsOf, streamAt] = [steadyAddends(), absentStream(window)];
   for (const { banks, ...id } of pins.toSorted(byDepth)) {
     if (!banks) continue;
-    const addends = banks.steady && { addends: await packTensor(await addendsOf(banks.output)) };
-    const packed = { input: await packTensor(banks.input), output: await packTensor(banks.output), ...addends };
+    const addends = banks.steady ? await addendsOf(banks.output) : undefined;
+    const stream = addends && (await streamAt(id.layer, addends));
+    const packed: Record<string, object> = {};
+    for (const [name, tensor] of Object.entries({ input: banks.input, output: banks.output, addends, stream }))
+      if (tensor) packed[name] = await packTensor(tensor);
     yield { status: "sending the banks", request: { op: "bank", block: blockName(id), banks: packed }, onResult() {} };
   }
 }
 
-interface PinnedPass {
+export interface PinnedPass {
   group: PlannedCase[];
   forced: Forced;
   pins: BlockPins[];

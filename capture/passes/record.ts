@@ -13,7 +13,8 @@ import { coverExperts, type Offer } from "../plan/cover.ts";
 import type { Banks } from "../plan/pins.ts";
 import { samplePlaces } from "../plan/positions.ts";
 import type { Recording } from "../recording.ts";
-import { inGroups, type PlannedCase, rowCount } from "../suites/cases.ts";
+import { givenTokens, goldenGroups } from "../reference.ts";
+import { type PlannedCase, rowCount } from "../suites/cases.ts";
 import { checkRows } from "./pinned.ts";
 import { type Forced, groupName, tokenPass } from "./tokens.ts";
 
@@ -32,12 +33,13 @@ export async function recordPass(
   const places = samplePlaces(recording.cases, sampleRows);
   const offers = new Map([...recording.blocks.keys()].map((name): [string, RealRow[]] => [name, []]));
   const forced: Forced = new Map();
-  for (const group of inGroups(recording.cases)) {
+  for (const group of goldenGroups(recording.target, recording.cases)) {
     const { generations } = await perform(
       tokenPass(recording, "decode", {
         kind: offers.size > 0 ? "record" : "tokens",
         status: `generating ${groupName(group)}`,
         cases: group,
+        forced: givenTokens(recording.target, group),
         plans: (planned) => {
           const keep = new Int32Array(rowCount(planned));
           for (const [owner, position] of places) if (owner === planned) keep[position] = 1;

@@ -14,6 +14,8 @@ export interface CasePins {
   keep: Int32Array;
   /** 1 where the inside of an attention block is kept. */
   inside?: Int32Array;
+  /** Where present, the pass's first row of the residual stream is kept as it enters the block's layer. */
+  stream?: Int32Array;
 }
 
 export interface Banks {

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from .machine import describe_machine
+from .port_state import port_state
 from .serve import Send
 from .wire import Packed, ProbeError
 
@@ -59,11 +60,21 @@ class BaseEngine:
         ]
 
     def load(
-        self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool, early: Any = None
+        self,
+        model: str,
+        arguments: dict[str, Any],
+        names: dict[str, str],
+        taps: bool,
+        early: Any = None,
+        window: Any = None,
     ) -> list[Any]:
         self.early = early or {}
+        self.window = window and {name: window[name] for name in ("layers", "earlier")}
         self.start(model, arguments, names, taps)
         return self.call("describe")
+
+    def port_state(self, model: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        return port_state(model, arguments)
 
     def bank(self, block: str, banks: dict[str, Packed]) -> None:
         self.call("set_bank", block=block, banks=banks)

@@ -20,6 +20,7 @@ from .pinning import Pinning
 from .ranks import Ranks
 from .sketch import COPY_WIDTH, OUTPUT_WIDTH
 from .step import WARMING, Job, Step
+from .stream import stream_taps
 from .tap import Context, Tap
 from .trail import Trail
 from .wire import Ints, Packed, dtype_named, unpack
@@ -31,6 +32,7 @@ class Recorder:
         self.device = device or next(weights, torch.empty(0)).device
         self.blocks, self.context = blocks, Context(ranks, Trail(stage), Outbox(self.device))
         self.banks: dict[str, dict[str, Bank]] = {}
+        self.supplies: dict[str, torch.Tensor] = {}
         self.reached: dict[str, Ints] = {}
         self.jobs: dict[str, Job] = {}
         self.stack = ExitStack()
@@ -61,6 +63,9 @@ class Recorder:
         if all(own.name != block for own in self.blocks):
             return
         given = {name: unpack(packed) for name, packed in banks.items()}
+        # A later pipeline stage is handed the whole stream.
+        if "stream" in given and self.context.trail.stage == 0:
+            self.supplies[block] = given["stream"]
         drawn = {"input": given["input"], "output": given.get("addends", given["output"])}
         if not self.context.graph_rows:
             self.banks[block] = {edge: Bank.blank(rows.shape, rows.dtype, self.device) for edge, rows in drawn.items()}
@@ -88,6 +93,8 @@ class Recorder:
         self.taps += [
             Harvest(own, self.context, self.reached) if kind == "record" else Tap(own, self.context) for own in others
         ]
+        sampled = {block for job in self.jobs.values() for block, plan in job.plans.items() if "stream" in plan}
+        self.taps += stream_taps(self.blocks, self.context, sampled, self.supplies if pins else {})
         deep = {block for job in self.jobs.values() for block, plan in job.plans.items() if "inside" in plan}
         # The pass with shaken inputs measures the blocks' edges only.
         if not jitter:

@@ -18,6 +18,8 @@ from .ranks import Ranks
 from .recorder import Recorder
 from .structure import find_parts, parameters_of
 from .transformers_blocks import find_blocks
+from .transformers_window import load_window
+from .window import open_window
 
 LOADER_ARGUMENTS = (
     "dtype",
@@ -58,7 +60,21 @@ class Engine(BaseEngine):
 
     def load_weights(self, model: str, arguments: dict[str, Any]) -> Any:
         given = {name: arguments[name] for name in LOADER_ARGUMENTS if name in arguments}
-        loaded = auto_class(self.config).from_pretrained(model, config=self.config, **given).eval()
+        window = self.window and open_window(model, arguments, **self.window)
+
+        def load() -> Any:
+            return (
+                auto_class(self.config)
+                .from_pretrained(window.folder if window else model, config=self.config, **given)
+                .eval()
+            )
+
+        count = self.config.get_text_config().num_hidden_layers
+        loaded = (
+            load_window(load, count, window.layers, lambda own, cache: last_logits(own, [0], cache))
+            if window
+            else load()
+        )
         return loaded.float() if "dtype" not in given and needs_float32(loaded) else loaded
 
     def call(self, method: str, **arguments: Any) -> list[Any]:
@@ -96,7 +112,7 @@ class Engine(BaseEngine):
         while len(ids) < len(job["prompt"]) + job["steps"]:
             chunk = ids[seen : seen + self.chunk]
             self.recorder.enter_step([job["id"]], [0, len(chunk)], torch.arange(seen, seen + len(chunk)), len(chunk))
-            logits = next_logits(self.model, chunk, cache)
+            logits = last_logits(self.model, chunk, cache)
             self.recorder.read_logits(logits)
             seen += len(chunk)
             if seen == len(ids):
@@ -111,11 +127,11 @@ def auto_class(config: Any) -> Any:
     return AutoModelForImageTextToText if takes_images else AutoModelForCausalLM
 
 
-def next_logits(model: Any, tokens: list[int], cache: Any) -> Any:
+def last_logits(model: Any, tokens: list[int], cache: Any, count: int = 1) -> Any:
     # Models swallow a cache under the wrong name, and then forget each step.
     name = "cache_params" if "cache_params" in parameters_of(model) else "past_key_values"
     inputs = torch.tensor([tokens], device=model.device)
-    return model(inputs, **{name: cache}, use_cache=True, logits_to_keep=1).logits[:, -1]
+    return model(inputs, **{name: cache}, use_cache=True, logits_to_keep=count).logits[0, -count:]
 
 
 def needs_float32(model: Any) -> bool:
@@ -124,7 +140,7 @@ def needs_float32(model: Any) -> bool:
         return False
     try:
         with torch.inference_mode():
-            next_logits(model, [0], DynamicCache(config=model.config))
+            last_logits(model, [0], DynamicCache(config=model.config))
     except RuntimeError as error:
         return "dtype" in str(error)
     return False

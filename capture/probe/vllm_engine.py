@@ -16,6 +16,7 @@ from .trail import own_folder
 from .vllm_early import run_early
 from .vllm_replicas import Replica, join_results, start_replicas
 from .vllm_waves import run_waves
+from .window import vllm_setup
 from .wire import Packed, ProbeError
 
 #: A socket's path holds 107 bytes, and vLLM adds a slash and a UUID.
@@ -107,7 +108,7 @@ class Engine(BaseEngine):
         on_ray = "ray" in (arguments.get("distributed_executor_backend"), arguments.get("data_parallel_backend"))
         if (sockets := own_folder()) and not on_ray and len(bytes(sockets)) <= LONGEST_SOCKET_FOLDER:
             os.environ.setdefault("VLLM_RPC_BASE_PATH", str(sockets))
-        self.llm = LLM(model=model, **run_early(arguments, self.early))
+        self.llm = LLM(model=model, **run_early(arguments, self.early | vllm_setup(model, arguments, self.window)))
         self.llm.collective_rpc(attach)
 
     def call(self, method: str, **arguments: Any) -> list[Any]:

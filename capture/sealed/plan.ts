@@ -9,6 +9,7 @@ import { fromSpans, toSpans } from "../../goldens/stored/spans.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
 import { tensorFromBytes } from "../../goldens/tensor/tensor.ts";
 import type { BlockPins } from "../plan/pins.ts";
+import { windowSchema } from "../plan/window.ts";
 import type { ReplayPlan } from "../replay.ts";
 import { sealedFiles } from "./layout.ts";
 
@@ -18,6 +19,7 @@ const blockId = blockFactsSchema.pick({ layer: true, site: true });
 export const outlineSchema = z.object({
   layers: z.array(z.int()).optional(),
   cases: z.array(z.string()).optional(),
+  window: windowSchema.optional(),
   taps: z.boolean(),
   caseNames: z.array(z.string()),
   planned: z.array(manifestSchema.shape.cases.element.extend({ promptIds: z.array(z.int()) })),
@@ -45,6 +47,7 @@ export async function outlinePlan(plan: ReplayPlan, folder: string): Promise<Out
   return {
     layers,
     cases,
+    window: plan.window,
     taps: Boolean(plan.taps),
     caseNames: plan.golden.cases.map(({ name }) => name),
     planned,

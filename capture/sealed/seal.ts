@@ -20,7 +20,7 @@ import { sealedFiles } from "./layout.ts";
 import { outlinePlan } from "./plan.ts";
 import type { SealedPlan } from "./schema.ts";
 
-export type SealSettings = Omit<CaptureSettings, "suite" | "steps" | "controls">;
+export type SealSettings = Omit<CaptureSettings, "suite" | "steps" | "controls" | "window" | "reference">;
 
 export interface Sealed {
   path: string;

@@ -4,7 +4,7 @@ import { shellLine } from "../../harness/shell.ts";
 import { amount, layerList, verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { print } from "../output.ts";
-import { withReplayOptions } from "./options.ts";
+import { windowOption, withReplayOptions } from "./options.ts";
 
 /** After `--no-deep` the earlier value is `false`. */
 const deepList = (text: string, earlier?: number[] | false) => layerList(text, earlier || []);
@@ -14,8 +14,10 @@ export function addCaptureCommands(program: Command): void {
     .command("capture")
     .description("record a golden, or replay one on a port")
     .option("--replay [golden]", "force this golden's tokens, and pin its blocks")
+    .option("--reference", "compute the golden in float32 from the checkpoint, one layer at a time")
     .option("--out <run>", "where to write (default: .goldens/golden, or .goldens/candidate)");
   withReplayOptions(command)
+    .option(...windowOption)
     .option("--suite <suite>", "smoke, default, full, a suite from goldens.yaml, or a file of prompts")
     .option("--steps <n>", "greedy steps per case (default: 32)", wholeNumber)
     .option("--controls <n>", "run this many healthy replays, and store their noise with the golden", wholeNumber)

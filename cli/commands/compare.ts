@@ -7,7 +7,7 @@ import { amount, fraction, layerList, repeated, verdictCodes, wholeNumber } from
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
 import { removeStaleReports } from "../stale-reports.ts";
-import { configOption, withTargetOptions } from "./options.ts";
+import { configOption, windowOption, withTargetOptions } from "./options.ts";
 
 const exitCodes = "exits 0 pass, 1 fail, 2 cannot compare, 3 inconclusive";
 
@@ -29,6 +29,7 @@ function addCheck(program: Command): void {
   withTargetOptions(command)
     .option("--server <url>", "replay on an OpenAI-compatible server, which gives tokens and logprobs only")
     .option("--timeout <seconds>", "give up on the replay after this long", amount)
+    .option(...windowOption)
     .option("--production", "also run the model as it is served: compiled, with graphs");
   withJudgingOptions(command).action(async (named: string | undefined, { replay, timeout, ...flags }) => {
     if (named !== undefined && typeof replay === "string") throw new GoldensError("name the golden once");
@@ -65,6 +66,7 @@ function withJudgingOptions(command: Command): Command {
     .option("--layer <layers>", "only these layers' blocks, in detail: 12, 10-14 or 3,12", layerList)
     .option("--case <name>", "only this case (repeatable)", repeated)
     .option("--tokens-only", "only tokens and logprobs, where the golden has blocks too")
+    .option("--blocks-only", "only blocks, as in a replay with --window")
     .option("--top-k <n>", "accept top-k lists of only this many entries", wholeNumber)
     .option("--no-deep", "leave out the inside of attention blocks")
     .option("--no-production", "leave out production mode: the compiled model's tokens and blocks")

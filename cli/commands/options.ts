@@ -1,8 +1,13 @@
 import { type Command, Option } from "commander";
-import { assignment, engineAssignment, layerList, repeated } from "../arguments.ts";
+import { assignment, engineAssignment, layerList, repeated, wholeNumber } from "../arguments.ts";
 
 export const configOption = ["--config <file>", "a config other than the nearest goldens.yaml"] as const;
 export const jsonOption = ["--json <file>", "write the result as JSON (- for stdout)"] as const;
+export const windowOption = [
+  "--window [n]",
+  "replay only blocks, with n layers loaded at a time (default: as many as fit)",
+  wholeNumber,
+] as const;
 
 /** The options that say where an engine runs. */
 export function withMachineOptions(command: Command): Command {

@@ -11,6 +11,8 @@ export interface Scope {
   cases?: string[];
   /** Judges tokens and logprobs alone, where the golden has blocks too. */
   tokensOnly?: boolean;
+  /** Judges all blocks, and no tokens. */
+  blocksOnly?: boolean;
   /** Accepts a candidate whose top-k lists have only so many entries. */
   topK?: number;
   /** `false` leaves out the inside of the golden's deep layers. */

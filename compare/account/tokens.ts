@@ -6,7 +6,7 @@ import { type Compared, leftOut, setAside, those, unchecked } from "./entry.ts";
 
 /** Whether each of the golden's token passes has a partner that speaks the same language. */
 export function passEntries({ golden, candidate, scope, tokens, production }: Compared): AccountEntry[] {
-  if (scope.layers) return those(golden.generations.length > 0 && leftOut("tokens and logprobs"));
+  if (scope.layers || scope.blocksOnly) return those(golden.generations.length > 0 && leftOut("tokens and logprobs"));
   const [ours, theirs] = [golden, candidate].map(({ manifest }) => manifest?.provenance["model.tokenizer"]);
   const otherTokenizer =
     tokens &&
@@ -17,7 +17,12 @@ export function passEntries({ golden, candidate, scope, tokens, production }: Co
   return those(
     golden.generations.length > 0 &&
       !tokens &&
-      unchecked("the candidate", `it lacks the tokens and logprobs${e2e(candidate)}`),
+      unchecked("the candidate", `it lacks the tokens and logprobs${e2e(candidate)}`, {
+        next:
+          candidate.manifest && !candidate.manifest.scope?.layers && candidate.blocks.length > 0
+            ? "goldens compare --blocks-only"
+            : undefined,
+      }),
     golden.generations.length === 0 &&
       golden.dumpCalls &&
       candidate.dumpCalls &&

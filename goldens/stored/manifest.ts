@@ -57,6 +57,8 @@ export const blockFactsSchema = z.object({
   bankRows: index.optional(),
   /** Set in a golden whose pinned outputs were made to add up without rounding. A replay must pin the same. */
   steadyAddends: z.boolean().optional(),
+  /** Set on a layer's first block where the residual stream that enters the layer is the embedding plus those outputs. */
+  plainStream: z.boolean().optional(),
   experts: index.optional(),
   /** A lone kernel's is `given` in the golden's numbering, or `assumed` to be the golden's experts or tokens. */
   routing: z.enum(["kernel", "recomputed", "assumed", "given"]).optional(),

@@ -1,0 +1,32 @@
+import { copyFile } from "node:fs/promises";
+import { join } from "node:path";
+import { byDepth } from "../goldens/run/block-id.ts";
+import type { Manifest } from "../goldens/stored/manifest.ts";
+import { writeManifest } from "../goldens/stored/write.ts";
+import { mergeProvenances } from "../harness/provenance.ts";
+import { precisionOf } from "./engine/precision.ts";
+
+export interface WindowRun {
+  folder: string;
+  manifest: Manifest;
+}
+
+/** Makes one replay of those of a sweep. They have the same cases, and each has its own layers' files. */
+export async function joinWindows(draft: string, runs: WindowRun[], scope: Manifest["scope"]): Promise<Manifest> {
+  for (const { folder, manifest } of runs)
+    for (const name of Object.keys(manifest.files)) await copyFile(join(folder, name), join(draft, name));
+  const manifests = runs.map(({ manifest }) => manifest);
+  const provenance = mergeProvenances(manifests.map((own) => own.provenance));
+  const unseen = [...new Set(manifests.flatMap((own) => own.unseen ?? []))];
+  return writeManifest(draft, {
+    ...manifests.at(-1)!,
+    createdAt: new Date().toISOString(),
+    provenance,
+    precision: precisionOf(provenance),
+    blocks: manifests.flatMap(({ blocks }) => blocks).sort(byDepth),
+    unseen: unseen.length > 0 ? unseen : undefined,
+    scope,
+    notes: [...new Set(manifests.flatMap(({ notes }) => notes))],
+    files: Object.assign({}, ...manifests.map(({ files }) => files)),
+  });
+}

@@ -1,0 +1,101 @@
+import * as z from "zod";
+import type { BlockId, Run } from "../../goldens/run/run.ts";
+import type { Tensor } from "../../goldens/tensor/tensor.ts";
+import { readNative, tensorFromArray } from "../../goldens/tensor/values.ts";
+import { GoldensError } from "../../harness/errors.ts";
+import { ranges } from "../../harness/format.ts";
+
+/** The part of a model that an engine loads. */
+export const windowSchema = z.object({
+  layers: z.array(z.int()),
+  /** Whether the golden's banks give the residual stream wherever layers are left out. */
+  supplied: z.boolean(),
+  /** Whether the layers before are loaded too, where the checkpoint has them, since only they give that stream. */
+  earlier: z.boolean(),
+});
+
+export type Window = z.output<typeof windowSchema>;
+
+/** These layers, and those whose indexers select their tokens. */
+function withLenders({ manifest }: Run, layers: number[]): number[] {
+  const lenders = manifest?.blocks.flatMap(({ layer, indexerLayer = layer }) =>
+    layers.includes(layer) ? indexerLayer : [],
+  );
+  return [...new Set([...layers, ...(lenders ?? [])])].sort((a, b) => a - b);
+}
+
+/** Those of the loaded layers that come behind an absent one. */
+export function behindGaps(layers: number[]): number[] {
+  return layers.filter((layer) => layer > 0 && !layers.includes(layer - 1));
+}
+
+export function planWindow(golden: Run, wanted: number[], mayGrow: boolean): Window {
+  const layers = withLenders(golden, wanted);
+  const plain = new Set(golden.manifest?.blocks.flatMap(({ layer, plainStream }) => (plainStream ? layer : [])));
+  const supplied = behindGaps(layers).every((layer) => plain.has(layer));
+  return { layers, supplied, earlier: mayGrow && !supplied };
+}
+
+/**
+ * Makes a function that takes each block's addends in turn. For the first block behind absent layers it returns what
+ * those would have added to the residual stream, row by row of the output bank.
+ */
+export function absentStream(
+  window: Window | undefined,
+): (layer: number, addends: Tensor) => Promise<Tensor | undefined> {
+  let sums: Float32Array | undefined;
+  return async (layer, addends) => {
+    if (!window?.supplied) return undefined;
+    if (window.layers.includes(layer)) {
+      const stream = sums && tensorFromArray(sums, addends.shape);
+      sums = undefined;
+      return stream;
+    }
+    const values = await readNative(addends);
+    sums ??= new Float32Array(values.length);
+    for (let at = 0; at < sums.length; at++) sums[at]! += values[at]!;
+    return undefined;
+  };
+}
+
+/** One engine's share of a sweep. */
+export interface SweepStep {
+  layers: number[];
+  window: Window;
+}
+
+/**
+ * Splits the layers among engines that hold at most `size` each. An engine also loads the layer before its first, whose
+ * hand-off nothing else would show.
+ */
+export function planSweep(golden: Run, layers: number[], size: number, done: ReadonlySet<number>): SweepStep[] {
+  const windowOf = (own: number[]) =>
+    planWindow(golden, [...layers.filter((layer) => own.includes(layer + 1)), ...own], false);
+  const steps: SweepStep[] = [];
+  for (const layer of layers.filter((own) => !done.has(own))) {
+    const grown = [...(steps.at(-1)?.layers ?? []), layer];
+    const own = steps.length > 0 && windowOf(grown).layers.length <= size ? steps.pop() && grown : [layer];
+    const window = windowOf(own!);
+    if (window.layers.length > size)
+      throw new GoldensError(
+        `layer ${layer} is replayed with layers ${ranges(window.layers)} loaded. Raise --window to ${window.layers.length}.`,
+      );
+    steps.push({ layers: own!, window });
+  }
+  return steps;
+}
+
+export const layersOf = (blocks: Iterable<BlockId>) => [...new Set(Array.from(blocks, ({ layer }) => layer))];
+
+export const unknownStream = "the golden does not show that its residual stream is a plain sum of the blocks' outputs";
+
+/** Why an engine has loaded more layers than the replay needs, if it has. */
+export function whyMore({ layers, earlier }: Window, blocks: BlockId[]): string | undefined {
+  const loaded = layersOf(blocks);
+  if (loaded.every((layer) => layers.includes(layer))) return undefined;
+  const why =
+    earlier && loaded.at(-1) === layers.at(-1)
+      ? unknownStream
+      : "this engine cannot leave any out: it has pipeline stages, runs on Ray or on several nodes, or builds its layers in a way of its own";
+  return `layers ${ranges(loaded)} were loaded, since ${why}`;
+}

@@ -1,0 +1,125 @@
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import type { Run } from "../goldens/run/run.ts";
+import { selectLayers } from "../goldens/run/select-layers.ts";
+import type { Manifest } from "../goldens/stored/manifest.ts";
+import { placeOf } from "../goldens/stored/place.ts";
+import { readManifest } from "../goldens/stored/read-manifest.ts";
+import { GoldensError } from "../harness/errors.ts";
+import { ranges } from "../harness/format.ts";
+import { version } from "../harness/package.ts";
+import { type Exchange, parseReply } from "./engine/exchange.ts";
+import { EngineFailure, type Perform, type ProbeOptions, withProbe } from "./engine/probe.ts";
+import { type EngineTarget, numberSetting } from "./engine/settings.ts";
+import { joinWindows, type WindowRun } from "./join-windows.ts";
+import { planSweep, type SweepStep } from "./plan/window.ts";
+import { prepareReplay, scopeOf } from "./prepare.ts";
+import { Recording } from "./recording.ts";
+import { replayExchanges } from "./replay.ts";
+import type { CaptureRunOptions } from "./request.ts";
+
+const portSchema = z.object({ stamp: z.string(), weightBytes: z.number(), freeBytes: z.number() });
+
+/** The rest is for the KV cache, the activations, and weights that grow as they are loaded. */
+const memoryShare = 0.5;
+
+interface Sweep {
+  golden: Run;
+  target: EngineTarget;
+  options: CaptureRunOptions;
+  probe: ProbeOptions;
+}
+
+/** Replays the blocks with one engine after another, each holding a few layers, and joins their rows in `draft`. */
+export async function sweepWindows(draft: string, sweep: Sweep): Promise<Manifest> {
+  const { golden, target, options, probe } = sweep;
+  refuseUnfit(sweep);
+  const store = `${placeOf(options.out)}.windows`;
+  const layers = [
+    ...new Set(selectLayers(golden, options.layers).flatMap((id) => (id.site === "head" ? [] : id.layer))),
+  ];
+  let begun: { key: string; steps: SweepStep[] } | undefined;
+  const runs: WindowRun[] = [];
+  const nextWindow = async (perform: Perform) => {
+    const port = await perform(askPort(target));
+    const key = keyOf(sweep, port.stamp);
+    if (!begun) {
+      runs.push(...(await finishedWindows(store, key, probe)));
+      const fitting = Math.floor((memoryShare * port.freeBytes * depthOf(golden)) / (port.weightBytes || Infinity));
+      const done = new Set(runs.flatMap(({ manifest }) => manifest.scope!.layers!));
+      begun = { key, steps: planSweep(golden, layers, options.window === true ? fitting : options.window!, done) };
+    }
+    if (key !== begun.key) throw new GoldensError("the port's code or weights changed during the sweep. Run it again.");
+    const step = begun.steps.shift();
+    if (step) runs.push(await recordWindow(join(store, `${key}-${step.layers[0]}`), step, sweep, perform));
+  };
+  try {
+    do {
+      const counted = (status: string) =>
+        probe.onProgress?.(`${doneCount(runs)} of ${layers.length} layers done: ${status}`);
+      await withProbe(target, { ...probe, onProgress: counted }, nextWindow);
+    } while (begun!.steps.length > 0);
+  } catch (error) {
+    if (error instanceof EngineFailure && runs.length > 0)
+      error.message += `\n${doneCount(runs)} of ${layers.length} layers are done. The same command goes on from there.`;
+    throw error;
+  }
+  const manifest = await joinWindows(draft, runs, scopeOf(options));
+  await rm(store, { recursive: true });
+  return manifest;
+}
+
+const doneCount = (runs: WindowRun[]) => runs.reduce((sum, { manifest }) => sum + manifest.scope!.layers!.length, 0);
+
+const depthOf = ({ blocks }: Run) => blocks.findLast(({ site }) => site !== "head")!.layer + 1;
+
+function refuseUnfit({ golden, target: { engine } }: Sweep): void {
+  if (!golden.manifest || golden.blocks.length === 0)
+    throw new GoldensError(`--window replays the blocks of a captured golden, and ${golden.location} has none`);
+  const spread = ["pipeline_parallel_size", "nnodes"].find((name) => (numberSetting(engine, name) ?? 1) > 1);
+  if (spread || engine.distributed_executor_backend === "ray")
+    throw new GoldensError(`--window runs one pipeline stage on one machine. Leave out ${spread ?? "Ray"}.`);
+}
+
+function askPort({ model, engine }: EngineTarget): Exchange<z.output<typeof portSchema>> {
+  return {
+    status: "looking at the port's files",
+    request: { op: "port_state", model, arguments: engine },
+    onResult: (result) => parseReply(portSchema, result),
+  };
+}
+
+/** Windows from before any change of the golden, the settings, the code or the weights say nothing about the port. */
+function keyOf({ golden, target, options }: Sweep, stamp: string): string {
+  const { config, layers, cases, deep = config.deep } = options;
+  const asked = [version, golden.manifest, target, layers, cases, deep, config.blocks, stamp];
+  return createHash("sha256").update(JSON.stringify(asked)).digest("hex").slice(0, 16);
+}
+
+async function finishedWindows(store: string, key: string, { onNotice }: ProbeOptions): Promise<WindowRun[]> {
+  const names = (existsSync(store) ? await readdir(store) : []).filter((name) => /^[\da-f]{16}-\d+$/.test(name));
+  const stale = names.filter((name) => !name.startsWith(key));
+  if (stale.length > 0) onNotice?.("the golden, the port or its settings have changed, so the sweep starts anew");
+  for (const name of stale) await rm(join(store, name), { recursive: true });
+  const folders = names.filter((name) => name.startsWith(key)).map((name) => join(store, name));
+  const runs = await Promise.all(folders.map(async (folder) => ({ folder, manifest: await readManifest(folder) })));
+  const layers = runs.flatMap(({ manifest }) => manifest.scope!.layers!);
+  if (layers.length > 0) onNotice?.(`layers ${ranges(layers)} are done already, so the sweep goes on behind them`);
+  return runs;
+}
+
+async function recordWindow(folder: string, step: SweepStep, sweep: Sweep, perform: Perform): Promise<WindowRun> {
+  const { golden, target, options, probe } = sweep;
+  const recording = new Recording(`${folder}.draft`, target, probe.onNotice);
+  await rm(recording.writer.folder, { recursive: true, force: true });
+  await mkdir(recording.writer.folder, { recursive: true });
+  const head = !options.layers && step.window.supplied && step.layers.at(-1) === depthOf(golden) - 1;
+  const plan = await prepareReplay({ ...options, layers: step.layers }, golden, { window: step.window, head });
+  for await (const exchange of replayExchanges(recording, plan)) await perform(exchange);
+  const manifest = await recording.finish({ kind: "replay", scope: { layers: step.layers } });
+  await rename(recording.writer.folder, folder);
+  return { folder, manifest };
+}
