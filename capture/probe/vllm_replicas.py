@@ -72,6 +72,8 @@ def start_replicas(size: int, arguments: dict[str, Any], send: Send) -> tuple[li
     if named := [name for name, here in ON_THIS_MACHINE.items() if arguments.get(name, here) != here]:
         raise ProbeError(f"data-parallel ranks are captured on one machine only. Leave out {', '.join(named)}")
     port, stores = host_stores()
+    for name, value in {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo", "VLLM_HOST_IP": LOOPBACK}.items():
+        os.environ.setdefault(name, value)
     os.environ.update(
         rank_variables(0),
         VLLM_DP_SIZE=str(size),

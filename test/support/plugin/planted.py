@@ -6,7 +6,7 @@ import signal
 import time
 
 import torch
-import uneven_collectives
+import expert_parallel
 from batch_faults import BATCH_FAULTS, keep_async_scheduling
 from each_weight import spoil_next_weight
 from inside_faults import INSIDE_FAULTS
@@ -26,9 +26,10 @@ def register():
     if not hasattr(load, "planted"):
 
         def load_and_plant(self, vllm_config, *args, **kwargs):
+            if vllm_config.parallel_config.enable_expert_parallel and vllm_config.device_config.device_type == "cpu":
+                expert_parallel.supply()
             return plant(load(self, vllm_config, *args, **kwargs), vllm_config.model_config.enforce_eager)
 
-        uneven_collectives.supply()
         if os.environ.get("KEEP_ASYNC_SCHEDULING"):
             keep_async_scheduling()
         load_and_plant.planted = True

@@ -1,4 +1,4 @@
-"""The two collectives of expert parallelism that vLLM lacks on a CPU, in plain gloo. The dispatch is vLLM's own."""
+"""What expert parallelism lacks on a CPU: two collectives, and a kernel that heeds which experts are its own."""
 
 import torch
 
@@ -19,7 +19,19 @@ def reduce_scatterv(self, input_, dim=0, sizes=None):
     return total.split(sizes)[self.rank_in_group].to(input_.dtype)
 
 
+def heeding_expert_map(apply):
+    def apply_own(self, *, topk_ids, topk_weights, expert_map, **rest):
+        if expert_map is not None:
+            own = expert_map[topk_ids.long()]
+            topk_ids, topk_weights = own.clamp(min=0).to(topk_ids.dtype), topk_weights * (own >= 0)
+        return apply(self, topk_ids=topk_ids, topk_weights=topk_weights, expert_map=None, **rest)
+
+    return apply_own
+
+
 def supply():
     from vllm.distributed.device_communicators.cpu_communicator import CpuCommunicator
+    from vllm.model_executor.layers.fused_moe.experts.cpu_moe import CPUUnquantizedExperts
 
     CpuCommunicator.all_gatherv, CpuCommunicator.reduce_scatterv = all_gatherv, reduce_scatterv
+    CPUUnquantizedExperts.apply = heeding_expert_map(CPUUnquantizedExperts.apply)
