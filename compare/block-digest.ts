@@ -1,17 +1,20 @@
-import type { SampledBlock } from "./judge/yardsticks.ts";
+import { idOf } from "../goldens/run/block-id.ts";
+import type { BlockId } from "../goldens/run/run.ts";
+import type { Noise } from "../goldens/stored/manifest.ts";
+import type { Sample } from "./judge/sample.ts";
 import { nonFiniteFlags } from "./kernel/measure-rows.ts";
 import type { BlockMeasure } from "./measure/block.ts";
 import type { RowErrors } from "./measure/row-errors.ts";
-import { countFlagged } from "./measure/statistics.ts";
+import { countFlagged, largest } from "./measure/statistics.ts";
 import { errorByExpert, type Shown, shownErrors } from "./views.ts";
 
 /** What is kept of a block once it is judged: a seventh of the memory that its rows took. */
 export interface BlockDigest
-  extends Pick<
-    BlockMeasure,
-    "layer" | "site" | "facts" | "shortages" | "state" | "unequal" | "reshaped" | "hiddenPicks"
-  > {
-  levels: SampledBlock["levels"];
+  extends BlockId,
+    Pick<BlockMeasure, "facts" | "shortages" | "state" | "unequal" | "reshaped" | "hiddenPicks" | "picksUnknown"> {
+  levels: Noise["blocks"][number];
+  /** Where it ran freely, and both runs hold its input: the largest error of that. */
+  worstInput?: number;
   /** Where tokens are selected: whether any row had more than it could pick. */
   ranked?: boolean;
   /** Whether its output is all zeros on both sides. */
@@ -27,11 +30,13 @@ export interface BlockDigest
   byExpert?: (number | null)[];
 }
 
-export function digestOf({ measure, output, levels }: SampledBlock): BlockDigest {
-  const { layer, site, facts, shortages, state, unequal, reshaped, hiddenPicks, choices, input, arrival } = measure;
+export function digestOf(measure: BlockMeasure, output: Sample, levels: BlockDigest["levels"]): BlockDigest {
+  const { facts, shortages, state, unequal, reshaped, hiddenPicks, picksUnknown, choices, input, arrival } = measure;
   const tensors = Object.entries({ output: measure.output, input: input ?? arrival, ...measure.others });
   return {
-    ...{ layer, site, facts, shortages, state, unequal, reshaped, hiddenPicks, levels },
+    ...idOf(measure),
+    ...{ facts, shortages, state, unequal, reshaped, hiddenPicks, picksUnknown, levels },
+    worstInput: input && largest(input.error),
     ranked: choices?.kind === "selection" ? !choices.share.every(Number.isNaN) : undefined,
     blank: measure.output.blank,
     notFinite: tensors.flatMap(([key, rows]) =>

@@ -1,22 +1,26 @@
 import pMap from "p-map";
-import { blockName } from "../goldens/run/block-id.ts";
-import type { BlockId } from "../goldens/run/run.ts";
+import { blockName, sameBlock } from "../goldens/run/block-id.ts";
+import type { BlockId, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import type { Noise } from "../goldens/stored/manifest.ts";
 import { type CasePair, pairCases } from "./align/cases.ts";
 import { caseLengths } from "./align/keys.ts";
 import { regroup } from "./align/regroup.ts";
-import { type BlockDigest, digestOf } from "./block-digest.ts";
-import { blockSampler } from "./block-sampler.ts";
-import { type CopyComparison, compareCopies } from "./compare-copies.ts";
+import type { BlockDigest } from "./block-digest.ts";
 import { type InsideOptions, judgeInside } from "./inside/judge-inside.ts";
-import { foldInherited } from "./judge/inherit.ts";
-import { deriveLimits, type Overrides } from "./judge/limits.ts";
+import { acrossLayers } from "./judge/across-layers.ts";
+import type { CheckedBlock } from "./judge/alarm.ts";
+import { caseOf, nearestTo } from "./judge/basis.ts";
+import { checkBlock } from "./judge/block.ts";
+import { checkCopies, type Undeclared, undeclaredNoise } from "./judge/copy-checks.ts";
+import { declaring } from "./judge/declare.ts";
+import { fixesLimits } from "./judge/limits.ts";
 import { roundingNoise } from "./judge/rounding.ts";
-import { makeCase, peersOf } from "./judge/yardsticks.ts";
+import { settleBlocks } from "./judge/settle.ts";
+import { measureBlock } from "./measure/block.ts";
 import type { BlockResult, Comparison } from "./result.ts";
 import { errorByPosition } from "./views.ts";
-import { judgeWithWaivers, type WaiverOptions } from "./waivers/blocks.ts";
+import { type WaiverOptions, waiveCopies, waiveRows } from "./waivers/blocks.ts";
 import type { Claim } from "./waivers/outcome.ts";
 
 export interface BlockOptions extends WaiverOptions, InsideOptions {
@@ -33,77 +37,73 @@ export interface BlockComparison extends Pick<Comparison, "blocks" | "findings" 
   digests: BlockDigest[];
   claims: Claim[];
   notes: string[];
-  undeclared?: CopyComparison["undeclared"];
+  undeclared?: Undeclared;
+  /** The candidate with that declared, so that a fault amid such noise is still found. */
+  assumed: Run;
 }
 
-/** Enough to keep the kernel's threads busy. Only these, and the peers just ahead of them, have their rows in memory. */
+/** Enough to keep the kernel's threads busy. Only these have their rows in memory. */
 const blocksAtOnce = 16;
 
 /** Aligns, measures and judges the golden's blocks. */
-export async function compareBlocks(given: BlockOptions): Promise<BlockComparison> {
-  const { golden, layers, noise = [] } = given;
-  const wanted = given.tokensOnly ? [] : selectLayers(golden, layers);
-  const held = new Set(given.candidate.blocks.map(blockName));
+export async function compareBlocks(options: BlockOptions): Promise<BlockComparison> {
+  const { golden, candidate, layers, noise: controls = [], exact } = options;
+  const wanted = options.tokensOnly ? [] : selectLayers(golden, layers);
+  const held = new Set(candidate.blocks.map(blockName));
   const isHeld = (id: BlockId) => held.has(blockName(id));
-  const [shared, present] = [golden.blocks.filter(isHeld), wanted.filter(isHeld)];
-  const { judged: copies, candidate, undeclared } = await compareCopies(golden, given.candidate, present);
-  const options = { ...given, candidate };
+  const present = wanted.filter(isHeld);
   const paired = await regroup(golden, candidate, present.length > 0 ? pairCases(golden, candidate) : [], present);
-  const pairs = paired.pairs.filter(({ name }) => options.cases?.includes(name) ?? true);
-  const sampler = blockSampler({ ...options, candidate: paired.candidate }, pairs, present);
-  const calibration = {
-    runs: [golden, candidate],
-    rounding: roundingNoise(golden, candidate),
-    controls: noise,
-    copies,
-  };
+  const cases = paired.pairs.filter(({ name }) => options.cases?.includes(name) ?? true);
+  const runs: [Run, Run] = [golden, candidate];
+  const setting = { runs, cases, rounding: roundingNoise(golden, candidate), controls, exact };
 
-  const judgeOne = async (id: BlockId) => {
-    // A block with copies takes no limit from its peers, which only show whether a wild row is rare.
-    const nearby = peersOf(id, copies.has(blockName(id)) ? present : shared);
-    const [block, ...asked] = await Promise.all([
-      sampler.take(id),
-      ...nearby.filter(sampler.isAsked).map(sampler.peer),
-    ]);
-    // Other layers are read only where they could change the verdict, so that one layer is judged as the whole run is.
-    const further = nearby.filter((peer) => !sampler.isAsked(peer));
-    const needed = further.length > 0 && needsPeers(makeCase(block, [], calibration), options) ? further : [];
-    const peers = [...asked, ...(await Promise.all(needed.map(sampler.peer)))].flatMap((peer) => peer ?? []);
-    return { ...(await judgeWithWaivers(makeCase(block, peers, calibration), options)), digest: digestOf(block) };
+  // Each block by itself. Its limits are final here, whatever other layers show.
+  const check = async (id: BlockId, waivers = options.waivers) => {
+    const tensors = caseOf(await measureBlock(golden, paired.candidate, id, cases), setting);
+    const block = await checkBlock(tensors, options);
+    return { block, claims: await waiveRows(block, tensors, { ...options, waivers }) };
   };
-  const judged = await pMap(present, judgeOne, { concurrency: blocksAtOnce });
-  const digests = judged.map(({ digest }) => digest);
+  const checked = await pMap(present, (id) => check(id), { concurrency: blocksAtOnce });
+  const blocks = checked.map(({ block }) => block);
 
-  const notes = [...paired.notes, ...(await judgeInside(judged, digests, pairs, options))];
+  // Then the layers together.
+  const unasked = layers ? layersToConsult(blocks, golden.blocks.filter(isHeld)) : [];
+  const consulted = await pMap(unasked, async (id) => (await check(id, [])).block, { concurrency: blocksAtOnce });
+  const measured = [...blocks, ...consulted];
+  const undeclared = undeclaredNoise(blocks, runs);
+  for (const block of blocks) block.alarms = acrossLayers(block, nearestTo(block, measured), undeclared);
+  if (!fixesLimits(options)) checkCopies(blocks);
+  const claims = checked.flatMap(({ block, claims }) => [...claims, ...waiveCopies(block, options)]);
+  const assumed = declaring(candidate, undeclared && [undeclared.part]);
+  const notes = [...paired.notes, ...(await judgeInside(blocks, cases, { ...options, candidate: assumed }))];
+
+  const settled = settleBlocks(blocks, measured, exact);
   const lengths = caseLengths(
-    digests.map(({ shown }) => shown),
-    pairs.length,
+    blocks.map(({ shown }) => shown),
+    cases.length,
   );
-  const folded = foldInherited(judged);
   const results = new Map(
-    folded.map(({ result }, at): [string, BlockResult] => {
-      const { shown, byExpert } = digests[at]!;
+    settled.map(({ result }, at): [string, BlockResult] => {
+      const { shown, byExpert } = blocks[at]!;
       return [blockName(result), { ...result, byPosition: errorByPosition(shown, lengths), byExpert }];
     }),
   );
   return {
     blocks: wanted.map((id) => results.get(blockName(id)) ?? { ...id, status: "missing", pinned: false }),
-    findings: folded.flatMap(({ findings }) => findings),
-    cases: pairs.map(({ name }, at) => ({ name, positions: lengths[at]! })),
-    pairs: pairs.filter(({ again }) => !again),
-    digests,
+    findings: settled.flatMap(({ findings }) => findings),
+    cases: cases.map(({ name }, at) => ({ name, positions: lengths[at]! })),
+    pairs: cases.filter(({ again }) => !again),
+    digests: blocks,
     notes,
     undeclared,
-    claims: judged.flatMap(({ claims }) => claims),
+    assumed,
+    claims,
   };
 }
 
-function needsPeers({ output: { yardsticks }, measure }: ReturnType<typeof makeCase>, overrides: Overrides): boolean {
-  const { formats, own } = yardsticks;
-  const { safe, row, rareRow, fixed } = deriveLimits(yardsticks, overrides);
-  const swaps = measure.choices?.share.some((share) => share > 0) ?? false;
-  const mayBeCoarse =
-    formats.kernels !== formats.rows && (Math.max(own.worst, own.typical) > safe || (swaps && !formats.known));
-  const mayBeRare = own.worst > row.value && own.worst <= rareRow;
-  return (swaps && measure.site !== "attn") || (!fixed && (mayBeCoarse || mayBeRare));
+/** With no copies, only nearby layers can show that noise does not explain a difference. So they are read too. */
+function layersToConsult(asked: CheckedBlock[], all: BlockId[]): BlockId[] {
+  const inQuestion = asked.filter(({ copied, alarms, rerouted }) => !copied && (alarms.length > 0 || rerouted));
+  const nearby = new Set(inQuestion.flatMap((block) => nearestTo(block, all)));
+  return [...nearby].filter((id) => !asked.some((block) => sameBlock(block, id)));
 }

@@ -4,11 +4,11 @@ import { isFloat } from "../goldens/tensor/dtype.ts";
 import { sliceRows, type Tensor } from "../goldens/tensor/tensor.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { count, someOf } from "../harness/format.ts";
-import { doubt, type Problem } from "./judge/doubts.ts";
+import { isFirm } from "./judge/alarm.ts";
+import { unknownBasis } from "./judge/basis.ts";
 import { examine } from "./judge/examine.ts";
 import type { Overrides } from "./judge/limits.ts";
 import { gainScatter, toSample, withoutPadding } from "./judge/sample.ts";
-import { uncalibrated } from "./judge/yardsticks.ts";
 import { nonFiniteFlags } from "./kernel/measure-rows.ts";
 import { type LooseErrors, measureLoose } from "./measure/loose.ts";
 import { countFlagged } from "./measure/statistics.ts";
@@ -55,6 +55,11 @@ export async function compareTensors(
   return { tensors: Object.fromEntries(tensors), findings };
 }
 
+/** A finding that has no place yet. */
+type Problem = Omit<Finding, "place">;
+
+const doubt = (message: string): Problem => ({ verdict: "inconclusive", message, patterns: [] });
+
 type Pair = [name: string, golden: Tensor, candidate: Tensor];
 
 function otherLength([, ours, theirs]: Pair): Problem {
@@ -88,8 +93,11 @@ async function judgeLoose(
   const rows = errors.error.length;
   const sample = withoutPadding(toSample(errors, [{ name, promptLength: rows, golden: 0, candidate: 0, end: rows }]));
   // A sparse or peaked tensor has rows of one or two values, whatever its width.
-  sample.gainNoise = gainScatter(sample);
-  const { result, problem } = await examine(uncalibrated(sample, runs), overrides);
+  const basis = { ...unknownBasis(runs), gainByChance: gainScatter(sample) };
+  const { result, alarms } = await examine({ part: "output", sample, basis }, overrides);
+  const alarm = alarms.find(isFirm) ?? alarms[0];
+  const problem: Problem | undefined = alarm && { verdict: "fail", ...alarm.words, evidence: alarm.evidence };
+  if (problem && alarm?.doubt?.noise) Object.assign(problem, doubt(`${problem.message}, ${alarm.doubt.reason}`));
   const broken = countFlagged(errors.nonFinite, nonFiniteFlags.golden);
   if (problem?.verdict !== "fail" && broken > 0) {
     const differs = overrides.exact && countFlagged(errors.nonFinite, nonFiniteFlags.differ) > 0;

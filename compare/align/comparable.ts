@@ -1,11 +1,13 @@
 import { isCalled, queries } from "../../goldens/dumps/roles/names.ts";
+import { sameBlock } from "../../goldens/run/block-id.ts";
 import type { Block, Rows } from "../../goldens/run/run.ts";
+import type { Manifest } from "../../goldens/stored/manifest.ts";
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
 
-/** Whether both runs filled a block from the same banks. The head has none, so `sameBanks` speaks for it. */
-export function sharesBanks(golden: Block, candidate: Block, sameBanks: boolean): boolean {
-  if (golden.site === "head") return sameBanks;
-  return golden.facts?.bank !== undefined && golden.facts.bank === candidate.facts?.bank;
+/** Whether both runs filled a block from the same banks. The head has none, so all other blocks speak for it. */
+export function sharesBanks(golden: Block, candidate: Block, ours?: Manifest, theirs?: Manifest): boolean {
+  if (golden.site !== "head") return golden.facts?.bank !== undefined && golden.facts.bank === candidate.facts?.bank;
+  return (theirs?.blocks ?? []).every((own) => own.bank === ours?.blocks.find((other) => sameBlock(other, own))?.bank);
 }
 
 /**

@@ -1,25 +1,23 @@
 import { groupBy } from "../../harness/group.ts";
 import { matchRows } from "../align/keys.ts";
-import type { JudgedChoices } from "../judge/choices.ts";
+import type { Words } from "../judge/alarm.ts";
 import type { Limits } from "../judge/limits.ts";
 import type { Sample } from "../judge/sample.ts";
-import type { Alarm } from "../judge/tensor.ts";
+import type { RowAlarm } from "../judge/tensor.ts";
 import { keep, largest, median, pick } from "../measure/statistics.ts";
-import type { Finding, WrongRows } from "../result.ts";
+import type { WrongRows } from "../result.ts";
 import { type Split, splitRows } from "./split.ts";
 import { onlyInBatches } from "./steps.ts";
 import { what } from "./what.ts";
 import { type Clause, firstPlace, where } from "./where.ts";
 
-export type Diagnosis = Pick<Finding, "message" | "patterns" | "rows">;
-
 /** One sentence on what the error looks like, and which rows have it. */
-export async function diagnose(sample: Sample, alarm: Alarm, limits: Limits): Promise<Diagnosis> {
+export async function diagnose(sample: Sample, alarm: RowAlarm, limits: Limits): Promise<Words> {
   const readings = splitRows(sample, alarm, limits).map((split) => ({ split, rows: where(split) }));
   const { split, rows } = readings.reduce((a, b) => (b.rows.fit > a.rows.fit ? b : a));
-  if (alarm.test === "non-finite") {
+  if (alarm.check === "non-finite") {
     const first = rows.pattern === "one-row" || rows.pattern === "scattered" ? "" : `, first at ${firstPlace(split)}`;
-    const found: Diagnosis = { message: `NaN or infinity in ${rows.text}${first}`, patterns: ["nan", rows.pattern] };
+    const found: Words = { message: `NaN or infinity in ${rows.text}${first}`, patterns: ["nan", rows.pattern] };
     return withRemarks({ ...found, rows: countRows(split) }, onlyInBatches(split));
   }
   const shape = await what(split, limits);
@@ -36,7 +34,12 @@ export async function diagnose(sample: Sample, alarm: Alarm, limits: Limits): Pr
   return withRemarks(found, onlyInBatches(split), unrepeatable(split, limits));
 }
 
-export function diagnoseChoices(sample: Sample, { result: { kind }, moved, open }: JudgedChoices): Diagnosis {
+export function diagnoseChoices(
+  sample: Sample,
+  kind: "routing" | "selection",
+  moved: Int32Array,
+  open: Int32Array,
+): Words {
   if (moved.length === 0) return { message: `the ${kind} differs, though the output does not`, patterns: [kind] };
   const split = { sample, all: open, bad: moved };
   const rows = where(split);
@@ -50,7 +53,7 @@ export function diagnoseChoices(sample: Sample, { result: { kind }, moved, open 
   return withRemarks({ message, patterns: [kind, place.pattern] }, onlyInBatches(split));
 }
 
-function withRemarks(found: Diagnosis, ...remarks: (Clause | undefined)[]): Diagnosis {
+function withRemarks(found: Words, ...remarks: (Clause | undefined)[]): Words {
   const made = remarks.filter((remark) => remark !== undefined);
   return {
     ...found,

@@ -1,6 +1,6 @@
 import type { Limits } from "../judge/limits.ts";
 import type { Sample } from "../judge/sample.ts";
-import { type Alarm, brokenRows } from "../judge/tensor.ts";
+import { brokenRows, type RowAlarm } from "../judge/tensor.ts";
 import { keep, mean, pick, quantileAt, rowsWhere } from "../measure/statistics.ts";
 
 /** The rows that are wrong, among those that could have been. */
@@ -14,13 +14,13 @@ export interface Split {
  * Ways to cut the rows in two, the likeliest first: where their errors fall apart most clearly, and just below the
  * failing level, which a long tail of healthy errors does not reach.
  */
-export function splitRows(sample: Sample, alarm: Alarm, limits: Limits): Split[] {
-  if (alarm.test === "non-finite")
+export function splitRows(sample: Sample, alarm: RowAlarm, limits: Limits): Split[] {
+  if (alarm.check === "non-finite")
     return [{ sample, all: rowsWhere(sample.error.length, () => true), bad: brokenRows(sample) }];
   const all = sample.judged;
-  if (alarm.test === "columns") return [{ sample, all, bad: all }];
+  if (alarm.check === "columns") return [{ sample, all, bad: all }];
   if (limits.fixed) return [{ sample, all, bad: keep(all, (row) => sample.error[row]! > limits.row.value) }];
-  const byGain = alarm.test === "gain";
+  const byGain = alarm.check === "gain";
   const [signal, limit] = byGain
     ? [sample.excessGain.map(Math.abs), limits.gain]
     : [sample.excess, limits.typical.value];
@@ -34,9 +34,9 @@ export function splitRows(sample: Sample, alarm: Alarm, limits: Limits): Split[]
     quantileAt(signal, rows, 0.5),
   );
   const wild = keep(all, (row) => sample.aloneExcess[row]! > alarm.evidence!.limit.value);
-  if (alarm.test === "row" && wild.length === 1) return [{ sample, all, bad: wild }];
+  if (alarm.check === "row" && wild.length === 1) return [{ sample, all, bad: wild }];
   const first =
-    alarm.test === "row"
+    alarm.check === "row"
       ? { sample, all, bad: wild }
       : { sample, all: open, bad: low! > limit || high! < 2.5 * low! ? open : above(clearest) };
   const others = [clearest, level / 3, level / 1.5].map((cut) => ({ sample, all: open, bad: above(cut) }));

@@ -1,8 +1,7 @@
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
-import { readValues } from "../../goldens/tensor/values.ts";
 import { count, percent, ranges } from "../../harness/format.ts";
 import type { Limits } from "../judge/limits.ts";
-import { measureColumns, pickRows } from "../measure/columns.ts";
+import { arePermuted, measureColumns, pickRows, type RowValues, readRow, widestRow } from "../measure/columns.ts";
 import { largest, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
 import type { Split } from "./split.ts";
 import type { Clause } from "./where.ts";
@@ -13,14 +12,14 @@ interface Symptoms extends Split {
   noise: number;
   /** Each column's error, in some of the wrong rows. */
   columns: Float64Array;
-  values?: { golden: Float64Array; candidate: Float64Array };
+  values?: RowValues;
 }
 
 /** The first that recognises the error names it. */
 const recognisers: ((symptoms: Symptoms) => Clause | undefined)[] = [zero, gain, permuted, columns, lostPrecision];
 
-/** More rows, or more values of one row, would tell no more. */
-const [rowsToRead, widestRow] = [64, 2 ** 20];
+/** More rows would tell no more. */
+const rowsToRead = 64;
 
 /** Says what the error within the wrong rows looks like, where the data shows it. */
 export async function what(split: Split, limits: Limits): Promise<Clause | undefined> {
@@ -31,8 +30,7 @@ export async function what(split: Split, limits: Limits): Promise<Clause | undef
     sample.pairs,
     whole.filter((_, at) => at % step === 0),
   ).filter(({ golden }) => rowWidth(golden) <= widestRow);
-  const middle = rows[rows.length >> 1];
-  const values = middle && { golden: await readValues(middle.golden), candidate: await readValues(middle.candidate) };
+  const values = rows.length > 0 ? await readRow(rows, rows.length >> 1) : undefined;
   const symptoms = { ...split, noise: limits.typical.value, columns: await measureColumns(rows), values };
   return recognisers.map((recognise) => recognise(symptoms)).find(Boolean);
 }
@@ -63,14 +61,7 @@ function gain({ sample, bad, noise }: Symptoms): Clause | undefined {
 }
 
 function permuted({ values }: Symptoms): Clause | undefined {
-  if (!values) return undefined;
-  const apart = (a: Float64Array, b: Float64Array) =>
-    Math.sqrt(a.reduce((sum, value, at) => sum + (value - b[at]!) ** 2, 0));
-  const { golden, candidate } = values;
-  const [error, sorted] = [apart(golden, candidate), apart(golden.toSorted(), candidate.toSorted())];
-  const length = apart(golden, new Float64Array(golden.length));
-  // Sorting brings any two wide rows of like values close, but not as close as rounding.
-  return error > 0.1 * length && sorted < Math.min(0.02, 0.5 / Math.sqrt(golden.length)) * length
+  return values && arePermuted(values)
     ? { pattern: "permuted-columns", text: "the right values in permuted columns" }
     : undefined;
 }

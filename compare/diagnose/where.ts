@@ -36,7 +36,7 @@ export function where(split: Split): Clause & { fit: number } {
   )?.rule;
   if (within) return { pattern: within.pattern, text: `some ${within.text} (${count(bad.length, "row")})`, fit: 0.1 };
   const inputs =
-    distinctRows(sample, bad) < bad.length / 2 ? ` with ${count(distinctRows(sample, bad), "distinct input")}` : "";
+    distinctRows(sample, bad) < bad.length / 2 ? ` (repeats of ${count(distinctRows(sample, bad), "input")})` : "";
   return {
     pattern: "scattered",
     fit: 0,

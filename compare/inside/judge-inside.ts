@@ -1,10 +1,9 @@
 import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId, Run } from "../../goldens/run/run.ts";
 import type { CasePair } from "../align/cases.ts";
-import type { BlockDigest } from "../block-digest.ts";
-import type { JudgedBlock } from "../judge/block.ts";
+import { type Alarm, addRemark, type CheckedBlock, isFirm } from "../judge/alarm.ts";
 import type { Overrides } from "../judge/limits.ts";
-import type { Finding } from "../result.ts";
+import { inside as policy } from "../judge/policy.ts";
 import { type Look, lookInside, type Outside } from "./look.ts";
 import { Side } from "./side.ts";
 
@@ -17,34 +16,29 @@ export interface InsideOptions extends Overrides {
   deep?: boolean;
 }
 
-/** A block's error can be this many times the golden's own, and still be the golden's doing. */
-const excusedFactor = 3;
+const failureOf = (block?: CheckedBlock): Alarm | undefined =>
+  block?.site === "attn" ? block.alarms.find((alarm) => alarm.part === "output" && isFirm(alarm)) : undefined;
 
-const isFailure = ({ verdict, block }: Finding) =>
-  verdict === "fail" && block?.site === "attn" && block.part === "output";
-
-/** Adds to the judged blocks, in place, what the deep layers show. Returns notes for the report. */
+/** Adds to the blocks, in place, what the deep layers show. Returns notes for the report. */
 export async function judgeInside(
-  judged: JudgedBlock[],
-  digests: BlockDigest[],
+  blocks: CheckedBlock[],
   cases: CasePair[],
   options: InsideOptions,
 ): Promise<string[]> {
   const notes: string[] = [];
   let goldenOff: { id: BlockId; error: number } | undefined;
   for (const id of options.golden.manifest?.blocks.filter(({ inside }) => inside && options.deep !== false) ?? []) {
-    const at = judged.findIndex(({ result }) => sameBlock(result, id));
-    const block = judged[at];
+    const block = blocks.find((own) => sameBlock(own, id));
     // A deep layer that was not asked for can still show that another layer's failure is the golden's.
-    if (block ? !block.result.pinned : !judged.some(({ findings }) => findings.some(isFailure))) continue;
-    const seen = await look(id, cases, options, outsideOf(block, digests[at], options));
+    if (block ? !block.result.pinned : !blocks.some(failureOf)) continue;
+    const seen = await look(id, cases, options, outsideOf(block, options));
     if (seen?.goldenError) goldenOff ??= { id, error: seen.goldenError };
     if (!block) continue;
     for (const doubt of seen?.doubts ?? []) notes.push(`in ${blockName(id)}, ${doubt}`);
     if (seen) apply(block, seen, options);
   }
-  for (const block of goldenOff && !options.exact ? judged : []) excuse(block, goldenOff!);
-  for (const [at, block] of judged.entries()) pointToIndexer(block, digests[at]!, judged);
+  for (const block of goldenOff && !options.exact ? blocks : []) blameGolden(block, goldenOff!);
+  for (const block of blocks) pointToIndexer(block, blocks);
   return notes;
 }
 
@@ -55,70 +49,56 @@ async function look(id: BlockId, cases: CasePair[], runs: InsideOptions, outside
   return lookInside({ golden: await side("golden"), candidate: await side("candidate"), cases }, outside);
 }
 
-function outsideOf(
-  block: JudgedBlock | undefined,
-  digest: BlockDigest | undefined,
-  { tolerances, closely }: InsideOptions,
-): Outside {
-  const failure = block?.findings.find(isFailure);
+function outsideOf(block: CheckedBlock | undefined, { tolerances, closely }: InsideOptions): Outside {
+  const failure = failureOf(block);
   return {
-    errors: digest?.errors,
+    errors: block?.errors,
     limit: block?.result.output?.limit.value ?? 0,
     // One run of the inside is too noisy to place what only the copies show.
-    fails: failure !== undefined && !failure.patterns.includes("repeats"),
-    selectionFails: failure?.patterns.includes("selection") ?? false,
+    fails: failure !== undefined && failure.check !== "copies",
+    selectionFails: failure?.check === "selection",
     closely,
     tolerance: tolerances?.error,
   };
 }
 
-function apply(block: JudgedBlock, { result, placement, proof }: Look, { exact }: Overrides): void {
+function apply(block: CheckedBlock, { result, placement, proof }: Look, { exact }: Overrides): void {
   block.result.inside = result;
-  const failure = block.findings.find(isFailure);
-  if (!placement || block.result.output?.status === "waived") return;
+  const failure = failureOf(block);
+  if (!placement || (!failure && block.alarms.some(({ part, waived }) => part === "output" && waived))) return;
   if (failure) {
-    failure.message += `; ${placement.sentence}`;
-    if (placement.golden && !exact) blameGolden(block, failure);
+    addRemark(failure, placement.sentence);
+    block.goldenAtFault = placement.golden && !exact;
   } else if (proof && !placement.golden) {
-    const { layer, site } = block.result;
-    block.findings.push({
-      verdict: "fail",
-      place: blockName(block.result),
-      block: { layer, site, part: "output" },
-      message: `its output is within limits, but ${placement.sentence}`,
-      ...proof,
-    });
-    block.result.status = "fail";
+    const words = { message: `its output is within limits, but ${placement.sentence}`, patterns: proof.patterns };
+    block.alarms.push({ check: "inside", part: "output", words, evidence: proof.evidence });
   }
 }
 
 /** The golden's kernel runs in every layer, so what it explains in a deep layer it may explain in the others. */
-function excuse(block: JudgedBlock, { id, error }: { id: BlockId; error: number }): void {
+function blameGolden(block: CheckedBlock, { id, error }: { id: BlockId; error: number }): void {
   const { inside, output } = block.result;
-  const failure = block.findings.find(isFailure);
-  const otherKind = failure?.patterns.some((pattern) => ["nan", "zero", "selection", "ranks"].includes(pattern));
-  if (!failure || otherKind || inside?.fault || (output?.error ?? 0) > excusedFactor * error) return;
-  failure.message += `; the golden's attention is wrong in layer ${id.layer}, and may be here too`;
-  blameGolden(block, failure);
+  const failure = failureOf(block);
+  if (!failure || block.goldenAtFault || inside?.fault || output!.error > policy.goldensDoing * error) return;
+  const isCleared = failure.shape?.scaled && failure.evidence!.value > policy.cleared;
+  if (isCleared || !(failure.shape || failure.check === "copies")) return;
+  addRemark(failure, `the golden's attention is wrong in layer ${id.layer}, and may be here too`);
+  block.goldenAtFault = true;
 }
 
-function blameGolden({ result, findings }: JudgedBlock, failure: Finding): void {
-  failure.verdict = "inconclusive";
-  failure.patterns = [...failure.patterns, "golden-at-fault"];
-  result.output &&= { ...result.output, status: "inconclusive" };
-  if (findings.every(({ verdict }) => verdict !== "fail")) result.status = "inconclusive";
-}
-
-function pointToIndexer({ result, findings }: JudgedBlock, { facts }: BlockDigest, judged: JudgedBlock[]): void {
-  const failure = findings.find(isFailure);
-  const layer = (facts.candidate ?? facts.golden)?.indexerLayer;
-  if (!failure || layer === undefined || layer === result.layer) return;
-  const source = judged.find((other) => sameBlock(other.result, { layer, site: "attn" }));
-  const picksWrong = ({ result, findings }: JudgedBlock) =>
-    result.inside?.fault === "indexer" || findings.some(({ patterns }) => patterns.includes("selection"));
-  failure.message += !picksWrong({ result, findings })
-    ? `; it attends with the selection of layer ${layer}`
-    : source && !picksWrong(source)
-      ? `; it has no indexer, and the selection of layer ${layer} was right there, so it changed on the way`
-      : `; it has no indexer, so look at that of layer ${layer}`;
+function pointToIndexer(block: CheckedBlock, blocks: CheckedBlock[]): void {
+  const failure = failureOf(block);
+  const layer = (block.facts.candidate ?? block.facts.golden)?.indexerLayer;
+  if (!failure || layer === undefined || layer === block.layer) return;
+  const source = blocks.find((other) => sameBlock(other, { layer, site: "attn" }));
+  const picksWrong = ({ result, alarms }: CheckedBlock) =>
+    result.inside?.fault === "indexer" || alarms.some(({ check }) => check === "selection");
+  addRemark(
+    failure,
+    !picksWrong(block)
+      ? `it attends with the selection of layer ${layer}`
+      : source && !picksWrong(source)
+        ? `it has no indexer, and the selection of layer ${layer} was right there, so it changed on the way`
+        : `it has no indexer, so look at that of layer ${layer}`,
+  );
 }

@@ -4,13 +4,13 @@ import type { Choices } from "../measure/choices.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
 import { largest, mean } from "../measure/statistics.ts";
 import { drift, formatLimit, routing, rows as rowPolicy, selection } from "./policy.ts";
-import type { Allowances, Slack } from "./sample.ts";
+import type { Allowances, Explained } from "./sample.ts";
 
 /** Says which of a block's output differences are not the fault of its arithmetic. */
 export function outputAllowances(measure: BlockMeasure): Allowances {
   const { output, units, choices } = measure;
-  const slack = inputSlack(measure, output);
-  const free = { slack, worth: slack && new Float32Array(output.error.length).fill(drift.worth) };
+  const explained = explainedByInput(measure, output);
+  const free = { explained, weight: explained && new Float32Array(output.error.length).fill(drift.weight) };
   if (!choices) return { units, ...free };
   const choiceOf = matchRows(output, choices);
   const { share, digests, margin, experts } = choices;
@@ -24,9 +24,9 @@ export function outputAllowances(measure: BlockMeasure): Allowances {
     const untold = measure.facts.candidate?.routing === "assumed";
     const swapped = untold ? moved.map((_, row) => Number(output.position[row]! >= choices.picks)) : moved;
     if (!swapped.includes(1)) return free;
-    const worth = new Float32Array(swapped.length).fill(slack ? drift.worth : 1);
-    for (let row = 0; row < worth.length; row++) if (swapped[row]) worth[row] = selection.worth;
-    return { worth, slack: withSwaps(slack ?? noSlack(output), choices, swapped) };
+    const weight = new Float32Array(swapped.length).fill(explained ? drift.weight : 1);
+    for (let row = 0; row < weight.length; row++) if (swapped[row]) weight[row] = selection.weight;
+    return { weight, explained: withSwaps(explained ?? nothingExplained(output), choices, swapped) };
   }
 
   if (units) shareByUnit(choiceOf, units, output.wholeRows);
@@ -53,7 +53,7 @@ function shareByUnit(choiceOf: Int32Array, units: Int32Array, wholeRows: number)
   for (let row = 0; row < units.length; row++) if (choiceOf[row]! < 0) choiceOf[row] = ofUnit[units[row]!]!;
 }
 
-function noSlack({ error: { length } }: RowErrors): Slack {
+function nothingExplained({ error: { length } }: RowErrors): Explained {
   return { shared: new Float32Array(length), alone: new Float32Array(length), gain: new Float32Array(length) };
 }
 
@@ -62,21 +62,21 @@ export function swapError(picks: number, share: number): number {
 }
 
 /** In one row, a swapped token can weigh far more than in a typical one. */
-function withSwaps(slack: Slack, { share, picks }: Choices, moved: Uint8Array): Slack {
+function withSwaps(explained: Explained, { share, picks }: Choices, moved: Uint8Array): Explained {
   const shared = swapError(picks, Math.min(selection.swap.mostShare, mean(share.filter((value) => value > 0))));
   for (let row = 0; row < moved.length; row++) {
     if (!moved[row]) continue;
-    slack.shared[row]! += shared;
-    slack.gain[row]! += shared * rowPolicy.noiseInGain;
-    slack.alone[row]! += selection.swap.alone / Math.sqrt(picks);
+    explained.shared[row]! += shared;
+    explained.gain[row]! += shared * rowPolicy.gain.ofNoise;
+    explained.alone[row]! += selection.swap.alone / Math.sqrt(picks);
   }
-  return slack;
+  return explained;
 }
 
 /** In a free-running block, the error that each row's input accounts for. Attention also reads every earlier row. */
-export function inputSlack({ input, site }: BlockMeasure, rows: RowErrors): Slack | undefined {
+export function explainedByInput({ input, site }: BlockMeasure, rows: RowErrors): Explained | undefined {
   if (!input) return undefined;
-  const slack = noSlack(rows);
+  const explained = nothingExplained(rows);
   const errors = input.error.map((error, row) => (input.nonFinite[row] ? Infinity : error));
   const [typical, worst] = [errors.slice(), errors.slice()];
   for (let row = 0, squares = 0, seen = 0, most = 0; site === "attn" && row < errors.length; row++) {
@@ -94,11 +94,11 @@ export function inputSlack({ input, site }: BlockMeasure, rows: RowErrors): Slac
     worst.fill(Number.MAX_SAFE_INTEGER);
   }
   matchRows(rows, input).forEach((at, row) => {
-    slack.shared[row] = drift.magnification.shared * (typical[at] ?? Infinity);
-    slack.gain[row] = (typical[at] ?? Infinity) + drift.magnification.gain * Math.abs(input.gain[at] || 0);
+    explained.shared[row] = drift.magnification.shared * (typical[at] ?? Infinity);
+    explained.gain[row] = (typical[at] ?? Infinity) + drift.magnification.gain * Math.abs(input.gain[at] || 0);
     const alone = drift.magnification.alone * (worst[at] ?? Infinity);
     // An input that far off is another input, and bounds nothing.
-    slack.alone[row] = alone > 1 ? Math.max(alone, Number.MAX_SAFE_INTEGER) : alone;
+    explained.alone[row] = alone > drift.unrelated ? Math.max(alone, Number.MAX_SAFE_INTEGER) : alone;
   });
-  return slack;
+  return explained;
 }

@@ -1,135 +1,85 @@
-import { blockName } from "../../goldens/run/block-id.ts";
-import { percent } from "../../harness/format.ts";
-import { type Diagnosis, diagnoseChoices } from "../diagnose/diagnose.ts";
-import type { BlockMeasure } from "../measure/block.ts";
+import { idOf } from "../../goldens/run/block-id.ts";
+import { digestOf } from "../block-digest.ts";
 import { largest, median } from "../measure/statistics.ts";
-import type { BlockResult, Finding, Part, TensorResult } from "../result.ts";
-import { type HealthyChoices, type JudgedChoices, judgeChoices } from "./choices.ts";
-import type { Problem } from "./doubts.ts";
-import { examine, type TensorCase } from "./examine.ts";
-import { excuse, unseenSwaps, withSuspicion } from "./excuses.ts";
-import { freeInputProblem } from "./free-input.ts";
+import type { ChoiceResult } from "../result.ts";
+import type { CheckedBlock } from "./alarm.ts";
+import type { BlockCase } from "./basis.ts";
+import { blockChecks, type ExaminedBlock } from "./checks.ts";
+import { type Examined, examine } from "./examine.ts";
 import type { Overrides } from "./limits.ts";
-import { judgeOther } from "./others.ts";
+import { picksOf } from "./picks.ts";
 import { formatLimit } from "./policy.ts";
-import type { JudgedCopies } from "./repeats.ts";
-import type { Sample } from "./sample.ts";
-import { weightProblem } from "./weights.ts";
+import { levelOf } from "./sample.ts";
 
-/** A measured block, and what each of its tensors is held against. */
-export interface BlockCase {
-  measure: BlockMeasure;
-  output: TensorCase;
-  arrival?: TensorCase;
-  others: Record<string, TensorCase>;
-  copies?: JudgedCopies;
-  healthyChoices: HealthyChoices;
-  /** The worst row of each nearby layer's output. */
-  peersWorst: { error: number; position: number }[];
-}
-
-export interface JudgedBlock {
-  result: BlockResult;
-  findings: Finding[];
-}
-
-export async function judgeBlock(block: BlockCase, overrides: Overrides): Promise<JudgedBlock> {
-  const { measure } = block;
-  const { layer, site, pinned, input, facts } = measure;
-  const findings: Finding[] = [];
-  const add = (part: Part, problem: Problem | undefined, key?: string) => {
-    const place =
-      part === "input"
-        ? `the input of ${blockName(measure)}`
-        : key
-          ? `"${key}" of ${blockName(measure)}`
-          : blockName(measure);
-    if (problem) findings.push({ place, block: { layer, site, part }, ...withSuspicion(problem, part, measure) });
-  };
-
+/** Runs every check that needs the block's rows, and keeps what other layers and the report need of it. */
+export async function checkBlock(block: BlockCase, overrides: Overrides): Promise<CheckedBlock> {
+  const { measure, healthyPicks } = block;
+  const { pinned, input } = measure;
+  const { sample, basis } = block.output;
   const arrival = block.arrival && (await examine(block.arrival, overrides));
-  add("input", arrival?.problem ?? (arrival && ranksDisagree(facts.candidate?.rankSpread?.arrival, arrival.result)));
-
   const output = await examine(block.output, overrides);
-  const { limits } = output;
-  // A query is computed inside its block.
-  add(measure.inputKey ? "output" : "input", freeInputProblem(measure, limits), measure.inputKey);
-  const choices =
-    measure.choices && judgeChoices(block.output.sample, measure.choices, block.healthyChoices, limits, measure);
-  const picks = choices && choiceProblem(block.output.sample, choices);
-  const spread = ranksDisagree(facts.candidate?.rankSpread?.output, output.result);
-  const arithmetic = excuse(output.problem, measure);
-  const problems = [
-    picks,
-    spread,
-    unseenSwaps(arithmetic, block, output),
-    pinned ? weightProblem(measure, limits) : undefined,
-    limits.fixed ? undefined : block.copies?.problem,
-  ];
-  const problem = output.problem?.patterns.includes("nan")
-    ? output.problem
-    : (problems.find((own) => own?.verdict === "fail") ?? problems.find(Boolean));
-  // Behind a wrong input, a free-running block proves nothing.
-  if (pinned || findings.length === 0) add("output", problem);
-  const outputVerdict = findings.find(({ place }) => place === blockName(measure))?.verdict;
+  const others = new Map<string, Examined>();
+  for (const other of block.others) others.set(other.key!, await examine(other, overrides));
+  const picks = picksOf(measure, block.output, healthyPicks, output.limits);
+  const examined = { measure, arrival, output, others, picks };
 
-  const others: Record<string, TensorResult> = {};
-  for (const [key, other] of Object.entries(block.others)) {
-    const { result, problem: own } = await judgeOther(key, other, measure, overrides);
-    others[key] = result;
-    if (!findings.some(({ verdict }) => verdict === "fail" || verdict === own?.verdict)) add("output", own, key);
-  }
-
-  const differs =
-    !pinned &&
-    (output.result.error > limits.typical.value ||
-      (output.result.worst?.error ?? 0) > limits.row.value ||
-      measure.output.nonFinite.some(Boolean) ||
-      // What is allowed for such an input would hide any fault.
-      largest(input?.error ?? []) > Math.max(limits.row.value, formatLimit["8-bit"]) ||
-      output.result.setAside > 0);
-  const verdicts = findings.map(({ verdict }) => verdict);
-  const recomputed = facts.golden?.routing === "recomputed" || facts.candidate?.routing === "recomputed";
+  const levels = {
+    ...idOf(measure),
+    output: levelOf(sample, basis.coarseCache),
+    arrival: block.arrival && levelOf(block.arrival.sample),
+    choices: picks?.differing,
+  };
+  // A free-running block's own noise is hidden in its whole error, and is no larger.
+  const noise = new Map([["output", pinned ? levels.output.typical : output.result.error]]);
+  if (pinned && picks) noise.set("picks", picks.differing);
+  for (const other of pinned ? block.others : []) noise.set(other.key!, levelOf(other.sample).typical);
+  const status = !pinned && differs(examined) ? "inherits" : "pass";
   return {
-    findings,
+    ...digestOf(measure, sample, levels),
+    alarms: blockChecks.flatMap((check) => check(examined) ?? []),
+    noise: sample.judged.length > 0 ? noise : new Map(),
+    response: basis.rounding?.typical,
+    copied: basis.copies,
+    rerouted:
+      pinned && picks?.choices.kind === "routing" && picks.matters(picks.moved)
+        ? { share: picks.differing, rows: picks.distinct, healthy: largest(healthyPicks) }
+        : undefined,
     result: {
-      layer,
-      site,
-      status: verdicts.includes("fail") ? "fail" : verdicts.length > 0 ? "inconclusive" : differs ? "inherits" : "pass",
+      ...idOf(measure),
+      status,
       pinned,
       inputError: input && median(input.error),
       arrival: arrival?.result,
-      output: {
-        ...output.result,
-        status: outputVerdict ?? (differs ? "inherits" : "pass"),
-      },
-      others: Object.keys(others).length > 0 ? others : undefined,
-      copies: block.copies?.result,
-      choices:
-        choices && facts.candidate?.routing !== "assumed"
-          ? { ...choices.result, recomputed: recomputed || undefined }
-          : undefined,
+      output: { ...output.result, status },
+      others: others.size > 0 ? Object.fromEntries([...others].map(([key, { result }]) => [key, result])) : undefined,
+      copies: basis.copies?.result,
+      choices: choiceResult(examined),
     },
   };
 }
 
-function choiceProblem(sample: Sample, choices: JudgedChoices): Problem | undefined {
-  const { evidence, doubt } = choices;
-  if (!evidence) return undefined;
-  const { message, patterns } = diagnoseChoices(sample, choices);
-  return {
-    verdict: doubt ? "inconclusive" : "fail",
-    message: doubt ? `${message}, ${doubt}` : message,
-    patterns,
-    evidence,
-  };
+function differs({ measure, output: { result, limits } }: ExaminedBlock): boolean {
+  return (
+    result.error > limits.typical.value ||
+    (result.worst?.error ?? 0) > limits.row.value ||
+    result.setAside > 0 ||
+    measure.output.nonFinite.some(Boolean) ||
+    // What is allowed for such an input would hide any fault.
+    largest(measure.input?.error ?? []) > Math.max(limits.row.value, formatLimit["8-bit"])
+  );
 }
 
-function ranksDisagree(spread: number | undefined, { limit }: TensorResult): Problem | undefined {
-  if (spread === undefined || spread <= limit.value) return undefined;
-  const diagnosis: Diagnosis = {
-    message: `tensor-parallel ranks that should hold the same rows are up to ${percent(spread)} apart`,
-    patterns: ["ranks"],
+function choiceResult({ measure: { facts }, picks }: ExaminedBlock): ChoiceResult | undefined {
+  if (!picks || facts.candidate?.routing === "assumed") return undefined;
+  const { choices, differing, limit, moved, open } = picks;
+  const renumbered =
+    choices.kind === "routing" && choices.share.filter(Boolean).length - moved.length > open.length / 2;
+  const recomputed = [facts.golden, facts.candidate].some((own) => own?.routing === "recomputed");
+  return {
+    kind: choices.kind,
+    differing,
+    limit,
+    renumbered: renumbered || undefined,
+    recomputed: recomputed || undefined,
   };
-  return { verdict: "fail", ...diagnosis, evidence: { measure: "spread", value: spread, limit } };
 }

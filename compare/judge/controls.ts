@@ -16,6 +16,6 @@ export function unsoundControls(controls: Noise[]): string[] {
       const faulty = blocks.filter((block) => block.faulty);
       const size = Math.max(...faulty.map(({ output, arrival }) => Math.max(output?.worst ?? 0, arrival?.worst ?? 0)));
       const where = faulty.length > 0 ? `${listBlocks(faulty as BlockId[])} (up to ${percent(size)})` : "its logprobs";
-      return `the golden's engine disagrees with itself: with ${name}, it differs by more than rounding explains in ${where}. That control widens no limit.`;
+      return `the golden's engine disagrees with itself: with ${name}, it differs by more than rounding explains in ${where}. Ports get no extra room from that control.`;
     });
 }

@@ -4,7 +4,7 @@ import { outlyingGroups, type Signal } from "./groups.ts";
 import type { Limits } from "./limits.ts";
 import { rows as policy } from "./policy.ts";
 import { furthest, type Sample } from "./sample.ts";
-import type { Alarm } from "./tensor.ts";
+import type { RowAlarm } from "./tensor.ts";
 
 /**
  * Falls from one row's limit to `shared` as more rows agree. Errors are roughly log-normal, so a group's mean is then
@@ -15,21 +15,22 @@ export function groupLimit(shared: Limit, { row }: Limits, distinct: number): Li
   const widening =
     shared.value > 0 && row.value > shared.value ? (row.value / shared.value) ** (1 / Math.sqrt(distinct || 1)) : 1;
   const source =
-    widening > 1.1 ? `${shared.source}, widened for ${count(Math.round(distinct), "distinct row")}` : shared.source;
+    widening > 1.1
+      ? `${shared.source}, plus chance in a sample of ${count(Math.round(distinct), "input")}`
+      : shared.source;
   return { value: shared.value * widening, source };
 }
 
 /** Finds an error or a gain that a group of rows shares. Both are clipped, so that no one row can carry its group. */
-export function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Alarm | undefined {
+export function groupAlarm(sample: Sample, limits: Limits): RowAlarm | undefined {
   const { excess, excessGain } = sample;
-  const { typical, row, fixed } = limits;
-  if (fixed) return undefined;
+  const { typical, row, sharedGain: gainLimit } = limits;
   const strongest = (shared: Limit, signal: Signal, levelOf: (mean: number) => number) => {
-    let found = { strength: 0, value: 0, limit: shared };
-    for (const { distinct, mean, shownMean } of outlyingGroups(sample, signal)) {
+    let found = { strength: 0, value: 0, limit: shared, inOnePage: false };
+    for (const { distinct, mean, shownMean, inOnePage } of outlyingGroups(sample, signal)) {
       const limit = groupLimit(shared, limits, distinct);
       const strength = Math.log(levelOf(mean) / limit.value) * Math.sqrt(distinct);
-      if (strength > found.strength) found = { strength, value: Math.abs(shownMean), limit };
+      if (strength > found.strength) found = { strength, value: Math.abs(shownMean), limit, inOnePage };
     }
     return found.strength > 0 ? found : undefined;
   };
@@ -46,9 +47,11 @@ export function groupAlarm(sample: Sample, limits: Limits, gainLimit: Limit): Al
   const gain =
     furthest(sample, excessGain) > gainLimit.value ? strongest(gainLimit, gainSignal(), Math.abs) : undefined;
   // The error tells more of what is wrong, unless the gain shows it far more clearly.
-  if (gain && gain.strength > 3 * (error?.strength ?? 0))
-    return { test: "gain", evidence: { measure: "gain error", value: gain.value, limit: gain.limit } };
-  return error && { test: "error", evidence: { measure: "error", value: error.value, limit: error.limit } };
+  const byGain = gain && gain.strength > policy.gain.clearer * (error?.strength ?? 0);
+  const found = byGain ? gain : error;
+  if (!found) return undefined;
+  const evidence = { measure: byGain ? "gain error" : "error", value: found.value, limit: found.limit };
+  return { check: byGain ? "gain" : "error", evidence, inOnePage: found.inOnePage };
 }
 
 function clipped(values: Float32Array, low: number, high: number): Float32Array {

@@ -1,4 +1,5 @@
 import { largest } from "../measure/statistics.ts";
+import { groups as policy } from "./policy.ts";
 import { isDecode, type Sample } from "./sample.ts";
 
 /** One way to sort rows into groups that a fault could single out. A row may be listed for several groups. */
@@ -9,12 +10,10 @@ export interface Grouping {
   count: number;
   /** Whether each group also holds the rows of all later ones. */
   cumulative?: boolean;
+  pages?: boolean;
 }
 
-const longestPeriod = 256;
-/** Where many rows are off, every period looks suspect, and the group of all rows shows it anyway. */
-const mostPeriods = 12;
-const pageBits = 4;
+const { longestPeriod, mostPeriods, pageBits } = policy;
 
 /** Makes, each when called, the groupings: all rows, a phase, a case, an onset, a page, a period, an expert. `outliers` are the rows that are out of bounds by themselves. */
 export function groupingsOf(sample: Sample, outliers: Int32Array): ((rows: Int32Array) => Grouping)[] {
@@ -25,7 +24,7 @@ export function groupingsOf(sample: Sample, outliers: Int32Array): ((rows: Int32
     (rows) => byPhase(rows, sample),
     (rows) => byBits(rows, sample.case, 0, -1, cases.length),
     (rows) => ({ ...byBits(rows, position, 0, -1, last + 1), cumulative: true }),
-    (rows) => byBits(rows, position, pageBits, -1, (last >> pageBits) + 1),
+    (rows) => ({ ...byBits(rows, position, pageBits, -1, (last >> pageBits) + 1), pages: true }),
     ...suspectPeriods(
       outliers.map((row) => position[row]!),
       last,

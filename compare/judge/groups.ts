@@ -1,6 +1,7 @@
 import { keep, largest } from "../measure/statistics.ts";
 import { type Grouping, groupingsOf } from "./groupings.ts";
-import type { Sample } from "./sample.ts";
+import { rows as policy } from "./policy.ts";
+import { distinctRows, type Sample } from "./sample.ts";
 
 /** A value for each row, and the bounds that a group's mean of it should keep. */
 export interface Signal {
@@ -16,6 +17,7 @@ export interface Outlier {
   distinct: number;
   mean: number;
   shownMean: number;
+  inOnePage: boolean;
 }
 
 /** The groups of judged rows whose mean is out of bounds. In a mean, rows with the same input share one vote. */
@@ -34,13 +36,29 @@ export function* outlyingGroups(sample: Sample, { values, low, high, shown }: Si
     byUnit ??= units && judged.toSorted((a, b) => units[a]! - units[b]! || position[b]! - position[a]!);
     const distinct = distinctCounts(byUnit ? group(byUnit) : grouping, sample);
     const shownMeans = meansOf(grouping, votes, shown);
+    const inOnePage = grouping.pages ?? false;
     for (const at of outlying)
-      if (distinct[at]! >= 2) yield { distinct: distinct[at]!, mean: means[at]!, shownMean: shownMeans[at]! };
+      if (distinct[at]! >= 2)
+        yield { distinct: distinct[at]!, mean: means[at]!, shownMean: shownMeans[at]!, inOnePage };
   }
 }
 
-function votesOf({ judged, units, worth, error }: Sample): Float64Array {
-  const votes = worth ? new Float64Array(worth) : new Float64Array(error.length).fill(1);
+/** Whether these rows lie at random: no group holds more of them than chance explains. */
+export function areScattered(sample: Sample, wrong: Int32Array): boolean {
+  const { most, ofGroup, surprise } = policy.scattered;
+  const share = distinctRows(sample, wrong) / distinctRows(sample, sample.judged);
+  if (!(share < most)) return false;
+  const values = new Float32Array(sample.error.length);
+  for (const row of wrong) values[row] = 1;
+  const term = (own: number, usual: number) => (own > 0 ? own * Math.log(own / usual) : 0);
+  const signal = { values, low: 0, high: Math.max(share, ofGroup), shown: values };
+  for (const { distinct, mean } of outlyingGroups({ ...sample, weight: undefined }, signal))
+    if (distinct * (term(mean, share) + term(1 - mean, 1 - share)) > surprise) return false;
+  return true;
+}
+
+function votesOf({ judged, units, weight, error }: Sample): Float64Array {
+  const votes = weight ? new Float64Array(weight) : new Float64Array(error.length).fill(1);
   if (!units) return votes;
   const copies = new Int32Array(largest(units) + 1);
   for (let at = 0; at < judged.length; at++) copies[units[judged[at]!]!]!++;
@@ -68,13 +86,13 @@ function outOfBounds(means: Float64Array, low: number, high: number): number[] {
 }
 
 /** With equal inputs side by side and the last position first, one look back tells whether a group has met an input. */
-function distinctCounts({ rows, groups, count, cumulative }: Grouping, { units, worth }: Sample): Float64Array {
+function distinctCounts({ rows, groups, count, cumulative }: Grouping, { units, weight }: Sample): Float64Array {
   const [distinct, lastUnit] = [new Float64Array(count), new Int32Array(count).fill(-1)];
   for (let at = 0; at < rows.length; at++) {
     const row = rows[at]!;
     const unit = units ? units[row]! : row;
     const memory = cumulative ? 0 : groups[at]!;
-    if (lastUnit[memory] !== unit) distinct[groups[at]!]! += worth ? worth[row]! : 1;
+    if (lastUnit[memory] !== unit) distinct[groups[at]!]! += weight ? weight[row]! : 1;
     lastUnit[memory] = unit;
   }
   if (cumulative) addLater(distinct);

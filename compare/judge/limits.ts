@@ -1,38 +1,28 @@
 import type { NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { Tolerances } from "../../harness/config/capture.ts";
 import { count, percent } from "../../harness/format.ts";
-import { median } from "../measure/statistics.ts";
+import { quantileAt } from "../measure/statistics.ts";
 import type { Limit } from "../result.ts";
-import { formatLimit, rows as policy, pooling } from "./policy.ts";
+import { formatLimit, rows as policy } from "./policy.ts";
 import type { Formats } from "./precision.ts";
-import type { JudgedCopies } from "./repeats.ts";
+import type { Copied } from "./repeats.ts";
+import { levelOf, type Sample, worstTenth } from "./sample.ts";
 
-/** Everything that says how large a healthy difference of one tensor is. */
-export interface Yardsticks {
+/** All that says how large a healthy difference of one tensor is. No other layer of the candidate has a part in it. */
+export interface Basis {
   formats: Formats;
-  /** From the golden's pass with inputs shaken by one bfloat16 rounding. */
-  rounding?: NoiseLevel;
-  /** The same for the blocks of nearby layers. */
-  nearbyRounding: NoiseLevel[];
-  /** How many times more roundings than a block's lie behind this tensor. */
-  depth: number;
-  /** Where a softmax can turn a rounding into a large error in a few rows: the error that a tenth of the rows exceed. */
-  tail?: number;
-  /** Whether it is known to be the output of attention. */
-  isAttention?: boolean;
   controls: NoiseLevel[];
-  /** From the block's copies: what its rows' error is where nothing is wrong. */
-  copies?: Pick<JudgedCopies, "usual" | "response">;
-  /** The part of its rows' gain that the copies show to be rounding. */
-  gainByChance?: number;
+  /** The golden's response to one rounding of the block's input. */
+  rounding?: NoiseLevel;
+  copies?: Copied;
+  /** How many times more roundings than a block's lie behind this tensor. */
+  depth?: number;
+  /** Whether a softmax lies before it, which turns a rounding into a large error in a few rows. `maybe` where it is unknown. */
+  softmax?: "yes" | "maybe";
   /** Whether attention reads a cache that is coarser than its rows. */
   coarseCache?: boolean;
-  /** Where there are no copies: the same tensor in nearby layers of this comparison. */
-  peers: NoiseLevel[];
-  /** The whole error of nearby layers that ran freely. Their kernels' noise is a part of it. */
-  freePeers?: number[];
-  /** The tensor's own level, which stands in for peers when one part of it is held against the rest. */
-  own: NoiseLevel;
+  /** How far rounding alone may move a gain that rows share. */
+  gainByChance?: number;
 }
 
 export interface Overrides {
@@ -54,69 +44,110 @@ export interface Limits {
   row: Limit;
   /** For the very few rows in which a softmax is at its most sensitive. */
   rareRow: number;
-  /** For a gain that many rows share, before noise is allowed for. */
+  /** For a gain that many rows share: what the format explains, and that with the rows' noise allowed for. */
   gain: number;
-  /** What its copies show that noise adds to that. */
-  gainByChance?: number;
-  /** What needs no peer or coarse format to excuse it. */
+  sharedGain: Limit;
+  /** What needs no coarse format to explain it. */
   safe: number;
   /** Whether the user set them, so that no allowance applies. */
   fixed: boolean;
 }
 
-const { headroom, rowFactor, tailFactor } = policy;
+/** What coarser kernels add to the limits. */
+type Coarse = Record<"typical" | "row", Limit>;
 
-const highest = (limits: (Limit | undefined)[]) => limits.reduce((a, b) => (b && b.value > a!.value ? b : a))!;
+const { headroom, rowFactor, overNoise } = policy;
 
-export function deriveLimits(
-  yardsticks: Yardsticks,
-  { exact, exactSource = "--exact", tolerances }: Overrides,
-): Limits {
-  if (fixesLimits({ exact, tolerances })) {
+const highest = (...limits: (Limit | undefined)[]) => limits.reduce((a, b) => (b && b.value > a!.value ? b : a))!;
+
+function multiple(times: number, healthy: number, source: string): Limit {
+  return { value: times * healthy, source: `${times} × ${percent(healthy)}, ${source}` };
+}
+
+/** The limits that a pass needs. */
+export function deriveLimits(sample: Sample, basis: Basis, overrides: Overrides): Limits {
+  const { exact, exactSource = "--exact", tolerances } = overrides;
+  if (fixesLimits(overrides)) {
     const limit = exact
       ? { value: 0, source: exactSource }
       : { value: tolerances!.error!, source: "the tolerance given" };
-    return { typical: limit, row: limit, rareRow: limit.value, gain: Infinity, safe: Infinity, fixed: true };
+    const [gain, safe] = [Infinity, Infinity];
+    return { typical: limit, row: limit, rareRow: limit.value, gain, sharedGain: limit, safe, fixed: true };
   }
-  const { own, tail, isAttention, peers } = yardsticks;
-  const [safe, safeRow] = [safeLimit("typical", yardsticks), safeLimit("worst", yardsticks)];
-  const typical = highest([safe, coarseLimit("typical", yardsticks)]);
-  // A block's own errors count only as far as they look healthy, or a fault would raise its own limit.
-  const assumed = highest([
-    { ...typical, value: (tail === undefined ? rowFactor.plain : rowFactor.longTail) * typical.value },
-    { value: tailFactor * Math.min(tail ?? 0, safe.value), source: `${tailFactor} × the error of its worst tenth` },
-    coarseLimit("worst", yardsticks),
-  ]);
-  const row = highest([assumed, multiple("worst", Math.min(own.typical, safe.value / 2), "its own median"), safeRow]);
-  // What most nearby layers have too is not rare, and a limit from this block's own healthy runs holds its tail already.
-  const hasRareRows = isAttention && tail && median(peers.map(({ worst }) => worst)) <= row.value;
+  const { formats, copies } = basis;
+  return limitsWith(sample, basis, copies && formats.kernels !== formats.rows ? byCopies(copies, basis) : undefined);
+}
+
+/**
+ * The limits that would hold if the tensor's noise were that of healthy 8-bit kernels, where nothing shows that it is.
+ * What is within them is in doubt, and never passes. Nothing, where it has no such noise.
+ */
+export function limitsAmidNoise(sample: Sample, basis: Basis, { safe }: Limits): Limits | undefined {
+  const { formats, copies, softmax, coarseCache } = basis;
+  const isCoarse = formats.kernels !== formats.rows;
+  const noise = copies?.noise ?? levelOf(sample, coarseCache).typical;
+  if ((copies && isCoarse) || headroom.typical * noise <= safe) return undefined;
+  if (copies) return limitsWith(sample, basis, byCopies(copies, basis));
+  const format = isCoarse ? formats.kernels : "8-bit";
+  const upTo = (factor: number, value: number) => ({
+    value: Math.min(value, factor * formatLimit[format]),
+    source: `what ${format} kernels would explain`,
+  });
+  const tail = softmax ? policy.scatter.tail * worstTenth(sample) : 0;
+  return limitsWith(sample, basis, {
+    typical: upTo(1, headroom.typical * noise),
+    row: upTo(rowFactor.longTail, Math.max(overNoise.row * noise, tail)),
+  });
+}
+
+function byCopies({ usual, response }: Copied, { softmax, coarseCache }: Basis): Coarse {
+  // Other chunks move rows between reading the cache and not, which the short copies cannot show.
+  const noise = Math.max(usual, coarseCache ? response / headroom.typical : 0);
+  const times = (factor: number) => multiple(factor, noise, "the noise of its copies");
+  return { typical: times(softmax ? overNoise.attentionGroup : overNoise.group), row: times(overNoise.row) };
+}
+
+function limitsWith(sample: Sample, basis: Basis, coarse?: Coarse): Limits {
+  const { formats, softmax, gainByChance = 0 } = basis;
+  const safe = plainLimit("typical", basis);
+  const typical = highest(safe, coarse?.typical);
+  const usual = (values: Float32Array) => quantileAt(values, sample.judged, 0.5);
+  // The rows' scatter says how far one of them may lie from the rest, but only as far as it looks healthy.
+  const tail = softmax ? worstTenth(sample) : 0;
+  const assumed = highest(
+    { ...typical, value: (softmax ? rowFactor.longTail : rowFactor.plain) * typical.value },
+    multiple(policy.scatter.tail, Math.min(tail, safe.value), "the error of its worst tenth"),
+    multiple(policy.scatter.median, Math.min(softmax ? 0 : usual(sample.excess), safe.value / 2), "its median"),
+    coarse?.row,
+  );
+  const row = highest(assumed, plainLimit("worst", basis));
+  const noise = apartFromGain(usual(sample.error), usual(sample.gain));
+  const chance = Math.max(policy.gain.ofNoise * noise, Math.min(gainByChance, policy.gain.mostOfNoise * noise));
+  const byFormat = policy.gain.ofFormat * formatLimit[formats.rows];
   return {
     typical,
     row,
-    rareRow: Math.max(row.value, hasRareRows ? policy.rare.factor * assumed.value : 0),
-    gain: formatLimit[yardsticks.formats.rows] / 2,
-    gainByChance: yardsticks.gainByChance,
+    // A limit from this block's own healthy runs holds its tail already.
+    rareRow: Math.max(row.value, softmax === "yes" && tail > 0 ? policy.rare.factor * assumed.value : 0),
+    gain: byFormat,
+    sharedGain: { value: byFormat + chance + noise ** 2, source: "what rounding explains" },
     safe: safe.value,
     fixed: false,
   };
 }
 
-function multiple(level: keyof NoiseLevel, healthy: number, source: string): Limit {
-  return { value: headroom[level] * healthy, source: `${headroom[level]} × ${percent(healthy)}, ${source}` };
+/** The part of an error that a gain does not account for. */
+export function apartFromGain(error: number, gain: number): number {
+  return Math.sqrt(Math.max(0, error ** 2 - gain ** 2));
 }
 
-/** The rows' format, the block's response to rounding, and the controls each give a limit that needs no excuse. */
-function safeLimit(level: keyof NoiseLevel, { formats, rounding, nearbyRounding, controls, depth }: Yardsticks): Limit {
-  // One worst row is a poor estimate of a tail, so the neighbours' count too.
-  const shaken = Math.max(
-    rounding?.[level] ?? 0,
-    level === "worst" ? median(nearbyRounding.map(({ worst }) => worst)) : 0,
-  );
-  return highest([
+/** The rows' format, the block's response to rounding, and the controls each give a limit that needs no coarse format. */
+function plainLimit(level: keyof NoiseLevel, { formats, rounding, controls, depth = 1 }: Basis): Limit {
+  return highest(
     { value: formatLimit[formats.rows] * Math.sqrt(depth), source: `what ${formats.rows} explains` },
-    multiple(level, shaken, "its response to one rounding"),
+    multiple(headroom[level], rounding?.[level] ?? 0, "its response to one rounding"),
     controlLimit(level, controls),
-  ]);
+  );
 }
 
 /** A multiple of the noise of 8-bit kernels would pass what no such kernel explains. */
@@ -125,38 +156,11 @@ function controlLimit(level: keyof NoiseLevel, controls: NoiseLevel[]): Limit {
   // A row beyond that took other experts or tokens, which says nothing of the arithmetic.
   const levels = controls.map((control) => control[level]).filter((value) => value <= policy.rare.factor * ceiling);
   const noise = Math.max(0, ...levels);
-  const limit = multiple(level, noise, `from ${count(controls.length, "control")}`);
+  const limit = multiple(headroom[level], noise, `from ${count(controls.length, "control")}`);
   const most = Math.max(ceiling, policy.pastCeiling * noise);
   if (limit.value <= most) return limit;
   return {
     value: most,
     source: `what 8-bit kernels explain, or ${policy.pastCeiling} × the controls' ${percent(noise)}`,
   };
-}
-
-/** Kernels in a coarser format allow more, but only as much as the block's copies, or else its peers, show that they need. */
-function coarseLimit(level: keyof NoiseLevel, yardsticks: Yardsticks): Limit | undefined {
-  const { formats, rounding, nearbyRounding, peers, freePeers = [], own, tail, copies } = yardsticks;
-  if (formats.kernels === formats.rows) return undefined;
-  if (copies) {
-    // Other chunks move rows between reading the cache and not, which the short copies cannot show.
-    const usual = Math.max(copies.usual, yardsticks.coarseCache ? copies.response / headroom.typical : 0);
-    const times = policy.overCopies[level === "worst" ? "row" : tail === undefined ? "group" : "attentionGroup"];
-    return { value: times * usual, source: `${times} × ${percent(usual)}, the noise of its copies` };
-  }
-  const factor = level === "typical" ? 1 : rowFactor.longTail;
-  const ceiling = { value: factor * formatLimit[formats.kernels], source: `what ${formats.kernels} kernels explain` };
-  const usualRounding = median(nearbyRounding.map(({ typical }) => typical));
-  const sensitivity = rounding && usualRounding > 0 ? Math.max(1, rounding.typical / usualRounding) : 1;
-  // With no softmax, a worst row far beyond the usual one is a fault that the layers share.
-  const healthyPart = (peer: NoiseLevel) =>
-    tail === undefined ? Math.min(peer[level], headroom.typical * peer.typical) : peer[level];
-  const mostNoise = freePeers.length >= pooling.fewestLayers ? median(freePeers) : Infinity;
-  const needed =
-    peers.length >= pooling.fewestLayers
-      ? multiple(level, median(peers.map(healthyPart)) * sensitivity, "as in nearby layers")
-      : mostNoise < own.typical
-        ? multiple(level, mostNoise, "the whole error of nearby layers")
-        : multiple(level, own.typical, `its own level, which ${formats.kernels} kernels would explain`);
-  return needed.value < ceiling.value ? needed : ceiling;
 }

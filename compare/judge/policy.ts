@@ -42,8 +42,6 @@ export const copies = {
   coarseNoise: 0.18,
   /** It is that only where less than this much of it repeats. What a fault adds to the noise is less than what repeats. */
   pureNoise: 0.7,
-  /** Layers' noise is in step with their response, within a factor of two. So many times the median is lost precision. */
-  unlikeOthers: 3,
 };
 
 /** For layers that are judged together. Readings are squares, with the limit's square as 1. */
@@ -58,20 +56,32 @@ export const pooling = {
   score: { least: -3, most: 2 },
   /** In standard errors: what it takes to acquit a layer of a fault that most layers have. */
   acquittal: 1.5,
-  /** A block with no copies is held against so many of the nearest layers. */
-  peers: 8,
+  /** Layers' noise is in step with their response, within a factor of two. So many times the median is no noise. */
+  unlikeOthers: 3,
+  /** Noise changes with depth, so one run's rows are held against only so many of the nearest layers. */
+  nearest: 8,
+};
+
+/** The groups of rows that a fault may single out. */
+export const groups = {
+  /** No kernel's tile is longer. */
+  longestPeriod: 256,
+  /** Where many rows are off, every period looks suspect, and the group of all rows shows it anyway. */
+  mostPeriods: 12,
+  /** vLLM's smallest page has 16 rows, and larger ones are made of such. */
+  pageBits: 4,
 };
 
 /** For the errors of rows in one run. */
 export const rows = {
   /** Healthy levels differ by up to this factor between layers, and between one healthy port and another. */
   headroom: { typical: 3, worst: 4 },
-  /** Times the noise of a block's copies. Healthy blocks reach 1, or 1.2 in attention, and healthy feed-forward rows 4. */
-  overCopies: { group: 2, attentionGroup: 3, row: 8 },
+  /** Times the noise of 8-bit kernels. Healthy blocks reach 1, or 1.2 in attention, and healthy feed-forward rows 4. */
+  overNoise: { group: 2, attentionGroup: 3, row: 8 },
   /** One row's limit is at least this many times a group's. Attention's errors have a long tail. */
   rowFactor: { plain: 1.25, longTail: 2.5 },
-  /** In most healthy attention blocks the worst row is under six times the worst tenth. */
-  tailFactor: 10,
+  /** In most healthy blocks the worst row is under four times the median, or in attention six times the worst tenth. */
+  scatter: { median: 4, tail: 10 },
   /** Fewer rows have no worst tenth. */
   fewestForTail: 20,
   /** The tail falls off as a power, so about one healthy row in 10,000 is beyond the row limit, by up to this factor. */
@@ -82,20 +92,28 @@ export const rows = {
   column: { rowLimits: 2, medians: 8 },
   /** Past what 8-bit kernels explain, a control widens a limit only to so many times its own noise. */
   pastCeiling: 1.5,
-  /** In a finer golden than bfloat16, a shaken input stands for the first rounding alone, and moves rows so many times less. */
+  /** In a finer golden than bfloat16, a rounded input stands for the first rounding alone, and moves rows so many times less. */
   innerRoundings: { typical: 3, worst: 6 },
-  /** The residual stream is rounded at every block, so the limit of arrivals grows with the root of depth past this layer. */
+  /** In format 1, or behind a norm or a factor, the residual stream is rounded at every block. So past this layer, the limit of arrivals grows with the root of depth. */
   deepFrom: 16,
+  /** The stream's error fades as the stream grows, so it counts as carried on down to this part of the row limit. */
+  stillWrong: 1 / 2,
+  /** Rows lie at random unless `most` are wrong, or `ofGroup` of a group that chance would fill once in e to the `surprise`. */
+  scattered: { most: 0.8, ofGroup: 0.7, surprise: 14 },
   /** Prefill may not read an 8-bit cache, so its noise counts from decode rows alone. This makes a limit of one rounding. */
   cacheNoise: roundoff["8-bit"] / 3,
   /** Among a million sketched rows, some estimate is too high by this over its number of projections. */
   sketchExcess: 4,
-  /** Rounded weights are the same for every row, so this part of the noise does not average out of a gain. */
-  noiseInGain: 1 / 4,
-  /** Rows that read the same keys share their rounding. In healthy copies, 16 such rows' gain scatters by a fifth of the noise. */
-  keysInGain: 1 / 2,
-  /** Where a few values make up a row, its gain scatters by up to so many times the noise. */
-  gainScatter: 1.5,
+  gain: {
+    /** Rounding hardly changes a row's length, so a gain gets this part of the format's limit. */
+    ofFormat: 1 / 2,
+    /** Rounded weights are the same for every row, so this part of the noise does not average out of a gain. */
+    ofNoise: 1 / 4,
+    /** Where a few values make up a row, its gain scatters by up to so many times the noise. */
+    mostOfNoise: 1.5,
+    /** A group is reported for its gain where that stands out so many times more than its error. */
+    clearer: 3,
+  },
   /** So that no one row carries its group, errors count from this part of the limit, and gains up to so many limits. */
   clip: { error: 1 / 4, gain: 2.5 },
 };
@@ -104,10 +122,18 @@ export const rows = {
 export const drift = {
   /** How much a healthy block can magnify an error in its input: in many rows together, in one, and a gain, which a gate squares. */
   magnification: { shared: 3, alone: 16, gain: 2 },
-  /** Such a row is worth this much as evidence, since its allowance is a rough guess. */
-  worth: 1 / 4,
-  /** With fewer rows, drift can scale them all one way. */
-  fewestRows: 4,
+  /** Such a row counts this much as evidence, since its allowance is a rough guess. */
+  weight: 1 / 4,
+  /** A norm is wrong where all rows but the `exceptions` are scaled by more than this part of their drift. Fewer rows can all drift one way. */
+  scaled: { ofDrift: 1 / 2, exceptions: 0.1, fewestRows: 4 },
+  /** An input with this error is another row altogether. */
+  unrelated: 1,
+};
+
+/** For what a dump's tensors hold besides their values. */
+export const layout = {
+  /** Sorting brings any two wide rows of like values close, but not as close as rounding: `sorted`, and `byWidth` over the root of their width. */
+  permuted: { error: 0.1, sorted: 0.02, byWidth: 0.5 },
 };
 
 export const routing = {
@@ -118,20 +144,20 @@ export const routing = {
   /** The share of rows that near-ties send to other experts: always allowed, and the most even among 256 experts. */
   least: 0.05,
   most: 0.3,
-  /** A share may be so many times that of the golden's rounding pass, a control or the median peer. So may a selection's. */
+  /** A share may be so many times that of the golden's rounding pass or a control. So may a selection's. */
   headroom: 2.5,
-  /** Chance is allowed so many standard deviations, and so many rows more. */
-  chance: { deviations: 4, rows: 2 },
+  /** Chance is allowed so many standard deviations, and so many rows more, but not all rows where that is this `unlikely`. */
+  chance: { deviations: 4, rows: 2, unlikely: 1e-3 },
   /** Layers differ in how close their scores lie, but not by this factor, or from this share on. */
-  unlikePeers: { factor: 5, least: 0.01 },
+  unlikeOthers: { factor: 5, least: 0.01 },
   /** A race reroutes most rows of one engine step. Near-ties reach twice their share in so many positions, or a few inputs. */
   race: { positions: 64, factor: 2, fewestInputs: 8 },
   /** Scores that move by a share `e` reroute at most about this many times `e` of the rows. */
   tieDensity: 100,
   /** Weights that agree this well went through the same roundings. */
   sameWeights: 1e-4,
-  /** Few rows may not show a rare rounding, so a fault must stand out from this share, and from so many times its peers'. */
-  despiteScores: { least: 0.005, peers: 4 },
+  /** Few rows may not show a rare rounding, so a fault must stand out from the `least` share. Fewer rows are in doubt where so few are `expected`. */
+  despiteScores: { least: 0.005, expected: 0.01 },
   /** A softmax magnifies the rounding of logits, so weights may be this many times further off than a row. */
   weightFactor: 3,
 };
@@ -144,10 +170,20 @@ export const selection = {
   coarse: 0.06,
   /** One row stands out at twice the limit, and at so many times the share that a twentieth of the rows pass, up to a half. */
   gross: { limits: 2, tail: 4, most: 0.5 },
-  /** A row whose selection differs is worth this much as evidence. */
-  worth: 1 / 16,
+  /** A row whose selection differs counts this much as evidence. */
+  weight: 1 / 16,
+  /** Wild rows at so many positions of nearby layers look like swapped picks. A fault keeps to one position. */
+  wildPositions: 3,
   /** Swapping m of k tokens moves a typical row by √(2m)/k of a value, and one row by up to 8/√k. This is the headroom. */
   swap: { shared: 4, alone: 32, mostShare: 0.1 },
+};
+
+/** For the inside of a deep layer. */
+export const inside = {
+  /** A block's error can be this many times that of the golden's kernel, and still be the golden's doing. */
+  goldensDoing: 3,
+  /** Rows that lost this much of their length were cleared, which is not the golden's doing. */
+  cleared: 0.99,
 };
 
 /** For the indexer of a deep layer. Provenance does not show its format, and in production it has 8 bits, so these allow that. */

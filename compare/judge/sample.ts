@@ -13,13 +13,11 @@ export interface Sample extends RowErrors {
   /** A row's experts in the golden. */
   expertsOf?(row: number): Int32Array | undefined;
   /** How much each row counts as evidence: less than 1 where its allowance is only a rough guess. */
-  worth?: Float32Array;
+  weight?: Float32Array;
   /** The rows that count: finite, and not sent elsewhere by a near-tie. */
   judged: Int32Array;
   /** How many more rows are left out as padding. */
   padding?: number;
-  /** Where a few values may make up a row, so that noise changes its length: by how much it does. */
-  gainNoise?: number;
   /** Each row's error, less what a different input or selection accounts for. */
   excess: Float32Array;
   /** The same for its gain, keeping the sign. */
@@ -31,16 +29,16 @@ export interface Sample extends RowErrors {
 }
 
 /** Per row: the error that is accounted for in a group and alone, and the gain that is. */
-export type Slack = Record<"shared" | "alone" | "gain", Float32Array>;
+export type Explained = Record<"shared" | "alone" | "gain", Float32Array>;
 
-export interface Allowances extends Pick<Sample, "units" | "expertsOf" | "worth"> {
+export interface Allowances extends Pick<Sample, "units" | "expertsOf" | "weight"> {
   /** 1 for each row that a near-tie sent elsewhere. */
   setAside?: Uint8Array;
-  slack?: Slack;
+  explained?: Explained;
 }
 
 export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allowances = {}): Sample {
-  const { units, expertsOf, worth, setAside, slack } = allowances;
+  const { units, expertsOf, weight, setAside, explained } = allowances;
   const { error, gain, nonFinite } = errors;
   const contexts = cases.map((own) => own.contexts);
   return {
@@ -50,12 +48,12 @@ export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allow
       units ??
       (contexts.length > 0 && contexts.every((own) => own !== undefined) ? lookUpRows(errors, contexts) : undefined),
     expertsOf,
-    worth,
+    weight,
     judged: rowsWithout(nonFinite, setAside),
-    excess: slack ? beyond(error, slack.shared) : error,
-    excessGain: slack ? beyond(gain, slack.gain) : gain,
-    aloneExcess: aloneExcess(errors, slack?.alone),
-    inheritsNonFinite: slack && ((row) => slack.alone[row] === Infinity),
+    excess: explained ? beyond(error, explained.shared) : error,
+    excessGain: explained ? beyond(gain, explained.gain) : gain,
+    aloneExcess: aloneExcess(errors, explained?.alone),
+    inheritsNonFinite: explained && ((row) => explained.alone[row] === Infinity),
   };
 }
 
@@ -67,20 +65,20 @@ export function withoutPadding(sample: Sample): Sample {
   return { ...sample, judged, padding: sample.judged.length - judged.length };
 }
 
-/** Each value, moved toward zero by its slack. */
-function beyond(values: Float32Array, slack: Float32Array): Float32Array {
+/** Each value, moved toward zero by the part that is explained. */
+function beyond(values: Float32Array, explained: Float32Array): Float32Array {
   const rest = new Float32Array(values.length);
   for (let row = 0; row < rest.length; row++)
-    rest[row] = Math.sign(values[row]!) * Math.max(0, Math.abs(values[row]!) - slack[row]! || 0);
+    rest[row] = Math.sign(values[row]!) * Math.max(0, Math.abs(values[row]!) - explained[row]! || 0);
   return rest;
 }
 
-function aloneExcess({ error, gain, size, wholeRows, projections }: RowErrors, slack?: Float32Array): Float32Array {
+function aloneExcess({ error, gain, size, wholeRows, projections }: RowErrors, explained?: Float32Array): Float32Array {
   const sure = 1 / (1 + policy.sketchExcess / projections);
   const excess = error.slice();
   for (let row = wholeRows; row < excess.length; row++)
     excess[row] = Math.max(sure * error[row]!, Math.abs(gain[row]!));
-  const rest = slack ? beyond(excess, slack) : excess;
+  const rest = explained ? beyond(excess, explained) : excess;
   // A row that mostly cancels keeps the rounding error of a usual one, so its size counts.
   for (let row = 0; row < rest.length; row++) rest[row]! *= size[row]!;
   return rest;
@@ -98,20 +96,13 @@ export function furthest({ judged }: Sample, values: Float32Array): number {
   return Math.abs(values[worstRow(values, judged)] ?? 0);
 }
 
-export function levelOf(sample: Sample): NoiseLevel {
-  return { typical: quantileAt(sample.excess, sample.judged, 0.5), worst: furthest(sample, sample.aloneExcess) };
-}
-
-/** The level, with that of decode rows counted up to `most`. */
-export function levelWithCache(sample: Sample, most: number): NoiseLevel {
-  const { typical, worst } = levelOf(sample);
-  if (worst <= typical || typical >= most) return { typical, worst };
-  const decoded = quantileAt(
-    sample.excess,
-    keep(sample.judged, (row) => isDecode(sample, row)),
-    0.5,
-  );
-  return { typical: Math.max(typical, Math.min(decoded, most)), worst };
+/** Prefill may not read a coarse cache, so with one the noise of decode rows counts too. */
+export function levelOf(sample: Sample, coarseCache = false): NoiseLevel {
+  const { excess, judged } = sample;
+  const [typical, worst] = [quantileAt(excess, judged, 0.5), furthest(sample, sample.aloneExcess)];
+  if (!coarseCache || worst <= typical || typical >= policy.cacheNoise) return { typical, worst };
+  const decoded = keep(judged, (row) => isDecode(sample, row));
+  return { typical: Math.max(typical, Math.min(quantileAt(excess, decoded, 0.5), policy.cacheNoise)), worst };
 }
 
 export function worstTenth({ aloneExcess, judged }: Sample): number {

@@ -1,71 +1,57 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
 import { countFlagged, keep, quantileAt, rowsWhere, worstRow } from "../measure/statistics.ts";
-import type { Finding, TensorResult } from "../result.ts";
+import type { TensorResult } from "../result.ts";
+import type { Alarm } from "./alarm.ts";
 import { groupAlarm, groupLimit } from "./group-alarm.ts";
 import type { Limits } from "./limits.ts";
 import { rows as policy } from "./policy.ts";
 import { distinctRows, furthest, type Sample, worstTenth } from "./sample.ts";
 
-/** The test that a tensor failed. */
-export interface Alarm {
-  test: "non-finite" | "error" | "gain" | "row" | "columns";
-  evidence?: Finding["evidence"];
+/** The check that a tensor failed, before it is put into words. */
+export interface RowAlarm extends Pick<Alarm, "check" | "evidence" | "rare"> {
+  inOnePage?: boolean;
 }
 
-export interface Judged {
-  result: TensorResult;
-  alarm?: Alarm;
+type RowCheck = (sample: Sample, limits: Limits) => RowAlarm | undefined;
+
+const derivedChecks: RowCheck[] = [nonFinite, groupAlarm, oneRow, worstTenthOfRows, oneColumn, rareRows];
+/** A limit that the user set holds for every row as it is. */
+const fixedChecks: RowCheck[] = [nonFinite, oneRow];
+
+/** The first check that the tensor fails. */
+export function checkTensor(sample: Sample, limits: Limits): RowAlarm | undefined {
+  const own = forRowsOf(sample, limits);
+  for (const check of limits.fixed ? fixedChecks : derivedChecks) {
+    const alarm = check(sample, own);
+    if (alarm) return alarm;
+  }
+  return undefined;
 }
 
-export function judgeTensor(sample: Sample, given: Limits): Judged {
+/** The wider limit for one row is for the worst of many. */
+function forRowsOf(sample: Sample, limits: Limits): Limits {
+  return distinctRows(sample, sample.judged) > 1 ? limits : { ...limits, row: limits.typical };
+}
+
+export function figuresOf(sample: Sample, given: Limits): TensorResult {
   const { judged, error, gain, nonFinite, padding = 0 } = sample;
-  const distinct = distinctRows(sample, judged);
-  // The wider limit for one row is for the worst of many.
-  const limits = distinct > 1 ? given : { ...given, row: given.typical };
-  const usual = { error: quantileAt(error, judged, 0.5), gain: quantileAt(gain, judged, 0.5) };
-  const nonFiniteRows = judged.length < error.length ? countFlagged(nonFinite, 0xff) : 0;
-  const gainLimit = { value: sharedGainLimit(usual, limits, sample.gainNoise), source: "what rounding explains" };
-  const alarm =
-    (nonFiniteRows > 0 ? nonFiniteAlarm(sample) : undefined) ??
-    groupAlarm(sample, limits, gainLimit) ??
-    rowAlarm(sample, limits) ??
-    tailAlarm(sample, limits) ??
-    columnAlarm(sample, limits);
-  const worst = worstRow(error, judged);
+  const [limits, distinct, worst] = [forRowsOf(sample, given), distinctRows(sample, judged), worstRow(error, judged)];
+  const { typical, sharedGain } = limits;
   return {
-    alarm,
-    result: {
-      status: alarm ? "fail" : "pass",
-      rows: error.length,
-      distinctRows: distinct,
-      setAside: error.length - judged.length - nonFiniteRows - padding,
-      error: usual.error,
-      limit: groupLimit(limits.typical, limits, distinct),
-      worst:
-        worst < 0
-          ? null
-          : { error: error[worst]!, case: sample.cases[sample.case[worst]!]!.name, position: sample.position[worst]! },
-      rowLimit: limits.row.value,
-      gain: 1 + usual.gain,
-      gainLimit: groupLimit(gainLimit.value < limits.typical.value ? gainLimit : limits.typical, limits, distinct)
-        .value,
-    },
+    status: "pass",
+    rows: error.length,
+    distinctRows: distinct,
+    setAside: judged.length < error.length ? error.length - judged.length - countFlagged(nonFinite, 0xff) - padding : 0,
+    error: quantileAt(error, judged, 0.5),
+    limit: groupLimit(typical, limits, distinct),
+    worst:
+      worst < 0
+        ? null
+        : { error: error[worst]!, case: sample.cases[sample.case[worst]!]!.name, position: sample.position[worst]! },
+    rowLimit: limits.row.value,
+    gain: 1 + quantileAt(gain, judged, 0.5),
+    gainLimit: groupLimit(sharedGain.value < typical.value ? sharedGain : typical, limits, distinct).value,
   };
-}
-
-/** The part of an error that a gain does not account for. */
-export function apartFromGain(error: number, gain: number): number {
-  return Math.sqrt(Math.max(0, error ** 2 - gain ** 2));
-}
-
-/** A gain shows far below the noise, since noise hardly changes a row's length. */
-function sharedGainLimit({ error, gain }: Record<"error" | "gain", number>, limits: Limits, gainNoise = 0): number {
-  const noise = apartFromGain(error, gain);
-  return (
-    limits.gain +
-    Math.max(limits.gainByChance ?? 0, noise * policy.noiseInGain, Math.min(gainNoise, policy.gainScatter * noise)) +
-    noise ** 2
-  );
 }
 
 export function brokenRows({ nonFinite }: Pick<Sample, "nonFinite">): Int32Array {
@@ -73,44 +59,49 @@ export function brokenRows({ nonFinite }: Pick<Sample, "nonFinite">): Int32Array
   return rowsWhere(nonFinite.length, (row) => (nonFinite[row]! & broken) === broken);
 }
 
-function nonFiniteAlarm(sample: Sample): Alarm | undefined {
-  return brokenRows(sample).some((row) => !sample.inheritsNonFinite?.(row)) ? { test: "non-finite" } : undefined;
+/** Whether a row only changed its length, which neither rounding nor a softmax does. */
+export function isScaled({ gain, error }: Sample, row: number): boolean {
+  return Math.abs(gain[row]!) >= policy.onlyScaled * error[row]!;
 }
 
-/** Catches many moderately wrong rows that no group singles out. */
-function tailAlarm(sample: Sample, { typical, row, fixed }: Limits): Alarm | undefined {
-  const limit = Math.sqrt(typical.value * row.value);
-  if (fixed || furthest(sample, sample.aloneExcess) <= limit) return undefined;
-  const value = worstTenth(sample);
-  if (value <= limit || distinctRows(sample, sample.judged) < policy.fewestForTail) return undefined;
-  return {
-    test: "error",
-    evidence: { measure: "error of the worst tenth", value, limit: { ...typical, value: limit } },
-  };
+function nonFinite(sample: Sample): RowAlarm | undefined {
+  const isNew = (row: number) => !sample.inheritsNonFinite?.(row);
+  return sample.judged.length < sample.error.length && brokenRows(sample).some(isNew)
+    ? { check: "non-finite" }
+    : undefined;
 }
 
-function rowAlarm(sample: Sample, { row: limit, rareRow, fixed }: Limits): Alarm | undefined {
-  const { judged, error, gain, aloneExcess } = sample;
+function oneRow(sample: Sample, limits: Limits): RowAlarm | undefined {
+  const alarm = rareRows(sample, limits);
+  return alarm?.rare ? undefined : alarm;
+}
+
+/** Any row beyond its limit, and whether there are so few and so near to it that a softmax explains them. */
+function rareRows(sample: Sample, { row: limit, rareRow, fixed }: Limits): RowAlarm | undefined {
+  const { judged, error, aloneExcess } = sample;
   const measure = fixed ? error : aloneExcess;
   const worst = worstRow(measure, judged);
   if (!(measure[worst]! > limit.value)) return undefined;
-  // Among few rows none is rare, and a row that is only scaled was not turned by a softmax.
-  const over = measure[worst]! <= rareRow ? keep(judged, (row) => measure[row]! > limit.value) : undefined;
-  const rows = distinctRows(sample, judged);
-  const { rare, onlyScaled } = policy;
-  const areRare =
-    over && distinctRows(sample, over) <= Math.max(Math.min(rare.rows, rows * rare.amongFew), rows * rare.amongMany);
-  if (areRare && over.every((row) => Math.abs(gain[row]!) < onlyScaled * error[row]!)) return undefined;
-  return { test: "row", evidence: { measure: "worst row's error", value: error[worst]!, limit } };
+  const [over, rows] = [keep(judged, (row) => measure[row]! > limit.value), distinctRows(sample, judged)];
+  const few = Math.max(Math.min(policy.rare.rows, rows * policy.rare.amongFew), rows * policy.rare.amongMany);
+  const rare =
+    measure[worst]! <= rareRow && distinctRows(sample, over) <= few && !over.some((row) => isScaled(sample, row));
+  return { check: "row", rare, evidence: { measure: "worst row's error", value: error[worst]!, limit } };
 }
 
-function columnAlarm(sample: Sample, { row, fixed }: Limits): Alarm | undefined {
-  if (fixed || sample.excess !== sample.error) return undefined;
+/** Catches many moderately wrong rows that no group singles out. */
+function worstTenthOfRows(sample: Sample, { typical, row }: Limits): RowAlarm | undefined {
+  const limit = { ...typical, value: Math.sqrt(typical.value * row.value) };
+  if (furthest(sample, sample.aloneExcess) <= limit.value) return undefined;
+  const value = worstTenth(sample);
+  if (value <= limit.value || distinctRows(sample, sample.judged) < policy.fewestForTail) return undefined;
+  return { check: "error", evidence: { measure: "error of the worst tenth", value, limit } };
+}
+
+function oneColumn(sample: Sample, { row }: Limits): RowAlarm | undefined {
+  if (sample.excess !== sample.error) return undefined;
   const { worst: value = 0, usual = 0 } = sample.columns ?? {};
   const limit = { ...row, value: policy.column.rowLimits * row.value };
   if (value <= limit.value || value <= policy.column.medians * usual) return undefined;
-  return {
-    test: "columns",
-    evidence: { measure: "worst column's error", value, limit },
-  };
+  return { check: "columns", evidence: { measure: "worst column's error", value, limit } };
 }

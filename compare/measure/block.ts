@@ -1,6 +1,6 @@
-import { blockName } from "../../goldens/run/block-id.ts";
+import { blockName, idOf } from "../../goldens/run/block-id.ts";
 import { inputFill } from "../../goldens/run/fill.ts";
-import type { Block, BlockId, Role, Site } from "../../goldens/run/run.ts";
+import type { Block, BlockId, Role, Run, Site } from "../../goldens/run/run.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { grouped } from "../../harness/format.ts";
@@ -9,6 +9,7 @@ import { freeRows, sharesBanks, withQueryAsInput } from "../align/comparable.ts"
 import { caseLengths, lookUpRows, matchRows } from "../align/keys.ts";
 import { alignRows } from "../align/rows.ts";
 import { type Choices, measureChoices } from "./choices.ts";
+import { type CopyMeasure, measureCopies } from "./copies.ts";
 import { type Shortage, shortagesOf } from "./holdings.ts";
 import { measureOthers, type Others } from "./others.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
@@ -30,6 +31,9 @@ export interface BlockMeasure extends BlockId, Others {
   choices?: Choices;
   /** How many tokens a row selects, where the files do not show whether the two runs selected the same. */
   hiddenPicks?: number;
+  /** Whether its rows may have picked other experts or tokens, with nothing in the files to show which could. */
+  picksUnknown: boolean;
+  copies?: CopyMeasure;
   facts: { golden?: BlockFacts; candidate?: BlockFacts };
 }
 
@@ -37,14 +41,15 @@ export interface BlockMeasure extends BlockId, Others {
 const mostPositions = 20e6;
 
 export async function measureBlock(
-  ours: Block,
-  theirs: Block,
+  goldenRun: Run,
+  candidateRun: Run,
+  id: BlockId,
   cases: CasePair[],
-  sameBanks: boolean,
 ): Promise<BlockMeasure> {
-  const banked = sharesBanks(ours, theirs, sameBanks);
+  const [ours, theirs] = await Promise.all([goldenRun.readBlock(id), candidateRun.readBlock(id)]);
+  const banked = sharesBanks(ours, theirs, goldenRun.manifest, candidateRun.manifest);
   const [golden, candidate, inputKey] = banked ? [ours, theirs] : withQueryAsInput(freeRows(ours), freeRows(theirs));
-  const { layer, site } = golden;
+  const { site } = id;
   const name = blockName(golden);
   const align = (role: Role, candidateRole = role) =>
     alignRows(golden.rows[role], candidate.rows[candidateRole], cases);
@@ -59,7 +64,7 @@ export async function measureBlock(
   const choiceOf = choices && matchRows(outputs, choices);
   const moved = (row: number) => (choices?.share[choiceOf![row]!] ?? 0) > 0;
   const arrivals = pinned ? align(golden.rows.arrival ? "arrival" : "input", "arrival") : undefined;
-  const [output, arrival, others] = await Promise.all([
+  const [output, arrival, others, copies] = await Promise.all([
     measureErrors(`the output of ${name}`, outputs, {
       sketches: align("outputSketch"),
       skipColumns: moved,
@@ -69,6 +74,7 @@ export async function measureBlock(
       ? measureErrors(`the input of ${name}`, arrivals, { sketches: align("arrivalSketch") })
       : undefined,
     measureOthers(golden, candidate, cases),
+    measureCopies(ours, theirs, candidateRun.manifest?.copies && goldenRun.manifest?.copies),
   ]);
   const lengths = caseLengths([output], cases.length);
   if (lengths.some((length) => length > mostPositions))
@@ -76,8 +82,7 @@ export async function measureBlock(
       `${name} has a row past position ${grouped(mostPositions)}, which is the limit. Check the positions in its files.`,
     );
   return {
-    layer,
-    site,
+    ...idOf(id),
     pinned,
     output,
     shortages: shortagesOf(golden, candidate, cases),
@@ -87,6 +92,11 @@ export async function measureBlock(
     inputKey,
     choices,
     hiddenPicks: picked?.renumbered && largest(lengths) > picked.picks ? picked.picks : undefined,
+    // A capture of attention holds its selection, if it has one.
+    picksUnknown: choices
+      ? candidate.facts?.routing === "assumed" && !choices.margin
+      : site !== "attn" || !golden.facts,
+    copies,
     ...others,
     facts: { golden: golden.facts, candidate: candidate.facts },
   };

@@ -1,4 +1,6 @@
-import { sliceRows } from "../../goldens/tensor/tensor.ts";
+import { rowWidth, sliceRows } from "../../goldens/tensor/tensor.ts";
+import { readValues } from "../../goldens/tensor/values.ts";
+import { layout } from "../judge/policy.ts";
 import { measureRows, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
 import { largest, mean, median } from "./statistics.ts";
 
@@ -33,4 +35,27 @@ export function pickRows(pairs: TensorPair[], rows: Int32Array): TensorPair[] {
 export async function measureColumns(rows: TensorPair[]): Promise<Float64Array> {
   const { columns } = await measureRows(rows, { columnRows: new Uint8Array(rows.length).fill(1) });
   return columnErrors(columns!);
+}
+
+export type RowValues = Record<keyof TensorPair, Float64Array>;
+
+/** More values of one row would tell no more. */
+export const widestRow = 2 ** 20;
+
+export async function readRow(pairs: TensorPair[], row: number): Promise<RowValues | undefined> {
+  const [pair] = pickRows(pairs, Int32Array.of(row));
+  if (rowWidth(pair!.golden) > widestRow) return undefined;
+  return { golden: await readValues(pair!.golden), candidate: await readValues(pair!.candidate) };
+}
+
+/** Whether a row holds the right values in another order. */
+export function arePermuted({ golden, candidate }: RowValues): boolean {
+  const apart = (a: Float64Array, b: Float64Array) =>
+    Math.sqrt(a.reduce((sum, value, at) => sum + (value - b[at]!) ** 2, 0));
+  const { error, sorted, byWidth } = layout.permuted;
+  const length = apart(golden, new Float64Array(golden.length));
+  return (
+    apart(golden, candidate) > error * length &&
+    apart(golden.toSorted(), candidate.toSorted()) < Math.min(sorted, byWidth / Math.sqrt(golden.length)) * length
+  );
 }

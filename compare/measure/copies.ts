@@ -4,7 +4,7 @@ import type { Copies } from "../../goldens/stored/manifest.ts";
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
 import { readValues } from "../../goldens/tensor/values.ts";
 import { GoldensError } from "../../harness/errors.ts";
-import { copies as policy } from "../judge/policy.ts";
+import { groups, copies as policy } from "../judge/policy.ts";
 import { mean, median } from "./statistics.ts";
 
 /** How some rows differ in all copies. The first three are squares of errors, so that they add up. */
@@ -19,14 +19,16 @@ export interface Split {
   choosing?: boolean;
 }
 
+/** Decode steps often have kernels of their own, and read a cache that prefill does not. */
+export const phases = ["prefill", "decode"] as const;
+export type Phase = (typeof phases)[number];
+
 export interface CopyMeasure {
-  /** Decode steps often have kernels of their own, and read a cache that prefill does not. */
-  phases: Partial<Record<"prefill" | "decode", Split>>;
+  phases: Partial<Record<Phase, Split>>;
   /** How far the dither moves the golden's own output: the more, the more the block magnifies any rounding. */
   response: number;
-  /** The median change in a row's length, and how many positions a copy has. */
-  gain: number;
-  positions: number;
+  /** The standard deviation, from copy to copy, of the gain that a page of rows shares. A fault's gain adds nothing. */
+  gainScatter: number;
   /** The rows, of all copies, that are not finite in the candidate alone. */
   broken: number;
 }
@@ -48,8 +50,10 @@ export async function measureCopies(golden: Block, candidate: Block, plan?: Copi
   return {
     phases: { prefill: splitOf(0, promptLength), decode: splitOf(promptLength, rows) },
     response: responseOf(ours, rows, width),
-    gain: median(errors.map((_, row) => theirs[row * width]! / ours[row * width]! - 1)),
-    positions: rows,
+    gainScatter: gainScatterOf(
+      errors.map((_, row) => theirs[row * width]! / ours[row * width]! - 1),
+      count,
+    ),
     broken,
   };
 }
@@ -122,4 +126,17 @@ function responseOf(ours: Float64Array, rows: number, width: number): number {
     apart[row] = Math.sqrt(sum / (2 * (width - 1))) / ours[row * width]!;
   }
   return median(apart);
+}
+
+/** Rows that read the same keys share their rounding, so a gain does not average out among them. */
+function gainScatterOf(gains: Float64Array, count: number): number {
+  const [rows, page] = [gains.length / count, 2 ** groups.pageBits];
+  const variances = [];
+  for (let end = rows; end > 0; end -= page) {
+    const ofCopy = (copy: number) => gains.subarray(copy * rows + Math.max(0, end - page), copy * rows + end);
+    const shared = new Float64Array(count).map((_, copy) => median(ofCopy(copy)));
+    const usual = mean(shared);
+    variances.push((mean(shared.map((own) => (own - usual) ** 2)) * count) / (count - 1));
+  }
+  return Math.sqrt(mean(variances));
 }

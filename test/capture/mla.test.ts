@@ -106,7 +106,7 @@ describe.skipIf(!hasShared)("vLLM's own CPU rotary kernel, which misreads MLA's 
       expect(result.origin).toMatchObject({ layer: 0, site: "attn" });
       expect(blamed(result)).toEqual(attentionBlocks);
       expect(renderComparison(result)).toMatch(/every attention block .*, and nothing else/);
-      expect(result.notes.filter((note) => /widens no limit/.test(note))).toHaveLength(controls.length);
+      expect(result.notes.filter((note) => /no extra room/.test(note))).toHaveLength(controls.length);
     }
   });
 

@@ -140,8 +140,8 @@ describe("attention's tail", () => {
   test("one position that is off in every layer is no tail", async () => {
     const noise = pinned(({ site, position }) => site === "attn" && position === 64 && 0.25);
     expect(await judge({ noise })).toMatchObject({
-      verdict: "inconclusive",
-      summary: expect.stringContaining("layer 0 attn: an error in one row (position 64 "),
+      origin: { layer: 0, site: "attn" },
+      causes: [{ message: expect.stringContaining("an error in one row (position 64 ") }],
     });
   });
 });

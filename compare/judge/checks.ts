@@ -1,0 +1,94 @@
+import { count, percent } from "../../harness/format.ts";
+import type { BlockMeasure } from "../measure/block.ts";
+import { largest, median, quantile } from "../measure/statistics.ts";
+import type { Part } from "../result.ts";
+import type { Alarm, Words } from "./alarm.ts";
+import { choiceAlarm } from "./choices.ts";
+import type { Examined } from "./examine.ts";
+import { apartFromGain } from "./limits.ts";
+import type { Picks } from "./picks.ts";
+import { drift, formatLimit, routing } from "./policy.ts";
+import { brokenRows } from "./tensor.ts";
+
+export interface ExaminedBlock {
+  measure: BlockMeasure;
+  arrival?: Examined;
+  output: Examined;
+  others: Map<string, Examined>;
+  picks?: Picks;
+}
+
+/** Every check of one block by itself. The report shows the first failure of its input, and the first of its output. */
+export const blockChecks: ((block: ExaminedBlock) => Alarm | Alarm[] | undefined)[] = [
+  ({ arrival }) => arrival?.alarms,
+  (block) => ranksDisagree(block, "input"),
+  freeInput,
+  ({ output }) => output.alarms.filter(({ check }) => check === "non-finite"),
+  ({ picks, measure }) => picks && choiceAlarm(picks, measure.pinned),
+  (block) => ranksDisagree(block, "output"),
+  ({ output }) => output.alarms.filter(({ check }) => check !== "non-finite"),
+  routingWeights,
+  ({ others }) => [...others.values()].flatMap(({ alarms }) => alarms),
+];
+
+function ranksDisagree(block: ExaminedBlock, part: Part): Alarm | undefined {
+  const edge = part === "input" ? "arrival" : "output";
+  const [value, limit] = [block.measure.facts.candidate?.rankSpread?.[edge], block[edge]?.result.limit];
+  if (value === undefined || !limit || value <= limit.value) return undefined;
+  const message = `tensor-parallel ranks that should hold the same rows are up to ${percent(value)} apart`;
+  return {
+    check: "ranks",
+    part,
+    words: { message, patterns: ["ranks"] },
+    evidence: { measure: "spread", value, limit },
+  };
+}
+
+/** What is wrong with an input that was not pinned, and is no drift. */
+function freeInput({ measure: { input, inputKey: key }, output: { limits } }: ExaminedBlock): Alarm | undefined {
+  if (!input) return undefined;
+  // A query is computed inside its block.
+  const part = key ? "output" : "input";
+  const alarm = (words: Words, evidence?: Alarm["evidence"]): Alarm => ({ check: "input", part, key, words, evidence });
+  const [broken, worst] = [brokenRows(input).length, largest(input.error)];
+  if (broken > 0) return alarm({ message: `NaN or infinity in ${count(broken, "row")}`, patterns: ["nan"] });
+  if (limits.row.value === 0 && worst > 0)
+    return alarm(
+      { message: "it differs", patterns: [] },
+      { measure: "worst row's error", value: worst, limit: limits.row },
+    );
+
+  // Drift turns the rows that a norm puts out, and leaves their length. If all are scaled alike, the norm is wrong.
+  const { fewestRows, exceptions, ofDrift } = drift.scaled;
+  const gain = median(input.gain);
+  const turned = apartFromGain(median(input.error), gain);
+  const least = gain > 0 ? quantile(input.gain, exceptions) : -quantile(input.gain, 1 - exceptions);
+  const value = limits.gain + ofDrift * turned + turned ** 2;
+  if (input.gain.length < fewestRows || !(least > value)) return undefined;
+  const limit = { value, source: `what rounding and a drift of ${percent(turned)} explain` };
+  return alarm(
+    { message: `a gain of ${(1 + gain).toFixed(3)} in its rows`, patterns: ["gain", "every-row"] },
+    { measure: "gain error", value: Math.abs(gain), limit },
+  );
+}
+
+/** Routing weights that are far off although their rows' output is not. */
+function routingWeights({ measure: { pinned, choices, facts }, output: { limits } }: ExaminedBlock): Alarm | undefined {
+  const { weights, share } = choices ?? {};
+  if (!pinned || !weights || [facts.golden, facts.candidate].some((own) => own?.routing === "recomputed"))
+    return undefined;
+  const isExact = limits.row.value === 0;
+  const value = largest(
+    (isExact ? weights.largest : weights.error).map((error, row) => (share![row] === 0 ? error : 0)),
+  );
+  const explained = Math.max(routing.weightFactor * limits.row.value, formatLimit["8-bit"]);
+  const limit = isExact ? limits.row : { value: explained, source: "what rounding explains" };
+  if (value <= limit.value) return undefined;
+  return {
+    check: "weights",
+    part: "output",
+    words: { message: "its routing weights differ in rows whose experts and output agree", patterns: ["routing"] },
+    evidence: { measure: "worst row's error", value, limit },
+    doubt: isExact ? undefined : { reason: "so one of the two is not what the block computed" },
+  };
+}
