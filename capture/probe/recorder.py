@@ -87,7 +87,8 @@ class Recorder:
             self.pinning = self.make_pinning(OUTPUT_WIDTH, Factors(jitter=jitter))
         elif kind == "copies":
             positions = max(job.prompt_length + job.steps for job in self.jobs.values())
-            self.pinning = self.make_pinning(COPY_WIDTH, Factors(len(self.jobs), positions))
+            copies = 1 + max(job.number for job in self.jobs.values())
+            self.pinning = self.make_pinning(COPY_WIDTH, Factors(copies, positions))
         pins = self.pinning.taps if self.pinning else []
         others = [block for block in self.blocks if not pins or block.name not in self.banks]
         self.taps += [

@@ -119,8 +119,9 @@ describe("a golden with an MTP layer", () => {
   const engine = { speculative_config: { method: "mtp", num_speculative_tokens: 2 } };
   beforeAll(() => capture({ ...cpuTarget({ model: join(folder, "glm4_moe"), engine }), steps: 6, out: withMtp }));
 
-  test("judges that layer's blocks", async () => {
-    const result = await replay(withMtp, { engine, plant: [{ kind: "gain", layer: "mtp", module: "mlp", by: 1.05 }] });
+  test("judges that layer's blocks, also on the newest vLLM's runner V2", async () => {
+    const plant = [{ kind: "gain", layer: "mtp", module: "mlp", by: 1.05 }];
+    const result = await replay(withMtp, { engine, plant, env: newestVllmEnv }, { cases: mixed });
     expect(blamed(result)).toEqual(["layer 3 moe"]);
     expect(result.coverage.blocks).toEqual({ checked: 8, total: 8 });
   });
@@ -131,11 +132,11 @@ describe("a golden with an MTP layer", () => {
       if (status.includes("copies")) for (const address of listeners(`RUN=${folder}`)) addresses.add(address);
     };
     const settings = {
-      engine: { data_parallel_size: 2, enable_expert_parallel: true },
+      engine: { ...engine, data_parallel_size: 2, enable_expert_parallel: true },
       env: { RUN: folder },
       plant: [{ kind: "gain", layer: 1, module: "self_attn", by: 1.05, rank: 1 }],
     };
-    const result = await replay(withMtp, settings, { layers: [0, 1, 2], onProgress });
+    const result = await replay(withMtp, settings, { onProgress });
     expect(blamed(result)).toEqual(["layer 1 attn"]);
     expect(result.findings[0].message).toMatch(/cases on data-parallel rank 1 only/);
     expect([[...addresses], processesWith(`RUN=${folder}`)]).toEqual([["0100007F"], []]);

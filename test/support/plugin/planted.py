@@ -5,8 +5,8 @@ import os
 import signal
 import time
 
-import torch
 import expert_parallel
+import torch
 from batch_faults import BATCH_FAULTS, keep_async_scheduling
 from each_weight import spoil_next_weight
 from inside_faults import INSIDE_FAULTS
