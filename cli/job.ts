@@ -1,6 +1,6 @@
 import { GoldensError } from "../harness/errors.ts";
 import type { JobOptions } from "../harness/job.ts";
-import { safeLine, terminalText } from "../harness/terminal.ts";
+import { statusLine } from "./status-line.ts";
 
 /** Runs a library job with its progress on stderr, and stops it on Ctrl-C. */
 export async function runJob<Result>(job: (options: Required<JobOptions>) => Promise<Result>): Promise<Result> {
@@ -12,21 +12,10 @@ export async function runJob<Result>(job: (options: Required<JobOptions>) => Pro
       if (controller.signal.aborted) process.exit(2);
       controller.abort(new GoldensError(`stopped by ${signal}`));
     });
-  const clearLine = stderr.isTTY ? "\r\x1b[K" : "";
-  let shown = "";
+  const { end, ...reports } = statusLine(stderr);
   try {
-    return await job({
-      signal: controller.signal,
-      onProgress: (status) => {
-        if (status === shown) return;
-        shown = status;
-        stderr.write(
-          stderr.isTTY ? clearLine + safeLine(status).slice(0, (stderr.columns || 80) - 1) : terminalText([status]),
-        );
-      },
-      onNotice: (notice) => stderr.write(clearLine + terminalText([notice])),
-    });
+    return await job({ signal: controller.signal, ...reports });
   } finally {
-    stderr.write(clearLine);
+    end();
   }
 }

@@ -23,6 +23,8 @@ export type Roles = BlockRows["rows"][string];
 export interface Exchange<Result = void> {
   /** Completes "stopped while …". */
   status: string;
+  /** How many passes follow it, for the count and the estimate that the user sees. */
+  passes?: number;
   request: { op: string } & Record<string, unknown>;
   onRows?(rows: BlockRows): Promise<void>;
   onResult(result: unknown): Result | Promise<Result>;

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Generation } from "../../goldens/logprobs/generation.ts";
 import { GoldensError } from "../../harness/errors.ts";
-import type { JobOptions } from "../../harness/job.ts";
+import { estimator, type JobOptions } from "../../harness/job.ts";
 import { serverClient } from "./client.ts";
 import { type Complete, completer } from "./complete.ts";
 import { addTokenText, onlyModel, serverVersion } from "./describe.ts";
@@ -43,9 +43,12 @@ export async function generateFromServer(options: ServerOptions): Promise<Server
   const complete = completer(client, { model, topK, tokenText, onNotice });
 
   const generations: Generation[] = [];
+  const left = estimator();
   // One at a time, because the batch that a request lands in changes its rounding.
   for (const prompt of prompts) {
-    onProgress?.(`prompt ${generations.length + 1} of ${prompts.length}: ${prompt.name}`);
+    onProgress?.(`prompt ${generations.length + 1} of ${prompts.length}: ${prompt.name}`, {
+      secondsLeft: left(generations.length, prompts.length),
+    });
     generations.push(
       await generate(prompt, complete).catch((error: unknown) => {
         signal?.throwIfAborted();

@@ -6,6 +6,7 @@ import { runId } from "../../goldens/stores/remote-run.ts";
 import type { Upload } from "../../goldens/stores/store.ts";
 import { readLocalRun } from "../../goldens/stores/transfer.ts";
 import { messageOf } from "../../harness/errors.ts";
+import { labelled } from "../../harness/job.ts";
 import { redactor } from "../../harness/secrets.ts";
 import { whyStale } from "../ledger/basis.ts";
 import { claimCommit } from "../ledger/claim.ts";
@@ -41,7 +42,7 @@ export async function obtainResult(runner: Runner, ledger: Ledger, sha: string, 
 }
 
 async function measure(outer: Runner, ledger: Ledger, sha: string, exclusive: boolean): Promise<Outcome> {
-  const runner = { ...outer, onProgress: (status: string) => outer.onProgress?.(`${shortSha(sha)}: ${status}`) };
+  const runner = labelled(outer, shortSha(sha));
   const { checkout, signal, onProgress } = runner;
   const golden = await fetchRun(runner.goldenLocation, { signal, onProgress });
   const { manifest, manifestBytes } = await readLocalRun(golden);
