@@ -36,6 +36,7 @@ export async function inspect(options: InspectOptions = {}): Promise<Inspection>
       ...[...(run.tensors ?? [])].map(([name, { dtype, shape }]) => ({ name, dtype, shape })),
       ...blocks.flatMap(blockTensors),
     ],
+    production: run.production?.length ?? 0,
     notes: run.notes,
     manifest: run.exported ? undefined : run.manifest,
   };

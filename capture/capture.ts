@@ -21,6 +21,7 @@ import { engineTarget, prepareReplay, scopeOf, tapsOf } from "./prepare.ts";
 import { publishCapture } from "./publish.ts";
 import { Recording } from "./recording.ts";
 import type { Captured, CaptureRunOptions } from "./request.ts";
+import { reuseEngine } from "./reuse-engine.ts";
 import { engineStarts, productionParts } from "./starts.ts";
 import { defaultSteps } from "./suites/cases.ts";
 import { resolveSuite } from "./suites/resolve.ts";
@@ -68,11 +69,13 @@ async function captureGolden(recording: Recording, options: CaptureRunOptions, p
   const suite = await resolveSuite(config, options.suite);
   const shaken = new RunWriter(join(folder, "shaken"));
   await mkdir(shaken.folder);
+  const planned = () => planControls(controls, config.controls ?? [], recording.target, recording.chunk!);
   const forced = await recordGolden(recording, {
     ...probe,
     suite,
     taps,
     shaken,
+    afterwards: (engine) => reuseEngine(engine, planned(), folder, probe),
     deep: options.deep ?? config.deep,
     steps: options.steps ?? config.steps ?? defaultSteps,
   });
@@ -85,12 +88,12 @@ async function captureGolden(recording: Recording, options: CaptureRunOptions, p
     });
   // From here on, a failure leaves no case unfinished.
   recording.running = [];
-  const manifest = await recording.finish({ kind: "golden" });
+  await recording.finish({ kind: "golden" });
   return calibrate(folder, {
     ...probe,
     taps,
     shaken,
-    controls: planControls(controls, config.controls ?? [], recording.target, manifest),
+    controls: planned(),
   });
 }
 

@@ -15,6 +15,7 @@ import { checkDeep, type Deep, deepLayers, widthsOf } from "./plan/deep.ts";
 import { planGoldenPins } from "./plan/golden-pins.ts";
 import type { Recording } from "./recording.ts";
 import { goldenGroups } from "./reference.ts";
+import type { LiveEngine } from "./reuse-engine.ts";
 import { type PlannedCase, type Prompt, tokenizeCases } from "./suites/cases.ts";
 import type { Suite } from "./suites/resolve.ts";
 
@@ -25,6 +26,8 @@ interface GoldenOptions extends ProbeOptions {
   taps: Taps;
   /** Takes the rows of the pass that measures rounding noise. */
   shaken: RunWriter;
+  /** Gets the engine before it ends. */
+  afterwards(engine: LiveEngine): Promise<void>;
 }
 
 /** One rounding of bfloat16, the coarsest format that rows are stored in. */
@@ -43,13 +46,14 @@ export function recordGolden(recording: Recording, options: GoldenOptions): Prom
     const estimate = planBudget(shape, cases, widths, deep).bytes;
     if (options.taps)
       options.onNotice?.(`${count(cases.length, "case")}; the golden will take about ${byteSize(estimate)}`);
-    await perform(recording.load(options.taps));
+    const groups = goldenGroups(recording.target, cases);
+    await perform({ ...recording.load(options.taps), passes: options.taps ? 3 * groups.length + 1 : groups.length });
 
     const { forced, banks } = await recordPass(recording, perform);
     const layers = deepLayers(shape, [...recording.blocks.values()], deep);
     const pins = planGoldenPins(shape, cases, banks, { widths, deep, layers });
     for await (const exchange of sendBanks(pins)) await perform(exchange);
-    for (const [at, group] of goldenGroups(recording.target, cases).entries()) {
+    for (const [at, group] of groups.entries()) {
       const pass = { group, forced, pins, wanted: pins };
       if (pins.length > 0) {
         await perform((at === 0 ? pinnedPassWithStream : pinnedPass)(recording, pass));
@@ -61,6 +65,7 @@ export function recordGolden(recording: Recording, options: GoldenOptions): Prom
       recording.copies = planCopies(cases);
       await perform(copiesPass(recording, recording.copies, pins, pins));
     }
+    await options.afterwards({ recording, perform, forced, pins });
     return forced;
   });
 }

@@ -113,6 +113,16 @@ export class Recording {
     );
   }
 
+  /** A recording of these cases in the engine that this one has started. */
+  inSameEngine(folder: string, target: EngineTarget, cases: PlannedCase[]): Recording {
+    const other = new Recording(folder, target);
+    Object.assign(other, { cases, precision: this.precision, copies: this.copies });
+    Object.assign(other.#provenance, this.#provenance);
+    for (const [name, facts] of this.blocks) other.blocks.set(name, { ...facts, rankSpread: undefined });
+    other.ranks.deal(inGroups(cases));
+    return other;
+  }
+
   finish(rest: Pick<RunDescription, "kind" | "rounding" | "scope" | "partial">): Promise<Manifest> {
     const idle = this.ranks.idle();
     if (idle.length > 0)

@@ -87,7 +87,7 @@ function replayCases(golden: Run, names: string[] | undefined): Pick<ReplayPlan,
 
 /** All that a replay asks of the probe. No request depends on a reply. */
 export async function* replayExchanges(recording: Recording, plan: ReplayPlan): AsyncGenerator<Exchange<unknown>> {
-  const { golden, forced, pins, wanted, layers, window } = plan;
+  const { golden, pins, wanted, layers, window } = plan;
   recording.cases = plan.planned;
   recording.copies = plan.copies;
   recording.chunk ??= plan.chunk;
@@ -103,8 +103,21 @@ export async function* replayExchanges(recording: Recording, plan: ReplayPlan): 
     if (beyond !== undefined)
       throw new GoldensError(`layer ${beyond} is not in this model (it has 0 to ${config.layers - 1})`);
   });
-  yield recording.load(pins.length > 0 && plan.taps, window);
+  yield { ...recording.load(pins.length > 0 && plan.taps, window), passes: passCount(plan) };
   yield* sendBanks(pins, window);
+  yield* replayPasses(recording, plan);
+  for (const block of plan.dumped) await recording.eager.addInputs(block, golden);
+}
+
+type Passes = Pick<ReplayPlan, "planned" | "forced" | "pins" | "wanted" | "copies" | "layers" | "window">;
+
+export function passCount({ planned, pins, copies, layers }: Passes): number {
+  return inGroups(planned).length * (Number(!layers) + Number(pins.length > 0)) + Number(Boolean(copies));
+}
+
+/** What is asked of an engine that holds the banks. */
+export function* replayPasses(recording: Recording, plan: Passes): Generator<Exchange<unknown>> {
+  const { forced, pins, wanted, layers, window } = plan;
   for (const group of inGroups(plan.planned)) {
     if (!layers)
       yield tokenPass(recording, "decode", {
@@ -117,5 +130,4 @@ export async function* replayExchanges(recording: Recording, plan: ReplayPlan): 
     for (const planned of group) recording.finished.add(planned);
   }
   if (plan.copies) yield copiesPass(recording, plan.copies, pins, wanted);
-  for (const block of plan.dumped) await recording.eager.addInputs(block, golden);
 }

@@ -10,6 +10,7 @@ import { placeOf } from "../goldens/stored/place.ts";
 import { readManifest } from "../goldens/stored/read-manifest.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { ranges } from "../harness/format.ts";
+import { estimator } from "../harness/job.ts";
 import { version } from "../harness/package.ts";
 import { type Exchange, parseReply } from "./engine/exchange.ts";
 import { EngineFailure, type Perform, type ProbeOptions, withProbe } from "./engine/probe.ts";
@@ -56,11 +57,20 @@ export async function sweepWindows(draft: string, sweep: Sweep): Promise<Manifes
     const step = begun.steps.shift();
     if (step) runs.push(await recordWindow(join(store, `${key}-${step.layers[0]}`), step, sweep, perform));
   };
+  const left = estimator();
+  let windowsDone = 0;
   try {
     do {
-      const counted = (status: string) =>
-        probe.onProgress?.(`${doneCount(runs)} of ${layers.length} layers done: ${status}`);
+      const [start, windows] = [Date.now(), begun?.steps.length ?? 0];
+      const rest = left(windowsDone, windowsDone + windows);
+      // Once a window is done, the estimate is for the whole sweep.
+      const counted: ProbeOptions["onProgress"] = (status, progress) =>
+        probe.onProgress?.(`${doneCount(runs)} of ${layers.length} layers done: ${status}`, {
+          ...progress,
+          ...(rest && { secondsLeft: rest - (Date.now() - start) / 1000 }),
+        });
       await withProbe(target, { ...probe, onProgress: counted }, nextWindow);
+      windowsDone++;
     } while (begun!.steps.length > 0);
   } catch (error) {
     if (error instanceof EngineFailure && runs.length > 0)

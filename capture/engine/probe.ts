@@ -9,6 +9,7 @@ import { bootArguments, bootLine } from "./bootstrap.ts";
 import { type Exchange, readReplies } from "./exchange.ts";
 import { decodeFrames, encodeFrame } from "./frames.ts";
 import { LogWatcher } from "./log.ts";
+import { Meter } from "./meter.ts";
 import type { EngineTarget } from "./settings.ts";
 
 export type Perform = <Result>(exchange: Exchange<Result>) => Promise<Result>;
@@ -55,7 +56,11 @@ export async function withProbe<Result>(
   const group = startGroup([...target.launch, target.python, ...bootArguments], { buffer: false, encoding: "buffer" });
   const { stdin, stdout, stderr } = group.process;
   const [watcher, redact] = [new LogWatcher(), redactor(target)];
-  const logFailure = logLines([stderr], log, redact, (line) => watcher.add(line));
+  const meter = new Meter({ log, onProgress });
+  const logFailure = logLines([stderr], log, redact, (line) => {
+    watcher.add(line);
+    meter.hear(line);
+  });
   const stopped = signal ? AbortSignal.any([logFailure, signal]) : logFailure;
   let ending: Promise<string | undefined> | undefined;
   const end = () => {
@@ -93,10 +98,11 @@ export async function withProbe<Result>(
     // Nothing more may be sent before the greeting, or `input()` would read ahead and keep it.
     if ((await next()) === undefined) await fail("starting the probe");
     return await use(async (exchange) => {
-      onProgress?.(exchange.status);
+      meter.begin(exchange, redact(exchange.status));
       stdin.write(encodeFrame({ backend: target.reference ? "reference" : target.backend, ...exchange.request }));
       const result = await readReplies(exchange, next, (reported) => fail(exchange.status, reported));
       watcher.reset();
+      meter.end(exchange);
       return result;
     });
   } finally {

@@ -40,7 +40,11 @@ export async function* compiledPass(recording: Recording, plan: ReplayPlan): Asy
   recording.running = cases;
   yield describeModel(target.model, engine);
   yield mapResult(
-    { ...loadModel(target, engine, taps, { early }), status: `loading ${target.model} and compiling it with taps` },
+    {
+      ...loadModel(target, engine, taps, { early }),
+      status: `loading ${target.model} and compiling it with taps`,
+      passes: inGroups(cases).length + Number(Boolean(copies)),
+    },
     ({ blocks }) => {
       for (const block of blocks) into.blocks.set(blockName(block), block);
     },

@@ -82,6 +82,8 @@ class Engine(transformers_engine.Engine):
             self.record([])
             # Hooks and their modules refer to each other.
             gc.collect()
+            if layer is not None:
+                print(f"goldens: layer {layer + 1} of {len(self.layers)} is done", flush=True)
         return super().run(jobs, **settings) | {"facts": facts}
 
     def record(self, blocks: list[Any]) -> None:

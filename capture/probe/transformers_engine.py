@@ -103,6 +103,11 @@ class Engine(BaseEngine):
             },
         }
 
+    def limit(self, rows: int | None, requests: int | None) -> bool:
+        """It runs one request at a time, whatever the limit."""
+        self.chunk = rows or self.chunk
+        return rows is not None
+
     def generate(self, jobs: list[dict[str, Any]]) -> list[list[int]]:
         with torch.inference_mode():
             return [self.generate_one(job) for job in jobs]

@@ -14,6 +14,7 @@ from vllm.transformers_utils.config import get_config
 from .engine import BaseEngine
 from .trail import own_folder
 from .vllm_early import run_early
+from .vllm_limits import limit_steps
 from .vllm_replicas import Replica, join_results, start_replicas
 from .vllm_waves import run_waves
 from .window import vllm_setup
@@ -67,6 +68,11 @@ class Engine(BaseEngine):
         for other in self.others:
             other.ask("bank", block=block, banks=banks)
             other.answer()
+
+    def limit(self, rows: int | None, requests: int | None) -> bool:
+        for other in self.others:
+            other.ask("limit", rows=rows, requests=requests)
+        return all([limit_steps(self.llm.llm_engine, rows, requests), *(other.answer() for other in self.others)])
 
     def run(self, jobs: list[dict[str, Any]], **settings: Any) -> dict[str, Any]:
         """A rank with no job still steps with the others, on vLLM's dummy batches."""

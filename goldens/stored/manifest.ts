@@ -140,6 +140,8 @@ export const manifestSchema = z.object({
   /** How far each block moves when its input moves by one rounding step. */
   rounding: noiseSchema.optional(),
   controls: z.array(noiseSchema),
+  /** What float64 showed to be wrong inside a golden's own attention. */
+  doubts: z.array(z.string()).optional(),
   /** Set where only these layers or cases were asked for. */
   scope: z.object({ layers: z.array(index).optional(), cases: z.array(z.string()).optional() }).optional(),
   /** Set where the engine crashed. */

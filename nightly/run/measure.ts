@@ -67,7 +67,7 @@ async function measure(outer: Runner, ledger: Ledger, sha: string, exclusive: bo
     // Each attempt has a folder of its own, so a result never points at another attempt's logs.
     files: joinKey(filesKey(ledger, sha), finishedAt.replace(/[-:.]/g, "")),
   };
-  onProgress("storing the result");
+  onProgress?.("storing the result");
   if (measurements.length > 0) {
     const marker = dashboardFile(result, measurements, runner.device, runner.target.model ?? manifest.model);
     // Hours of building are not to be lost with a dashboard that is down.

@@ -17,6 +17,8 @@ export interface Inspection {
   cases: { name: string; promptLength: number; steps: number; text?: string }[];
   blocks: BlockId[];
   tensors: TensorInfo[];
+  /** How many cases have tokens from production mode. */
+  production: number;
   notes: string[];
   manifest?: Manifest;
 }
@@ -30,19 +32,31 @@ export function runLine(location: string, { kind, cases, blocks, files, partial 
   return `${partial ? "partial " : ""}${kind} in ${location}: ${count(cases.length, "case")}, ${count(inLayers, "block")}, ${byteSize(bytes)}`;
 }
 
-export function renderInspection({ location, kind, cases, blocks, tensors, notes, manifest }: Inspection): string {
-  const { partial, controls = [] } = manifest ?? {};
+export function renderInspection({
+  location,
+  kind,
+  cases,
+  blocks,
+  tensors,
+  notes,
+  manifest,
+  production,
+}: Inspection): string {
+  const { partial, compiled = [], controls = [], doubts = [] } = manifest ?? {};
   const recomputed = manifest?.blocks.filter(({ routing }) => routing === "recomputed") ?? [];
+  const inProduction = [production > 0 && `the tokens of ${count(production, "case")}`, listBlocks(compiled)];
   const facts = [
     ["made", manifest?.createdAt],
     ["blocks", listBlocks(blocks)],
     ["routing", recomputed.length > 0 && `recomputed from the gate in ${listBlocks(recomputed)}`],
+    ["production", manifest && (inProduction.filter(Boolean).join("; ") || "not run")],
     ["controls", controls.map(({ name }) => name).join("; ")],
     [
       "stopped",
       partial &&
         `in case "${partial.case}"${partial.block ? `, after entering ${partial.block}` : ""}: ${partial.reason}`,
     ],
+    ...doubts.map((doubt) => ["wrong", doubt]),
     ...[...unsoundControls(controls), ...notes].map((note) => ["note", note]),
   ].filter((row): row is string[] => Boolean(row[1]));
   const caseRows = cases

@@ -39,7 +39,7 @@ test("what a golden stores, its replay stores too, but a golden cannot reveal th
 
 test("a control is named by its settings alone", () => {
   const own = [{ engine: { moe_backend: "triton" }, env: { NCCL_ALGO: "Ring", MY_MODE: "dummy" } }];
-  const [{ name }] = planControls(1, own, targetOf({}), { cases: [] });
+  const [{ name }] = planControls(1, own, targetOf({}), 256);
   expect(name).toBe('moe_backend="triton" NCCL_ALGO="Ring" MY_MODE="[hidden]"');
 });
 

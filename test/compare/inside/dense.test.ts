@@ -1,6 +1,8 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { inspect } from "../../../api/inspect.ts";
 import { openStoredRun } from "../../../goldens/stored/open.ts";
 import { detailLines } from "../../../report/terminal/detail.ts";
+import { renderInspection } from "../../../report/terminal/inspect.ts";
 import { hasShared } from "../../support/folders.ts";
 import { cpuTarget, mlaTarget, newestVllmEnv } from "../../support/vllm.ts";
 import { attentionOf, fault, firstLayers, goldenOf } from "./support.ts";
@@ -64,6 +66,9 @@ test.skipIf(!hasShared)("a port that is nearer to the truth than its golden is t
   const golden = await goldenOf(mlaTarget({ plant }));
   expect(golden.manifest.blocks.filter(({ inside }) => inside).map(({ layer }) => layer)).toEqual([0]);
   expect(golden.notices.join()).toMatch(/the golden's kernel is 50% from float64 .* head 1/);
+  expect(renderInspection(await inspect({ run: golden.path }))).toMatch(
+    /^wrong +in layer 0 attn, the golden's kernel is 50%/m,
+  );
   const result = await golden.replay(mlaTarget());
   expect(result).toMatchObject({ verdict: "inconclusive", origin: null });
   expect(result.summary).toMatch(/the golden is wrong in layer 0 attn/);
