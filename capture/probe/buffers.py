@@ -41,6 +41,7 @@ class Buffers:
         self.shelves: dict[ShelfKey, torch.Tensor] = {}
         self.allocate()
 
+    @torch.inference_mode(False)
     def allocate(self) -> None:
         rows = self.room["rows"]
         self.indices = torch.from_numpy(self.blank(rows)).to(self.device)

@@ -23,6 +23,8 @@ class Factors:
     positions: int = 0
     #: The most by which a pinned value is shaken, as a share of itself.
     jitter: float = 0
+    #: Whether the running pass is that of the copies. A graph dithers in every pass, by row 0 where it is not.
+    in_copies: bool = False
     spreads: dict[int, torch.Tensor] = field(default_factory=dict)
     shakes: dict[int, torch.Tensor] = field(default_factory=dict)
 
@@ -43,7 +45,7 @@ class Factors:
     def dithered(self, rows: torch.Tensor, lines: torch.Tensor, step: Step | None) -> torch.Tensor:
         """Rounded as the bank is, so that both sides start from the same values."""
         count, width = rows.shape
-        if not self.copies:
+        if not self.copies or (step and not self.in_copies):
             return rows
         if width not in self.spreads:
             self.spreads[width] = self.make_spreads(width).to(rows.device)

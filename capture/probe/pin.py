@@ -25,7 +25,6 @@ class Bank:
     def blank(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> "Bank":
         return Bank(torch.zeros(shape, dtype=dtype, device=device), torch.ones((), device=device))
 
-    @torch.inference_mode()
     def fill(self, rows: torch.Tensor, real: torch.Tensor) -> None:
         """In place, since a graph may already hold the addresses."""
         self.rows.copy_(rows)

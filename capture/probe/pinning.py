@@ -30,7 +30,7 @@ class Pinning:
 
     def begin(self, jobs: list[Job], record: list[str], copies: bool) -> None:
         """With `copies`, a job's number is that of its copy, and only a wide sketch of each output row is kept."""
-        self.copies = copies
+        self.copies = self.factors.in_copies = copies
         self.recorded = np.array([tap.block.name in record for tap in self.taps], bool)
         self.plans = {job: self.stack_plans(job) for job in jobs}
 

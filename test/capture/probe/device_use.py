@@ -19,7 +19,7 @@ from capture.probe.pin import Bank
 class Meter(TorchDispatchMode):
     def __init__(self):
         super().__init__()
-        self.live, self.held, self.peak, self.transfers = set(), 0, 0, 0
+        self.live, self.held, self.peak, self.transfers, self.drawn = set(), 0, 0, 0, 0
 
     def __torch_dispatch__(self, func, _types, args=(), kwargs=None):
         kwargs = kwargs or {}
@@ -27,6 +27,7 @@ class Meter(TorchDispatchMode):
             self.transfers += 1
             return torch.zeros(args[0].shape, dtype=args[0].dtype)
         result = func(*args, **kwargs)
+        self.drawn += result.numel() if func.overloadpacket is torch.ops.aten.rand else 0
         for storage in (leaf.untyped_storage() for leaf in tree_leaves(result) if getattr(leaf, "is_meta", False)):
             if id(storage) not in self.live:
                 self.live.add(id(storage))
@@ -66,7 +67,7 @@ def measure(given, passes, compiled):
                 recorder.leave_step()
                 most["transfers"] = max(most["transfers"], meter.transfers)
             assert not recorder.end()["errors"], recorder.context.errors
-    return most | {"peak": meter.peak}
+    return most | {"peak": meter.peak, "drawn": meter.drawn}
 
 
 given = unframe(read_frame(sys.stdin.buffer))

@@ -58,16 +58,13 @@ test("at GLM-5.2's shape the probe holds under 256 MB on the device, and transfe
       compiled: requests(pinned(groups[1])),
     }),
   );
-  console.log(
-    eager,
-    compiled,
-    tapLayout(pins, pins, cases, copies).room,
-    [...banks.values()].map((b) => b.input.shape[0]).join(),
-    cases.map((c) => c.promptLength),
-  );
-  for (const { held, transfers } of [eager, compiled]) {
-    expect(held).toBeGreaterThan(100e6);
-    expect(held).toBeLessThan(256e6);
-    expect(transfers).toBe(1);
-  }
+  expect([eager.transfers, compiled.transfers]).toEqual([1, 1]);
+  // The pass that measures rounding noise draws once for each size of bank that is larger than those before it.
+  expect(eager.drawn).toBeLessThan(10 * 128 * shape.hidden);
+  expect(eager.held).toBeGreaterThan(150e6);
+  expect(eager.held).toBeLessThan(256e6);
+  // What vLLM leaves to torch by default.
+  expect(eager.peak).toBeLessThan(2 ** 29);
+  // Graphs need every pass's buffers at once. They exist before vLLM measures its memory, so it leaves room for them.
+  expect(compiled.held).toBeLessThan(300e6);
 });
