@@ -107,8 +107,8 @@ def site_of(module: nn.Module) -> str | None:
 
 
 def mixes_tokens(module: nn.Module) -> bool:
-    """In vLLM, attention and recurrent modules alike ask for room in the cache."""
-    return any(hasattr(part, "get_kv_cache_spec") or CACHES & parameters_of(part) for part in module.modules())
+    """In vLLM, attention and recurrent modules alike name a backend."""
+    return any(hasattr(part, "get_attn_backend") or CACHES & parameters_of(part) for part in module.modules())
 
 
 def holds_experts(module: nn.Module) -> bool:
