@@ -2,7 +2,6 @@ import type { Generation } from "../goldens/logprobs/generation.ts";
 import type { TokenNoise } from "../goldens/logprobs/noise.ts";
 import type { Run } from "../goldens/run/run.ts";
 import type { Overrides } from "./judge/limits.ts";
-import { roundoff } from "./judge/policy.ts";
 import { formatsOf } from "./judge/precision.ts";
 import { compareTokens } from "./tokens/compare-tokens.ts";
 import type { TokenResult } from "./tokens/result.ts";
@@ -28,7 +27,7 @@ export function compareGenerations(
     candidate: generations,
     tokenText: { ...candidate.tokenText, ...golden.tokenText },
     controls,
-    formatRoundoff: known ? roundoff[kernels] : undefined,
+    format: known ? kernels : undefined,
     exact,
     topK,
     tolerance: tolerances?.logprob,

@@ -20,21 +20,27 @@ export function select(values: Float64Array, count: number, rank: number): numbe
   return values[rank]!;
 }
 
-let scratch = new Float64Array(256);
+let scratch = new Float64Array(1024);
 
-/** The exact median of the values from `from` up to `to`. Ignores NaN, and is NaN where nothing is left. */
-export function median(values: ArrayLike<number>, from = 0, to = values.length): number {
-  if (scratch.length < to - from) scratch = new Float64Array(to - from);
-  const count = copyNumbers(values, from, to, scratch);
-  if (count === 0) return Number.NaN;
-  const upper = select(scratch, count, count >> 1);
-  return count % 2 === 1 ? upper : (largestOf(scratch, count >> 1) + upper) / 2;
+/** Exact, of the finite values, or 0 without any. Between two values it lies in proportion. */
+export function quantile(values: ArrayLike<number>, share: number): number {
+  if (scratch.length < values.length) scratch = new Float64Array(values.length);
+  const count = copyFinite(values, scratch);
+  if (count === 0) return 0;
+  const [place, rank] = [(count - 1) * share, Math.ceil((count - 1) * share)];
+  const upper = select(scratch, count, rank);
+  const lower = rank > place ? largestOf(scratch, rank) : upper;
+  return lower === upper ? upper : (rank - place) * lower + (1 - rank + place) * upper;
+}
+
+export function median(values: ArrayLike<number>): number {
+  return quantile(values, 0.5);
 }
 
 // A long loop is compiled while it runs, before the code after it has run once. So each has a function of its own.
-function copyNumbers(values: ArrayLike<number>, from: number, to: number, into: Float64Array): number {
+function copyFinite(values: ArrayLike<number>, into: Float64Array): number {
   let count = 0;
-  for (let at = from; at < to; at++) if (!Number.isNaN(values[at])) into[count++] = values[at]!;
+  for (let at = 0; at < values.length; at++) if (Number.isFinite(values[at])) into[count++] = values[at]!;
   return count;
 }
 

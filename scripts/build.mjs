@@ -13,7 +13,6 @@ const assembled = {
   tensor: "goldens/tensor",
   attention: "compare/inside",
   logprobs: "goldens/logprobs",
-  tokens: "compare/tokens",
 };
 
 if (release) rmSync("dist", { recursive: true, force: true });

@@ -2,7 +2,7 @@ import type { Generation, TokenKey } from "../../goldens/logprobs/generation.ts"
 import type { Case, Run } from "../../goldens/run/run.ts";
 import type { CaseFacts } from "../../goldens/stored/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
-import { groupBy } from "../../harness/group.ts";
+import { pairPrompts } from "./pair-prompts.ts";
 
 /** `group`, `rank` and `schedule` say how the candidate ran it, where both runs are captures. */
 export interface CasePair extends Case, Pick<CaseFacts, "group" | "rank" | "schedule"> {
@@ -25,23 +25,24 @@ export interface CasePair extends Case, Pick<CaseFacts, "group" | "rank" | "sche
 /** Pairs cases by prompt, preferring equal names among repeats. Cases whose prompt is not known pair in order. */
 export function pairCases(golden: Run, candidate: Run): CasePair[] {
   const byPrompt = [golden, candidate].every(({ cases }) => cases.some(({ promptIds }) => promptIds));
-  const [goldenKeys, candidateKeys] = [golden, candidate].map(({ cases }) =>
-    cases.map(({ promptIds }) => (byPrompt && promptIds?.join()) || "unknown"),
-  ) as [string[], string[]];
-  const waiting = groupBy(goldenKeys.keys(), (index) => goldenKeys[index]!);
+  const [ours, theirs] = [golden, candidate].map(({ cases }) =>
+    cases.map(({ name, promptIds }, index) => ({
+      index,
+      name: promptIds ? name : "",
+      prompt: (byPrompt && promptIds?.join()) || "unknown",
+    })),
+  );
   const [goldenTokens, candidateTokens] = [golden, candidate].map(
     ({ generations }) => new Map(generations.map((own) => [own.name, own])),
   );
 
-  const pairs = candidate.cases.flatMap((own, index): CasePair[] => {
-    const repeats = waiting.get(candidateKeys[index]!) ?? [];
-    const namesake = own.promptIds ? repeats.findIndex((at) => golden.cases[at]!.name === own.name) : -1;
-    const [match] = repeats.splice(Math.max(0, namesake), 1);
-    if (match === undefined) return [];
+  const pairs = pairPrompts(ours!, theirs!).flatMap((partner, match): CasePair[] => {
+    if (!partner) return [];
+    const [index, own] = [partner.index, candidate.cases[partner.index]!];
     const { name, promptIds, promptLength } = golden.cases[match]!;
     const { crowd, group, warm } = golden.manifest?.cases[match] ?? {};
     const end = promptLength + forkStep(goldenTokens!.get(name), candidateTokens!.get(own.name));
-    const repeatKey = crowd || group || warm || !byPrompt || !promptIds ? undefined : goldenKeys[match];
+    const repeatKey = crowd || group || warm || !byPrompt || !promptIds ? undefined : partner.prompt;
     const steps = goldenTokens!.get(name)?.tokens.length;
     const rows = steps && promptLength + steps - 1;
     const ran = golden.manifest && candidate.manifest?.cases[index];
@@ -52,7 +53,6 @@ export function pairCases(golden: Run, candidate: Run): CasePair[] {
     throw new GoldensError(
       `${golden.location} and ${candidate.location} share no prompt. Make the candidate with \`goldens capture --replay ${golden.location}\`.`,
     );
-  pairs.sort((a, b) => a.golden - b.golden);
   const contexts = numberContexts(
     pairs.map(({ name, promptIds }) => promptIds && [...promptIds, ...(goldenTokens!.get(name)?.tokens ?? [])]),
   );

@@ -1,4 +1,4 @@
-import { formatLimit } from "../judge/policy.ts";
+import { formatLimit, inside as policy } from "../judge/policy.ts";
 import { median } from "../measure/statistics.ts";
 import { headDistances } from "./distance.ts";
 import type { Place, Sides } from "./side.ts";
@@ -43,12 +43,13 @@ function isFirstDecode({ cases }: Sides, place: Place): boolean {
 /** Whether some head differs between the sides by more than rounding, and by far more than most heads. */
 export function headsStandOut({ golden, candidate }: Sides, rows: SharedRow[]): boolean {
   const floor = Math.max(formatLimit[golden.formats.rows], formatLimit[candidate.formats.rows]);
-  const limit = Math.max(floor, 3 * median(rows.flatMap(({ apart = [] }) => apart)));
+  const limit = Math.max(floor, policy.overUsual * median(rows.flatMap(({ apart = [] }) => apart)));
+  const { lone, share, fewest } = policy.standsOut;
   const counts = new Int32Array(golden.heads);
   for (const { apart = [] } of rows)
     for (const [head, error] of apart.entries())
-      counts[head]! += error > 4 * limit ? rows.length : Number(error > limit);
-  return counts.some((count) => count >= Math.max(2, rows.length / 8));
+      counts[head]! += error > lone * limit ? rows.length : Number(error > limit);
+  return counts.some((count) => count >= Math.max(fewest, share * rows.length));
 }
 
 /** As many rows as the effort pays for: in turn one that differs most, one that costs least, and a late one. */

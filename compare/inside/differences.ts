@@ -1,3 +1,4 @@
+import { leastLength, inside as policy } from "../judge/policy.ts";
 import { median } from "../measure/statistics.ts";
 import { distance, length, split, type Values } from "./distance.ts";
 import type { Place, Sides } from "./side.ts";
@@ -28,14 +29,12 @@ export interface Differences {
   wrongError: number;
 }
 
-/** How many limits one vector alone may be off. */
-const loneVector = 2.5;
-const fewVectors = 0.1;
+const { lone: loneVector, few: fewVectors, ofCoarse } = policy.vectors;
 /** The most cached positions that are compared. */
 const mostPositions = 40_000;
 
 export function spanError({ golden, candidate }: VectorPair, { from, to }: Span, whole = length(golden)): number {
-  const usual = (whole * Math.sqrt((to - from) / golden.length)) / 16;
+  const usual = leastLength * whole * Math.sqrt((to - from) / golden.length);
   return distance(golden, candidate, usual, from, Math.min(to, golden.length));
 }
 
@@ -46,7 +45,7 @@ export function differences(all: VectorPair[], spans: Span[], [least, most]: [nu
   const pairs = all.filter((_, at) => Number.isFinite(lengths[at]));
   const finite = lengths.filter(Number.isFinite);
   const bySpan = spans.map((span) => pairs.map((pair, at) => spanError(pair, span, finite[at])));
-  const limit = Math.max(least, most / 4, Math.min(most, loneVector * median(bySpan.flat())));
+  const limit = Math.max(least, ofCoarse * most, Math.min(most, loneVector * median(bySpan.flat())));
   const cells = spans.flatMap((span, index) => {
     const errors = bySpan[index]!;
     const allowed = median(errors) > limit ? limit : loneVector * limit;

@@ -1,3 +1,5 @@
+import { leastLength } from "../judge/policy.ts";
+
 export type Values = Float32Array | Float64Array;
 
 /** Stands for NaN and infinity, which JSON cannot hold. */
@@ -29,6 +31,6 @@ export function split<Kind extends Values>(values: Kind, parts: number): Kind[] 
 
 /** A head with almost no output is held against a share of the row's usual size. */
 export function headDistances(truth: Values, other: Values, heads: number, floors?: number[]): number[] {
-  const [usual, theirs] = [length(truth) / Math.sqrt(heads) / 16, split(other, heads)];
+  const [usual, theirs] = [(leastLength * length(truth)) / Math.sqrt(heads), split(other, heads)];
   return split(truth, heads).map((own, head) => distance(own, theirs[head]!, Math.max(usual, floors?.[head] ?? 0)));
 }

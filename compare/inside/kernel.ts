@@ -1,4 +1,4 @@
-import { formatLimit } from "../judge/policy.ts";
+import { formatLimit, inside as policy } from "../judge/policy.ts";
 import { mean, median } from "../measure/statistics.ts";
 import { headDistances, length, split } from "./distance.ts";
 import { attend, expand } from "./reference.ts";
@@ -11,7 +11,7 @@ export interface CheckedRow extends Place {
   padded: boolean;
   /** Per head: the distance from float64, and by what factor rounded logits may widen its limit. */
   errors: number[];
-  slack: number[];
+  room: number[];
 }
 
 export interface JudgedKernel {
@@ -21,16 +21,6 @@ export interface JudgedKernel {
   /** The median distance of the wrong heads in the wrong rows. */
   wrongError: number;
 }
-
-/**
- * Logits of size `contest` widen a row's limit. A head is wrong where one row is `lone` limits off, or `share` of its
- * rows, and `fewest`, are over one. An `mha` kernel may round its keys and logits, which gives its errors a long tail,
- * and a third of the rows were chosen for being the worst.
- */
-const rules = {
-  mqa: { contest: 16, lone: 4, share: 0.25, fewest: 2 },
-  mha: { contest: 4, lone: 8, share: 0.5, fewest: 3 },
-} satisfies Record<Form, object>;
 
 /** Float64 attention of the side's own inputs. Inputs that are not finite prove nothing. */
 async function recompute(side: Side, place: Place) {
@@ -55,13 +45,13 @@ export async function checkRows(side: Side, places: Place[]): Promise<CheckedRow
   // A head can map its result to almost nothing, while rounding errors come through at the weights' usual gain.
   const floors = (output: Float64Array) =>
     split(output, heads).map((own, head) => (weights!.lengths[head]! * length(own)) / facts.latent ** 0.5);
-  return rows.map(({ row, output, contest, actual }) => ({
+  return rows.map(({ row, output, logitSize, actual }) => ({
     ...row,
     errors:
       row.form === "mqa"
         ? headDistances(output, actual, heads)
         : headDistances(expanded[narrow.indexOf(output)]!, actual, heads, floors(output)),
-    slack: Array.from(contest, (size) => Math.max(1, size / rules[row.form].contest)),
+    room: Array.from(logitSize, (size) => Math.max(1, size / policy.kernel[row.form].logits)),
   }));
 }
 
@@ -70,16 +60,16 @@ export function judgeKernel(side: Side, rows: CheckedRow[], tolerance = 0): Judg
   const limitOf = (form: Form) => {
     const coarse = form === "mqa" ? side.kvCache : side.formats.kernels;
     const usual = median(rows.flatMap((row) => (row.form === form ? row.errors : [])));
-    return Math.max(tolerance, formatLimit[side.formats.rows], Math.min(formatLimit[coarse], 3 * usual));
+    return Math.max(tolerance, formatLimit[side.formats.rows], Math.min(formatLimit[coarse], policy.overUsual * usual));
   };
   const limits = { mqa: limitOf("mqa"), mha: limitOf("mha") };
-  const excess = (row: CheckedRow, head: number) => row.errors[head]! / (limits[row.form] * row.slack[head]!);
+  const excess = (row: CheckedRow, head: number) => row.errors[head]! / (limits[row.form] * row.room[head]!);
   const heads = Array.from({ length: side.heads }, (_, head) => head);
   const wrongHeads = heads.filter((head) =>
     (["mqa", "mha"] as const).some((form) => {
       const own = rows.filter((row) => row.form === form).map((row) => excess(row, head));
       const over = own.filter((value) => value > 1).length;
-      const { lone, share, fewest } = rules[form];
+      const { lone, share, fewest } = policy.kernel[form];
       return over >= Math.max(fewest, share * own.length) || own.some((value) => value > lone);
     }),
   );

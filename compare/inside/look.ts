@@ -1,3 +1,4 @@
+import { inside as policy } from "../judge/policy.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
 import type { Finding } from "../result.ts";
 import { affordable, type Effort, effort, headsStandOut, sharedRows } from "./choose-rows.ts";
@@ -87,7 +88,7 @@ function kernelProof({ wrongError, result }: JudgedKernel): Look["proof"] {
 
 function nearer(golden: JudgedKernel, candidate: JudgedKernel): InsideResult["nearer"] {
   const [ours, theirs] = [golden, candidate].map(({ result }) => Math.max(...result.byHead)) as [number, number];
-  return ours > 2 * theirs ? "candidate" : theirs > 2 * ours ? "golden" : null;
+  return ours > policy.nearer * theirs ? "candidate" : theirs > policy.nearer * ours ? "golden" : null;
 }
 
 /** A row that is not finite counts as wholly wrong. */

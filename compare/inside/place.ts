@@ -1,4 +1,5 @@
 import { count, percent } from "../../harness/format.ts";
+import { inside as policy } from "../judge/policy.ts";
 import { median } from "../measure/statistics.ts";
 import type { SharedRow } from "./choose-rows.ts";
 import type { JudgedIndexer } from "./indexer.ts";
@@ -94,7 +95,7 @@ const indexer: Rule = ({
 
 const softmaxScale: Rule = ({ sides: { golden, candidate } }) => {
   const [ours, theirs] = [golden.facts.softmaxScale, candidate.facts.softmaxScale];
-  if (Math.abs(theirs / ours - 1) < 1e-4) return undefined;
+  if (Math.abs(theirs / ours - 1) < policy.sameScale) return undefined;
   return at("kernel", "the kernel", `its softmax scale is ${theirs.toPrecision(4)}, not ${ours.toPrecision(4)}`);
 };
 
@@ -116,7 +117,7 @@ const kernel: Rule = ({ kernels: { golden, candidate }, sides }) => {
 
 /** Whether the golden's kernel is about as far off wherever the candidate's is wrong. */
 export function sharedFault(golden: JudgedKernel, { result }: JudgedKernel): boolean {
-  return result.wrongHeads.every((head) => result.byHead[head]! < 1.5 * golden.result.byHead[head]!);
+  return result.wrongHeads.every((head) => result.byHead[head]! < policy.sharedFault * golden.result.byHead[head]!);
 }
 
 function afterKernel({ wrongRows }: Evidence): Placement {

@@ -5,7 +5,7 @@ export interface Attended {
   /** `[heads, latent]`. */
   output: Float64Array;
   /** Per head: the size of the logits that compete. Rounding them moves the output in proportion. */
-  contest: Float64Array;
+  logitSize: Float64Array;
 }
 
 /** The exports of `assembly/index.ts`. */
@@ -46,22 +46,22 @@ export function attend(query: Float64Array, keys: Float32Array[], latent: number
     kernel.addProduct(inFours(count), width, lanes, ...inBytes(0, width, 1, queryAt, lanes, weights, lanes)),
   );
   const scores = memory.subarray(weightsAt, weightsAt + keys.length * lanes);
-  const contest = new Float64Array(heads).map((_, head) => softmax(scores.subarray(head), lanes, scale));
+  const logitSize = new Float64Array(heads).map((_, head) => softmax(scores.subarray(head), lanes, scale));
   withKeys((count, weights) =>
     kernel.addProduct(lanes, count, values, ...inBytes(weights, 1, lanes, 0, width, outputAt, values)),
   );
   const output = new Float64Array(heads * latent);
   for (let head = 0, at = outputAt; head < heads; head++, at += values)
     output.set(memory.subarray(at, at + latent), head * latent);
-  return { output, contest };
+  return { output, logitSize };
 }
 
 /**
- * Turns every `step`th score into a weight in place, and returns the head's contest. A small weight counts in full:
+ * Turns every `step`th score into a weight in place, and returns the size of the logits that compete. A small weight counts in full:
  * beside an attention sink, whose value is almost zero, it can make the whole output.
  */
 function softmax(scores: Float64Array, step: number, scale: number): number {
-  let [top, total, contest, doubt] = [-Infinity, 0, 0, 0];
+  let [top, total, logitSize, doubt] = [-Infinity, 0, 0, 0];
   const powers = new Float64Array(Math.ceil(scores.length / step));
   for (let at = 0; at < scores.length; at += step) top = Math.max(top, scores[at]! * scale);
   for (let key = 0; key < powers.length; key++) {
@@ -72,10 +72,10 @@ function softmax(scores: Float64Array, step: number, scale: number): number {
     const logit = scores[key * step]! * scale;
     const weight = powers[key]! / total;
     scores[key * step] = weight;
-    contest += weight * (1 - weight) * logit * logit;
+    logitSize += weight * (1 - weight) * logit * logit;
     doubt += weight * (1 - weight);
   }
-  return doubt > 0 ? Math.sqrt(contest / doubt) : 0;
+  return doubt > 0 ? Math.sqrt(logitSize / doubt) : 0;
 }
 
 /** Takes each row's `[heads, latent]` to its values, with weights of shape `[heads, values, latent]`. */

@@ -1,4 +1,4 @@
-// Every threshold that a verdict on blocks and tensors rests on. `docs/method.md` shows how they combine.
+// Every threshold that a verdict rests on. `docs/method.md` shows how they combine.
 import type { Precision } from "../../goldens/stored/manifest.ts";
 
 /** The largest relative error of one rounding. */
@@ -19,6 +19,9 @@ export const formatLimit: Record<Precision, number> = {
   "8-bit": 2 * roundoff["8-bit"],
   "4-bit": 1.25 * roundoff["4-bit"],
 };
+
+/** A row or a head that nearly cancels keeps the rounding of a usual one, so it counts as at least this much of that. */
+export const leastLength = 1 / 16;
 
 /** What a block's dithered copies are held against. A share is one of the block's response to the dither. */
 export const copies = {
@@ -134,6 +137,18 @@ export const drift = {
 export const layout = {
   /** Sorting brings any two wide rows of like values close, but not as close as rounding: `sorted`, and `byWidth` over the root of their width. */
   permuted: { error: 0.1, sorted: 0.02, byWidth: 0.5 },
+  mask: {
+    /** The smallest in use is -100, which softmax turns into 4e-44. */
+    smallest: 64,
+    /** A mask stands so many times above all else. So does a massive activation, whose value does not repeat. */
+    gap: { repeated: 4, alone: 16 },
+    /** One that was added to the scores keeps them in its last digits. */
+    sameWithin: 0.02,
+  },
+  /** Picks are cache slots where this share of rows picks a whole small page beyond its own position. */
+  slots: { beyond: 8, share: 1 / 4 },
+  /** One wrong value stands out among so many, and in a narrower row chance alone makes large errors and gains. */
+  narrowestRow: 32,
 };
 
 export const routing = {
@@ -180,6 +195,26 @@ export const selection = {
 
 /** For the inside of a deep layer. */
 export const inside = {
+  /**
+   * Competing `logits` above this size widen a row's limit. A head is wrong where one row is `lone` limits off, or
+   * `share` of its rows, and `fewest`, are over one. An `mha` kernel may round its keys and logits, which gives its
+   * errors a long tail, and a third of the rows were chosen for being the worst.
+   */
+  kernel: {
+    mqa: { logits: 16, lone: 4, share: 0.25, fewest: 2 },
+    mha: { logits: 4, lone: 8, share: 0.5, fewest: 3 },
+  },
+  /** In a coarse format, a head is held against so many times the median head, up to the format's limit. */
+  overUsual: 3,
+  /** The same tests between the two sides, and easier to meet, since they only ask for a closer look. */
+  standsOut: { lone: 4, share: 1 / 8, fewest: 2 },
+  /** A query or key may be `lone` limits off, and a `few` further, where they mostly cancel. A coarse format always gets `ofCoarse` of its limit. */
+  vectors: { lone: 2.5, few: 0.1, ofCoarse: 1 / 4 },
+  /** Engines compute the softmax scale in float32 or float64. */
+  sameScale: 1e-4,
+  /** Two kernels whose distances from float64 are within this factor have one fault. At the next, one is nearer. */
+  sharedFault: 1.5,
+  nearer: 2,
   /** A block's error can be this many times that of the golden's kernel, and still be the golden's doing. */
   goldensDoing: 3,
   /** Rows that lost this much of their length were cleared, which is not the golden's doing. */
@@ -196,4 +231,62 @@ export const indexer = {
   tie: { final: 8 * roundoff.bfloat16, unrounded: formatLimit["8-bit"] },
   /** The median of fewer rows can be that of a few unlucky ones. */
   fewestRows: 6,
+};
+
+/** For logprobs, in nats. `docs/logprobs.md` derives the first three. */
+export const tokens = {
+  /** Logits drift with the root of the roundoff, since a rounding flips routes that often. */
+  error: { ofRoot: 8, most: 1 },
+  /** The mean that flipped routes leave in healthy runs. */
+  kl: 0.2,
+  /** A gain or a shift averages out over steps, down to the last rounding of the logits. */
+  systematic: { roundings: 2, least: 1e-4, most: 0.02 },
+  overControls: rows.headroom.typical,
+  /** With fewer steps, their scatter is unknown and one odd step looks systematic. */
+  fewestSteps: 8,
+  /** Steps of one prompt share their context. This correlation is assumed, and counts as so many prompts of evidence. */
+  assumed: { correlation: 0.2, prompts: 4 },
+  /** So many median deviations, which are two standard deviations, bound what one step adds to a typical figure. */
+  typicalReach: 3,
+  /** Logits that correlate less than this are unrelated, and have no gain. */
+  related: 0.5,
+  /** A lead that so many times a prompt's error can overturn is a near-tie. Files round by the `least`. */
+  nearTie: { errors: 3, least: 1e-4 },
+  /** One prompt scatters more than the mean of all. */
+  promptMultiple: 2,
+  /** A flipped route moves one step. It takes a fault to move this many within a window. */
+  stretch: { window: 8, wrong: 4, kl: 1, error: 1 },
+  /** Healthy runs have a wild step now and then, so each kind is allowed `free` times and once in `every` steps. */
+  wild: {
+    /** Any two lists have a few `common` tokens. Of the rest, unrelated ones have under this part `shared`. */
+    unrelated: { kl: 6, largest: 20, moderateKl: 1, common: 5, shared: 1 / 4, free: 0, every: 1000 },
+    farOff: { kl: 2, free: 1, every: 50 },
+  },
+  /** Logprobs belong to the next or the last step where they fit there so many times better. */
+  stepShift: 3,
+  /** Fewer tokens do not show how large a step's noise is. */
+  fewestTokens: 8,
+  /**
+   * Healthy runs lose up to 1.25 times as many tokens as their noise predicts, none of them more than 4.3 times that
+   * noise above the cut. Replacing half of each list loses 6.5 times as many or more. Within a `tie`, either may be listed.
+   */
+  lost: { multiple: 2.5, chance: 12, height: 16, leastHeight: 0.05, tie: 1e-3 },
+  /** Files may round a token's two logprobs differently. */
+  mismatch: 0.01,
+  /** A list with less than this part finite was cleared. A sampler's mask does that in the golden too. */
+  gutted: 1 / 4,
+  /** Rounded logits have gaps that are multiples of the `finest`, `within` float32's error. Fewer tokens can by chance. */
+  spacing: { finest: 1 / 64, within: 0.01, fewestTokens: 4 },
+  sampler: {
+    /** One that rounds logits of 32 to 64 to bfloat16 takes tokens this far apart for tied. */
+    tie: 0.25,
+    /** Evidence of so many nats arises by sampling once in a thousand runs. */
+    beyondChance: 7,
+    /** Sampling at a low temperature looks greedy, and still takes a token this far behind now and then. */
+    coldDetour: 1,
+    /** One step scatters more than a typical one, so a fork may overturn this many times a prompt's logit error. */
+    forkMultiple: 2,
+  },
+  /** An `opening` gets past the words that many answers start with. Another answer must agree for so many `further` tokens. */
+  order: { opening: 12, further: 8 },
 };

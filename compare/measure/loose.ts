@@ -1,6 +1,7 @@
 import { dtypeBytes } from "../../goldens/tensor/dtype.ts";
 import { elementCount, skipBytes, type Tensor } from "../../goldens/tensor/tensor.ts";
 import { GoldensError } from "../../harness/errors.ts";
+import { layout } from "../judge/policy.ts";
 import type { TensorPair } from "../kernel/measure-rows.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
 
@@ -10,8 +11,7 @@ export interface LooseErrors {
   placeOf?(row: number): string;
 }
 
-/** One wrong value stands out among so many, and in a narrower row chance alone makes large errors and gains. */
-const narrowestRow = 32;
+const { narrowestRow } = layout;
 /** Each row takes about 100 bytes to judge, which must not dwarf the tensor itself. */
 const mostRows = { vector: 2 ** 18, narrow: 2 ** 21 };
 

@@ -1,16 +1,12 @@
 import { readValueRange } from "../../goldens/tensor/convert.ts";
 import { isFloat } from "../../goldens/tensor/dtype.ts";
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
+import { layout } from "../judge/policy.ts";
 import { measureRows, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
 import { pickRows } from "./columns.ts";
 import { keep, median, rowsWhere } from "./statistics.ts";
 
-/** The smallest mask in use is -100, which softmax turns into 4e-44. */
-const smallestMask = 64;
-/** A mask stands so many times above all else. So does a massive activation, whose value does not repeat. */
-const gap = { repeated: 4, alone: 16 };
-/** A mask that was added to the scores keeps them in its last digits. */
-const sameWithin = 0.02;
+const { smallest: smallestMask, gap, sameWithin } = layout.mask;
 const widestRead = 2 ** 20;
 
 /**

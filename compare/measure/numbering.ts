@@ -1,11 +1,11 @@
 import { viewInts } from "../../goldens/tensor/values.ts";
 import type { Aligned } from "../align/rows.ts";
-import { selection } from "../judge/policy.ts";
+import { layout, selection } from "../judge/policy.ts";
 import type { TensorPair } from "../kernel/measure-rows.ts";
 import { pickRows } from "./columns.ts";
 import { largest, mean, rowsWhere } from "./statistics.ts";
 
-const [rowsToRead, smallestPage] = [32, 8];
+const rowsToRead = 32;
 
 /**
  * Whether two selections cannot be held against each other, because they name cache slots and the pages lie elsewhere.
@@ -27,6 +27,7 @@ export async function areRenumbered(
   const filled = (row: Int32Array) => row.filter((pick) => pick >= 0).length;
   if (ours.some((row, at) => filled(row) !== filled(theirs[at]!))) return false;
   const holdsSlots = (side: Int32Array[]) =>
-    side.filter((row, at) => largest(row) >= position[rows[at]!]! + smallestPage).length > rows.length / 4;
+    side.filter((row, at) => largest(row) >= position[rows[at]!]! + layout.slots.beyond).length >
+    layout.slots.share * rows.length;
   return holdsSlots(ours) || holdsSlots(theirs);
 }

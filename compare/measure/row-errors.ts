@@ -3,6 +3,7 @@ import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
 import { type Keyed, matchRows } from "../align/keys.ts";
 import type { Aligned } from "../align/rows.ts";
+import { leastLength } from "../judge/policy.ts";
 import { measureRows, nonFiniteFlags, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
 import { type ColumnLevels, columnLevels } from "./columns.ts";
 import { withoutMask } from "./masks.ts";
@@ -128,7 +129,7 @@ function setErrors({ error, gain, size }: RowErrors, first: number, sums: RowSum
     const row = rows ? rows[at]! : at;
     const ours = Math.sqrt(golden[row]!);
     const theirs = Math.sqrt(candidate[row]!);
-    const scale = Math.max(ours, usual / 16) || theirs || 1;
+    const scale = Math.max(ours, leastLength * usual) || theirs || 1;
     const relative = Math.sqrt(difference[row]!) / scale;
     // Sums that overflowed must not compare as small, nor a tiny difference as none.
     error[first + at] = Number.isNaN(relative) ? Infinity : Math.max(relative, difference[row] ? leastFloat : 0);

@@ -1,27 +1,10 @@
-import { select } from "../../harness/select.ts";
+import { quantile } from "../../harness/select.ts";
 
-let scratch = new Float64Array(1024);
+export { median, quantile } from "../../harness/select.ts";
 
-/** Exact, of the finite values, or 0 without any. */
-export function quantile(values: ArrayLike<number>, share: number): number {
-  if (scratch.length < values.length) scratch = new Float64Array(values.length);
-  const count = copyFinite(values, scratch);
-  return count === 0 ? 0 : select(scratch, count, Math.round((count - 1) * share));
-}
-
-function copyFinite(values: ArrayLike<number>, into: Float64Array): number {
-  let count = 0;
-  for (let at = 0; at < values.length; at++) if (Number.isFinite(values[at])) into[count++] = values[at]!;
-  return count;
-}
-
-/** The same, of these rows only. They are in order, and none comes twice. */
+/** Of these rows only. They are in order, and none comes twice. */
 export function quantileAt(values: Float32Array, rows: Int32Array, share: number): number {
   return quantile(rows.length === values.length ? values : pick(values, rows), share);
-}
-
-export function median(values: ArrayLike<number>): number {
-  return quantile(values, 0.5);
 }
 
 export function mean(values: ArrayLike<number>): number {

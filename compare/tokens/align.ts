@@ -2,8 +2,8 @@ import type { Generation, TopTable } from "../../goldens/logprobs/generation.ts"
 import { tableOf } from "../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
+import { pairPrompts } from "../align/pair-prompts.ts";
 import { checkOrder } from "./order.ts";
-import { pairPrompts } from "./pair-prompts.ts";
 import { isAmbiguous, sharedVocabulary, type Vocabulary } from "./vocabulary.ts";
 
 /** A generation with its lists in the one form that is measured. */

@@ -1,10 +1,8 @@
 import { serverFloor } from "../../goldens/logprobs/generation.ts";
 import { keyOf } from "../../goldens/logprobs/top-table.ts";
+import { tokens as policy } from "../judge/policy.ts";
 import type { AlignedPrompt, Side } from "./align.ts";
 import { sum } from "./statistics.ts";
-
-/** A sampler that rounds logits of 32 to 64 to bfloat16 takes tokens this far apart for tied. */
-export const samplerTie = 0.25;
 
 /** A step at which the engine's sampler passed over the best token of its own list. */
 export interface Detour {
@@ -27,7 +25,7 @@ export function detoursOf({ tokens, logprobs, top, choices, echoed = 0 }: Side):
     }
     // A token that has no logprob is at best the last of the list.
     const behind = best - (own > serverFloor ? own : lowest);
-    if (behind > samplerTie) detours.push({ step, behind });
+    if (behind > policy.sampler.tie) detours.push({ step, behind });
   }
   return detours;
 }

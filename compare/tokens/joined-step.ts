@@ -1,21 +1,6 @@
-import { instantiate } from "../../harness/wasm.ts";
+import { serverFloor } from "../../goldens/logprobs/generation.ts";
 import type { Side } from "./align.ts";
-import { measureNames } from "./steps.ts";
 import type { Vocabulary } from "./vocabulary.ts";
-
-/** The exports of `assembly/index.ts`. */
-interface Exports extends Record<"givenSlots" | "givenLogprobs" | "results", { value: number }> {
-  memory: { buffer: ArrayBuffer };
-  reserve(entries: number): void;
-  readGolden: Read;
-  readCandidate: Read;
-  measure(): void;
-  candidateChoice(): number;
-  slotAt(index: number): number;
-  logprobAt(ofGolden: boolean, index: number): number;
-}
-
-type Read = (entries: number, forced: number, choice: number) => number;
 
 /** One token's logprob on each side: null where that side does not list it. */
 export interface JoinedToken {
@@ -24,73 +9,105 @@ export interface JoinedToken {
   candidate: number | null;
 }
 
-/** What both sides say about one step, joined by token in WebAssembly. One instance is refilled for every step. */
+/** What one side says about a step. */
+export interface Listed {
+  /** Per joined token, minus infinity where this side does not list it. */
+  logprobs: Float64Array;
+  size: number;
+  /** No token outside the list has a logprob above this. NaN where the list does not show it. */
+  cut: number;
+  /** The slot of the token that this side prefers. */
+  choice: number;
+  /** How far the emitted token's logprob is from its entry in the list, or above a list that lacks it. */
+  mismatch: number;
+}
+
+const unread = (): Listed => ({ logprobs: new Float64Array(0), size: 0, cut: Number.NaN, choice: 0, mismatch: 0 });
+const lengthOf = ({ top }: Side, step: number) => (top?.ends[step] ?? 0) - (top?.starts[step] ?? 0);
+
+/** The two lists of one step, joined by token, the golden's first. One instance is refilled for every step. */
 export class JoinedStep {
-  /** How many tokens either side lists. */
+  /** How many tokens either side lists, and their slots. */
   size = 0;
-  readonly #wasm = instantiate<Exports>("dist/tokens.wasm");
+  slots = new Int32Array(0);
+  readonly golden = unread();
+  readonly candidate = unread();
   readonly #vocabulary: Vocabulary;
-  #slots = new Int32Array(0);
-  #logprobs = new Float64Array(0);
-  #results = new Float64Array(0);
+  /** By the size of a slot: one more than its index here, or 0. */
+  #places = new Int32Array(0);
+  #entries = new Int32Array(0);
 
   constructor(vocabulary: Vocabulary) {
     this.#vocabulary = vocabulary;
   }
 
   read(golden: Side, candidate: Side, step: number): this {
-    const entries = 1 + Math.max(listed(golden, step), listed(candidate, step));
-    if (entries > this.#slots.length) this.#reserve(Math.max(64, 2 ** Math.ceil(Math.log2(entries))));
-    this.#give(golden, step, this.#wasm.readGolden);
-    this.size = this.#give(candidate, step, this.#wasm.readCandidate);
+    for (let at = 0; at < this.size; at++) this.#places[Math.abs(this.slots[at]!)] = 0;
+    this.size = 0;
+    const most = 2 + lengthOf(golden, step) + lengthOf(candidate, step);
+    if (most > this.slots.length) {
+      [this.slots, this.#entries] = [new Int32Array(most), new Int32Array(most)];
+      for (const side of [this.golden, this.candidate]) side.logprobs = new Float64Array(most);
+    }
+    this.#join(this.golden, golden, step);
+    this.#join(this.candidate, candidate, step);
     return this;
   }
 
-  /** The step's measures, in the order of `measureNames`. The array is reused. */
-  measure(): Float64Array {
-    this.#wasm.measure();
-    return this.#results;
-  }
-
-  /** The slot of the token that the candidate prefers. */
-  candidateChoice(): number {
-    return this.#wasm.candidateChoice();
-  }
-
   tokens(): JoinedToken[] {
-    const { slotAt, logprobAt } = this.#wasm;
-    const orNull = (logprob: number) => (logprob === -Infinity ? null : logprob);
-    return Array.from({ length: this.size }, (_, index) => ({
-      slot: slotAt(index),
-      golden: orNull(logprobAt(true, index)),
-      candidate: orNull(logprobAt(false, index)),
+    const orNull = ({ logprobs }: Listed, at: number) => (logprobs[at] === -Infinity ? null : logprobs[at]!);
+    return Array.from(this.slots.subarray(0, this.size), (slot, at) => ({
+      slot,
+      golden: orNull(this.golden, at),
+      candidate: orNull(this.candidate, at),
     }));
   }
 
-  #give(side: Side, step: number, read: Read): number {
+  #join(listed: Listed, side: Side, step: number): void {
     const { slotOf, translate } = this.#vocabulary;
     const { top, choices } = side;
-    const length = listed(side, step);
-    const logprobs = this.#logprobs;
-    this.#slots[0] = slotOf(side.tokens[step]!);
-    logprobs[0] = side.logprobs[step]!;
-    if (top && length > 0) {
-      translate(top, step, this.#slots, 1);
-      logprobs.set(top.logprobs.subarray(top.starts[step], top.ends[step]), 1);
+    const [emitted, length] = [slotOf(side.tokens[step]!), lengthOf(side, step)];
+    let best = side.logprobs[step]!;
+    let lowest = 0;
+    let mismatch = Infinity;
+    let complete = true;
+    const own = Math.max(best, serverFloor);
+    listed.size = 0;
+    listed.choice = emitted;
+    if (best > serverFloor) this.#add(listed, emitted, best);
+    if (length > 0) translate(top!, step, this.#entries);
+    for (let entry = 0; entry < length; entry++) {
+      const slot = this.#entries[entry]!;
+      const logprob = top!.logprobs[top!.starts[step]! + entry]!;
+      if (slot === emitted) mismatch = Math.min(mismatch, Math.abs(Math.max(logprob, serverFloor) - own));
+      // Among tokens that share a text, only the emitted one's logprob is surely its own.
+      if (slot < 0) complete = false;
+      if (slot < 0 || slot === emitted || !(logprob > serverFloor)) continue;
+      this.#add(listed, slot, logprob);
+      // The emitted token can be a k+1st entry, far below the cut.
+      if (logprob < lowest || lowest === 0) lowest = logprob;
+      if (logprob > best) [best, listed.choice] = [logprob, slot];
     }
-    const choice = choices?.[step];
-    return choice === undefined ? read(1 + length, 0, 0) : read(1 + length, 1, slotOf(choice));
+    listed.cut = complete && lowest !== 0 ? lowest : Number.NaN;
+    if (mismatch === Infinity) mismatch = lowest === 0 ? 0 : Math.max(0, own - lowest);
+    listed.mismatch = emitted < 0 ? 0 : mismatch;
+    if (choices?.[step] !== undefined) listed.choice = slotOf(choices[step]);
   }
 
-  #reserve(entries: number): void {
-    const { reserve, memory, givenSlots, givenLogprobs, results } = this.#wasm;
-    reserve(entries);
-    this.#slots = new Int32Array(memory.buffer, givenSlots.value, entries);
-    this.#logprobs = new Float64Array(memory.buffer, givenLogprobs.value, entries);
-    this.#results = new Float64Array(memory.buffer, results.value, measureNames.length);
+  #add(listed: Listed, slot: number, logprob: number): void {
+    const place = Math.abs(slot);
+    if (place >= this.#places.length) {
+      const places = new Int32Array(2 * place + 1);
+      places.set(this.#places);
+      this.#places = places;
+    }
+    if (this.#places[place] === 0) {
+      this.slots[this.size] = slot;
+      this.golden.logprobs[this.size] = this.candidate.logprobs[this.size] = -Infinity;
+      this.#places[place] = ++this.size;
+    }
+    const at = this.#places[place]! - 1;
+    if (listed.logprobs[at] === -Infinity) listed.size++;
+    if (logprob > listed.logprobs[at]!) listed.logprobs[at] = logprob;
   }
-}
-
-function listed({ top }: Side, step: number): number {
-  return (top?.ends[step] ?? 0) - (top?.starts[step] ?? 0);
 }

@@ -1,5 +1,7 @@
 import type { TokenNoise } from "../../goldens/logprobs/noise.ts";
+import type { Precision } from "../../goldens/stored/manifest.ts";
 import { median } from "../../harness/select.ts";
+import { tokens as policy } from "../judge/policy.ts";
 import type { Alignment } from "./align.ts";
 import { controlFindings, coverageFindings, nanFindings } from "./checks/evidence.ts";
 import { exactFindings, toleranceFindings } from "./checks/explicit.ts";
@@ -9,16 +11,16 @@ import { forkFindings, samplerFindings } from "./checks/sampler.ts";
 import { spellingFindings } from "./checks/spelling.ts";
 import { stepShiftFindings } from "./checks/step-shift.ts";
 import { type Judged, systematicFindings, withLimits } from "./checks/systematic.ts";
-import { type Limits, tokenLimits } from "./limits.ts";
-import { fewestSteps, type Measures } from "./measure.ts";
+import { type TokenLimits, tokenLimits } from "./limits.ts";
+import type { Measures } from "./measure.ts";
 import type { TokenFinding, TokenVerdict } from "./result.ts";
 import { listLengths } from "./short-lists.ts";
 
 export interface TokenRules {
   /** The `noise` of healthy replays of the same golden. */
   controls?: TokenNoise[];
-  /** The unit roundoff of the coarsest format that either side computes in: 2^-8 for bf16. */
-  formatRoundoff?: number;
+  /** The coarsest format that either side computes in. */
+  format?: Precision;
   exact?: boolean;
   /** The largest logprob difference allowed, in nats. It replaces the default limits. */
   tolerance?: number;
@@ -43,8 +45,8 @@ export function worstVerdict(findings: TokenFinding[]): TokenVerdict {
 }
 
 export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: Measures, rules: TokenRules): Judgement {
-  const { controls = [], formatRoundoff, exact, tolerance, topK } = rules;
-  function findingsUnder(limits: Limits): TokenFinding[] {
+  const { controls = [], format, exact, tolerance, topK } = rules;
+  function findingsUnder(limits: TokenLimits): TokenFinding[] {
     const shifted = stepShiftFindings(measures, limits);
     if (shifted.length > 0) return shifted;
     const whole = systematicFindings(withLimits(measures, limits), measures.steps, limits);
@@ -61,9 +63,9 @@ export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: M
     return worstVerdict(local) === "fail" ? local : [...whole, ...local, ...lostTokenFindings(measures)];
   }
 
-  const limits = tokenLimits(formatRoundoff, measures.spacing, controls);
+  const limits = tokenLimits(format, measures.spacing, controls);
   const nan = nanFindings(measures);
-  const byFormats = findingsUnder(tokenLimits(formatRoundoff, measures.spacing, []));
+  const byFormats = findingsUnder(tokenLimits(format, measures.spacing, []));
   function differences(): TokenFinding[] {
     if (exact) return exactFindings(measures, vocabulary);
     if (tolerance !== undefined) return toleranceFindings(measures, vocabulary, tolerance);
@@ -85,8 +87,9 @@ export function judgeTokens({ vocabulary, extraPrompts }: Alignment, measures: M
     findings: findings.sort((a, b) => severity.indexOf(a.verdict) - severity.indexOf(b.verdict)),
     judged: withLimits(measures, limits),
     nearTies: measures.prompts.map(({ from, to }) => {
-      const own = to - from < fewestSteps ? 0 : median(measures.scored.error, from, to);
-      return measures.spacing + 3 * Math.min(Math.max(own, measures.error?.value ?? 0), limits.error.value) + 1e-4;
+      const own = to - from < policy.fewestSteps ? 0 : median(measures.scored.error.subarray(from, to));
+      const error = Math.min(Math.max(own, measures.error?.value ?? 0), limits.error.value);
+      return measures.spacing + policy.nearTie.errors * error + policy.nearTie.least;
     }),
     comparedRanks,
     faulty: worstVerdict([...nan, ...byFormats, ...broken]) === "fail",

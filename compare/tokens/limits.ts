@@ -1,15 +1,12 @@
 import type { TokenNoise } from "../../goldens/logprobs/noise.ts";
+import type { Precision } from "../../goldens/stored/manifest.ts";
 import { count } from "../../harness/format.ts";
+import { tokens as policy, roundoff } from "../judge/policy.ts";
+import type { Limit } from "../result.ts";
 
-export const limitNames = ["error", "kl", "gain", "shift"] as const;
-export type LimitName = (typeof limitNames)[number];
+export type LimitName = "error" | "kl" | "gain" | "shift";
 
-export interface Limit {
-  value: number;
-  source: string;
-}
-
-export interface Limits extends Record<LimitName, Limit> {
+export interface TokenLimits extends Record<LimitName, Limit> {
   /** The logit error that flipped routes can leave in one prompt. A flip is as large in any format, only rarer. */
   local: Limit;
   /** With unknown formats, an error above this needs a coarser format than the controls ran in. */
@@ -18,36 +15,26 @@ export interface Limits extends Record<LimitName, Limit> {
   rejected: { index: number; name: LimitName | undefined; value: number; limit: number }[];
 }
 
-const bf16 = 2 ** -8;
-const fp8 = 2 ** -4;
-const formatNames = new Map([
-  [2 ** -24, "float32"],
-  [2 ** -11, "float16"],
-  [bf16, "bf16"],
-  [fp8, "fp8"],
-]);
-const controlMultiple = 3;
+const formatNames: Partial<Record<Precision, string>> = { bfloat16: "bf16", "8-bit": "fp8" };
 
 /** docs/logprobs.md derives these. `spacing` is the distance between neighbouring logits in their own format. */
-function floors(roundoff: number, spacing: number): Record<LimitName, number> {
-  const systematic = Math.min(Math.max(2 * roundoff, 1e-4), 0.02);
+function floors(unit: number, spacing: number): Record<LimitName, number> {
+  const { error, kl, systematic } = policy;
+  const shared = Math.min(Math.max(systematic.roundings * unit, systematic.least), systematic.most);
   return {
-    error: Math.min(8 * Math.sqrt(roundoff), 1) + spacing / 2,
-    kl: 0.2 + spacing ** 2 / 12,
-    gain: systematic,
-    shift: systematic,
+    error: Math.min(error.ofRoot * Math.sqrt(unit), error.most) + spacing / 2,
+    kl: kl + spacing ** 2 / 12,
+    gain: shared,
+    shift: shared,
   };
 }
 
-export function tokenLimits(roundoff: number | undefined, spacing: number, controls: TokenNoise[]): Limits {
-  const assumed = roundoff ?? fp8;
+export function tokenLimits(format: Precision | undefined, spacing: number, controls: TokenNoise[]): TokenLimits {
+  const [assumed, bf16] = [roundoff[format ?? "8-bit"], roundoff.bfloat16];
   const floor = floors(assumed, spacing);
-  const format =
-    roundoff === undefined
-      ? "fp8 rounding, as the formats are unknown"
-      : `${formatNames.get(roundoff) ?? "the format's"} rounding`;
+  const byFormat = format ? `${formatNames[format] ?? format} rounding` : "fp8 rounding, as the formats are unknown";
 
-  const rejected: Limits["rejected"] = [];
+  const rejected: TokenLimits["rejected"] = [];
   const sound = controls.filter((control, index) => {
     // Gain and shift are allowed a bias that depends on the run, so only the control's own comparison can judge them.
     const name = (["error", "kl"] as const).find((measure) => control[measure] > floor[measure]);
@@ -56,14 +43,14 @@ export function tokenLimits(roundoff: number | undefined, spacing: number, contr
     return !name && !control.faulty && control.steps > 0;
   });
 
-  function limit(name: LimitName, least: number, source = format): Limit {
+  function limit(name: LimitName, least: number, source = byFormat): Limit {
     const noise = Math.max(0, ...sound.map((control) => Math.min(control[name], floor[name])));
-    const value = controlMultiple * noise;
+    const value = policy.overControls * noise;
     if (value <= least) return { value: least, source };
-    return { value, source: `${controlMultiple} times the noise of ${count(sound.length, "control")}` };
+    return { value, source: `${policy.overControls} times the noise of ${count(sound.length, "control")}` };
   }
 
-  const informative = roundoff === undefined && sound.some(({ error }) => error > 0);
+  const informative = !format && sound.some(({ error }) => error > 0);
   return {
     error: limit("error", floor.error),
     kl: limit("kl", floor.kl, "what flipped routes explain"),

@@ -1,7 +1,9 @@
 import { median } from "../../harness/select.ts";
+import { tokens as policy } from "../judge/policy.ts";
 import type { AlignedPrompt, Alignment, Side } from "./align.ts";
 import { greedyEvidence } from "./greedy.ts";
 import { JoinedStep } from "./joined-step.ts";
+import { measureStep } from "./measure-step.ts";
 import { type Estimate, meanOverPrompts, sum, typicalOverPrompts } from "./statistics.ts";
 import { measureNames, rowsWhere, type ScoredSteps, type Span, scoredSteps } from "./steps.ts";
 
@@ -31,16 +33,12 @@ export interface Measures {
   spacing: number;
 }
 
-/** With fewer steps than this, their scatter is unknown and one odd step looks systematic. */
-export const fewestSteps = 8;
-
 /** Plus infinity, and a figure that float32 cannot hold, are as broken as NaN. */
 const broken = 1e39;
 
 export function measureTokens({ prompts: aligned, vocabulary }: Alignment): Measures {
   const joined = new JoinedStep(vocabulary);
   const scored = scoredSteps(sum(aligned.map(({ steps }) => steps)));
-  const columns = measureNames.map((name) => scored[name]);
   const greedy = greedyEvidence(aligned);
   let rows = 0;
   const prompts = aligned.map(({ golden, candidate, steps, forkStep }, at): MeasuredPrompt => {
@@ -53,15 +51,16 @@ export function measureTokens({ prompts: aligned, vocabulary }: Alignment): Meas
         blank.push(step);
         continue;
       }
-      const results = joined.measure();
-      for (let column = 0; column < columns.length; column++) columns[column]![rows] = results[column]!;
+      const measures = measureStep(joined);
+      for (const name of measureNames) scored[name][rows] = measures[name];
       scored.step[rows++] = step;
     }
     const nan = { golden: goldenNaN[0], candidate: candidateNaN[0] };
     return { golden, candidate, steps, forkStep, from, to: rows, nan, greedy: greedy[at], blank };
   });
   const typical = (column: Float64Array) => typicalOverPrompts(column.subarray(0, rows), prompts);
-  const systematic = (estimate: Estimate | null) => (estimate && estimate.steps >= fewestSteps ? estimate : null);
+  const systematic = (estimate: Estimate | null) =>
+    estimate && estimate.steps >= policy.fewestSteps ? estimate : null;
   return {
     prompts,
     scored,
@@ -71,8 +70,8 @@ export function measureTokens({ prompts: aligned, vocabulary }: Alignment): Meas
     error: typical(scored.error),
     gain: systematic(typical(scored.gain)),
     shift: systematic(typical(scored.shift)),
-    correlation: median(scored.correlation, 0, rows),
-    spacing: median(scored.spacing, 0, rows) || 0,
+    correlation: median(scored.correlation.subarray(0, rows)),
+    spacing: median(scored.spacing.subarray(0, rows)),
   };
 }
 

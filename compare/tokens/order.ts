@@ -1,12 +1,10 @@
 import type { Generation } from "../../goldens/logprobs/generation.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { groupBy } from "../../harness/group.ts";
+import { tokens as policy } from "../judge/policy.ts";
 import { quoted } from "./checks/sentence.ts";
 
-/** Enough to get past the words that many answers start with, and few enough that a healthy fork is rare. */
-const openingTokens = 12;
-
-const opening = (generation: Generation | undefined) => generation?.tokens.slice(0, openingTokens).join("\0");
+const opening = (generation: Generation | undefined) => generation?.tokens.slice(0, policy.order.opening).join("\0");
 function sharedSteps({ tokens }: Generation, other: Generation | undefined): number {
   const fork = tokens.findIndex((token, step) => token !== other?.tokens[step]);
   return fork < 0 ? tokens.length : fork;
@@ -27,7 +25,8 @@ export function checkOrder(golden: Generation[], partners: (Generation | undefin
     const other = isAlike(at) ? undefined : strays.get(opening(own))?.[0];
     // Two answers with one opening can each fork at a near-tie into the other's next token.
     const resembles =
-      other && sharedSteps(own, other) >= Math.min(own.tokens.length, sharedSteps(own, partners[at]) + 8);
+      other &&
+      sharedSteps(own, other) >= Math.min(own.tokens.length, sharedSteps(own, partners[at]) + policy.order.further);
     if (resembles && (isBare(own) || isBare(other)))
       throw new GoldensError(
         `the responses hold no prompts, so they pair by name and order, and those differ: the golden's ${quoted(own.name)} reads like the candidate's ${quoted(other.name)}. Save each as {request, response}, or both runs in one order.`,

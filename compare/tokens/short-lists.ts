@@ -63,7 +63,7 @@ const lengthsOf = (top: TopTable | undefined) =>
   Array.from(top?.starts ?? [], (start, step) => top!.ends[step]! - start);
 
 function usualLength(sides: Side[]): number {
-  return Math.floor(median(sides.flatMap(({ top }) => lengthsOf(top)))) || 0;
+  return Math.floor(median(sides.flatMap(({ top }) => lengthsOf(top))));
 }
 
 /** The emitted token can be one more entry, below the others. */

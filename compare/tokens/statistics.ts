@@ -1,4 +1,5 @@
 import { median } from "../../harness/select.ts";
+import { tokens as policy } from "../judge/policy.ts";
 import type { Span } from "./steps.ts";
 
 /** A mean over prompts. */
@@ -11,10 +12,7 @@ export interface Estimate {
   steps: number;
 }
 
-/** Steps of one prompt share their context. This correlation is assumed until enough prompts show the real one. */
-const assumedCorrelation = 0.2;
-/** How many prompts that assumption is worth. */
-const assumedPrompts = 4;
+const { correlation: assumedCorrelation, prompts: assumedPrompts } = policy.assumed;
 
 export function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
@@ -25,8 +23,7 @@ export function typicalOverPrompts(steps: Float64Array, prompts: Span[]): Estima
   const centre = median(steps);
   const changed = new Float64Array(steps.length);
   for (let row = 0; row < steps.length; row++) changed[row] = Math.abs(steps[row]! - centre);
-  // Two standard deviations of a normal distribution are about three of its median deviations.
-  const reach = 3 * median(changed);
+  const reach = policy.typicalReach * median(changed);
   for (let row = 0; row < steps.length; row++)
     changed[row] = Math.min(Math.max(steps[row]!, centre - reach), centre + reach);
   return meanOverPrompts(changed, prompts);

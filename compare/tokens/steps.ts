@@ -1,4 +1,4 @@
-/** What is measured at each step, in the order of `assembly/results.ts`. */
+/** What is measured at each step. */
 export const measureNames = [
   "kl",
   // Root mean square difference, less the offset that softmax ignores.
@@ -33,8 +33,10 @@ export const measureNames = [
   "candidateMismatch",
 ] as const;
 
+export type StepMeasures = Record<(typeof measureNames)[number], number>;
+
 /** Every scored step of a run, in columns: an object per step would take three times the memory. */
-export type ScoredSteps = Record<(typeof measureNames)[number] | "step", Float64Array>;
+export type ScoredSteps = Record<keyof StepMeasures | "step", Float64Array>;
 
 export function scoredSteps(rows: number): ScoredSteps {
   return Object.fromEntries([...measureNames, "step"].map((name) => [name, new Float64Array(rows)])) as ScoredSteps;

@@ -69,7 +69,7 @@ function streamOf(
     const flip = flipOf(scored.lead[row]!, nearTie);
     if (flip) {
       view.flip = flip;
-      const choice = vocabulary.textOf(joined.read(golden, candidate, step).candidateChoice());
+      const choice = vocabulary.textOf(joined.read(golden, candidate, step).candidate.choice);
       if (choice !== view.candidate) view.choice = choice;
     }
     if (step === forkStep || worst.includes(step)) {

@@ -5,8 +5,8 @@ import { GoldensError } from "../../harness/errors.ts";
 /** Gives each token of two runs one number, its slot, whether it came as an id or as text. */
 export interface Vocabulary {
   slotOf(key: TokenKey): number;
-  /** Writes the slots of one step's entries into `slots`, from `offset` on. */
-  translate(table: TopTable, step: number, slots: Int32Array, offset: number): void;
+  /** Writes the slots of one step's entries into `slots`. */
+  translate(table: TopTable, step: number, slots: Int32Array): void;
   textOf(slot: number): string;
 }
 
@@ -46,12 +46,12 @@ export function sharedVocabulary(generations: Generation[], tokenText: Record<nu
     return slotsById[key];
   }
 
-  function translate(table: TopTable, step: number, into: Int32Array, offset: number): void {
+  function translate(table: TopTable, step: number, into: Int32Array): void {
     const { codes, starts, ends, spellings } = table;
     if (!slotsBySpelling.has(spellings)) slotsBySpelling.set(spellings, new Int32Array(spellings.length));
     const spelled = slotsBySpelling.get(spellings)!;
     const ownSlots = byText ? 0 : plainIds;
-    for (let from = starts[step]!, end = ends[step]!, to = offset; from < end; from++, to++) {
+    for (let from = starts[step]!, end = ends[step]!, to = 0; from < end; from++, to++) {
       const code = codes[from]!;
       if (code >= 0) into[to] = code < ownSlots ? code : slotOf(code);
       else {

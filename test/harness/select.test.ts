@@ -1,16 +1,27 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { median } from "../../harness/select.ts";
+import { median, quantile } from "../../harness/select.ts";
 
-test("a median is the one that sorting gives, with ties, infinities and NaN", () => {
-  const value = fc.oneof(fc.integer({ min: 1, max: 4 }), fc.double({ min: 1 }));
-  fc.assert(
-    fc.property(fc.array(value, { maxLength: 600, size: "max" }), fc.nat(3), (values, from) => {
-      const sorted = Float64Array.from(values.slice(from).filter((own) => !Number.isNaN(own))).sort();
-      const { length } = sorted;
-      const expected = length % 2 === 1 ? sorted[length >> 1] : (sorted[length / 2 - 1] + sorted[length / 2]) / 2;
-      expect(median(values, from)).toBe(expected);
-    }),
-    { seed: 1 },
-  );
+const value = fc.oneof(fc.integer({ min: 1, max: 4 }), fc.float({ min: 1 }));
+const values = fc.array(value, { maxLength: 600, size: "max" });
+const inOrder = (all) => Float64Array.from(all.filter(Number.isFinite)).sort();
+
+test("a median is the one that sorting the finite values gives", () => {
+  const property = fc.property(values, (all) => {
+    const sorted = inOrder(all);
+    expect(median(all)).toBe((sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2 || 0);
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test("a quantile at a whole rank is the value that sorting puts there", () => {
+  const property = fc.property(fc.array(fc.integer(), { minLength: 65, maxLength: 65 }), fc.nat(64), (all, rank) => {
+    expect(quantile(all, rank / 64)).toBe(inOrder(all)[rank]);
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test("no period in a long array misleads it", () => {
+  const periodic = Float32Array.from({ length: 3000 }, (_, at) => Number(at % 3 === 0));
+  expect([quantile(periodic, 0.5), quantile(periodic, 0.7)]).toEqual([0, 1]);
 });

@@ -1,8 +1,9 @@
 import { serverFloor } from "../../../goldens/logprobs/generation.ts";
 import { count } from "../../../harness/format.ts";
+import { tokens as policy } from "../../judge/policy.ts";
 import type { Side } from "../align.ts";
-import type { Limits } from "../limits.ts";
-import { fewestSteps, type MeasuredPrompt, type Measures } from "../measure.ts";
+import type { TokenLimits } from "../limits.ts";
+import type { MeasuredPrompt, Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
 import { sum } from "../statistics.ts";
 import { rowsWhere } from "../steps.ts";
@@ -73,9 +74,9 @@ export function coverageFindings(measures: Measures, extraPrompts: number): Toke
     findings.push(
       ...atSteps(measures, blank, gap, (amount, place) => `neither run has a logprob at ${amount}, first at ${place}`),
     );
-  else if (steps < Math.min(fewestSteps, goldenSteps) && prompts.some(({ forkStep }) => forkStep !== null)) {
-    const message = `only ${steps} of ${count(goldenSteps, "step")} can be compared before the tokens fork, and ${fewestSteps} are needed: add prompts, or replay with forced tokens`;
-    findings.push({ ...gap, message, value: steps, limit: fewestSteps });
+  else if (steps < Math.min(policy.fewestSteps, goldenSteps) && prompts.some(({ forkStep }) => forkStep !== null)) {
+    const message = `only ${steps} of ${count(goldenSteps, "step")} can be compared before the tokens fork, and ${policy.fewestSteps} are needed: add prompts, or replay with forced tokens`;
+    findings.push({ ...gap, message, value: steps, limit: policy.fewestSteps });
   } else if (prompts.every(({ golden }) => isAllZero(golden))) {
     findings.push({ ...gap, message: "every logprob of the golden is 0, so it says nothing about the logits" });
   }
@@ -107,10 +108,10 @@ function isAllZero({ logprobs, top }: Side): boolean {
   );
 }
 
-export function controlFindings({ rejected }: Limits): TokenFinding[] {
+export function controlFindings({ rejected }: TokenLimits): TokenFinding[] {
   return rejected.map(({ index, name, value, limit }) => {
     const figures = name ? ` (${name === "kl" ? "KL" : "logit error"} ${figure(value)}, limit ${figure(limit)})` : "";
-    const message = `control ${index + 1} is further from the golden than the formats explain${figures}, so it widens no limit: suspect the golden's engine`;
+    const message = `control ${index + 1} is further from the golden than the formats explain${figures}, so it is not used: suspect the golden's engine`;
     return { kind: "control", verdict: "pass", message, ...(name && { value, limit }) };
   });
 }

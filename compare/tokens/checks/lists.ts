@@ -1,5 +1,6 @@
 import { serverFloor } from "../../../goldens/logprobs/generation.ts";
 import { count } from "../../../harness/format.ts";
+import { tokens as policy } from "../../judge/policy.ts";
 import type { Side } from "../align.ts";
 import type { MeasuredPrompt, Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
@@ -8,15 +9,7 @@ import { fewerListed, rowsWhere } from "../steps.ts";
 import { atSteps } from "./at-steps.ts";
 import { figure } from "./sentence.ts";
 
-/** Fewer tokens do not show how large a step's noise is. */
-const fewestTokens = 8;
-/**
- * Healthy runs lose up to 1.25 times as many tokens as their noise predicts, none of them more than 4.3 times that noise
- * above the cut. Replacing half of each list loses 6.5 times as many or more.
- */
-const lost = { multiple: 2.5, chance: 12, height: 16, leastHeight: 0.05 };
-/** Files may round the two figures differently. */
-const mismatchLimit = 0.01;
+const { fewestTokens, lost, mismatch: mismatchLimit } = policy;
 
 export function shortListFindings(measures: Measures, short: ShortList[]): TokenFinding[] {
   const those = (side: ShortList["side"], ...whys: ShortList["why"][]) =>
@@ -94,7 +87,10 @@ export function impossibleFindings(measures: Measures): TokenFinding[] {
   const isAboveOne = (logprob: number) => logprob > mismatchLimit;
   const isGutted = ({ top }: Side, step: number) => {
     const list = top?.logprobs.subarray(top.starts[step], top.ends[step]) ?? [];
-    return list.length >= fewestTokens && list.filter((logprob) => logprob > serverFloor).length < list.length / 4;
+    return (
+      list.length >= fewestTokens &&
+      list.filter((logprob) => logprob > serverFloor).length < policy.gutted * list.length
+    );
   };
   const stepsOf = (side: Side | undefined, from: number, applies: (side: Side, step: number) => boolean) =>
     side ? rowsWhere({ from, to: side.tokens.length }, (step) => applies(side, step)) : [];

@@ -1,19 +1,17 @@
 import { count } from "../../../harness/format.ts";
 import { median } from "../../../harness/select.ts";
-import type { Limits } from "../limits.ts";
-import { fewestSteps, type Measures } from "../measure.ts";
+import { tokens as policy } from "../../judge/policy.ts";
+import type { TokenLimits } from "../limits.ts";
+import type { Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
 import { rowsWhere } from "../steps.ts";
 import { against, figure, quoted } from "./sentence.ts";
 import { wildStepFindings } from "./wild-steps.ts";
 
-/** One prompt scatters more than the mean of all. */
-const promptMultiple = 2;
-/** A flipped route moves one step. It takes a fault to move this many within a window. */
-const stretch = { window: 8, wrong: 4, kl: 1 };
+const { promptMultiple, stretch } = policy;
 
 /** Prompts, stretches and single steps that are grossly wrong, which a mean over the run would hide. */
-export function localFindings(measures: Measures, limits: Limits): TokenFinding[] {
+export function localFindings(measures: Measures, limits: TokenLimits): TokenFinding[] {
   const wrong = measures.prompts.flatMap(
     (_, index) => wrongPrompt(measures, index, limits) ?? wrongStretch(measures, index, limits) ?? [],
   );
@@ -23,14 +21,14 @@ export function localFindings(measures: Measures, limits: Limits): TokenFinding[
   return [{ ...first, message: first.message + others, prompts: wrong.flatMap(({ prompts = [] }) => prompts) }];
 }
 
-function wrongPrompt({ prompts, scored }: Measures, index: number, limits: Limits): TokenFinding | undefined {
+function wrongPrompt({ prompts, scored }: Measures, index: number, limits: TokenLimits): TokenFinding | undefined {
   const { golden, from, to } = prompts[index]!;
-  if (to - from < fewestSteps) return undefined;
+  if (to - from < policy.fewestSteps) return undefined;
   for (const [name, label, limit] of [
     ["error", "logit error", limits.local],
     ["kl", "KL", limits.kl],
   ] as const) {
-    const value = median(scored[name], from, to);
+    const value = median(scored[name].subarray(from, to));
     if (value <= promptMultiple * limit.value) continue;
     const message = `prompt ${quoted(golden.name)} is wrong at most steps: its median ${label} is ${figure(value)} nats`;
     const doubled = { ...limit, value: promptMultiple * limit.value };
@@ -39,8 +37,8 @@ function wrongPrompt({ prompts, scored }: Measures, index: number, limits: Limit
   return undefined;
 }
 
-function wrongStretch({ prompts, scored }: Measures, index: number, limits: Limits): TokenFinding | undefined {
-  const limit = Math.max(1, promptMultiple * limits.local.value);
+function wrongStretch({ prompts, scored }: Measures, index: number, limits: TokenLimits): TokenFinding | undefined {
+  const limit = Math.max(stretch.error, promptMultiple * limits.local.value);
   const prompt = prompts[index]!;
   const isGross = (row: number) => scored.kl[row]! > stretch.kl || scored.error[row]! > limit;
   const gross = rowsWhere(prompt, isGross).map((row) => scored.step[row]!);

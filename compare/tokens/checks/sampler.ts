@@ -1,16 +1,12 @@
+import { tokens as policy } from "../../judge/policy.ts";
 import { detoursOf } from "../greedy.ts";
-import type { Limits } from "../limits.ts";
+import type { TokenLimits } from "../limits.ts";
 import type { MeasuredPrompt, Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
 import { atSteps } from "./at-steps.ts";
 import { figure } from "./sentence.ts";
 
-/** Evidence of so many nats arises by sampling once in a thousand runs. */
-const beyondChance = 7;
-/** Sampling at a low temperature looks greedy, and still takes a token this far behind now and then. */
-const coldDetour = 1;
-/** One step scatters more than a typical one, so a fork may overturn this many times a prompt's logit error. */
-const forkMultiple = 2;
+const { beyondChance, coldDetour, forkMultiple } = policy.sampler;
 
 /** Greedy steps at which the candidate's token is neither the best of its own list nor the golden's. */
 export function samplerFindings(measures: Measures): TokenFinding[] {
@@ -36,7 +32,7 @@ export function samplerFindings(measures: Measures): TokenFinding[] {
 }
 
 /** The steps behind a fork cannot be compared. That is harmless only where a near-tie or sampling caused it. */
-export function forkFindings(measures: Measures, limits: Limits): TokenFinding[] {
+export function forkFindings(measures: Measures, limits: TokenLimits): TokenFinding[] {
   const limit = forkMultiple * limits.local.value;
   const forks = measures.prompts.flatMap((own, prompt) =>
     own.forkStep === null || own.greedy === undefined

@@ -1,4 +1,4 @@
-import type { Limit } from "../limits.ts";
+import type { Limit } from "../../result.ts";
 import type { TokenFinding } from "../result.ts";
 
 /** Three significant digits. */

@@ -1,10 +1,11 @@
 import { keyOf, sliceTable } from "../../../goldens/logprobs/top-table.ts";
 import { median } from "../../../harness/select.ts";
+import { tokens as policy } from "../../judge/policy.ts";
 import type { Side } from "../align.ts";
-import type { Limits } from "../limits.ts";
-import { fewestSteps, type Measures } from "../measure.ts";
+import type { TokenLimits } from "../limits.ts";
+import type { Measures } from "../measure.ts";
+import { measureStep } from "../measure-step.ts";
 import type { TokenFinding } from "../result.ts";
-import { measureNames } from "../steps.ts";
 import { against, figure } from "./sentence.ts";
 
 const sampledPrompts = 64;
@@ -12,7 +13,7 @@ const sampledPrompts = 64;
 const sampledSteps = 12;
 
 /** Finds a candidate whose steps match the golden's neighbouring steps far better than their own. */
-export function stepShiftFindings({ prompts, joined }: Measures, limits: Limits): TokenFinding[] {
+export function stepShiftFindings({ prompts, joined }: Measures, limits: TokenLimits): TokenFinding[] {
   function errorsAt(lag: number): number[] {
     const errors: number[] = [];
     for (const { golden, candidate } of prompts.slice(0, sampledPrompts)) {
@@ -22,7 +23,7 @@ export function stepShiftFindings({ prompts, joined }: Measures, limits: Limits)
         const [own, other] = [listOnly(golden, step), listOnly(candidate, step + lag)];
         errors.push(
           own && other
-            ? joined.read(own, other, 0).measure()[measureNames.indexOf("error")]!
+            ? measureStep(joined.read(own, other, 0)).error
             : Math.abs(golden.logprobs[step]! - candidate.logprobs[step + lag]!),
         );
       }
@@ -34,10 +35,10 @@ export function stepShiftFindings({ prompts, joined }: Measures, limits: Limits)
   const [early, late] = [errorsAt(-1), errorsAt(1)];
   const [best, other] = median(early) < median(late) ? [early, late] : [late, early];
   const moved = median(best);
-  const clear = 3 * moved < Math.min(inPlace, median(other)) && moved <= limits.local.value;
-  if (best.length < fewestSteps || !clear) return [];
+  const clear = policy.stepShift * moved < Math.min(inPlace, median(other)) && moved <= limits.local.value;
+  if (best.length < policy.fewestSteps || !clear) return [];
   const message = `the candidate's logprobs come one step ${best === early ? "early" : "late"}: they are off by ${figure(inPlace)} nats in place and by ${figure(moved)} once moved`;
-  const limit = { value: 3 * moved, source: "3 times the error once moved" };
+  const limit = { value: policy.stepShift * moved, source: `${policy.stepShift} times the error once moved` };
   return [against(limit, { kind: "step-shift", verdict: "fail", message, value: inPlace })];
 }
 

@@ -1,6 +1,8 @@
 import { percent } from "../../../harness/format.ts";
-import type { Limit, LimitName, Limits } from "../limits.ts";
-import { fewestSteps, type Measures } from "../measure.ts";
+import { tokens as policy } from "../../judge/policy.ts";
+import type { Limit } from "../../result.ts";
+import type { LimitName, TokenLimits } from "../limits.ts";
+import type { Measures } from "../measure.ts";
 import type { JudgedMeasure, TokenFinding } from "../result.ts";
 import type { Estimate } from "../statistics.ts";
 import { against, figure } from "./sentence.ts";
@@ -8,7 +10,7 @@ import { against, figure } from "./sentence.ts";
 export type Judged = Record<LimitName, JudgedMeasure | null>;
 
 /** Sets each measure of the whole run beside its limit. A gain is still a logarithm here. */
-export function withLimits(measures: Measures, limits: Limits): Judged {
+export function withLimits(measures: Measures, limits: TokenLimits): Judged {
   const { error, kl, gain, shift, correlation } = measures;
   const beside = ({ value, margin }: Estimate, limit: Limit, bias = 0): JudgedMeasure => ({
     value,
@@ -20,14 +22,18 @@ export function withLimits(measures: Measures, limits: Limits): Judged {
     error: error && beside(error, limits.error),
     kl: kl && beside(kl, limits.kl),
     // Noise on one side alone widens that side's logits by 1 / correlation. Unrelated logits have no gain.
-    gain: gain && correlation > 0.5 ? beside(gain, limits.gain, -Math.log(correlation)) : null,
+    gain: gain && correlation > policy.related ? beside(gain, limits.gain, -Math.log(correlation)) : null,
     // Greedy decoding picks the tokens that noise favoured on the golden's side, so they fall a little on the other.
     shift: shift && beside(shift, limits.shift, shift.scatter / 2),
   };
 }
 
 /** The one measure of the whole run that best explains its difference, if any is beyond its limit. */
-export function systematicFindings({ gain, shift, error, kl }: Judged, steps: number, limits: Limits): TokenFinding[] {
+export function systematicFindings(
+  { gain, shift, error, kl }: Judged,
+  steps: number,
+  limits: TokenLimits,
+): TokenFinding[] {
   const findings: TokenFinding[] = [];
   const limitOf = ({ limit, source }: JudgedMeasure) => ({ value: limit, source });
   const beyond = ({ value, margin, limit }: JudgedMeasure) => Math.abs(value) - margin > limit;
@@ -40,7 +46,7 @@ export function systematicFindings({ gain, shift, error, kl }: Judged, steps: nu
   }
   const size = (kind: "error" | "kl", measure: JudgedMeasure | null, statement: string) => {
     if (!measure || measure.value <= measure.limit) return;
-    const sure = beyond(measure) && steps >= fewestSteps;
+    const sure = beyond(measure) && steps >= policy.fewestSteps;
     const message = `${statement} ${interval(measure)} nats${sure ? "" : ", which more prompts would settle"}`;
     findings.push(
       against(limitOf(measure), { kind, verdict: sure ? "fail" : "inconclusive", message, value: measure.value }),

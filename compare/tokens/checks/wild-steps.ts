@@ -1,26 +1,27 @@
 import { count } from "../../../harness/format.ts";
+import { tokens as policy } from "../../judge/policy.ts";
 import type { Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
 import { fewerListed, rowsWhere, type ScoredSteps } from "../steps.ts";
 import { against, figure, quoted } from "./sentence.ts";
 
-/** Healthy runs have a wild step now and then, so each kind is allowed `free` times and once in `every` steps. */
+const { unrelated, farOff } = policy.wild;
+
 const kinds = [
   {
     says: ["step predicts something else altogether", "steps predict something else altogether"],
     // Where neither side is sure of anything, KL stays moderate, but the lists have little in common.
     applies: (scored: ScoredSteps, row: number) =>
-      scored.kl[row]! > 6 ||
-      scored.largest[row]! > 20 ||
-      (scored.kl[row]! > 1 && scored.shared[row]! <= (fewerListed(scored, row) - 5) / 4),
-    free: 0,
-    every: 1000,
+      scored.kl[row]! > unrelated.kl ||
+      scored.largest[row]! > unrelated.largest ||
+      (scored.kl[row]! > unrelated.moderateKl &&
+        scored.shared[row]! <= unrelated.shared * (fewerListed(scored, row) - unrelated.common)),
+    ...unrelated,
   },
   {
-    says: ["step has a KL above 2", "steps have a KL above 2"],
-    applies: ({ kl }: ScoredSteps, row: number) => kl[row]! > 2,
-    free: 1,
-    every: 50,
+    says: [`step has a KL above ${farOff.kl}`, `steps have a KL above ${farOff.kl}`],
+    applies: ({ kl }: ScoredSteps, row: number) => kl[row]! > farOff.kl,
+    ...farOff,
   },
 ] as const;
 

@@ -116,7 +116,7 @@ describe.skipIf(!hasShared)("a real vLLM server", () => {
       top: tail(listsOf(echo.top)),
     };
     expect(generations[0].choices).not.toEqual(forced);
-    const result = compareTokens({ golden: [scored], candidate: generations, formatRoundoff: 2 ** -8 });
+    const result = compareTokens({ golden: [scored], candidate: generations, format: "bfloat16" });
     expect(result).toMatchObject({ verdict: "pass", stepsCompared: forced.length });
     expect(result.kl.max).toBeLessThan(0.1);
   });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { pairPrompts } from "../../../compare/align/pair-prompts.ts";
 import { compareTokens } from "../../../compare/tokens/compare-tokens.ts";
-import { pairPrompts } from "../../../compare/tokens/pair-prompts.ts";
 import { simulate, written } from "../../support/logits.ts";
 
 const golden = simulate({ prompts: 3, steps: 12 });

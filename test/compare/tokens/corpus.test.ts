@@ -107,7 +107,7 @@ test.skipIf(!hasShared)("vLLM's two Pixtral fixtures pass in bf16 and fork on a 
     await open("vllm-fixtures/pixtral_chat.json"),
     await open("vllm-fixtures/pixtral_chat_engine.json"),
   ];
-  const result = compareTokens({ golden, candidate, formatRoundoff: 2 ** -8 });
+  const result = compareTokens({ golden, candidate, format: "bfloat16" });
   expect(result).toMatchObject({ verdict: "pass", flips: { nearTie: 1, real: 0 } });
   expect(result.prompts.map(({ forkStep }) => forkStep)).toEqual([null, 23, null]);
 });

@@ -6,7 +6,7 @@ import { normals, simulate } from "../../support/logits.ts";
 const bf16 = 2 ** -8;
 const golden = simulate();
 const port = (settings = {}) => simulate({ noise: 0.05, along: golden, ...settings });
-const judge = (candidate, rules = {}) => compareTokens({ golden, candidate, formatRoundoff: bf16, ...rules });
+const judge = (candidate, rules = {}) => compareTokens({ golden, candidate, format: "bfloat16", ...rules });
 const only = (applies, change) => (logits, prompt, step) => (applies(prompt, step) ? change(logits) : logits);
 const reversed = (logits) => logits.toReversed();
 const jittered = (size) => {
@@ -27,7 +27,7 @@ describe("healthy runs", () => {
       const [trusted, flip] = [simulate(shape), normals(seed + 7)];
       const edit = only(() => flip() > 2, jittered(0.5));
       const candidate = simulate({ ...shape, noise: 0.1, edit, along: seed % 7 < 4 ? trusted : undefined });
-      verdicts[compareTokens({ golden: trusted, candidate, formatRoundoff: bf16 }).verdict]++;
+      verdicts[compareTokens({ golden: trusted, candidate, format: "bfloat16" }).verdict]++;
     }
     expect(verdicts.fail).toBe(0);
     expect(verdicts.pass).toBeGreaterThan(215);
@@ -79,7 +79,7 @@ describe("faults", () => {
   test("noise that fp8 explains fails in bf16", () => {
     const candidate = port({ noise: 0.8 });
     expect(judge(candidate).findings).toMatchObject([{ kind: "error", verdict: "fail" }]);
-    expect(judge(candidate, { formatRoundoff: 2 ** -4 }).verdict).toBe("pass");
+    expect(judge(candidate, { format: "8-bit" }).verdict).toBe("pass");
   });
 
   test("one wrong prompt is named, and the others pass", () => {
@@ -131,7 +131,7 @@ describe("controls", () => {
   });
 
   test("with unknown formats, a quiet control withdraws a pass", () => {
-    const [candidate, unknown] = [port({ noise: 0.7 }), { formatRoundoff: undefined }];
+    const [candidate, unknown] = [port({ noise: 0.7 }), { format: undefined }];
     expect(judge(candidate, unknown).verdict).toBe("pass");
     expect(judge(candidate, { ...unknown, controls: [control(0.02)] }).verdict).toBe("inconclusive");
     expect(judge(candidate, { ...unknown, controls: [control(0)] }).verdict).toBe("pass");
@@ -142,8 +142,8 @@ describe("controls", () => {
   });
 
   test("a control beyond its formats widens nothing and is reported", () => {
-    const beyondItsOwn = control(0.35, { formatRoundoff: 2 ** -24 });
-    const beyondTheseRuns = control(0.7, { formatRoundoff: 2 ** -4 });
+    const beyondItsOwn = control(0.35, { format: "float32" });
+    const beyondTheseRuns = control(0.7, { format: "8-bit" });
     for (const faulty of [control(0.9), beyondItsOwn, beyondTheseRuns]) {
       const { findings } = judge(port({ noise: 0.7 }), { controls: [faulty] });
       expect(findings).toMatchObject([{ kind: "error", verdict: "fail" }, { kind: "control" }]);

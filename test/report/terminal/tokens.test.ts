@@ -14,7 +14,7 @@ test("identical runs take one line", () => {
 
 test("a failure opens with its value, its limit and the limit's source", () => {
   const candidate = simulate({ edit: (logits) => logits.map((logit) => logit * 0.9) });
-  const lines = tokenLines(compareTokens({ golden, candidate, formatRoundoff: 2 ** -8 }), { detail: false });
+  const lines = tokenLines(compareTokens({ golden, candidate, format: "bfloat16" }), { detail: false });
   expect(lines[0]).toBe("the logits are 0.900 ± 0.000 times the golden's (limit 0.78%, from bf16 rounding)");
   expect(lines).toHaveLength(4);
 });

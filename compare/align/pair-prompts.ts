@@ -1,14 +1,15 @@
 import type { Generation } from "../../goldens/logprobs/generation.ts";
 import { groupBy } from "../../harness/group.ts";
 
-type Identity = (generation: Generation) => string | undefined;
+type Prompted = Pick<Generation, "name" | "prompt" | "promptIds" | "promptLength">;
+type Identity = (generation: Prompted) => string | undefined;
 
 /** From the surest sign of one prompt to the weakest. */
 const identities: Identity[] = [({ promptIds }) => promptIds?.join(), ({ prompt }) => prompt, ({ name }) => name];
 
-/** The candidate's generation for each of the golden's. Repeats of a prompt pair by name, or else in order. */
-export function pairPrompts(golden: Generation[], candidate: Generation[]): (Generation | undefined)[] {
-  const partners: (Generation | undefined)[] = golden.map(() => undefined);
+/** The candidate's prompt for each of the golden's. Repeats of a prompt pair by name, or else in order. */
+export function pairPrompts<Own extends Prompted>(golden: Prompted[], candidate: Own[]): (Own | undefined)[] {
+  const partners: (Own | undefined)[] = golden.map(() => undefined);
   const free = new Set(candidate);
 
   function pairBy(identity: Identity, surer: Identity[]): void {
@@ -33,7 +34,7 @@ export function pairPrompts(golden: Generation[], candidate: Generation[]): (Gen
 }
 
 /** Two runs that both hold a surer sign and did not pair by it had other prompts, whatever their names. */
-function contradict(golden: Generation, candidate: Generation, surer: Identity[]): boolean {
+function contradict(golden: Prompted, candidate: Prompted, surer: Identity[]): boolean {
   const [a, b] = [golden, candidate].map(({ promptIds, promptLength }) => promptIds?.length ?? promptLength);
   if (a !== undefined && b !== undefined && a !== b) return true;
   return surer.some((identity) => identity(golden) !== undefined && identity(candidate) !== undefined);

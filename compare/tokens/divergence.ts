@@ -1,0 +1,56 @@
+import type { JoinedStep, Listed } from "./joined-step.ts";
+
+/** Float32 logprobs cannot show that less mass than this is left. */
+const leastMass = 1e-6;
+/** Keeps sums of probabilities finite and above zero, whatever a file holds. */
+const reach = 300;
+
+const massOf = (logprob: number) => Math.exp(Math.max(-reach, Math.min(logprob, reach)));
+const term = (p: number, q: number) => (p > 0 && q > 0 ? p * (Math.log(p) - Math.log(q)) : 0);
+
+/** Where a list shows no cut, the mass that it leaves is one. With more than all the mass, it holds raw logits, which bound nothing. */
+export function cutOf({ cut, logprobs }: Listed, size: number): number {
+  if (cut < Infinity) return cut;
+  let total = 0;
+  for (let at = 0; at < size; at++) if (logprobs[at] !== -Infinity) total += massOf(logprobs[at]!);
+  return total > 1.01 ? Infinity : Math.log(total === 0 ? leastMass : Math.max(1 - total, leastMass));
+}
+
+/**
+ * KL(golden || candidate) over the tokens that both list and three pools: listed by the golden only, by the candidate
+ * only, and by neither. A side's unlisted mass is spread to agree with the other side as far as its cut allows.
+ */
+export function divergence({ golden, candidate, size, slots }: JoinedStep) {
+  let sum = 0;
+  let [pShared, qShared, pOnly, qOnly] = [0, 0, 0, 0];
+  let [weighted, weightedSlot] = [0, golden.choice];
+  for (let at = 0; at < size; at++) {
+    const a = golden.logprobs[at]!;
+    const b = candidate.logprobs[at]!;
+    const p = massOf(a);
+    const q = massOf(b);
+    let difference: number;
+    if (a === -Infinity) {
+      qOnly += q;
+      difference = q * (b - golden.cut);
+    } else if (b === -Infinity) {
+      pOnly += p;
+      difference = p * (a - candidate.cut);
+    } else {
+      pShared += p;
+      qShared += q;
+      sum += p * (a - b);
+      difference = Math.max(p, q) * Math.abs(a - b);
+    }
+    if (difference > weighted) [weighted, weightedSlot] = [difference, slots[at]!];
+  }
+
+  const [pTail, qTail] = [Math.max(1 - pShared - pOnly, leastMass), Math.max(1 - qShared - qOnly, leastMass)];
+  const qHidden = Math.min((size - candidate.size) * massOf(candidate.cut), (qTail * pOnly) / (pOnly + pTail));
+  const pHidden = Math.min((size - golden.size) * massOf(golden.cut), (pTail * qOnly) / (qOnly + qTail));
+  sum += term(pOnly, qHidden) + term(pHidden, qOnly) + term(pTail - pHidden, qTail - qHidden);
+  // The totals are 1 unless a side holds logits or rounded figures.
+  const pTotal = pShared + pOnly + pTail;
+  const kl = Math.max(0, sum / pTotal + Math.log((qShared + qOnly + qTail) / pTotal));
+  return { kl, shift: Math.log(qShared / pShared), weighted, weightedSlot };
+}
