@@ -16,8 +16,11 @@ export const windowSchema = z.object({
 
 export type Window = z.output<typeof windowSchema>;
 
-/** These layers, and those whose indexers select their tokens. */
-function withLenders({ manifest }: Run, layers: number[]): number[] {
+/** These layers, and those whose indexers select their tokens. An MTP layer also needs the last, whose result it takes. */
+function withLenders({ manifest, blocks }: Run, wanted: number[]): number[] {
+  const depth = blocks.find(({ site }) => site === "head")?.layer;
+  const hasMtp = blocks.some(({ layer, site }) => layer === depth && site !== "head" && wanted.includes(layer));
+  const layers = hasMtp ? [...wanted, depth! - 1] : wanted;
   const lenders = manifest?.blocks.flatMap(({ layer, indexerLayer = layer }) =>
     layers.includes(layer) ? indexerLayer : [],
   );

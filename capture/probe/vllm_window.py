@@ -22,7 +22,8 @@ def set_up(layers: list[int], folder: str) -> None:
         # A draft model is loaded later, and whole.
         BaseModelLoader.load_model = load
         with ExitStack() as stack:
-            builder = Builder(stack, layers, model_config.hf_text_config.num_hidden_layers)
+            count = model_config.hf_text_config.num_hidden_layers
+            builder = Builder(stack, [layer for layer in layers if layer < count], count)
             if model_config.using_transformers_backend():
                 builder.narrow_transformers_backend()
             if prepare := getattr(loader, "_prepare_weights", None):

@@ -69,7 +69,9 @@ const kinds: Record<string, Kind> = {
     due(waves, limits) {
       const [before, after] = waves[1] ?? [];
       if (!before || !after) return false;
-      return opens(waves, 2, limits) && fit([before], limits) && limits.cached(after) > Math.max(0, limits.cached(before));
+      return (
+        opens(waves, 2, limits) && fit([before], limits) && limits.cached(after) > Math.max(0, limits.cached(before))
+      );
     },
   },
   // Graphs are captured for 1, 2, 4 and 8 requests, and other batches are padded.

@@ -8,12 +8,28 @@ const reasons = {
   inside: "the inside of its attention could not be recorded, and its notes say why",
 };
 
+type Part = keyof typeof reasons;
+
+/** A replay of a few layers cannot tell from the config what they should have. Its golden can. */
+function lostSinceGolden({ digests, candidate }: Compared): Part[] {
+  const isLost = (fact: "indexerLayer" | "experts") =>
+    candidate.manifest?.provenance.backend !== undefined &&
+    digests.some(({ facts }) => facts.golden?.[fact] !== undefined && facts.candidate?.[fact] === undefined);
+  return [
+    ...(isLost("indexerLayer") ? (["selection"] as const) : []),
+    ...(isLost("experts") ? (["routing"] as const) : []),
+  ];
+}
+
 /** Parts that the model has and a capture did not find. A golden that lacks them asks no replay for them. */
-export function unseenEntries({ golden, candidate, scope, digests }: Compared): AccountEntry[] {
-  return Object.entries(digests.length > 0 ? { "the golden": golden, "the candidate": candidate } : {}).flatMap(
-    ([name, { manifest }]) =>
-      (manifest?.unseen ?? [])
-        .filter((part) => part !== "inside" || scope.deep !== false)
-        .map((part) => unchecked(name, reasons[part], part === "inside" ? { next: "goldens compare --no-deep" } : {})),
-  );
+export function unseenEntries(compared: Compared): AccountEntry[] {
+  const { golden, candidate, scope, digests } = compared;
+  const entries = (name: string, parts: Part[] = []) =>
+    [...new Set(parts)]
+      .filter((part) => digests.length > 0 && (part !== "inside" || scope.deep !== false))
+      .map((part) => unchecked(name, reasons[part], part === "inside" ? { next: "goldens compare --no-deep" } : {}));
+  return [
+    ...entries("the golden", golden.manifest?.unseen),
+    ...entries("the candidate", [...(candidate.manifest?.unseen ?? []), ...lostSinceGolden(compared)]),
+  ];
 }

@@ -2,6 +2,8 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { exportBlocks, push, verify } from "../../../api/index.ts";
+import { readManifest } from "../../../goldens/stored/read-manifest.ts";
+import { writeManifest } from "../../../goldens/stored/write.ts";
 import { packageFile } from "../../../harness/package.ts";
 import { port, small } from "../../report/compare/comparisons.ts";
 import { goldens } from "../../support/cli.ts";
@@ -37,6 +39,19 @@ describe("less than the golden holds", () => {
       expect(await throughEveryGate(run, copy, { layers: [12] }, ["--layer", "12"])).toEqual(gives("inconclusive"));
     },
   );
+});
+
+test("a replay of a few layers that found no router where its golden did is no pass", async () => {
+  const candidate = await port({});
+  const manifest = await readManifest(candidate);
+  const provenance = { ...manifest.provenance, backend: "vllm" };
+  const judge = async (blocks) => {
+    await writeManifest(candidate, { ...manifest, provenance, blocks });
+    return throughEveryGate(golden, candidate, { layers: [1] }, ["--layer", "1"]);
+  };
+  expect(await judge(manifest.blocks)).toEqual(gives("pass"));
+  const renamed = manifest.blocks.map(({ experts: _, ...facts }) => facts);
+  expect(await judge(renamed)).toEqual(gives("inconclusive", /no router was found/));
 });
 
 test("--layer excuses missing cases only in a replay that was narrowed to layers too", async () => {
