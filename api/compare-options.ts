@@ -1,7 +1,26 @@
+import type { Scope } from "../compare/account/entry.ts";
 import type { Tolerances } from "../harness/config/capture.ts";
-import { declarations } from "../harness/declarations.ts";
+import type { ConfigOption } from "../harness/config/load.ts";
+import { type Declaration, declarations } from "../harness/declarations.ts";
 import { GoldensError } from "../harness/errors.ts";
-import type { CompareOptions } from "./compare.ts";
+import type { JobOptions } from "../harness/job.ts";
+
+export interface CompareOptions extends Scope, ConfigOption, JobOptions {
+  /** A folder, a file, `s3://…` or `hf://…`. By default the config's, or `.goldens/golden`. */
+  golden?: string;
+  /** Likewise; by default `.goldens/candidate`. */
+  candidate?: string;
+  /** Files, tensors and keys of other tools' runs to leave out, besides those that the config names. */
+  ignore?: string[];
+  /** Healthy replays of the golden, which show how large harmless differences are. */
+  controls?: string[];
+  /** What the port rounds to 8 bits although its provenance does not show it, besides what the config declares. */
+  declare?: Declaration[];
+  /** Fails on any difference at all. */
+  exact?: boolean;
+  /** Fixed limits in place of the derived ones. */
+  tolerances?: Tolerances;
+}
 
 /** Plain JavaScript can pass anything, and every error is within a limit of NaN. Returns the tolerances as numbers. */
 export async function checkOptions(options: CompareOptions): Promise<Tolerances | undefined> {

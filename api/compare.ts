@@ -1,32 +1,13 @@
 import { resolve } from "node:path";
-import type { Scope } from "../compare/account/entry.ts";
 import { compareRuns } from "../compare/compare-runs.ts";
 import type { Comparison } from "../compare/result.ts";
 import { isKernelOutput } from "../goldens/export/answer/detect.ts";
 import { outdatedFlaws } from "../goldens/stored/outdated.ts";
-import type { Tolerances } from "../harness/config/capture.ts";
-import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
-import type { Declaration } from "../harness/declarations.ts";
-import type { JobOptions } from "../harness/job.ts";
-import { checkOptions } from "./compare-options.ts";
+import { loadConfig } from "../harness/config/load.ts";
+import { type CompareOptions, checkOptions } from "./compare-options.ts";
 import { existingLocation, openLocation } from "./runs.ts";
 
-export interface CompareOptions extends Scope, ConfigOption, JobOptions {
-  /** A folder, a file, `s3://…` or `hf://…`. By default the config's, or `.goldens/golden`. */
-  golden?: string;
-  /** Likewise; by default `.goldens/candidate`. */
-  candidate?: string;
-  /** Files, tensors and keys of other tools' runs to leave out, besides those that the config names. */
-  ignore?: string[];
-  /** Healthy replays of the golden, which show how large harmless differences are. */
-  controls?: string[];
-  /** What the port rounds to 8 bits although its provenance does not show it, besides what the config declares. */
-  declare?: Declaration[];
-  /** Fails on any difference at all. */
-  exact?: boolean;
-  /** Fixed limits in place of the derived ones. */
-  tolerances?: Tolerances;
-}
+export type { CompareOptions };
 
 /** Judges a candidate against its golden. A fault is a verdict; it throws only where the runs cannot be compared. */
 export async function compare(options: CompareOptions = {}): Promise<Comparison> {

@@ -1,5 +1,6 @@
 import { gatherExport } from "../goldens/export/gather.ts";
 import { layoutOf, writeExport } from "../goldens/export/write.ts";
+import { idOf } from "../goldens/run/block-id.ts";
 import type { Site } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import { requireLocal } from "../goldens/stores/location.ts";
@@ -48,9 +49,8 @@ export async function exportBlocks(options: ExportOptions): Promise<Exported> {
   return {
     path: out,
     layout,
-    parts: exported.parts.map(({ layer, site, name, tensors }) => ({
-      layer,
-      site,
+    parts: exported.parts.map(({ name, tensors, ...id }) => ({
+      ...idOf(id),
       name,
       tensors: [...tensors].map(([name, { dtype, shape }]) => ({ name, dtype, shape })),
     })),

@@ -37,8 +37,12 @@ export function loadModel(
   taps: Taps,
   { early, window }: { early?: Record<string, object>; window?: Window } = {},
 ): Exchange<LoadedModel> {
+  // A load's time is remembered by its status.
+  const part = window?.earlier
+    ? `up to layer ${window.layers.at(-1)} of `
+    : window && `${count(window.layers.length, "layer")} of `;
   return {
-    status: `loading ${hideCredentials(model)}`,
+    status: `loading ${part ?? ""}${hideCredentials(model)}`,
     request: { op: "load", model, arguments: engine, names: taps || {}, taps: Boolean(taps), early, window },
     onResult: (result) => {
       const workers = parseReply(workersSchema, result);

@@ -37,12 +37,13 @@ export async function* compiledPass(recording: Recording, plan: ReplayPlan): Asy
   const engine = recording.engineArguments("production");
   const early = { vllm_compiled: { names: taps, layout: tapLayout(pins, wanted, cases, copies) } };
   const labelled = (exchange: Exchange<unknown>) => ({ ...exchange, status: `${exchange.status}, compiled` });
+  const load = loadModel(target, engine, taps, { early });
   recording.running = cases;
   yield describeModel(target.model, engine);
   yield mapResult(
     {
-      ...loadModel(target, engine, taps, { early }),
-      status: `loading ${target.model} and compiling it with taps`,
+      ...load,
+      status: `${load.status} and compiling it with taps`,
       passes: inGroups(cases).length + Number(Boolean(copies)),
     },
     ({ blocks }) => {

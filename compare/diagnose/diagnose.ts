@@ -1,15 +1,15 @@
 import { groupBy } from "../../harness/group.ts";
 import { matchRows } from "../align/keys.ts";
-import type { Words } from "../judge/alarm.ts";
+import type { RowAlarm, Words } from "../judge/alarm.ts";
 import type { Limits } from "../judge/limits.ts";
 import type { Sample } from "../judge/sample.ts";
-import type { RowAlarm } from "../judge/tensor.ts";
 import { keep, largest, median, pick } from "../measure/statistics.ts";
 import type { WrongRows } from "../result.ts";
+import type { Clause } from "./clause.ts";
 import { type Split, splitRows } from "./split.ts";
 import { onlyInBatches } from "./steps.ts";
 import { what } from "./what.ts";
-import { type Clause, firstPlace, where } from "./where.ts";
+import { firstPlace, where } from "./where.ts";
 
 /** One sentence on what the error looks like, and which rows have it. */
 export async function diagnose(sample: Sample, alarm: RowAlarm, limits: Limits): Promise<Words> {

@@ -2,15 +2,10 @@ import { ranges } from "../../harness/format.ts";
 import { expertCount } from "../judge/groupings.ts";
 import { distinctRows, isDecode } from "../judge/sample.ts";
 import { largest, pick } from "../measure/statistics.ts";
+import type { Rule } from "./clause.ts";
 import { dataParallelRank, verifySteps } from "./served.ts";
 import type { Split } from "./split.ts";
 import { expertLoad } from "./steps.ts";
-import type { Clause } from "./where.ts";
-
-/** A guess at which rows are wrong. */
-export interface Rule extends Clause {
-  holds(row: number): boolean;
-}
 
 /** Each proposes rules from the wrong rows. Among rules that fit equally well, the earlier one wins. */
 export const proposers: ((split: Split) => Rule[])[] = [

@@ -1,7 +1,8 @@
 // Faults that depend on how the candidate was served: on drafts, or on its data-parallel rank.
+
 import type { CasePair } from "../align/cases.ts";
 import { pick } from "../measure/statistics.ts";
-import type { Rule } from "./rules.ts";
+import type { Rule } from "./clause.ts";
 import type { Split } from "./split.ts";
 
 /** By position, a row's place among its request's rows in a step that verified drafts. 0 is the row before them. */

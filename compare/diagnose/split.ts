@@ -1,6 +1,7 @@
+import type { RowAlarm } from "../judge/alarm.ts";
 import type { Limits } from "../judge/limits.ts";
 import type { Sample } from "../judge/sample.ts";
-import { brokenRows, type RowAlarm } from "../judge/tensor.ts";
+import { brokenRows } from "../judge/tensor.ts";
 import { keep, mean, pick, quantileAt, rowsWhere } from "../measure/statistics.ts";
 
 /** The rows that are wrong, among those that could have been. */

@@ -1,11 +1,11 @@
 // Faults that depend on what else was in an engine step, by the schedule that the candidate recorded.
+
 import { groupBy } from "../../harness/group.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { Sample } from "../judge/sample.ts";
 import { keep, largest, pick } from "../measure/statistics.ts";
-import type { Rule } from "./rules.ts";
+import type { Clause, Rule } from "./clause.ts";
 import type { Split } from "./split.ts";
-import type { Clause } from "./where.ts";
 
 /** Fewer wrong rows than this could lie in a batch by chance. */
 const fewestRows = 8;

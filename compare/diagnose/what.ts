@@ -3,8 +3,8 @@ import { count, percent, ranges } from "../../harness/format.ts";
 import type { Limits } from "../judge/limits.ts";
 import { arePermuted, measureColumns, pickRows, type RowValues, readRow, widestRow } from "../measure/columns.ts";
 import { largest, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
+import type { Clause } from "./clause.ts";
 import type { Split } from "./split.ts";
-import type { Clause } from "./where.ts";
 
 /** The wrong rows, and the values of one of them. */
 interface Symptoms extends Split {

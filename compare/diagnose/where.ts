@@ -1,14 +1,9 @@
 import { count, percent } from "../../harness/format.ts";
 import { distinctRows } from "../judge/sample.ts";
 import { keep, pick, quantileAt, worstRow } from "../measure/statistics.ts";
-import type { Pattern } from "../result.ts";
-import { clearlyBetter, coveredShare, fitOf, proposers, type Rule } from "./rules.ts";
+import type { Clause, Rule } from "./clause.ts";
+import { clearlyBetter, coveredShare, fitOf, proposers } from "./rules.ts";
 import type { Split } from "./split.ts";
-
-export interface Clause {
-  pattern: Pattern;
-  text: string;
-}
 
 /** Names the wrong rows by the rule that fits them best, or only counts them if none fits. */
 export function where(split: Split): Clause & { fit: number } {

@@ -35,6 +35,11 @@ export interface Alarm {
   waived?: boolean;
 }
 
+/** The check that a tensor failed, before it is put into words. */
+export interface RowAlarm extends Pick<Alarm, "check" | "evidence" | "rare"> {
+  inOnePage?: boolean;
+}
+
 export interface Shape {
   /** Whether the wrong rows lie at random, as those with a near-tie do. */
   scattered: boolean;

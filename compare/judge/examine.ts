@@ -2,11 +2,11 @@ import { diagnose } from "../diagnose/diagnose.ts";
 import { arePermuted, readRow } from "../measure/columns.ts";
 import { keep } from "../measure/statistics.ts";
 import type { TensorResult } from "../result.ts";
-import type { Alarm, Doubt, Shape } from "./alarm.ts";
+import type { Alarm, Doubt, RowAlarm, Shape } from "./alarm.ts";
 import { areScattered } from "./groups.ts";
 import { type Basis, deriveLimits, type Limits, limitsAmidNoise, type Overrides } from "./limits.ts";
 import { levelOf, type Sample } from "./sample.ts";
-import { checkTensor, figuresOf, isScaled, type RowAlarm } from "./tensor.ts";
+import { checkTensor, figuresOf, isScaled } from "./tensor.ts";
 
 export interface TensorCase extends Pick<Alarm, "part" | "key"> {
   sample: Sample;

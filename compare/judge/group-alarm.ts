@@ -1,10 +1,10 @@
 import { count } from "../../harness/format.ts";
 import type { Limit } from "../result.ts";
+import type { RowAlarm } from "./alarm.ts";
 import { outlyingGroups, type Signal } from "./groups.ts";
 import type { Limits } from "./limits.ts";
 import { rows as policy } from "./policy.ts";
 import { furthest, type Sample } from "./sample.ts";
-import type { RowAlarm } from "./tensor.ts";
 
 /**
  * Falls from one row's limit to `shared` as more rows agree. Errors are roughly log-normal, so a group's mean is then

@@ -1,16 +1,11 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
 import { countFlagged, keep, quantileAt, rowsWhere, worstRow } from "../measure/statistics.ts";
 import type { TensorResult } from "../result.ts";
-import type { Alarm } from "./alarm.ts";
+import type { RowAlarm } from "./alarm.ts";
 import { groupAlarm, groupLimit } from "./group-alarm.ts";
 import type { Limits } from "./limits.ts";
 import { rows as policy } from "./policy.ts";
 import { distinctRows, furthest, type Sample, worstTenth } from "./sample.ts";
-
-/** The check that a tensor failed, before it is put into words. */
-export interface RowAlarm extends Pick<Alarm, "check" | "evidence" | "rare"> {
-  inOnePage?: boolean;
-}
 
 type RowCheck = (sample: Sample, limits: Limits) => RowAlarm | undefined;
 

@@ -1,7 +1,7 @@
+import type { Segment } from "../run/call-layout.ts";
 import type { Block, BlockId, Role, Rows } from "../run/run.ts";
 import { sliceRows } from "../tensor/tensor.ts";
 import type { OpenBlock } from "./layout/calls.ts";
-import type { Segment } from "./layout/track.ts";
 import { addresses, isCalled } from "./roles/names.ts";
 import { firstRows } from "./roles/rows.ts";
 

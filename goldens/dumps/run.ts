@@ -1,12 +1,13 @@
 import { GoldensError } from "../../harness/errors.ts";
 import type { Generation } from "../logprobs/generation.ts";
 import { blockName, byDepth, sameBlock } from "../run/block-id.ts";
+import type { Layout } from "../run/call-layout.ts";
 import type { BlockId, Run } from "../run/run.ts";
 import { assembleBlock } from "./block.ts";
 import type { DumpedBlock } from "./dump.ts";
 import { layOut, openBlock, placeRows } from "./layout/calls.ts";
 import { promptName } from "./layout/cases.ts";
-import { type Layout, ownLayout, promptLengths, surveyCalls } from "./layout/survey.ts";
+import { ownLayout, promptLengths, surveyCalls } from "./layout/survey.ts";
 import { describeKeys } from "./notes.ts";
 
 export interface Dump {

@@ -1,13 +1,6 @@
-import type { Run } from "../run/run.ts";
-import { type CallRows, placeRows, realRows } from "./layout/calls.ts";
-import type { Layout } from "./layout/survey.ts";
-
-/** How a dump's rows were placed, and the means to place them otherwise. */
-export interface DumpCalls {
-  found: CallRows[];
-  layout: Layout;
-  laidOutBy(layout: Layout): Pick<Run, "cases" | "readBlock" | "notes">;
-}
+import type { CallRows, Layout } from "../run/call-layout.ts";
+import type { DumpCalls, Run } from "../run/run.ts";
+import { placeRows, realRows } from "./layout/calls.ts";
 
 /** Stated positions tell the most, then a list of prompts, then more calls. */
 function knowledge({ found }: DumpCalls, { generations }: Run): number {

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import type { Role } from "../run/run.ts";
 import { blockFactsSchema, formatSchema, formatVersion, manifestSchema } from "../stored/manifest.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 
@@ -13,7 +12,9 @@ export const rowsSuffix = "_rows";
 /** The sketches of the golden's output for the copies, whose inputs are the last rows of `input`. */
 export const copiesName = "copy_sketch";
 
-const partSchema = blockFactsSchema.pick({ layer: true, site: true }).extend({
+const idSchema = blockFactsSchema.pick({ layer: true, site: true }).extend({ nth: z.int().min(2).optional() });
+
+const partSchema = idSchema.extend({
   /** In a file, what its tensors' names start with. In a folder, its file. */
   name: z.string().regex(/^(\w[\w.]*)?$/),
   /** Which case each stretch of `cu_seqlens` is. The manifest's copies follow. */
@@ -34,7 +35,7 @@ export const contextSchema = z.object({
   /** The formats that the kernel computes in, where they are a port's and not the golden's. */
   port: manifestSchema
     .pick({ precision: true })
-    .extend({ blocks: z.array(blockFactsSchema.pick({ layer: true, site: true, binaryScales: true })) })
+    .extend({ blocks: z.array(idSchema.extend({ binaryScales: z.boolean().optional() })) })
     .optional(),
   parts: z.array(partSchema).min(1),
 });
@@ -51,7 +52,7 @@ export interface Export extends Omit<Context, "parts" | "format"> {
   parts: Part[];
 }
 
-const vllmNames: Partial<Record<Role, string>> = {
+const vllmNames: Record<string, string> = {
   expertIds: "topk_ids",
   expertWeights: "topk_weights",
   selection: "topk_indices",
@@ -59,7 +60,7 @@ const vllmNames: Partial<Record<Role, string>> = {
 
 /** A role's name in an export. */
 export function tensorName(role: string): string {
-  return vllmNames[role as Role] ?? role.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+  return vllmNames[role] ?? role.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
 }
 
 export function contextOf({ parts, ...rest }: Export): Context {

@@ -1,6 +1,6 @@
 import { GoldensError } from "../../harness/errors.ts";
 import { groupBy } from "../../harness/group.ts";
-import { blockName, sameBlock } from "../run/block-id.ts";
+import { blockName, idOf, sameBlock, siteName } from "../run/block-id.ts";
 import { requireCases } from "../run/require-cases.ts";
 import type { BlockId, Run } from "../run/run.ts";
 import type { Manifest } from "../stored/manifest.ts";
@@ -39,7 +39,7 @@ export async function gatherExport(run: Run, wanted: Wanted): Promise<Export> {
 
   const parts: Part[] = [];
   for (const block of blocks) {
-    const { layer, site, rows: roles } = block;
+    const { rows: roles } = block;
     const rows = (await inputRows(run, block)).filter((row) => placeOf.has(row.case));
     const dithered = copies ? await copyRows(run, block) : [];
     const bank = roles.bankOutput && concatRows(roles.bankOutput.map(({ tensor }) => tensor));
@@ -50,8 +50,9 @@ export async function gatherExport(run: Run, wanted: Wanted): Promise<Export> {
       if (!tensors.has("output")) continue;
       if (copies) tensors.set(copiesName, block.copies!);
       const cases = [...new Set(own.map((row) => placeOf.get(row.case)!))];
-      const name = layout === "folder" ? `${site}_layer${layer}_call${cases[0]}.pt` : prefixOf(block, ids);
-      parts.push({ layer, site, name, cases, tensors, sketchScale: scale });
+      const name =
+        layout === "folder" ? `${siteName(block)}_layer${block.layer}_call${cases[0]}.pt` : prefixOf(block, ids);
+      parts.push({ ...idOf(block), name, cases, tensors, sketchScale: scale });
     }
     if (parts.length === before)
       throw new GoldensError(`${run.location} keeps no whole output row of ${blockName(block)} in these cases`);
@@ -69,7 +70,8 @@ export async function gatherExport(run: Run, wanted: Wanted): Promise<Export> {
   };
 }
 
-function prefixOf({ layer, site }: BlockId, all: BlockId[]): string {
+function prefixOf(id: BlockId, all: BlockId[]): string {
+  const [{ layer }, site] = [id, siteName(id)];
   if (all.length === 1) return "";
   return all.every((other) => other.layer === layer) ? `${site}.` : `layer${layer}.${site}.`;
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { sameBlock } from "../run/block-id.ts";
+import { idOf, sameBlock } from "../run/block-id.ts";
 import type { BlockId, Run } from "../run/run.ts";
 import type { Manifest } from "../stored/manifest.ts";
 import { schedulesOf } from "./batches.ts";
@@ -17,5 +17,5 @@ export function isUnlike(golden: Run, like: Run, ids: BlockId[]): boolean {
 
 export function formatsIn({ precision, blocks }: Manifest, ids: BlockId[]): Export["port"] {
   const own = blocks.filter((facts) => ids.some((id) => sameBlock(id, facts)));
-  return { precision, blocks: own.map(({ layer, site, binaryScales }) => ({ layer, site, binaryScales })) };
+  return { precision, blocks: own.map((facts) => ({ ...idOf(facts), binaryScales: facts.binaryScales })) };
 }

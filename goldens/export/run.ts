@@ -1,4 +1,4 @@
-import { blockName, sameBlock } from "../run/block-id.ts";
+import { blockName, idOf, sameBlock } from "../run/block-id.ts";
 import type { Block, BlockId, Role, Run } from "../run/run.ts";
 import { copiesName, type Export, tensorName } from "./export.ts";
 import { readKeys } from "./rows.ts";
@@ -9,9 +9,9 @@ const inside: Role[] = ["query", "kernelOutput", "kernelSelection", "mhaQuery", 
 /** An export as a golden. Where a block has no bank, its `input` is what shows that both sides were fed alike. */
 export function exportAsRun(location: string, exported: Export): Run {
   const { cases, manifest, parts } = exported;
-  async function readBlock({ layer, site }: BlockId): Promise<Block> {
-    const facts = manifest?.blocks.find((own) => sameBlock(own, { layer, site }));
-    const block: Block = { layer, site, facts, rows: {} };
+  async function readBlock(id: BlockId): Promise<Block> {
+    const facts = manifest?.blocks.find((own) => sameBlock(own, id));
+    const block: Block = { ...idOf(id), facts, rows: {} };
     for (const part of parts.filter((own) => sameBlock(own, block))) {
       const { key, rowsOf } = await readKeys(part, exported, location);
       for (const role of facts?.bank ? [...judged, ...inside] : (["input", ...judged] as const)) {
@@ -26,6 +26,6 @@ export function exportAsRun(location: string, exported: Export): Run {
     }
     return block;
   }
-  const blocks = [...new Map(parts.map(({ layer, site }) => [blockName({ layer, site }), { layer, site }])).values()];
+  const blocks = [...new Map(parts.map((part) => [blockName(part), idOf(part)])).values()];
   return { location, kind: "export", cases, generations: [], blocks, readBlock, notes: [], manifest, exported };
 }

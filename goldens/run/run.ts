@@ -1,9 +1,12 @@
-import type { DumpCalls } from "../dumps/share.ts";
 import type { Export } from "../export/export.ts";
 import type { Value } from "../formats/value.ts";
 import type { Generation } from "../logprobs/generation.ts";
 import type { BlockFacts, Manifest } from "../stored/manifest.ts";
 import type { Tensor } from "../tensor/tensor.ts";
+import type { CallRows, Layout } from "./call-layout.ts";
+import type { Case } from "./case.ts";
+
+export type { Case };
 
 /** `head` is the final norm and the logits. Its layer is the model's number of layers. */
 export type Site = "attn" | "moe" | "mlp" | "head";
@@ -13,13 +16,6 @@ export interface BlockId {
   site: Site;
   /** From 2, where a layer has several blocks of one site. They are counted in the order of their modules' names. */
   nth?: number;
-}
-
-/** One prompt. Rows at positions from `promptLength` on come from decode steps. */
-export interface Case {
-  name: string;
-  promptIds?: number[];
-  promptLength: number;
 }
 
 /** Rows of one case: entry `i` of the tensor's first axis belongs to `positions[i]`. */
@@ -87,6 +83,13 @@ export interface Flaw {
   message: string;
   /** Set where it concerns one layer only. */
   layer?: number;
+}
+
+/** How a dump's rows were placed, and the means to place them otherwise. */
+export interface DumpCalls {
+  found: CallRows[];
+  layout: Layout;
+  laidOutBy(layout: Layout): Pick<Run, "cases" | "readBlock" | "notes">;
 }
 
 /** A capture of ours, or another tool's files read as one. */

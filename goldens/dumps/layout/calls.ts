@@ -1,17 +1,11 @@
+import type { CallLayout, CallRows, Segment } from "../../run/call-layout.ts";
 import { rowsIn } from "../../run/rows.ts";
 import { readInts } from "../../tensor/values.ts";
 import type { CallFile, DumpedBlock } from "../dump.ts";
 import { assignRoles, type Meanings } from "../roles/assign.ts";
 import { realRowCounts } from "../roles/names.ts";
 import { guessPositions } from "./guess.ts";
-import { type Segment, trackPrompts } from "./track.ts";
-
-/** What a block's file says of its call. */
-export interface CallRows {
-  call: number;
-  rows: number;
-  positions?: Int32Array;
-}
+import { trackPrompts } from "./track.ts";
 
 export interface OpenBlock extends Meanings {
   files: CallFile[];
@@ -30,11 +24,6 @@ export async function openBlock(block: DumpedBlock, options: { namesOnly?: boole
     calls.push({ call, rows, positions: stored && (await readInts(stored)).subarray(0, rows) });
   }
   return { ...meanings, files, calls };
-}
-
-export interface CallLayout {
-  positions: Int32Array;
-  segments: Segment[];
 }
 
 export function layOut(calls: CallRows[], promptLengths: number[]): Map<number, CallLayout> {

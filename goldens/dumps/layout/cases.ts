@@ -1,6 +1,6 @@
 import type { Generation } from "../../logprobs/generation.ts";
+import type { Segment } from "../../run/call-layout.ts";
 import type { Case } from "../../run/run.ts";
-import type { Segment } from "./track.ts";
 
 export const promptName = (index: number) => `prompt-${index}`;
 

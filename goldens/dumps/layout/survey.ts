@@ -1,21 +1,10 @@
 import { count } from "../../../harness/format.ts";
 import { groupBy } from "../../../harness/group.ts";
 import type { Generation } from "../../logprobs/generation.ts";
-import type { Case } from "../../run/run.ts";
+import type { CallLayout, CallRows, Layout } from "../../run/call-layout.ts";
 import type { DumpedBlock } from "../dump.ts";
-import { type CallLayout, type CallRows, layOut, type OpenBlock, realRows } from "./calls.ts";
+import { layOut, type OpenBlock, realRows } from "./calls.ts";
 import { matchCases } from "./cases.ts";
-
-/** Which case and position each row of each call is. */
-export interface Layout {
-  calls: Map<number, CallLayout>;
-  cases: Case[];
-  /** By the number of a tracked prompt. */
-  caseOf: number[];
-  /** Whether rows at the end of a call were set aside that may have been real. */
-  guessedPadding: boolean;
-  notes: string[];
-}
 
 /** The rows of every call, from as few blocks as cover them: the first of each site, attention before the others. */
 export async function surveyCalls(blocks: DumpedBlock[], open: (block: DumpedBlock) => Promise<OpenBlock>) {

@@ -1,13 +1,6 @@
+import type { Segment } from "../../run/call-layout.ts";
 import { rowsIn } from "../../run/rows.ts";
 import { unpaddedLength } from "./padding.ts";
-
-/** Consecutive rows of one call that belong to one prompt. Prompts are numbered in the order in which they begin. */
-export interface Segment {
-  prompt: number;
-  /** The first of the rows. */
-  from: number;
-  positions: Int32Array;
-}
 
 interface Prompt {
   next: number;

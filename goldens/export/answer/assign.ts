@@ -1,6 +1,6 @@
 import { GoldensError } from "../../../harness/errors.ts";
 import { readTensorFile } from "../../formats/read.ts";
-import { blockName, sameBlock } from "../../run/block-id.ts";
+import { blockName, sameBlock, siteName } from "../../run/block-id.ts";
 import type { Run } from "../../run/run.ts";
 import { sliceRows, type Tensor } from "../../tensor/tensor.ts";
 import { readInts, readValues } from "../../tensor/values.ts";
@@ -20,7 +20,7 @@ export async function assignTensors({ parts, layout }: Export, candidate: Run): 
       return exported.parts.find((own) => sameBlock(own, part) && `${own.cases}` === `${part.cases}`)?.tensors;
     if (candidate.kind === "dump file") return readTensorFile(location).tensors;
     if (!tensors) return layout === "folder" ? tensorsInFolder(location, part.name) : undefined;
-    const prefixes = [`layer${part.layer}.${part.site}.`, `${part.site}.`];
+    const prefixes = [`layer${part.layer}.${siteName(part)}.`, `${siteName(part)}.`];
     return prefixes.map((prefix) => withPrefix(tensors, prefix)).find(({ size }) => size > 0);
   };
   const named = new Map(

@@ -1,4 +1,4 @@
-import { blockName, sameBlock } from "../../run/block-id.ts";
+import { blockName, idOf, sameBlock } from "../../run/block-id.ts";
 import { type Block, type BlockId, choiceRoles, type Flaw, type Role, type Run } from "../../run/run.ts";
 import type { Manifest } from "../../stored/manifest.ts";
 import { isFloat } from "../../tensor/dtype.ts";
@@ -39,7 +39,7 @@ export async function answeredRuns(
       ...side("kernel", run.manifest && kernelManifest(run.manifest, exported, answers)),
       location: locations.kernel,
       kind: "kernel output",
-      blocks: pairs.map(({ golden: { layer, site } }) => ({ layer, site })),
+      blocks: pairs.map(({ golden }) => idOf(golden)),
       notes: pairs.flatMap(({ notes }) => notes).filter((note) => typeof note === "string"),
       flaws: pairs.flatMap(({ flaw }) => flaw ?? []),
       optional: [...choiceRoles, "outputSketch"],
@@ -79,7 +79,7 @@ async function isUntouchedCopy({ given, answer, part }: AnsweredPart): Promise<b
 }
 
 async function wholeBlock(block: Block, rows: Block["rows"], answers: AnsweredPart[]): Promise<BlockPair> {
-  const { layer, site, facts } = block;
+  const { layer, facts } = block;
   const { expertIds, routingMargin, selection, outputSketch } = block.rows;
   const stale = routingMargin && (await Promise.all(answers.map(hasGoldenRouting))).every(Boolean);
   const untold = { routing: expertIds && (!rows.expertIds || stale), selection: selection && !rows.selection };
@@ -90,11 +90,10 @@ async function wholeBlock(block: Block, rows: Block["rows"], answers: AnsweredPa
     flaw: block.copies && !copies ? { layer, message: lacking } : undefined,
     golden: { ...block, facts: facts && { ...facts, inside: undefined } },
     kernel: {
-      layer,
-      site,
+      ...idOf(block),
       copies,
       rows: assumed ? { ...rows, expertIds, selection } : rows,
-      facts: { layer, site, bank: facts?.bank, routing: assumed ? "assumed" : rows.expertIds && "given" },
+      facts: { ...idOf(block), bank: facts?.bank, routing: assumed ? "assumed" : rows.expertIds && "given" },
     },
     notes: [
       untold.routing &&
