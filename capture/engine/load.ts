@@ -2,6 +2,7 @@ import * as z from "zod";
 import { type BlockFacts, blockFactsSchema } from "../../goldens/stored/manifest.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
+import { count } from "../../harness/format.ts";
 import { mergeProvenances, type Provenance, toProvenance } from "../../harness/provenance.ts";
 import { hidden, hideCredentials, hideWithin, type Leaf, withheld } from "../../harness/secrets.ts";
 import type { Window } from "../plan/window.ts";
