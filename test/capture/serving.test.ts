@@ -116,13 +116,17 @@ function listeners(marker) {
 }
 
 describe("a golden with an MTP layer", () => {
-  const engine = { speculative_config: { method: "mtp", num_speculative_tokens: 2 } };
-  beforeAll(() => capture({ ...cpuTarget({ model: join(folder, "glm4_moe"), engine }), steps: 6, out: withMtp }));
+  const engine = { speculative_config: { method: "mtp", num_speculative_tokens: 2 }, block_size: 64 };
+  // No prompt is cut into chunks, at whose ends runner V1 gives the drafter a wrong token.
+  const target = cpuTarget({ model: join(folder, "glm4_moe"), engine: { ...engine, max_num_batched_tokens: 1024 } });
+  beforeAll(() => capture({ ...target, steps: 6, out: withMtp }));
 
-  test("judges that layer's blocks, also on the newest vLLM's runner V2", async () => {
+  test("judges that layer's blocks, also on the newest vLLM with asynchronous scheduling", async () => {
     const plant = [{ kind: "gain", layer: "mtp", module: "mlp", by: 1.05 }];
-    const result = await replay(withMtp, { engine, plant, env: newestVllmEnv }, { cases: mixed });
-    expect(blamed(result)).toEqual(["layer 3 moe"]);
+    const env = { ...newestVllmEnv, KEEP_ASYNC_SCHEDULING: "1" };
+    const port = { engine: { ...engine, async_scheduling: true }, plant, env };
+    const result = await replay(withMtp, port, { cases: mixed });
+    expect([blamed(result), unformed(result.manifest)]).toEqual([["layer 3 moe"], []]);
     expect(result.coverage.blocks).toEqual({ checked: 8, total: 8 });
   });
 
