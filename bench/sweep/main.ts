@@ -56,8 +56,6 @@ function zooPorts(folder) {
 async function differsAlone({ golden, candidate, origin, blocks, findings }) {
   const layer = origin?.layer ?? 3;
   const alone = await compare({ golden: golden.location, candidate: candidate.location, layers: [layer] });
-  // It takes other layers to tell lost precision from 8-bit kernels that nothing declares.
-  if (origin && alone.verdict === "inconclusive" && /--declare/.test(alone.next)) return undefined;
   const limitsOf = (all) =>
     all
       .filter((block) => block.layer === layer)
@@ -69,7 +67,10 @@ async function differsAlone({ golden, candidate, origin, blocks, findings }) {
         choices?.limit,
       ]);
   if (!isDeepStrictEqual(limitsOf(alone.blocks), limitsOf(blocks))) return "other limits alone";
-  const tookOthers = /layers/.test(`${findings[0]?.evidence?.measure} ${findings[0]?.evidence?.limit.source}`);
+  // It takes other layers to tell lost precision from 8-bit kernels that nothing declares.
+  const tookOthers =
+    /layers/.test(`${findings[0]?.evidence?.measure} ${findings[0]?.evidence?.limit.source}`) ||
+    /--declare/.test(alone.next.join());
   const isRight = origin ? alone.verdict === "fail" || tookOthers : alone.verdict !== "fail";
   return isRight ? undefined : `${alone.verdict} alone`;
 }

@@ -28,11 +28,7 @@ export function groupingsOf(sample: Sample, outliers: Int32Array): ((rows: Int32
     ...suspectPeriods(
       outliers.map((row) => position[row]!),
       last,
-    ).map((count) => (rows: Int32Array) => ({
-      rows,
-      groups: rows.map((row) => position[row]! % count),
-      count,
-    })),
+    ).map((period) => (rows: Int32Array) => byOffset(rows, position, period)),
     ...(expertsOf ? [(rows: Int32Array) => byExpert(rows, sample)] : []),
   ];
 }
@@ -57,6 +53,12 @@ function byBits(rows: Int32Array, keys: Int32Array, shift: number, mask: number,
   const groups = new Int32Array(rows.length);
   for (let at = 0; at < rows.length; at++) groups[at] = (keys[rows[at]!]! >> shift) & mask;
   return { rows, groups, count };
+}
+
+function byOffset(rows: Int32Array, position: Int32Array, period: number): Grouping {
+  const groups = new Int32Array(rows.length);
+  for (let at = 0; at < rows.length; at++) groups[at] = position[rows[at]!]! % period;
+  return { rows, groups, count: period };
 }
 
 function byPhase(rows: Int32Array, sample: Sample): Grouping {
