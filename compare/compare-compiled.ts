@@ -11,19 +11,23 @@ export async function compareCompiled(options: BlockOptions & Scope): Promise<Co
   return { ...(await compareBlocks(scope)), golden, candidate: scope.candidate, scope };
 }
 
-const gravity: Status[] = ["pass", "waived", "inherits", "inconclusive", "fail"];
+const statuses: Status[] = ["pass", "waived", "inherits", "inconclusive", "fail"];
+const gravity = ({ status }: BlockResult) => statuses.indexOf(status);
+const largestError = ({ output }: BlockResult) => output?.worst?.error ?? 0;
 
 /** The eager engine's results, with the compiled one's in their place for each block where those are worse. */
 export function withCompiled(eager: BlockComparison, compiled: BlockComparison | undefined): BlockComparison {
   if (!compiled) return eager;
-  const worseThan = (block: BlockResult) =>
-    compiled.blocks.find((own) => sameBlock(own, block) && gravity.indexOf(own.status) > gravity.indexOf(block.status));
+  const graver: BlockResult[] = [];
   const blocks = eager.blocks.map((block) => {
-    const worse = block.status !== "missing" && worseThan(block);
-    return worse ? { ...worse, inside: block.inside, compiled: true } : block;
+    const own = compiled.blocks.find((other) => sameBlock(other, block));
+    if (!own || block.status === "missing") return block;
+    if (gravity(own) > gravity(block)) graver.push(own);
+    const isFurther = own.status === "pass" && block.status === "pass" && largestError(own) > largestError(block);
+    return graver.includes(own) || isFurther ? { ...own, inside: block.inside, compiled: true } : block;
   });
   const news = compiled.findings
-    .filter(({ block }) => blocks.some((own) => own.compiled && block && sameBlock(own, block)))
+    .filter(({ block }) => block && graver.some((own) => sameBlock(own, block)))
     .map((finding): Finding => {
       const patterns: Finding["patterns"] = [...finding.patterns, "compiled"];
       return { ...finding, message: `only when compiled: ${finding.message}`, patterns };

@@ -108,5 +108,5 @@ export function closestSentence({ blocks, coverage }: Comparison): string | unde
     const same = outputs.filter(({ setAside }) => setAside === 0).length;
     return same > 0 ? `the output is identical in ${count(same, "block")}` : undefined;
   }
-  return `nearest to its limit: ${listBlocks([closest.block])}, ${closest.measure} ${percent(closest.error)}, limit ${percent(closest.limit.value)} (${closest.limit.source})`;
+  return `nearest to its limit: ${listBlocks([closest.block])}${closest.block.compiled ? " when compiled" : ""}, ${closest.measure} ${percent(closest.error)}, limit ${percent(closest.limit.value)} (${closest.limit.source})`;
 }

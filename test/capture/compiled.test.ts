@@ -19,10 +19,12 @@ beforeAll(async () => {
 });
 
 test("a healthy compiled model passes, with its tokens and every block judged", async () => {
-  const result = await compare({ golden, candidate: await replay({ engine: { enforce_eager: false } }) });
+  const candidate = await replay({ engine: { enforce_eager: false } });
+  const result = await compare({ golden, candidate });
   expect(result).toMatchObject({ verdict: "pass", production: { verdict: "pass" } });
   // The eager engine repeats its golden bit for bit, so only the compiled one can differ.
-  expect(result.blocks.every(({ output }) => output.error === 0)).toBe(true);
+  expect((await compare({ golden, candidate, production: false })).coverage.identical).toBe(true);
+  expect(renderComparison(result)).toMatch(/nearest to its limit: .* when compiled/);
   expect(result.coverage).toMatchObject({ identical: false, smallestGain: expect.any(Number) });
   expect(result.coverage.gaps.join()).not.toMatch(/compiled|production/);
 });
@@ -39,7 +41,8 @@ describe("faults of 3% that exist only in the compiled model", () => {
     const result = await compare({ golden, candidate, layers });
     expect(result).toMatchObject({ verdict: "fail", origin: { layer: 1, site: "attn", part: "output" } });
     expect(result.findings.map(({ place }) => place)).toEqual(["layer 1 attn", "layer 2 moe"]);
-    for (const { output } of result.blocks.filter(({ compiled }) => compiled)) expect(output.gain).toBeCloseTo(1.03, 2);
+    for (const { output } of result.blocks.filter(({ status }) => status === "fail"))
+      expect(output.gain).toBeCloseTo(1.03, 2);
     expect(renderComparison(result)).toMatch(/^FAIL .*layer 1 attn.*only when compiled/);
     expect(result.next[0]).toMatch(/^goldens check .* --layer 1 --production$/);
   });
