@@ -1,6 +1,7 @@
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
 import { byDepth } from "../goldens/run/block-id.ts";
+import { mergeModules } from "../goldens/run/modules.ts";
 import type { Manifest } from "../goldens/stored/manifest.ts";
 import { writeManifest } from "../goldens/stored/write.ts";
 import { mergeProvenances } from "../harness/provenance.ts";
@@ -24,6 +25,7 @@ export async function joinWindows(draft: string, runs: WindowRun[], scope: Manif
     provenance,
     precision: precisionOf(provenance),
     blocks: manifests.flatMap(({ blocks }) => blocks).sort(byDepth),
+    modules: mergeModules(manifests.flatMap(({ modules = [] }) => modules)),
     unseen: unseen.length > 0 ? unseen : undefined,
     scope,
     notes: [...new Set(manifests.flatMap(({ notes }) => notes))],

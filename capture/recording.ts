@@ -1,7 +1,9 @@
+import { blockOf, listModules } from "../goldens/run/modules.ts";
 import { blockName } from "../goldens/run/block-id.ts";
 import type { BlockFacts, Manifest } from "../goldens/stored/manifest.ts";
 import { type RunDescription, RunWriter } from "../goldens/stored/write.ts";
-import { ranges } from "../harness/format.ts";
+import { ranges, someOf } from "../harness/format.ts";
+import { GoldensError } from "../harness/errors.ts";
 import { version } from "../harness/package.ts";
 import { type Provenance, toProvenance } from "../harness/provenance.ts";
 import { portableVariables, withoutSecrets } from "../harness/secrets.ts";
@@ -38,6 +40,7 @@ export class Recording {
   chunk: number | undefined;
   readonly batches: BatchLog;
   readonly ranks: DataRanks;
+  #modules: Manifest["modules"];
   #shape: ModelShape | undefined;
   readonly #provenance: Provenance;
   readonly #onNotice: ((notice: string) => void) | undefined;
@@ -76,6 +79,20 @@ export class Recording {
     this.#onNotice?.(text);
   }
 
+  /** Whether a block's tap saw every row. If not, the capture goes on, and nothing passes against it. */
+  sawAll(block: string, seen: number, expected: number, refusal?: string): boolean {
+    if (seen === expected && !refusal) return true;
+    const module = this.#modules?.find((own) => {
+      const id = blockOf(own);
+      return id && blockName(id) === block;
+    });
+    const why = refusal ?? `its layer ${seen === 0 ? "does not call it" : "calls it in only some steps"} in a way that can be tapped`;
+    if (!module) throw new GoldensError(`the tap on ${block} saw ${seen} of its ${expected} rows`);
+    if (!module.untapped) this.#onNotice?.(`${block} could not be tapped: ${why}`);
+    module.untapped ??= why;
+    return false;
+  }
+
   describe(): Exchange<ModelDescription> {
     return mapResult(describeModel(this.target.model, this.target.engine), (description) => {
       Object.assign(
@@ -102,11 +119,12 @@ export class Recording {
     this.ranks.deal(inGroups(this.cases));
     return mapResult(
       loadModel(this.target, this.engineArguments("eager"), taps, { window }),
-      ({ blocks, provenance }) => {
+      ({ blocks, modules, provenance }) => {
         Object.assign(this.#provenance, provenance);
         this.precision = precisionOf(this.#provenance);
         for (const block of blocks) this.blocks.set(blockName(block), block);
-        if (taps) this.#noteGaps(blocks);
+        this.#modules = taps ? modules : undefined;
+      if (taps) this.#noteGaps(blocks);
         const more = window && whyMore(window, blocks);
         if (more) this.#onNotice?.(more);
       },
@@ -138,6 +156,7 @@ export class Recording {
       cases: this.cases.filter((planned) => this.finished.has(planned)),
       blocks: this.finished.size === 0 ? [] : this.eager.facts(),
       compiled: rest.partial ? undefined : this.#compiled?.facts(),
+      modules: this.#modules,
       tokenText: this.tokenText,
       controls: [],
       notes: this.notes,

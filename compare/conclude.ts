@@ -89,8 +89,9 @@ function whereItDrifts(blocks: BlockResult[], first: BlockResult): string {
   return `these runs ran freely, and the input of ${blockName(first)} was already ${size}`;
 }
 
-function blame({ block, place }: Finding): string {
+function blame({ block, place, module }: Finding): string {
   if (!block) return `${place} differs`;
+  if (module && block.part === "input") return `${place} was already wrong: ${module} is wrong by itself`;
   if (block.site === "head") return "the head (final norm and logits) is wrong, and no block before it is";
   if (block.part === "input")
     return `${place} was already wrong: look at the norm, embedding or hand-off before that block`;

@@ -1,4 +1,4 @@
-import type { BlockId, Site } from "../goldens/run/run.ts";
+import type { BlockId } from "../goldens/run/run.ts";
 import type { ProvenanceChange } from "../harness/provenance.ts";
 import type { InsideResult } from "./inside/result.ts";
 import type { TokenResult } from "./tokens/result.ts";
@@ -56,6 +56,8 @@ export interface Finding {
   /** The measure that passed its limit. All are fractions. */
   evidence?: { measure: string; value: number; limit: Limit };
   rows?: WrongRows;
+  /** The module before the block, or in its indexer, that is wrong by itself. Such as "layer 3 input_layernorm". */
+  module?: string;
 }
 
 /** The rows that a finding's message names. */
@@ -200,7 +202,7 @@ export interface Comparison {
   /** One line. */
   summary: string;
   /** The first block that is wrong by itself; null where no block is to blame. */
-  origin: { layer: number; site: Site; part: Part } | null;
+  origin: (BlockId & { part: Part }) | null;
   /** The failures of blocks, grouped by fault. The first starts at `origin`. */
   causes: Cause[];
   /** Failures in the order of a forward pass, then what is inconclusive. */

@@ -6,7 +6,6 @@ import { type Exchange, mapResult } from "../engine/exchange.ts";
 import { type BlockPins, bankPins } from "../plan/pins.ts";
 import type { Recording } from "../recording.ts";
 import { inGroups, longestCase, type PlannedCase } from "../suites/cases.ts";
-import { checkRows } from "./pinned.ts";
 import { runPass } from "./run-pass.ts";
 
 /** Fewer copies leave one attention layer's figure to chance. */
@@ -59,8 +58,7 @@ export function copiesPass(
       own[cases.indexOf(planned)] = roles.copies!.tensor;
       if (Object.keys(own).length < count) return;
       const all = concatRows(own);
-      checkRows(name, all.shape[0]!, count * (tokens.length - 1));
-      await into.addCopies(into.blocks.get(name)!, all);
+      if (recording.sawAll(name, all.shape[0]!, count * (tokens.length - 1))) await into.addCopies(into.blocks.get(name)!, all);
     },
   });
   return mapResult(exchange, () => {

@@ -1,5 +1,5 @@
 import { blockName, byDepth } from "../../goldens/run/block-id.ts";
-import { GoldensError } from "../../harness/errors.ts";
+import { readValues } from "../../goldens/tensor/values.ts";
 import type { BlockRows } from "../block-rows.ts";
 import { type Exchange, mapResult, packTensor } from "../engine/exchange.ts";
 import { steadyAddends } from "../plan/addends.ts";
@@ -50,6 +50,8 @@ export function pinnedPass(recording: Recording, pass: PinnedPass): Exchange {
     plans: (planned) => pins.map((block) => [blockName(block), block.forCase(planned)]),
     async onRows(name, planned, roles) {
       rowsSeen.set(name, (rowsSeen.get(name) ?? 0) + (roles.outputSketch?.positions.length ?? 0));
+      if (roles.routingMargin && (await readValues(roles.routingMargin.tensor)).some(Number.isNaN))
+        Object.assign(recording.blocks.get(name) ?? {}, { noMargins: true });
       for (const [role, rows] of Object.entries(roles)) await into.add(byName.get(name)!, role, planned.name, rows);
     },
   });
@@ -63,7 +65,8 @@ export function pinnedPass(recording: Recording, pass: PinnedPass): Exchange {
       // A block that this model lacks is for `compare` to report.
       if (!block) continue;
       const expected = group.reduce((sum, planned) => sum + (site === "head" ? planned.steps : rowCount(planned)), 0);
-      checkRows(name, rowsSeen.get(name) ?? 0, expected);
+      const seen = rowsSeen.get(name) ?? 0;
+      if (!recording.sawAll(name, seen, expected, facts[name]?.untapped) && seen === 0) continue;
       const [before, now] = [block.rankSpread, facts[name]?.rankSpread];
       const rankSpread = now && {
         arrival: Math.max(now.arrival, before?.arrival ?? 0),
@@ -80,12 +83,4 @@ export function pinnedPass(recording: Recording, pass: PinnedPass): Exchange {
       into.recorded.add(name);
     }
   });
-}
-
-export function checkRows(block: string, seen: number, expected: number): void {
-  if (seen === expected) return;
-  const cause = seen === 0 ? "never fired" : `saw ${seen} of its ${expected} rows`;
-  throw new GoldensError(
-    `the tap on ${block} ${cause}. If the model bypasses that module, name another under \`blocks\` in goldens.yaml.`,
-  );
 }

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { routing } from "../../compare/judge/policy.ts";
-import { blockName } from "../../goldens/run/block-id.ts";
 import type { BlockFacts } from "../../goldens/stored/manifest.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
 import { rowWidth, sliceRows, type Tensor, tensorFromBytes } from "../../goldens/tensor/tensor.ts";
@@ -15,7 +14,6 @@ import { samplePlaces } from "../plan/positions.ts";
 import type { Recording } from "../recording.ts";
 import { givenTokens, goldenGroups } from "../reference.ts";
 import { type PlannedCase, rowCount } from "../suites/cases.ts";
-import { checkRows } from "./pinned.ts";
 import { type Forced, groupName, tokenPass } from "./tokens.ts";
 
 /** A real row that may go into a bank. */
@@ -33,8 +31,9 @@ export async function recordPass(
   const places = samplePlaces(recording.cases, sampleRows);
   const offers = new Map([...recording.blocks.keys()].map((name): [string, RealRow[]] => [name, []]));
   const forced: Forced = new Map();
+  const refusals = new Map<string, string>();
   for (const group of goldenGroups(recording.target, recording.cases)) {
-    const { generations } = await perform(
+    const { generations, facts } = await perform(
       tokenPass(recording, "decode", {
         kind: offers.size > 0 ? "record" : "tokens",
         status: `generating ${groupName(group)}`,
@@ -49,11 +48,12 @@ export async function recordPass(
       }),
     );
     for (const { name, tokens } of generations) forced.set(name, tokens as number[]);
+    for (const [name, { untapped }] of Object.entries(facts)) if (untapped) refusals.set(name, untapped);
   }
   const banks = new Map<BlockFacts, Banks>();
-  for (const block of recording.blocks.values()) {
-    const rows = offers.get(blockName(block))!;
-    checkRows(blockName(block), rows.filter(({ planned }) => planned).length, places.length);
+  for (const [name, block] of recording.blocks) {
+    const rows = offers.get(name)!;
+    if (!recording.sawAll(name, rows.filter(({ planned }) => planned).length, places.length, refusals.get(name))) continue;
     block.steadyAddends = true;
     banks.set(block, await storeBanks(recording, block, [...coverExperts(rows)]));
   }

@@ -21,9 +21,12 @@ export function checkDeep({ layers }: ModelShape, deep: Deep): void {
 }
 
 /** A kernel's fault shows in every layer, and the first is blamed, so by default the first of each kind is taken. */
-export function deepLayers(shape: ModelShape, blocks: (BlockId & Pick<BlockFacts, "indexerLayer">)[], deep: Deep) {
+export function deepLayers(shape: ModelShape, blocks: (BlockId & Pick<BlockFacts, "indexerLayer" | "mla">)[], deep: Deep) {
   if (deep !== undefined) return deep || [];
-  const attention = shape.mla || shape.indexTopk ? blocks.filter(({ site }) => site === "attn") : [];
+  const all = blocks.filter(({ site }) => site === "attn");
+  // Where the config promises MLA and no block shows it, the attempt leaves the reason.
+  const known = all.filter(({ mla }) => mla);
+  const attention = known.length > 0 || !shape.mla ? known : all;
   const borrowing = attention.find(({ layer, indexerLayer = layer }) => indexerLayer !== layer);
   return [attention[0], borrowing].flatMap((block) => block?.layer ?? []);
 }

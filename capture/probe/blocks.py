@@ -30,7 +30,7 @@ class Block:
     entries: tuple[str, ...] = ("forward",)
     #: A router that lies beside the module and is called before it. It is pinned to the same rows.
     sibling: nn.Module | None = None
-    #: On a layer's first block: the parts of that layer that lie between blocks.
+    #: The parts of its layer that lie between blocks.
     between: list[Part] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
 
@@ -48,12 +48,11 @@ def make_blocks(parts: list[Part], details: Callable[[Part, nn.Module | None], d
     """`details` gives the fields that depend on the engine, from a part and the router beside it."""
     blocks: list[Block] = []
     for part in parts:
-        if part.kind not in SITES or part.layer is None or part.nth:
+        if part.kind not in SITES or part.layer is None:
             continue
         others = [other for other in parts if other.layer == part.layer]
         sibling = next((other.module for other in others if other.kind == "router" and part.kind == "moe"), None)
-        is_first = not blocks or blocks[-1].layer != part.layer
-        between = [other for other in others if other.kind == "between" and is_first]
+        between = [other for other in others if other.kind == "between"]
         fields = details(part, sibling)
         fields["facts"] = fields.get("facts", {}) | ({"nth": part.nth} if part.nth else {})
         blocks.append(

@@ -1,6 +1,7 @@
 """A pinned block gets rows from its input bank, and the model goes on with rows from its output bank."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +57,11 @@ class Pin(RowTap):
         self.shelved: dict[str, tuple[Plane, ShelfKey]] = {}
         #: An MoE block's input, only until the block returns.
         self.rows: torch.Tensor | None = None
+
+    def install(self, stack: ExitStack) -> None:
+        super().install(stack)
+        if self.block.sibling is not None:
+            stack.enter_context(self.block.sibling.register_forward_pre_hook(Sibling(self).before, with_kwargs=True))
 
     def on_input(self, size: Size, local: torch.Tensor) -> torch.Tensor:
         arrival = self.input.whole(local, size, self.real_rows(size))
@@ -117,8 +123,23 @@ class Pin(RowTap):
 
     def finish(self) -> dict[str, Any]:
         if self.context.ranks.size == 1:
-            return {}
+            return super().finish()
         arrival, output = torch.stack([self.input.spread, self.output.spread]).tolist()
         self.input.spread.zero_()
         self.output.spread.zero_()
-        return {"rankSpread": {"arrival": arrival, "output": output}}
+        return super().finish() | {"rankSpread": {"arrival": arrival, "output": output}}
+
+
+class Sibling(RowTap):
+    """Gives a router beside its experts the rows that they are pinned to, so that equal rows take equal routes."""
+
+    def __init__(self, pin: Pin) -> None:
+        super().__init__(pin.block, pin.context)
+        self.pin = pin
+
+    def cross(self, rows: torch.Tensor, leaving: bool) -> torch.Tensor:
+        self.depth = 0
+        return super().cross(rows, leaving)
+
+    def on_input(self, size: Size, local: torch.Tensor) -> torch.Tensor:
+        return self.input.share(self.pin.draw(Plane.INPUT, self.input.any_copy(local, size)), local)

@@ -23,6 +23,7 @@ from .step import WARMING, Job, Step
 from .stream import stream_taps
 from .tap import Context, Tap
 from .trail import Trail
+from .watch import watch_layers
 from .wire import Ints, Packed, dtype_named, unpack
 
 
@@ -100,6 +101,8 @@ class Recorder:
         # The pass with shaken inputs measures the blocks' edges only.
         if not jitter:
             self.taps += [Inside(block, self.context) for block in self.blocks if block.name in deep & {*record}]
+        if kind == "pin" and not jitter:
+            self.taps += watch_layers([pin.block for pin in pins], self.context, record)
         for tap in (*pins, *self.taps):
             tap.install(self.stack)
 

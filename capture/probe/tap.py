@@ -93,6 +93,8 @@ class RowTap(Tap):
         self.result: Any = None
         #: One of the block's entries may call another. Only the outermost counts.
         self.depth = 0
+        #: Why some call of the block could not be tapped. The pass goes on without it.
+        self.refusal: str | None = None
         self.number = max(TAPS, default=0) + 1
         TAPS[self.number] = self
 
@@ -100,7 +102,7 @@ class RowTap(Tap):
         """Hooks that are added last see what the model's own hooks did. Entries catch the calls that pass hooks by."""
         super().install(stack)
         module = self.block.module
-        stack.enter_context(module.register_forward_hook(lambda _module, _args, result: self.after(result)))
+        stack.enter_context(module.register_forward_hook(self.after, with_kwargs=True))
         for name in self.block.entries:
             replace(stack, module, name, self.around(getattr(module, name)))
         if self.block.router:
@@ -120,24 +122,30 @@ class RowTap(Tap):
     def around(self, entry: Callable[..., Any]) -> Callable[..., Any]:
         def tapped(*args: Any, **kwargs: Any) -> Any:
             args, kwargs = self.before(None, args, kwargs)
-            return self.after(entry(*args, **kwargs))
+            return self.after(None, args, kwargs, entry(*args, **kwargs))
 
         return tapped
 
     def before(self, _module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
         keys = [key for key in (["hidden_states"] if "hidden_states" in kwargs else given) if is_rows(given[key])]
-        if not keys:
-            kinds = ", ".join([type(value).__name__ for value in given.values()])
-            self.refuse(f"none of its arguments ({kinds}) is a tensor of hidden states")
+        kinds = [type(value).__name__ for value in given.values()]
+        # A fused norm may hand on a quantized copy beside the rows, which would stay unpinned.
+        if not keys or "QuantizedActivation" in kinds:
+            self.refuse(f"it takes {', '.join(kinds)}, not a plain tensor of hidden states")
             return args, kwargs
         given[keys[0]] = self.pass_on(given[keys[0]], leaving=False)
         return tuple([given[index] for index in range(len(args))]), {name: given[name] for name in kwargs}
 
-    def after(self, result: Any) -> Any:
+    def after(self, _module: Any, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> Any:
+        given = [value for value in (*args, *kwargs.values()) if is_rows(value)]
+        # Some of vLLM's recurrent blocks return nothing, and fill their second argument.
+        if result is None and len(given) == 2 and given[0].shape == given[1].shape:
+            given[1].copy_(self.pass_on(given[1], leaving=True))
+            return None
         rows = result[0] if type(result) is tuple else result
         if not is_rows(rows):
-            self.refuse(f"it returned a {type(rows).__name__}, not a tensor of hidden states")
+            self.refuse(f"it returns {type(rows).__name__}, not a plain tensor of hidden states")
             return result
         self.result = None if torch.compiler.is_compiling() else result
         fresh, self.result = self.pass_on(rows, leaving=True), None
@@ -145,7 +153,10 @@ class RowTap(Tap):
 
     def refuse(self, cause: str) -> None:
         if self.context.step:
-            self.context.errors.append(f"cannot record {self.block.name}: {cause}")
+            self.refusal = cause
+
+    def finish(self) -> dict[str, Any]:
+        return {"untapped": self.refusal} if self.refusal else {}
 
     def pass_on(self, rows: torch.Tensor, leaving: bool) -> torch.Tensor:
         if not torch.compiler.is_compiling():
@@ -164,6 +175,9 @@ class RowTap(Tap):
         if not leaving:
             context.trail.mark(self.block.name)
             context.ranks.reduced, self.routed = (), None
+        elif self.block.router and self.routed is None:
+            self.refuse("its router was not heard")
+            return rows
         size, action = context.size_of(local), self.on_output if leaving else self.on_input
         fresh = size and context.guard(self.block.name, action, size, local.to(context.outbox.device))
         if leaving:
@@ -175,8 +189,7 @@ class RowTap(Tap):
         return whole if self.block.unit == 1 else whole.float() * self.block.unit
 
     def whole_routing(self, size: Size) -> Routed:
-        if self.routed is None:
-            raise ProbeError("its router was not called")
+        assert self.routed
         parts, device = (self.routed.logits, self.routed.ids, self.routed.weights), self.context.outbox.device
         logits, ids, weights = (
             None if part is None else self.routing.any_copy(part.to(device), size) for part in parts

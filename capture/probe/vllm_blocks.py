@@ -14,19 +14,17 @@ from .blocks import Block, make_blocks
 from .inside_vllm import VllmSource
 from .patch import replace, watch
 from .router import Routed, Router
-from .structure import Part, find_parts, find_with, parameters_of
-from .vllm_drafts import mtp_parts
+from .structure import Part, find_with, parameters_of
 from .vllm_ranks import own_tokens
 from .vllm_sparse import read_selection
 
 
-def find_blocks(model: nn.Module, config: Any, names: dict[str, str], mtp: nn.Module | None = None) -> list[Block]:
+def find_blocks(parts: list[Part], config: Any) -> list[Block]:
     def details(part: Part, _router: nn.Module | None) -> dict[str, Any]:
         own = attention_details(part.module) if part.kind == "attn" else feed_forward_details(part.module, config)
         return own | {"entries": find_entries(part.holder, part.module)}
 
-    text = config.model_config.hf_text_config
-    return make_blocks(find_parts(model, text, names) + ([] if mtp is None else mtp_parts(mtp, text, names)), details)
+    return make_blocks(parts, details)
 
 
 def find_entries(layer: nn.Module, block: nn.Module) -> tuple[str, ...]:

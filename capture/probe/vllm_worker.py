@@ -11,9 +11,10 @@ from vllm.distributed import get_pp_group, get_tp_group
 from .patch import watch
 from .recorder import Recorder
 from .step import Job
+from .structure import find_parts
 from .trail import note_leftovers
 from .vllm_blocks import find_blocks
-from .vllm_drafts import fill_proposals, find_mtp, steer_drafts
+from .vllm_drafts import fill_proposals, find_mtp, mtp_parts, steer_drafts
 from .vllm_provenance import describe_worker
 from .vllm_ranks import tensor_parallel_ranks
 
@@ -25,7 +26,10 @@ class Host(Recorder):
         self.page_owners: dict[int, Job] = {}
         self.is_v2 = hasattr(self.runner, "prepare_inputs")
         self.mtp = find_mtp(self.runner, self.is_v2) if taps and get_pp_group().is_last_rank else None
-        blocks = find_blocks(self.model, self.config, names, self.mtp) if taps else []
+        text = self.config.model_config.hf_text_config
+        self.parts = find_parts(self.model, text, names) if taps else []
+        self.parts += [] if self.mtp is None else mtp_parts(self.mtp, text, names)
+        blocks = find_blocks(self.parts, self.config)
         super().__init__(blocks, tensor_parallel_ranks(self.config), get_pp_group().rank_in_group, worker.device)
 
     def __call__(self, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -40,6 +44,7 @@ class Host(Recorder):
         return {
             "stage": get_pp_group().rank_in_group,
             "blocks": [{"layer": block.layer, "site": block.site, **block.facts} for block in self.blocks],
+            "modules": [part.describe() for part in self.parts],
             "handsOnSelection": any("topk_indices" in getattr(part, "pp_buffers", ()) for part in self.model.modules()),
             "provenance": describe_worker(self.config, self.runner, self.model),
         }

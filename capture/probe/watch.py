@@ -5,6 +5,7 @@ The residual stream dilutes the error of a module between blocks. An indexer's p
 
 from contextlib import ExitStack
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,10 @@ from .wire import Ints
 WINDOWS = 2
 
 
+def watch_layers(blocks: list[Block], context: Context, record: list[str]) -> list[Tap]:
+    return [Watch(list(own), context, record) for _, own in groupby(blocks, lambda block: block.layer)]
+
+
 class Watch(Tap):
     """One layer of an eager pinned pass. It keeps sketches, at the rows where a block's arrival is kept whole."""
 
@@ -37,6 +42,8 @@ class Watch(Tap):
         add(layer.register_forward_pre_hook(partial(self.enter, None)))
         for block in self.blocks:
             add(block.module.register_forward_pre_hook(partial(self.enter, block.name)))
+            if block.sibling is not None:
+                add(block.sibling.register_forward_pre_hook(partial(self.keep_routed, block), prepend=True))
             for name, module in block.module.named_modules():
                 if "indexer" in name and own_weights(module) and not is_quantized(module):
                     add(module.register_forward_hook(partial(self.keep_within, block, name)))
@@ -67,6 +74,11 @@ class Watch(Tap):
             for block in following[:1]:
                 self.put(step, block, "between", name, [given, *outputs[: 1 if fused else None]], self.wanted(step))
 
+    def keep_routed(self, block: Block, _router: Any, args: Any) -> None:
+        """Pinning replaces what a router beside its experts is given, so that is kept as the output of nothing."""
+        if (step := self.context.step) and (given := self.sketches(step, args[:1])):
+            self.put(step, block.name, "between", "router's input", [given[0] * 0, *given], self.wanted(step))
+
     def keep_within(self, block: Block, name: str, module: nn.Module, _args: Any, result: Any) -> None:
         if (step := self.context.step) is None:
             return
@@ -79,9 +91,9 @@ class Watch(Tap):
         self.put(step, block.name, f"within {engine}", name, outputs, rows)
 
     def put(self, step: Step, block: str, side: str, name: str, sketches: list[torch.Tensor], rows: Ints) -> None:
-        if sketches and block in self.record:
+        if sketches and block in self.record and self.context.ranks.rank == 0:
             role = f"watched/{side}/layer {self.block.layer} {name}/{self.turns.setdefault(name, len(self.turns))}"
-            step.put(block, role, torch.stack(sketches, 1).cpu(), rows)
+            self.context.outbox.send(partial(step.put, block, role, rows=rows), torch.stack(sketches, 1))
 
     def sketches(self, step: Step, values: Any) -> list[torch.Tensor]:
         """Of those values that have a row for each of the step's."""

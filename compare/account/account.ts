@@ -6,19 +6,21 @@ import { compiledEntries } from "./compiled.ts";
 import type { Compared } from "./entry.ts";
 import { fileEntries } from "./files.ts";
 import { looseEntries } from "./loose.ts";
-import { caseEntries, runEntries, untappedEntries } from "./runs.ts";
+import { moduleEntries, routerEntries } from "./modules.ts";
+import { caseEntries, runEntries } from "./runs.ts";
 import { passEntries, stepEntries } from "./tokens.ts";
 import { unseenEntries } from "./unseen.ts";
 
 /** Each goes through one kind of thing that the golden holds, and lists what was not compared. The gravest come first. */
 const inventories: ((compared: Compared) => AccountEntry[] | Promise<AccountEntry[]>)[] = [
   runEntries,
+  moduleEntries,
   undeclaredEntries,
   absentBlockEntries,
   caseEntries,
   passEntries,
-  untappedEntries,
   blockEntries,
+  routerEntries,
   compiledEntries,
   unseenEntries,
   batchEntries,

@@ -1,4 +1,4 @@
-import { blockName } from "../../goldens/run/block-id.ts";
+import { blockName, idOf } from "../../goldens/run/block-id.ts";
 import { count, grouped, percent, ranges, someOf } from "../../harness/format.ts";
 import { shellWord } from "../../harness/shell.ts";
 import type { BlockDigest } from "../block-digest.ts";
@@ -43,8 +43,7 @@ export function blockEntries(compared: Compared): AccountEntry[] {
   const results = new Map(compared.blocks.map((block) => [blockName(block), block]));
   return compared.digests.flatMap((digest) => {
     const [why, next] = shortfall(digest, results.get(blockName(digest))!, compared) ?? [];
-    const { layer, site } = digest;
-    return why ? unchecked(blockName(digest), why, { block: { layer, site }, next }) : [];
+    return why ? unchecked(blockName(digest), why, { block: idOf(digest), next }) : [];
   });
 }
 

@@ -1,6 +1,5 @@
 import type { Run } from "../../goldens/run/run.ts";
-import { count, ranges, someOf } from "../../harness/format.ts";
-import { groupBy } from "../../harness/group.ts";
+import { count, someOf } from "../../harness/format.ts";
 import { shellWord } from "../../harness/shell.ts";
 import { unsoundControls } from "../judge/controls.ts";
 import type { AccountEntry } from "../result.ts";
@@ -54,24 +53,5 @@ export function caseEntries({ golden, candidate, scope, pairs, cases, digests }:
     unseen &&
       digests.length > 0 &&
       unchecked(`case "${unseen.name}"`, "its one token was not found among the dumped rows"),
-  );
-}
-
-/** A decoder layer has two blocks. Where a capture found fewer, a fault in the other would show nowhere. */
-export function untappedEntries({ golden: { manifest, exported }, scope }: Compared): AccountEntry[] {
-  if (manifest?.kind !== "golden" || exported || scope.tokensOnly || manifest.blocks.length === 0) return [];
-  const tapped = groupBy(
-    manifest.blocks.filter(({ site }) => site !== "head"),
-    ({ layer }) => layer,
-  );
-  const depth = manifest.blocks.find(({ site }) => site === "head")?.layer ?? 0;
-  const layers = (scope.layers ?? [...Array(depth).keys()]).filter((layer) => (tapped.get(layer)?.length ?? 0) < 2);
-  return those(
-    depth > 0 &&
-      layers.length > 0 &&
-      unchecked(
-        "the golden",
-        `a block was not found in layers ${ranges(layers)}. Name it under \`blocks\` in goldens.yaml, and capture again`,
-      ),
   );
 }

@@ -9,6 +9,7 @@ import { apartFromGain } from "./limits.ts";
 import type { Picks } from "./picks.ts";
 import { drift, formatLimit, routing } from "./policy.ts";
 import { brokenRows } from "./tensor.ts";
+import { arrivalAlarms, indexerAlarm } from "./watched.ts";
 
 export interface ExaminedBlock {
   measure: BlockMeasure;
@@ -20,7 +21,7 @@ export interface ExaminedBlock {
 
 /** Every check of one block by itself. The report shows the first failure of its input, and the first of its output. */
 export const blockChecks: ((block: ExaminedBlock) => Alarm | Alarm[] | undefined)[] = [
-  ({ arrival }) => arrival?.alarms,
+  arrivalAlarms,
   (block) => ranksDisagree(block, "input"),
   freeInput,
   ({ output }) => output.alarms.filter(({ check }) => check === "non-finite"),
@@ -28,6 +29,7 @@ export const blockChecks: ((block: ExaminedBlock) => Alarm | Alarm[] | undefined
   (block) => ranksDisagree(block, "output"),
   ({ output }) => output.alarms.filter(({ check }) => check !== "non-finite"),
   routingWeights,
+  indexerAlarm,
   ({ others }) => [...others.values()].flatMap(({ alarms }) => alarms),
 ];
 

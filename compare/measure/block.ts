@@ -14,6 +14,7 @@ import { type Shortage, shortagesOf } from "./holdings.ts";
 import { measureOthers, type Others } from "./others.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
 import { largest } from "./statistics.ts";
+import { measureWatched, modulesBefore, type Watched } from "./watched.ts";
 
 export interface BlockMeasure extends BlockId, Others {
   /** Whether both runs fed it the same input. */
@@ -34,6 +35,8 @@ export interface BlockMeasure extends BlockId, Others {
   /** Whether its rows may have picked other experts or tokens, with nothing in the files to show which could. */
   picksUnknown: boolean;
   copies?: CopyMeasure;
+  watched: Watched;
+  modulesBefore: string[];
   facts: { golden?: BlockFacts; candidate?: BlockFacts };
 }
 
@@ -97,6 +100,8 @@ export async function measureBlock(
       ? candidate.facts?.routing === "assumed" && !choices.margin
       : site !== "attn" || !golden.facts,
     copies,
+    watched: await measureWatched(golden, candidate, banked ? cases : []),
+    modulesBefore: modulesBefore(goldenRun, id),
     ...others,
     facts: { golden: golden.facts, candidate: candidate.facts },
   };

@@ -16,3 +16,9 @@ export function listModules(modules: ModelModule[]): string[] {
     return layers.length === 0 ? name : `${name} in ${layers.length > 1 ? "layers" : "layer"} ${ranges(layers)}`;
   });
 }
+
+/** Ranks and windows list many of the same modules. One that any of them could not tap stays so. */
+export function mergeModules(modules: ModelModule[]): ModelModule[] {
+  const same = groupBy(modules, ({ layer, name }) => `${layer} ${name}`);
+  return [...same.values()].map((own) => own.find(({ untapped }) => untapped) ?? own[0]!);
+}

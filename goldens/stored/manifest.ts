@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { cacheLayouts } from "../cache/layouts.ts";
 import { tokenNoiseSchema } from "../logprobs/noise.ts";
+import { moduleSchema } from "./modules.ts";
 
 export const formatVersion = 2;
 /** Format 2 adds copies, the checksum of the manifest itself, and the `crc32` of each file. */
@@ -8,7 +9,7 @@ export const formatSchema = z.literal([1, formatVersion]);
 export const manifestName = "manifest.json";
 
 const index = z.int().nonnegative();
-const blockId = { layer: index, site: z.enum(["attn", "moe", "mlp", "head"]) };
+const blockId = { layer: index, site: z.enum(["attn", "moe", "mlp", "head"]), nth: moduleSchema.shape.nth };
 
 /** How one prompt is run. Its token ids are in `tokens.safetensors`. */
 const caseSchema = z.object({
@@ -62,6 +63,10 @@ export const blockFactsSchema = z.object({
   experts: index.optional(),
   /** A lone kernel's is `given` in the golden's numbering, or `assumed` to be the golden's experts or tokens. */
   routing: z.enum(["kernel", "recomputed", "assumed", "given"]).optional(),
+  /** Set where goldens cannot repeat its router's choices, and so knows no margins. */
+  noMargins: z.boolean().optional(),
+  /** Set where it is MLA, whose inside can be recorded. */
+  mla: z.boolean().optional(),
   /** Set where the scales of its weights are powers of two. */
   binaryScales: z.boolean().optional(),
   /** The layer whose indexer selects this attention block's tokens. */
@@ -136,6 +141,8 @@ export const manifestSchema = z.object({
   blocks: z.array(blockFactsSchema),
   /** The blocks that a replay in production mode also recorded in the compiled engine. */
   compiled: z.array(blockFactsSchema).optional(),
+  /** Every part of the model that has weights. */
+  modules: z.array(moduleSchema).optional(),
   tokenText: z.record(z.string(), z.string()),
   /** How far each block moves when its input moves by one rounding step. */
   rounding: noiseSchema.optional(),

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { parseFile } from "../formats/input.ts";
 import { parseSafetensors } from "../formats/safetensors.ts";
-import { blockName, idOf } from "../run/block-id.ts";
+import { blockName, byDepth, idOf } from "../run/block-id.ts";
+import { blockOf } from "../run/modules.ts";
 import { type Block, type BlockId, choiceRoles, type Role, type Run, roles } from "../run/run.ts";
 import { byteLength, type Tensor, tensorFromBytes } from "../tensor/tensor.ts";
 import { readInts } from "../tensor/values.ts";
@@ -33,13 +34,15 @@ export async function openStoredRun(folder: string): Promise<Run & { manifest: M
   const production = await readPass("production");
   // The blocks of a layer share a file.
   const files = new Map<string, Promise<Map<string, Tensor>>>();
+  const untapped = manifest.modules?.flatMap((module) => (module.untapped && blockOf(module)) || []) ?? [];
   const blocksOf = (listed: BlockFacts[], compiled: boolean) => {
     const facts = new Map(listed.map((own) => [blockName(own), own]));
     const read = async (id: BlockId) => {
       const name = blockFile(id);
       if (!files.has(name)) files.set(name, openFile(folder, manifest, name));
       const block = { ...idOf(id), rows: {}, facts: facts.get(blockName(id)) };
-      return readBlock(folder, block, storedName({ ...id, compiled }, ""), await files.get(name)!);
+      const whole = await readBlock(folder, block, storedName({ ...id, compiled }, ""), await files.get(name)!);
+      return untapped.some((earlier) => byDepth(earlier, id) <= 0) ? withoutStream(whole) : whole;
     };
     return { blocks: listed.map(idOf), readBlock: read };
   };
@@ -65,9 +68,16 @@ async function readBlock(folder: string, block: Block, prefix: string, tensors: 
     const role = name.slice(prefix.length);
     const rows = fromSpans(await readInts(keys), tensor, `${role} of ${blockName(block)} in ${folder}`);
     if (roles.includes(role as Role)) block.rows[role as Role] = rows;
+    else if (role.startsWith("watched/")) block.watched = { ...block.watched, [role]: rows };
     else block.others = { ...block.others, [role]: rows };
   }
   return { ...block, copies: tensors.get(`${prefix}copies`) };
+}
+
+/** Behind a block that ran unpinned, the residual stream is no longer the other run's. */
+function withoutStream({ watched: _, rows, ...block }: Block): Block {
+  const { arrival: _arrival, arrivalSketch: _sketch, ...own } = rows;
+  return { ...block, rows: block.site === "head" ? {} : own };
 }
 
 /** Nothing is read from a file that does not match its checksum. */
