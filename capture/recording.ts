@@ -170,11 +170,7 @@ export class Recording {
       this.note(
         `attention in layers ${ranges(suspects.map(({ layer }) => layer))} is suspect: ${suspects[0].suspect}. Choose a VLLM_PP_LAYER_PARTITION whose stages start on layers with an indexer.`,
       );
-    const layers = [...new Set(blocks.map(({ layer }) => layer))];
-    const lacking = layers.filter((layer) => blocks.filter((block) => block.layer === layer).length < 2);
-    if (lacking.length > 0)
-      this.note(
-        `a block was not found in layers ${ranges(lacking)}, and is not covered. Name it under \`blocks\` in goldens.yaml.`,
-      );
+    const loose = listModules(this.#modules?.filter(({ kind }) => kind === "loose") ?? []);
+    if (loose.length > 0) this.#onNotice?.(`no block holds ${someOf(loose)}. Name one under \`blocks\` in goldens.yaml.`);
   }
 }
