@@ -26,8 +26,9 @@ export async function spoilEachWeight(golden, layer, folder) {
   const plant = [{ kind: "next-weight", layer, log }];
   const run = await openStoredRun(golden);
   const engine = { dtype: run.manifest.precision.activations };
-  const options = { config: {}, layers: [layer, layer + 1], ...cpuTarget({ backend: "transformers", plant, engine }) };
-  const [target, plan] = [engineTarget(options, run), await prepareReplay(options, run)];
+  const scope = { layers: [layer, layer + 1], cases: ["prose"] };
+  const options = { config: {}, ...scope, ...cpuTarget({ backend: "transformers", plant, engine }) };
+  const [target, plan] = [engineTarget(options, run), { ...(await prepareReplay(options, run)), window: undefined }];
   return withProbe(target, { log: join(folder, "log") }, async (perform) => {
     const outcomes = [];
     while (outcomes.at(-1)?.left !== 0) {
@@ -35,8 +36,8 @@ export async function spoilEachWeight(golden, layer, folder) {
       mkdirSync(candidate);
       const recording = new Recording(candidate, target);
       for await (const exchange of replayExchanges(recording, plan)) await perform(exchange);
-      await recording.finish({ kind: "replay", scope: { layers: options.layers } });
-      const result = await compare({ golden, candidate, layers: options.layers });
+      await recording.finish({ kind: "replay", scope });
+      const result = await compare({ golden, candidate, ...scope });
       outcomes.push({ ...JSON.parse(readFileSync(log, "utf8")), result });
     }
     return outcomes;
