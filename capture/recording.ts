@@ -1,9 +1,9 @@
-import { blockOf, listModules } from "../goldens/run/modules.ts";
 import { blockName } from "../goldens/run/block-id.ts";
+import { blockOf, listModules } from "../goldens/run/modules.ts";
 import type { BlockFacts, Manifest } from "../goldens/stored/manifest.ts";
 import { type RunDescription, RunWriter } from "../goldens/stored/write.ts";
-import { ranges, someOf } from "../harness/format.ts";
 import { GoldensError } from "../harness/errors.ts";
+import { ranges, someOf } from "../harness/format.ts";
 import { version } from "../harness/package.ts";
 import { type Provenance, toProvenance } from "../harness/provenance.ts";
 import { portableVariables, withoutSecrets } from "../harness/secrets.ts";
@@ -86,7 +86,9 @@ export class Recording {
       const id = blockOf(own);
       return id && blockName(id) === block;
     });
-    const why = refusal ?? `its layer ${seen === 0 ? "does not call it" : "calls it in only some steps"} in a way that can be tapped`;
+    const why =
+      refusal ??
+      `its layer ${seen === 0 ? "does not call it" : "calls it in only some steps"} in a way that can be tapped`;
     if (!module) throw new GoldensError(`the tap on ${block} saw ${seen} of its ${expected} rows`);
     if (!module.untapped) this.#onNotice?.(`${block} could not be tapped: ${why}`);
     module.untapped ??= why;
@@ -124,7 +126,7 @@ export class Recording {
         this.precision = precisionOf(this.#provenance);
         for (const block of blocks) this.blocks.set(blockName(block), block);
         this.#modules = taps ? modules : undefined;
-      if (taps) this.#noteGaps(blocks);
+        if (taps) this.#noteGaps(blocks);
         const more = window && whyMore(window, blocks);
         if (more) this.#onNotice?.(more);
       },
@@ -171,6 +173,7 @@ export class Recording {
         `attention in layers ${ranges(suspects.map(({ layer }) => layer))} is suspect: ${suspects[0].suspect}. Choose a VLLM_PP_LAYER_PARTITION whose stages start on layers with an indexer.`,
       );
     const loose = listModules(this.#modules?.filter(({ kind }) => kind === "loose") ?? []);
-    if (loose.length > 0) this.#onNotice?.(`no block holds ${someOf(loose)}. Name one under \`blocks\` in goldens.yaml.`);
+    if (loose.length > 0)
+      this.#onNotice?.(`no block holds ${someOf(loose)}. Name one under \`blocks\` in goldens.yaml.`);
   }
 }

@@ -56,7 +56,7 @@ export interface Finding {
   /** The measure that passed its limit. All are fractions. */
   evidence?: { measure: string; value: number; limit: Limit };
   rows?: WrongRows;
-  /** The module before the block, or in its indexer, that is wrong by itself. Such as "layer 3 input_layernorm". */
+  /** The module before the block, or in its indexer or router, that is wrong by itself. Such as "layer 3 input_layernorm". */
   module?: string;
 }
 

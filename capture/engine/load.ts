@@ -1,5 +1,7 @@
 import * as z from "zod";
+import { mergeModules } from "../../goldens/run/modules.ts";
 import { type BlockFacts, blockFactsSchema } from "../../goldens/stored/manifest.ts";
+import { type ModelModule, moduleSchema } from "../../goldens/stored/modules.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
@@ -13,6 +15,7 @@ const workersSchema = z.array(
   z.object({
     stage: z.int(),
     blocks: z.array(blockFactsSchema.extend({ indexer: z.boolean().optional() })),
+    modules: z.array(moduleSchema).default([]),
     handsOnSelection: z.boolean(),
     provenance: z.looseObject({}),
   }),
@@ -25,6 +28,7 @@ type Worker = z.output<typeof workersSchema>[number];
 
 interface LoadedModel {
   blocks: BlockFacts[];
+  modules: ModelModule[];
   provenance: Provenance;
 }
 
@@ -48,11 +52,16 @@ export function loadModel(
     onResult: (result) => {
       const workers = parseReply(workersSchema, result);
       const [blocks, provenance] = [gatherBlocks(workers), mergeProvenance(workers, withheld({ engine }, reveal))];
+      const modules = mergeModules(workers.flatMap((worker) => worker.modules));
+      const unknown = [taps && taps.attn, taps && taps.mlp].find(
+        (name) => name && !modules.some((own) => own.name === name),
+      );
+      if (unknown) throw new GoldensError(`no layer has a module "${unknown}", which \`blocks\` in goldens.yaml names`);
       if (taps && blocks.length === 0)
         throw new GoldensError(
           `found no attention or MLP block in ${provenance["chosen.model"]}. Name them under \`blocks\` in goldens.yaml.`,
         );
-      return { blocks, provenance };
+      return { blocks, modules, provenance };
     },
   };
 }

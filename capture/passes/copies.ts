@@ -58,7 +58,8 @@ export function copiesPass(
       own[cases.indexOf(planned)] = roles.copies!.tensor;
       if (Object.keys(own).length < count) return;
       const all = concatRows(own);
-      if (recording.sawAll(name, all.shape[0]!, count * (tokens.length - 1))) await into.addCopies(into.blocks.get(name)!, all);
+      if (recording.sawAll(name, all.shape[0]!, count * (tokens.length - 1)))
+        await into.addCopies(into.blocks.get(name)!, all);
     },
   });
   return mapResult(exchange, () => {

@@ -53,7 +53,8 @@ export async function recordPass(
   const banks = new Map<BlockFacts, Banks>();
   for (const [name, block] of recording.blocks) {
     const rows = offers.get(name)!;
-    if (!recording.sawAll(name, rows.filter(({ planned }) => planned).length, places.length, refusals.get(name))) continue;
+    if (!recording.sawAll(name, rows.filter(({ planned }) => planned).length, places.length, refusals.get(name)))
+      continue;
     block.steadyAddends = true;
     banks.set(block, await storeBanks(recording, block, [...coverExperts(rows)]));
   }

@@ -31,7 +31,9 @@ const resultSchema = z.object({
   steps: stepsSchema,
   facts: z.record(
     z.string(),
-    blockFactsSchema.pick({ rankSpread: true, inside: true }).extend({ insideGaps: z.array(z.string()).optional(), untapped: z.string().optional() }),
+    blockFactsSchema
+      .pick({ rankSpread: true, inside: true })
+      .extend({ insideGaps: z.array(z.string()).optional(), untapped: z.string().optional() }),
   ),
   tokenText: z.record(z.string(), z.string()),
 });

@@ -21,7 +21,11 @@ export function checkDeep({ layers }: ModelShape, deep: Deep): void {
 }
 
 /** A kernel's fault shows in every layer, and the first is blamed, so by default the first of each kind is taken. */
-export function deepLayers(shape: ModelShape, blocks: (BlockId & Pick<BlockFacts, "indexerLayer" | "mla">)[], deep: Deep) {
+export function deepLayers(
+  shape: ModelShape,
+  blocks: (BlockId & Pick<BlockFacts, "indexerLayer" | "mla">)[],
+  deep: Deep,
+) {
   if (deep !== undefined) return deep || [];
   const all = blocks.filter(({ site }) => site === "attn");
   // Where the config promises MLA and no block shows it, the attempt leaves the reason.

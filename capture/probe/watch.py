@@ -1,6 +1,7 @@
 """Watches the modules whose errors a block's edges can hide.
 
-The residual stream dilutes the error of a module between blocks. An indexer's picks hide a small error altogether.
+The residual stream dilutes the error of a module between blocks. The picks of an indexer or a router hide a small
+error altogether.
 """
 
 from contextlib import ExitStack
@@ -44,8 +45,8 @@ class Watch(Tap):
             add(block.module.register_forward_pre_hook(partial(self.enter, block.name)))
             if block.sibling is not None:
                 add(block.sibling.register_forward_pre_hook(partial(self.keep_routed, block), prepend=True))
-            for name, module in block.module.named_modules():
-                if "indexer" in name and own_weights(module) and not is_quantized(module):
+            for name, module in layer.named_modules():
+                if chooses_for(block, name, module) and not is_quantized(module):
                     add(module.register_forward_hook(partial(self.keep_within, block, name)))
         for part in self.block.between:
             if part.module is layer or not is_quantized(part.module):
@@ -79,9 +80,11 @@ class Watch(Tap):
         if (step := self.context.step) and (given := self.sketches(step, args[:1])):
             self.put(step, block.name, "between", "router's input", [given[0] * 0, *given], self.wanted(step))
 
-    def keep_within(self, block: Block, name: str, module: nn.Module, _args: Any, result: Any) -> None:
+    def keep_within(self, block: Block, name: str, _module: Any, _args: Any, result: Any) -> None:
         if (step := self.context.step) is None:
             return
+        if block.router and isinstance(result, tuple):
+            result = [own for own in result if is_rows(own) and own.shape[-1] == block.router.experts][-1:]
         rows, outputs = self.wanted(step), self.sketches(step, result)
         if is_rows(result) and step.padded not in result.shape[:2] and len(step.jobs) == 1 and step.positions[0] == 0:
             outputs = [project(result.flatten(0, -2)[:WINDOWS])]
@@ -98,9 +101,20 @@ class Watch(Tap):
     def sketches(self, step: Step, values: Any) -> list[torch.Tensor]:
         """Of those values that have a row for each of the step's."""
         rows = self.wanted(step)
-        held = (values if isinstance(values, tuple) else (values,)) if len(rows) else ()
+        held = (values if isinstance(values, tuple | list) else (values,)) if len(rows) else ()
         whole = (value for value in held if is_rows(value) and step.padded in value.shape[:2])
         return [project(value.reshape(step.padded, -1)[rows]) for value in whole]
+
+
+def chooses_for(block: Block, name: str, module: nn.Module) -> bool:
+    """Whether a module of the layer has weights of the block's indexer, or gives its router's logits."""
+    if not own_weights(module) or not any(
+        module in own.modules() for own in (block.module, block.sibling) if own is not None
+    ):
+        return False
+    if block.router:
+        return name.endswith(("gate", "router", "router.proj")) and hasattr(module, "weight")
+    return "indexer" in name
 
 
 def project(rows: torch.Tensor) -> torch.Tensor:

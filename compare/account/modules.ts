@@ -49,7 +49,9 @@ function untapped(run: string, modules: ModelModule[]): AccountEntry[] {
 function thinLayers({ blocks }: Manifest, depth: number, asked = [...Array(depth).keys()]): AccountEntry | false {
   const tapped = groupBy(blocks, ({ layer }) => layer);
   const layers = asked.filter((layer) => layer < depth && (tapped.get(layer)?.length ?? 0) < 2);
-  return layers.length > 0 && unchecked("the golden", `a block was not found in layers ${ranges(layers)}. Capture it again`);
+  return (
+    layers.length > 0 && unchecked("the golden", `a block was not found in layers ${ranges(layers)}. Capture it again`)
+  );
 }
 
 /** Without margins, nothing shows that a row went to other experts because of a tie. */

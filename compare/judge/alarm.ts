@@ -13,11 +13,12 @@ export type Check =
   | "weights"
   | "ranks"
   | "input"
+  | "module"
   | "copies"
   | "inside";
 
 /** For reports alone. No decision reads it. */
-export type Words = Pick<Finding, "message" | "patterns" | "rows">;
+export type Words = Pick<Finding, "message" | "patterns" | "rows" | "module">;
 
 /** A limit that was passed. It is a failure, unless a downgrade applies. */
 export interface Alarm {

@@ -9,7 +9,7 @@ import { apartFromGain } from "./limits.ts";
 import type { Picks } from "./picks.ts";
 import { drift, formatLimit, routing } from "./policy.ts";
 import { brokenRows } from "./tensor.ts";
-import { arrivalAlarms, indexerAlarm } from "./watched.ts";
+import { arrivalAlarms, scoresAlarm } from "./watched.ts";
 
 export interface ExaminedBlock {
   measure: BlockMeasure;
@@ -29,7 +29,7 @@ export const blockChecks: ((block: ExaminedBlock) => Alarm | Alarm[] | undefined
   (block) => ranksDisagree(block, "output"),
   ({ output }) => output.alarms.filter(({ check }) => check !== "non-finite"),
   routingWeights,
-  indexerAlarm,
+  scoresAlarm,
   ({ others }) => [...others.values()].flatMap(({ alarms }) => alarms),
 ];
 

@@ -1,4 +1,5 @@
 import { percent } from "../../harness/format.ts";
+import { median } from "../measure/statistics.ts";
 import type { WatchedModule } from "../measure/watched.ts";
 import type { Limit, Part } from "../result.ts";
 import type { Alarm } from "./alarm.ts";
@@ -18,8 +19,10 @@ export function arrivalAlarms({ measure, arrival, output }: ExaminedBlock): Alar
   }));
 }
 
-/** A small error in an indexer moves no more picks than near-ties do. */
-export function indexerAlarm({ measure, output }: ExaminedBlock): Alarm | undefined {
+/** A small error in an indexer's or a router's scores moves no more picks than near-ties do. */
+export function scoresAlarm({ measure, output, picks }: ExaminedBlock): Alarm | undefined {
+  // Experts in another order have other logits, and the same output.
+  if (picks?.choices.kind === "routing" && median(picks.choices.share) > 0) return undefined;
   return moduleAlarm("output", measure.watched.within, output.result.limit);
 }
 

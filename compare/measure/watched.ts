@@ -18,7 +18,7 @@ export interface WatchedModule {
 /** In the order in which the golden called them. */
 export interface Watched {
   before: WatchedModule[];
-  /** In the block's indexer. Their inputs come from the block's own, and count as right. */
+  /** In the block's indexer or router. Their inputs come from the block's own, and count as right. */
   within: WatchedModule[];
 }
 

@@ -66,6 +66,8 @@ export interface Block extends BlockId {
   rows: Partial<Record<Role, Rows[]>>;
   /** Tensors in another tool's dump that play no known role, by the dump's own keys. */
   others?: Record<string, Rows[]>;
+  /** Sketches of what single modules before it or in it got and gave, by their stored names. */
+  watched?: Record<string, Rows[]>;
   /** Only in a capture of ours. */
   facts?: BlockFacts;
   /** The sketches of its output in the manifest's copies, one copy after another. */
