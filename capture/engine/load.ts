@@ -53,9 +53,8 @@ export function loadModel(
       const workers = parseReply(workersSchema, result);
       const [blocks, provenance] = [gatherBlocks(workers), mergeProvenance(workers, withheld({ engine }, reveal))];
       const modules = mergeModules(workers.flatMap((worker) => worker.modules));
-      const unknown = [taps && taps.attn, taps && taps.mlp].find(
-        (name) => name && !modules.some((own) => own.name === name),
-      );
+      const { attn, mlp } = taps || {};
+      const unknown = [attn, mlp].find((name) => name && !modules.some((own) => own.name === name));
       if (unknown) throw new GoldensError(`no layer has a module "${unknown}", which \`blocks\` in goldens.yaml names`);
       if (taps && blocks.length === 0)
         throw new GoldensError(

@@ -1,12 +1,19 @@
 import { percent } from "../../harness/format.ts";
+import type { BlockMeasure } from "../measure/block.ts";
 import { median } from "../measure/statistics.ts";
 import type { WatchedModule } from "../measure/watched.ts";
 import type { Limit, Part } from "../result.ts";
 import type { Alarm } from "./alarm.ts";
-import type { ExaminedBlock } from "./checks.ts";
+import type { Examined } from "./examine.ts";
+
+interface Edges {
+  measure: BlockMeasure;
+  arrival?: Examined;
+  output: Examined;
+}
 
 /** The alarms of what arrives at a block, with the module that is their cause, or else those that could be. */
-export function arrivalAlarms({ measure, arrival, output }: ExaminedBlock): Alarm[] {
+export function arrivalAlarms({ measure, arrival, output }: Edges): Alarm[] {
   const { watched, modulesBefore } = measure;
   const own = moduleAlarm("input", watched.before, (arrival ?? output).result.limit);
   const alarms = arrival?.alarms ?? [];
@@ -20,9 +27,10 @@ export function arrivalAlarms({ measure, arrival, output }: ExaminedBlock): Alar
 }
 
 /** A small error in an indexer's or a router's scores moves no more picks than near-ties do. */
-export function scoresAlarm({ measure, output, picks }: ExaminedBlock): Alarm | undefined {
+export function scoresAlarm({ measure, output }: Edges): Alarm | undefined {
   // Experts in another order have other logits, and the same output.
-  if (picks?.choices.kind === "routing" && median(picks.choices.share) > 0) return undefined;
+  const renumbered = measure.choices?.kind === "routing" && median(measure.choices.share) > 0;
+  if (renumbered || output.alarms.length > 0) return undefined;
   return moduleAlarm("output", measure.watched.within, output.result.limit);
 }
 
