@@ -4,7 +4,7 @@ import { BlockRows } from "./block-rows.ts";
 import { encodePrompts, type ModelDescription } from "./engine/describe.ts";
 import type { Taps } from "./engine/load.ts";
 import { type Perform, type ProbeOptions, withProbe } from "./engine/probe.ts";
-import { defaultChunk, numberSetting } from "./engine/settings.ts";
+import { defaultChunk, draftRoom, numberSetting } from "./engine/settings.ts";
 import { copiesPass, planCopies } from "./passes/copies.ts";
 import { pinnedPass, sendBanks } from "./passes/pinned.ts";
 import { recordPass } from "./passes/record.ts";
@@ -79,7 +79,7 @@ function planCases(
   const maxLength = numberSetting(recording.target.engine, "max_model_len") ?? config.maxLength;
   recording.chunk ??= defaultChunk(maxLength);
   const specs = suite({
-    longest: Math.max(1, maxLength - steps),
+    longest: Math.max(1, maxLength - steps - draftRoom(recording.target.engine)),
     chunk: recording.chunk,
     indexTopk: config.indexTopk,
   });

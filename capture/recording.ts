@@ -12,14 +12,19 @@ import { describeModel, type ModelDescription, type ModelShape } from "./engine/
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import { loadModel, type Taps } from "./engine/load.ts";
 import { precisionOf } from "./engine/precision.ts";
-import { defaultChunk, type EngineTarget, engineArguments, numberSetting, settingsNotes } from "./engine/settings.ts";
+import {
+  defaultChunk,
+  draftRoom,
+  type EngineTarget,
+  engineArguments,
+  numberSetting,
+  settingsNotes,
+} from "./engine/settings.ts";
 import { unseenParts } from "./engine/unseen.ts";
 import { type Window, whyMore } from "./plan/window.ts";
 import { BatchLog } from "./suites/batches.ts";
 import { inGroups, longestCase, type PlannedCase } from "./suites/cases.ts";
 import { DataRanks } from "./suites/data-ranks.ts";
-
-const draftRoom = 32;
 
 /** A run in the making: its rows, and what is known of it so far. */
 export class Recording {
@@ -111,9 +116,7 @@ export class Recording {
 
   engineArguments(mode: "eager" | "production"): Record<string, unknown> {
     const needed = Math.max(longestCase(this.cases), this.copies?.tokens.length ?? 0);
-    // An engine stops drafting where the drafts would pass its length limit.
-    const spare = this.target.engine.speculative_config ? (this.#shape?.maxLength ?? 0) - needed : 0;
-    const longest = needed + Math.max(0, Math.min(draftRoom, spare));
+    const longest = Math.max(needed, Math.min(needed + draftRoom(this.target.engine), this.#shape?.maxLength ?? 0));
     return engineArguments(this.target, { longest, chunk: this.chunk ?? defaultChunk(longest) }, mode);
   }
 

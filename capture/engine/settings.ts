@@ -52,6 +52,11 @@ export function numberSetting(engine: Engine, name: string): number | undefined 
   return typeof value === "number" && value > 0 ? value : undefined;
 }
 
+/** Positions to keep free behind a case, since an engine stops its drafter near its length limit. */
+export function draftRoom(engine: Engine): number {
+  return engine.speculative_config ? 32 : 0;
+}
+
 /** Rows per prefill step for a new golden: few enough that a prompt of `longest` tokens takes three. */
 export function defaultChunk(longest: number): number {
   return Math.max(256, Math.min(2048, 2 ** Math.floor(Math.log2(longest / 2.1))));

@@ -70,7 +70,8 @@ class Host(Recorder):
         if self.mtp is None:
             return [(self.runner, "execute_model")]
         first_pass = (self.runner.speculator, "on_prefill_end") if self.is_v2 else (self.mtp, "compute_logits")
-        return [first_pass, (self.runner, "sample_tokens")]
+        # A drafter with a layer for each draft runs the first only once, and has no such method.
+        return [*([first_pass] if hasattr(*first_pass) else []), (self.runner, "sample_tokens")]
 
     def note_pages(self, _result: Any, scheduled: Any, *_: Any, **__: Any) -> None:
         """Counts the KV pages and recurrent states that a prompt gets with another's values still in them."""
