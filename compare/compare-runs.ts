@@ -53,7 +53,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
     layers || options.blocksOnly
       ? {}
       : compareTokenPasses(
-          { ...options, candidate: declaring(candidate, blocks.undeclared && [blocks.undeclared.part]) },
+          { ...options, candidate: blocks.assumed },
           noise.flatMap(({ tokens }) => tokens ?? []),
         );
   const { passes, claims } = waiveTokens(unwaived, waivers);

@@ -11,12 +11,18 @@ export function acrossLayers(block: CheckedBlock, nearby: CheckedBlock[], undecl
   const isNoisy = undeclared && (block.site === "attn" || undeclared.part === "8bit-activations");
   const worst = median(nearby.flatMap(({ result, levels }) => (result.pinned ? levels.output!.worst : [])));
   const alarms = block.alarms.map((alarm) => {
-    // What most layers have is not rare.
-    const rare = alarm.rare && worst <= alarm.evidence!.limit.value;
     const evidence = alarm.doubt?.undeclared && !isNoisy ? alarm.evidence : unlikeOthers(alarm, block, nearby);
-    return evidence ? { ...alarm, rare, evidence, doubt: undefined } : { ...alarm, rare };
+    return notRare(evidence ? { ...alarm, evidence, doubt: undefined } : alarm, worst);
   });
   return [...alarms, ...reroutedAlone(block, nearby)];
+}
+
+/** `worst` is the worst row of the median nearby layer. */
+function notRare(alarm: Alarm, worst: number): Alarm {
+  const { rare, evidence } = alarm;
+  if (!rare || worst <= evidence!.limit.value) return alarm;
+  const limit = { ...evidence!.limit, source: `${evidence!.limit.source}; most nearby layers have such a row` };
+  return { ...alarm, rare: false, evidence: { ...evidence!, limit } };
 }
 
 function noiseOf(blocks: CheckedBlock[], name: string): number[] {

@@ -32,7 +32,7 @@ export async function checkBlock(block: BlockCase, overrides: Overrides): Promis
   // A free-running block's own noise is hidden in its whole error, and is no larger.
   const noise = new Map([["output", pinned ? levels.output.typical : output.result.error]]);
   if (pinned && picks) noise.set("picks", picks.differing);
-  for (const other of pinned ? block.others : []) noise.set(other.key!, levelOf(other.sample).typical);
+  for (const other of pinned ? block.others : []) noise.set(other.key!, other.sample.summary.typical);
   const status = !pinned && differs(examined) ? "inherits" : "pass";
   return {
     ...digestOf(measure, sample, levels),

@@ -71,10 +71,10 @@ function farFromTie(picks: Picks): Found | undefined {
 /** Where many scores are tied at the cut, many rows differ by much. One row that stands out from those does not by chance. */
 function grossRows(picks: Picks): Found | undefined {
   const { moved, choices, choiceOf, limit } = picks;
-  const { limits, tail, most } = selection.gross;
+  const { limits, tail, tailFrom, most } = selection.gross;
   const gross = Math.max(
     limits * limit,
-    Math.min(most, Math.max(selection.most, tail * quantile(choices.share, 0.95))),
+    Math.min(most, Math.max(selection.most, tail * quantile(choices.share, tailFrom))),
   );
   const clear = keep(moved, (row) => choices.share[choiceOf[row]!]! > gross);
   return clearly(picks, clear, `with over ${percent(gross)} other tokens`);

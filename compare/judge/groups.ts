@@ -46,7 +46,7 @@ export function* outlyingGroups(sample: Sample, { values, low, high, shown }: Si
 /** Whether these rows lie at random: no group holds more of them than chance explains. */
 export function areScattered(sample: Sample, wrong: Int32Array): boolean {
   const { most, ofGroup, surprise } = policy.scattered;
-  const share = distinctRows(sample, wrong) / distinctRows(sample, sample.judged);
+  const share = distinctRows(sample, wrong) / sample.summary.distinct;
   if (!(share < most)) return false;
   const values = new Float32Array(sample.error.length);
   for (const row of wrong) values[row] = 1;

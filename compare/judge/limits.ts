@@ -1,7 +1,6 @@
 import type { NoiseLevel } from "../../goldens/stored/manifest.ts";
 import type { Tolerances } from "../../harness/config/capture.ts";
 import { count, percent } from "../../harness/format.ts";
-import { quantileAt } from "../measure/statistics.ts";
 import type { Limit } from "../result.ts";
 import { formatLimit, rows as policy } from "./policy.ts";
 import type { Formats } from "./precision.ts";
@@ -111,17 +110,17 @@ function limitsWith(sample: Sample, basis: Basis, coarse?: Coarse): Limits {
   const { formats, softmax, gainByChance = 0 } = basis;
   const safe = plainLimit("typical", basis);
   const typical = highest(safe, coarse?.typical);
-  const usual = (values: Float32Array) => quantileAt(values, sample.judged, 0.5);
+  const { summary } = sample;
   // The rows' scatter says how far one of them may lie from the rest, but only as far as it looks healthy.
   const tail = softmax ? worstTenth(sample) : 0;
   const assumed = highest(
     { ...typical, value: (softmax ? rowFactor.longTail : rowFactor.plain) * typical.value },
     multiple(policy.scatter.tail, Math.min(tail, safe.value), "the error of its worst tenth"),
-    multiple(policy.scatter.median, Math.min(softmax ? 0 : usual(sample.excess), safe.value / 2), "its median"),
+    multiple(policy.scatter.median, Math.min(summary.typical, safe.value / 2), "its median"),
     coarse?.row,
   );
   const row = highest(assumed, plainLimit("worst", basis));
-  const noise = apartFromGain(usual(sample.error), usual(sample.gain));
+  const noise = apartFromGain(summary.error, summary.gain);
   const chance = Math.max(policy.gain.ofNoise * noise, Math.min(gainByChance, policy.gain.mostOfNoise * noise));
   const byFormat = policy.gain.ofFormat * formatLimit[formats.rows];
   return {

@@ -184,7 +184,7 @@ export const selection = {
   /** A healthy 8-bit indexer changes 1 to 3% of the picks. */
   coarse: 0.06,
   /** One row stands out at twice the limit, and at so many times the share that a twentieth of the rows pass, up to a half. */
-  gross: { limits: 2, tail: 4, most: 0.5 },
+  gross: { limits: 2, tail: 4, tailFrom: 0.95, most: 0.5 },
   /** A row whose selection differs counts this much as evidence. */
   weight: 1 / 16,
   /** Wild rows at so many positions of nearby layers look like swapped picks. A fault keeps to one position. */
@@ -271,6 +271,18 @@ export const tokens = {
    * noise above the cut. Replacing half of each list loses 6.5 times as many or more. Within a `tie`, either may be listed.
    */
   lost: { multiple: 2.5, chance: 12, height: 16, leastHeight: 0.05, tie: 1e-3 },
+  /** Lists that hold more mass than this, with their rounding, hold raw logits. */
+  allMass: 1.01,
+  short: {
+    /** OpenAI's server gives no more entries, and nor does vLLM's by default. */
+    serverCap: 20,
+    /** A probability below this is zero in float16, so its logarithm may honestly be minus infinity. */
+    underflow: Math.log(2 ** -24),
+    /** Tokens that share a text leave at least this part of a list. */
+    despiteSharedText: 1 / 2,
+    /** This quantile of lengths is a full list's. The longest few may hold the emitted token as one more entry. */
+    full: 0.75,
+  },
   /** Files may round a token's two logprobs differently. */
   mismatch: 0.01,
   /** A list with less than this part finite was cleared. A sampler's mask does that in the golden too. */

@@ -16,6 +16,7 @@ export interface Sample extends RowErrors {
   weight?: Float32Array;
   /** The rows that count: finite, and not sent elsewhere by a near-tie. */
   judged: Int32Array;
+  summary: Summary;
   /** How many more rows are left out as padding. */
   padding?: number;
   /** Each row's error, less what a different input or selection accounts for. */
@@ -26,6 +27,15 @@ export interface Sample extends RowErrors {
   aloneExcess: Float32Array;
   /** Whether the row's input already held a NaN or an infinity. */
   inheritsNonFinite?(row: number): boolean;
+}
+
+/** Of the judged rows. */
+interface Summary extends NoiseLevel {
+  /** How many different inputs they have. */
+  distinct: number;
+  /** Medians. `typical` is that of `excess`, and `worst` the largest `aloneExcess`. */
+  error: number;
+  gain: number;
 }
 
 /** Per row: the error that is accounted for in a group and alone, and the gain that is. */
@@ -41,7 +51,7 @@ export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allow
   const { units, expertsOf, weight, setAside, explained } = allowances;
   const { error, gain, nonFinite } = errors;
   const contexts = cases.map((own) => own.contexts);
-  return {
+  const rows = {
     ...errors,
     cases,
     units:
@@ -49,12 +59,26 @@ export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allow
       (contexts.length > 0 && contexts.every((own) => own !== undefined) ? lookUpRows(errors, contexts) : undefined),
     expertsOf,
     weight,
-    judged: rowsWithout(nonFinite, setAside),
     excess: explained ? beyond(error, explained.shared) : error,
     excessGain: explained ? beyond(gain, explained.gain) : gain,
     aloneExcess: aloneExcess(errors, explained?.alone),
-    inheritsNonFinite: explained && ((row) => explained.alone[row] === Infinity),
+    inheritsNonFinite: explained && ((row: number) => explained.alone[row] === Infinity),
   };
+  return judging(rows, rowsWithout(nonFinite, setAside));
+}
+
+/** The sample in which only these rows count. */
+export function judging(rows: Omit<Sample, "judged" | "summary">, judged: Int32Array): Sample {
+  const usual = (values: Float32Array) => quantileAt(values, judged, 0.5);
+  const error = usual(rows.error);
+  const summary = {
+    distinct: distinctRows(rows, judged),
+    error,
+    gain: usual(rows.gain),
+    typical: rows.excess === rows.error ? error : usual(rows.excess),
+    worst: furthest({ judged }, rows.aloneExcess),
+  };
+  return { ...rows, judged, summary };
 }
 
 /** Rows of zeros, as in a buffer that is partly filled, would make the noise of the others look like a local fault. */
@@ -62,7 +86,7 @@ export function withoutPadding(sample: Sample): Sample {
   const { zeros, blank } = sample;
   if (!zeros || blank) return sample;
   const judged = keep(sample.judged, (row) => !zeros[row]);
-  return { ...sample, judged, padding: sample.judged.length - judged.length };
+  return { ...judging(sample, judged), padding: sample.judged.length - judged.length };
 }
 
 /** Each value, moved toward zero by the part that is explained. */
@@ -92,14 +116,14 @@ function rowsWithout(flags: Uint8Array, others?: Uint8Array): Int32Array {
 }
 
 /** How far from zero the values of the judged rows go. */
-export function furthest({ judged }: Sample, values: Float32Array): number {
+export function furthest({ judged }: Pick<Sample, "judged">, values: Float32Array): number {
   return Math.abs(values[worstRow(values, judged)] ?? 0);
 }
 
 /** Prefill may not read a coarse cache, so with one the noise of decode rows counts too. */
 export function levelOf(sample: Sample, coarseCache = false): NoiseLevel {
   const { excess, judged } = sample;
-  const [typical, worst] = [quantileAt(excess, judged, 0.5), furthest(sample, sample.aloneExcess)];
+  const { typical, worst } = sample.summary;
   if (!coarseCache || worst <= typical || typical >= policy.cacheNoise) return { typical, worst };
   const decoded = keep(judged, (row) => isDecode(sample, row));
   return { typical: Math.max(typical, Math.min(quantileAt(excess, decoded, 0.5), policy.cacheNoise)), worst };
@@ -117,7 +141,7 @@ export function gainScatter({ gain, judged }: Sample): number {
   return quantile(apart, 0.25) / 0.319;
 }
 
-export function distinctRows({ units }: Sample, rows: Int32Array): number {
+export function distinctRows({ units }: Pick<Sample, "units">, rows: Int32Array): number {
   if (!units) return rows.length;
   const seen = new Uint8Array(largest(units) + 1);
   for (let at = 0; at < rows.length; at++) seen[units[rows[at]!]!] = 1;

@@ -1,11 +1,11 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
-import { countFlagged, keep, quantileAt, rowsWhere, worstRow } from "../measure/statistics.ts";
+import { countFlagged, keep, rowsWhere, worstRow } from "../measure/statistics.ts";
 import type { TensorResult } from "../result.ts";
 import type { RowAlarm } from "./alarm.ts";
 import { groupAlarm, groupLimit } from "./group-alarm.ts";
 import type { Limits } from "./limits.ts";
 import { rows as policy } from "./policy.ts";
-import { distinctRows, furthest, type Sample, worstTenth } from "./sample.ts";
+import { distinctRows, type Sample, worstTenth } from "./sample.ts";
 
 type RowCheck = (sample: Sample, limits: Limits) => RowAlarm | undefined;
 
@@ -25,26 +25,26 @@ export function checkTensor(sample: Sample, limits: Limits): RowAlarm | undefine
 
 /** The wider limit for one row is for the worst of many. */
 function forRowsOf(sample: Sample, limits: Limits): Limits {
-  return distinctRows(sample, sample.judged) > 1 ? limits : { ...limits, row: limits.typical };
+  return sample.summary.distinct > 1 ? limits : { ...limits, row: limits.typical };
 }
 
 export function figuresOf(sample: Sample, given: Limits): TensorResult {
-  const { judged, error, gain, nonFinite, padding = 0 } = sample;
-  const [limits, distinct, worst] = [forRowsOf(sample, given), distinctRows(sample, judged), worstRow(error, judged)];
+  const { judged, error, summary, nonFinite, padding = 0 } = sample;
+  const [limits, distinct, worst] = [forRowsOf(sample, given), summary.distinct, worstRow(error, judged)];
   const { typical, sharedGain } = limits;
   return {
     status: "pass",
     rows: error.length,
     distinctRows: distinct,
     setAside: judged.length < error.length ? error.length - judged.length - countFlagged(nonFinite, 0xff) - padding : 0,
-    error: quantileAt(error, judged, 0.5),
+    error: summary.error,
     limit: groupLimit(typical, limits, distinct),
     worst:
       worst < 0
         ? null
         : { error: error[worst]!, case: sample.cases[sample.case[worst]!]!.name, position: sample.position[worst]! },
     rowLimit: limits.row.value,
-    gain: 1 + quantileAt(gain, judged, 0.5),
+    gain: 1 + summary.gain,
     gainLimit: groupLimit(sharedGain.value < typical.value ? sharedGain : typical, limits, distinct).value,
   };
 }
@@ -75,9 +75,9 @@ function oneRow(sample: Sample, limits: Limits): RowAlarm | undefined {
 function rareRows(sample: Sample, { row: limit, rareRow, fixed }: Limits): RowAlarm | undefined {
   const { judged, error, aloneExcess } = sample;
   const measure = fixed ? error : aloneExcess;
-  const worst = worstRow(measure, judged);
+  const worst = fixed || sample.summary.worst > limit.value ? worstRow(measure, judged) : -1;
   if (!(measure[worst]! > limit.value)) return undefined;
-  const [over, rows] = [keep(judged, (row) => measure[row]! > limit.value), distinctRows(sample, judged)];
+  const [over, rows] = [keep(judged, (row) => measure[row]! > limit.value), sample.summary.distinct];
   const few = Math.max(Math.min(policy.rare.rows, rows * policy.rare.amongFew), rows * policy.rare.amongMany);
   const rare =
     measure[worst]! <= rareRow && distinctRows(sample, over) <= few && !over.some((row) => isScaled(sample, row));
@@ -87,9 +87,9 @@ function rareRows(sample: Sample, { row: limit, rareRow, fixed }: Limits): RowAl
 /** Catches many moderately wrong rows that no group singles out. */
 function worstTenthOfRows(sample: Sample, { typical, row }: Limits): RowAlarm | undefined {
   const limit = { ...typical, value: Math.sqrt(typical.value * row.value) };
-  if (furthest(sample, sample.aloneExcess) <= limit.value) return undefined;
+  if (sample.summary.worst <= limit.value) return undefined;
   const value = worstTenth(sample);
-  if (value <= limit.value || distinctRows(sample, sample.judged) < policy.fewestForTail) return undefined;
+  if (value <= limit.value || sample.summary.distinct < policy.fewestForTail) return undefined;
   return { check: "error", evidence: { measure: "error of the worst tenth", value, limit } };
 }
 

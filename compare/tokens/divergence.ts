@@ -1,3 +1,4 @@
+import { tokens as policy } from "../judge/policy.ts";
 import type { JoinedStep, Listed } from "./joined-step.ts";
 
 /** Float32 logprobs cannot show that less mass than this is left. */
@@ -13,7 +14,7 @@ export function cutOf({ cut, logprobs }: Listed, size: number): number {
   if (cut < Infinity) return cut;
   let total = 0;
   for (let at = 0; at < size; at++) if (logprobs[at] !== -Infinity) total += massOf(logprobs[at]!);
-  return total > 1.01 ? Infinity : Math.log(total === 0 ? leastMass : Math.max(1 - total, leastMass));
+  return total > policy.allMass ? Infinity : Math.log(total === 0 ? leastMass : Math.max(1 - total, leastMass));
 }
 
 /**

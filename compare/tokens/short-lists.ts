@@ -1,15 +1,12 @@
 import { serverFloor, type TopTable } from "../../goldens/logprobs/generation.ts";
 import { keyOf } from "../../goldens/logprobs/top-table.ts";
-import { median } from "../../harness/select.ts";
+import { median, quantile } from "../../harness/select.ts";
+import { tokens as policy } from "../judge/policy.ts";
 import type { Side } from "./align.ts";
 import type { Measures } from "./measure.ts";
 import { isAmbiguous, type Vocabulary } from "./vocabulary.ts";
 
-/** OpenAI's server gives no more, and nor does vLLM's by default. */
-const serverCap = 20;
-
-/** A probability below this is zero in float16, so its logarithm may honestly be minus infinity. */
-const underflow = Math.log(2 ** -24);
+const { serverCap, underflow, despiteSharedText } = policy.short;
 
 type SideName = "golden" | "candidate";
 
@@ -93,8 +90,8 @@ function shortage(
     const likely = logprobsAt(longer.top, step).filter((logprob) => logprob > underflow).length;
     return { why: likely > listed ? ("impossible" as const) : ("absent" as const) };
   }
-  if (top && logprobs.length > wanted / 2 && hasSharedText(top, step, vocabulary)) return undefined;
-  const mayShareText = typeof tokens[step] === "string" && listed >= wanted / 2;
+  if (top && logprobs.length > despiteSharedText * wanted && hasSharedText(top, step, vocabulary)) return undefined;
+  const mayShareText = typeof tokens[step] === "string" && listed >= despiteSharedText * wanted;
   return {
     why: logprobs.length >= wanted && !mayShareText ? ("repeated" as const) : ("absent" as const),
     mayShareText,
@@ -104,9 +101,7 @@ function shortage(
 /** Whether several lists of a run hold fewer different tokens than most, for no reason that shows. */
 function losesEntries(sides: Side[], vocabulary: Vocabulary): boolean {
   const tables = sides.flatMap(({ top, tokens }) => (top && typeof tokens[0] === "string" ? top : []));
-  const lengths = tables.flatMap(lengthsOf).sort((a, b) => a - b);
-  // The longest few may hold the emitted token as one more entry.
-  const full = lengths[Math.floor(0.75 * lengths.length)] ?? 0;
+  const full = Math.ceil(quantile(tables.flatMap(lengthsOf), policy.short.full));
   let found = 0;
   return tables.some((top) =>
     top.starts.some((start, step) => {

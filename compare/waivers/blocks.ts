@@ -3,6 +3,7 @@ import { type Alarm, addRemark, type Check, type CheckedBlock, isFirm } from "..
 import type { BlockCase } from "../judge/basis.ts";
 import { examine, type TensorCase } from "../judge/examine.ts";
 import type { Overrides } from "../judge/limits.ts";
+import { judging } from "../judge/sample.ts";
 import { findingOf } from "../judge/settle.ts";
 import { keep, largest, pick } from "../measure/statistics.ts";
 import type { Part } from "../result.ts";
@@ -62,7 +63,7 @@ async function waive(
   const alarmsIn = async (judged: Int32Array) =>
     judged.length === sample.judged.length
       ? alarms
-      : (await examine({ ...tensor, sample: { ...sample, judged, columns: undefined } }, overrides)).alarms;
+      : (await examine({ ...tensor, sample: { ...judging(sample, judged), columns: undefined } }, overrides)).alarms;
   const clears = async (some: BlockWaiver[]) => {
     const rest = await alarmsIn(rowsWhere(some, false));
     return some.length > 0 && (alarms.some(isFirm) ? !rest.some(isFirm) : rest.length === 0);

@@ -136,6 +136,13 @@ describe("8-bit kernels that provenance does not show", () => {
     expect(account.filter(({ state }) => state === "unchecked")).toEqual([]);
   });
 
+  test("raise no limit, so a layer that lost precision has the same limits alone", async () => {
+    const edit = off(0.04, inMoe(4), true);
+    const [all, alone] = [await against({ edit }), await against({ edit }, { layers: [4] })];
+    const limits = ({ blocks }) => blocks.filter(inMoe(4)).map(({ output }) => [output.limit, output.rowLimit]);
+    expect([all.verdict, alone.verdict, limits(alone)]).toEqual(["fail", "inconclusive", limits(all)]);
+  });
+
   test("hide no fault, and are lost precision in one layer", async () => {
     expect(blamed(await against({ noise: 0.04, edit: off(0.03, inMoe(4)) }))).toEqual(["layer 4 moe"]);
     expect(blamed(await against({ edit: off(0.04, inMoe(4), true) }))).toEqual(["layer 4 moe"]);

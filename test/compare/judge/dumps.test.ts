@@ -156,6 +156,14 @@ test("an error that only 8-bit kernels excuse never passes, and a later failure 
   expect(renderComparison(failed)).toContain("before it, attn of layers 0-1 also differ");
 });
 
+test("the noise of nearby layers raises no limit", async () => {
+  const limitsAmid = async (size) => {
+    const { blocks } = await judge({ noise: pinned(({ layer }) => layer !== 2 && size) });
+    return blocks.filter(({ layer }) => layer === 2).map(({ output }) => [output.limit, output.rowLimit]);
+  };
+  expect(await limitsAmid(0.05)).toEqual(await limitsAmid(0.004));
+});
+
 test("a control with 8-bit noise does not pass three times as much", async () => {
   const controls = [await writeLayers({ seed: 2, noise: pinned(() => 0.06) })];
   const verdictAt = async (size) => (await judge({ noise: pinned(() => size) }, { controls })).verdict;
@@ -182,5 +190,11 @@ describe("rows go to another expert", () => {
     const result = await judge({ noise: pinned(), ...port });
     expect(result.verdict).toBe(verdict);
     expect(result.coverage.gaps.join().includes("taken for near-ties")).toBe(verdict === "pass");
+  });
+
+  test("more than near-ties usually move do not pass because every layer has them, but with a control", async () => {
+    const port = { noise: pinned(), scale: rounded, reroute: ({ position }) => position % 5 === 0 };
+    expect((await judge(port)).summary).toMatch(/^layer 0 moe: routing differs .* only a control shows/);
+    expect((await judge(port, { controls: [await writeLayers({ seed: 2, ...port })] })).verdict).toBe("pass");
   });
 });
