@@ -54,7 +54,13 @@ export interface Finding {
   message: string;
   patterns: Pattern[];
   /** The measure that passed its limit. All are fractions. */
-  evidence?: { measure: string; value: number; limit: Limit };
+  evidence?: {
+    measure: string;
+    value: number;
+    limit: Limit;
+    /** Set where it takes other layers to show that this is a fault. */
+    withOtherLayers?: boolean;
+  };
   rows?: WrongRows;
   /** The module before the block, or in its indexer or router, that is wrong by itself. Such as "layer 3 input_layernorm". */
   module?: string;

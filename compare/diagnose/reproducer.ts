@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { isUnlike } from "../../goldens/export/port.ts";
-import { sameBlock } from "../../goldens/run/block-id.ts";
+import { sameBlock, siteName } from "../../goldens/run/block-id.ts";
 import type { Run } from "../../goldens/run/run.ts";
 import { ranges } from "../../harness/format.ts";
 import { shellLine } from "../../harness/shell.ts";
+import { nearestTo } from "../judge/basis.ts";
 import { formatsOf } from "../judge/precision.ts";
 import type { BlockResult, Cause, Finding } from "../result.ts";
 
@@ -24,12 +25,13 @@ export function reproducer(
   { golden, candidate, blocks }: Compared,
   name: string,
 ): string | undefined {
-  const alone = failures.filter((failure) => failsAlone(failure, blocks));
-  const clearest = alone.find((own) => margin(own) >= plain) ?? alone.toSorted((a, b) => margin(b) - margin(a))[0];
-  const shown = clearest ? [clearest] : failures;
-  const [{ block, patterns }] = shown as [Failure];
+  const { block, patterns, evidence } = clearest(failures);
   if (block.site === "head") return undefined;
-  const ids = shown.map((own) => own.block);
+  const isPooled = evidence?.withOtherLayers && patterns.includes("repeats");
+  const others = isPooled
+    ? blocks.filter((own) => own.status === "fail" && siteName(own) === siteName(block))
+    : nearestTo(block, evidence?.withOtherLayers ? golden.blocks : []);
+  const ids = [block, ...others];
   const where = [
     ...(golden.location === join(".goldens", "golden") ? [] : [golden.location]),
     ...["--layer", ranges(ids.map(({ layer }) => layer)).replaceAll(" ", "")],
@@ -40,22 +42,22 @@ export function reproducer(
   if (block.part === "input" || patterns.includes("ranks") || lacksBatch)
     return golden.manifest && shellLine(["goldens", "check", ...where]);
 
-  const copies = blocks.find((own) => sameBlock(own, block))?.copies;
   const formats = formatsOf([golden, candidate], block.site);
-  const needsCopies = copies && (patterns.includes("repeats") || formats.kernels !== formats.rows);
+  const needsCopies = patterns.includes("repeats") || others.length > 0 || formats.kernels !== formats.rows;
   return shellLine([
     ...["goldens", "export", ...where, "--site", block.site],
     // What layers show only together lies in their copies, so one case will do.
-    ...(clearest ? [] : ["--case", golden.cases[0]!.name]),
+    ...(isPooled ? ["--case", golden.cases[0]!.name] : []),
     ...(isUnlike(golden, candidate, ids) ? ["--like", candidate.location] : []),
-    ...(needsCopies ? ["--copies"] : []),
+    ...(needsCopies && blocks.some((own) => sameBlock(own, block) && own.copies) ? ["--copies"] : []),
     ...["--out", `${name}.safetensors`],
   ]);
 }
 
-function failsAlone({ block, patterns }: Failure, blocks: BlockResult[]): boolean {
-  const copies = blocks.find((own) => sameBlock(own, block))?.copies;
-  return !copies || !patterns.includes("repeats") || copies.repeating > copies.floor;
+/** The first that is plain by itself, or else the nearest to that. */
+function clearest(failures: Failure[]): Failure {
+  const alone = failures.filter(({ evidence }) => !evidence?.withOtherLayers);
+  return alone.find((own) => margin(own) >= plain) ?? alone.sort((a, b) => margin(b) - margin(a))[0] ?? failures[0]!;
 }
 
 function margin({ evidence }: Finding): number {

@@ -12,7 +12,10 @@ export function acrossLayers(block: CheckedBlock, nearby: CheckedBlock[], undecl
   const worst = median(nearby.flatMap(({ result, levels }) => (result.pinned ? levels.output!.worst : [])));
   const alarms = block.alarms.map((alarm) => {
     const evidence = alarm.doubt?.undeclared && !isNoisy ? alarm.evidence : unlikeOthers(alarm, block, nearby);
-    return notRare(evidence ? { ...alarm, evidence, doubt: undefined } : alarm, worst);
+    return notRare(
+      evidence ? { ...alarm, evidence: { ...evidence, withOtherLayers: true }, doubt: undefined } : alarm,
+      worst,
+    );
   });
   return [...alarms, ...reroutedAlone(block, nearby)];
 }
@@ -22,7 +25,7 @@ function notRare(alarm: Alarm, worst: number): Alarm {
   const { rare, evidence } = alarm;
   if (!rare || worst <= evidence!.limit.value) return alarm;
   const limit = { ...evidence!.limit, source: `${evidence!.limit.source}; most nearby layers have such a row` };
-  return { ...alarm, rare: false, evidence: { ...evidence!, limit } };
+  return { ...alarm, rare: false, evidence: { ...evidence!, limit, withOtherLayers: true } };
 }
 
 function noiseOf(blocks: CheckedBlock[], name: string): number[] {
@@ -57,6 +60,6 @@ function reroutedAlone({ rerouted }: CheckedBlock, nearby: CheckedBlock[]): Alar
   if (share <= value) return [];
   const limit = { value, source: `${factor} × the most in nearby layers and healthy runs, and chance` };
   const message = `routing differs for ${count(Math.round(share * rows), "input")} of ${rows}, far more than in nearby layers`;
-  const evidence = { measure: "rows with other experts", value: share, limit };
+  const evidence = { measure: "rows with other experts", value: share, limit, withOtherLayers: true };
   return [{ check: "routing", part: "output", evidence, words: { message, patterns: ["routing", "scattered"] } }];
 }

@@ -74,9 +74,9 @@ function nonFinite({ broken }: Copied): Alarm | undefined {
   return { ...alarm(`NaN or infinity in ${count(broken, "row")} of its copies`, ["nan"]), check: "non-finite" };
 }
 
-function repeating(phase: Phase, of: string, value: number, limit: Limit): Alarm {
+function repeating(phase: Phase, of: string, value: number, limit: Limit, withOtherLayers?: true): Alarm {
   const message = `an error that repeats in the ${rowsOf(phase)} of every copy, as rounding does not`;
-  const evidence = { measure: `repeating error of ${of}`, value, limit };
+  const evidence = { measure: `repeating error of ${of}`, value, limit, withOtherLayers };
   return alarm(message, phase === "decode" ? ["repeats", "phase"] : ["repeats"], evidence);
 }
 
@@ -89,7 +89,7 @@ function repeatsAlone({ phases: splits, result: { limit } }: Copied, phase: Phas
 function repeatsTogether(block: Copied, phase: Phase, pooled?: Pooled): Alarm | undefined {
   if (!pooled?.blamed.has(block)) return undefined;
   const { limit } = block.result;
-  return repeating(phase, `${count(pooled.blamed.size, "layer")} together`, pooled.error * limit.value, limit);
+  return repeating(phase, `${count(pooled.blamed.size, "layer")} together`, pooled.error * limit.value, limit, true);
 }
 
 /** More noise than 8 bits explain, or than the other layers' does, which is in step with their response to the dither. */
@@ -102,7 +102,8 @@ function tooNoisy(block: Copied, phase: Phase, pooled?: Pooled): Alarm | undefin
   ].find(({ value }) => root(noise) > value);
   if (choosing || !limit) return undefined;
   const message = `lost precision: the ${rowsOf(phase)} of its copies are too noisy`;
-  return alarm(message, ["lost-precision"], { measure: "noise", value: root(noise), limit });
+  const withOtherLayers = limit.value === likeOthers || undefined;
+  return alarm(message, ["lost-precision"], { measure: "noise", value: root(noise), limit, withOtherLayers });
 }
 
 /** What the candidate rounds to 8 bits although nothing says so, and how noisy that makes it. */

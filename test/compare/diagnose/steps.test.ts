@@ -16,12 +16,13 @@ const golden = await writeRun(scratch(), {
 });
 
 /** The candidate runs its last two cases together, unless its engine takes one request at a time. */
-async function judge(edit, { together = true, against = golden, experts = 8 } = {}) {
+async function judge(edit, { together = true, logged = false, against = golden, experts = 8 } = {}) {
   const cases = lengths.map((promptLength, at) => {
     const name = `case-${at}`;
     const chunks = promptLength > chunk ? [chunk, promptLength - chunk] : [promptLength];
     const batchRows = together && inBatch({ name }) ? [2, 91] : [1, ...chunks];
     const schedule = { chunks, cached: 0, recycledPages: 0, batchRows, mixed: false };
+    if (logged && inBatch({ name })) schedule.spans = [[0, at === 3 ? 0 : 41, 0, promptLength]];
     const promptIds = Array.from({ length: promptLength }, (_, position) => (position * 7 + promptLength) % 200);
     return { name, promptIds, promptLength, steps: 8, schedule, group: inBatch({ name }) ? "both" : undefined };
   });
@@ -82,6 +83,11 @@ describe("only in batches", () => {
       expect(cause.reproducer).toBe(`goldens check ${golden} --layer 0`);
     },
   );
+
+  test("is reproduced by an export with the candidate's batches, where those were recorded", async () => {
+    const [cause] = await judge(scaleRows(0, "attn", 0.7, inBatch), { logged: true });
+    expect(cause.reproducer).toMatch(/^goldens export .* --site attn --like /);
+  });
 
   test.each([
     ["the engine ran the group one by one", inBatch, false],
