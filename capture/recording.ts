@@ -3,7 +3,7 @@ import { blockOf, listModules } from "../goldens/run/modules.ts";
 import type { BlockFacts, Manifest } from "../goldens/stored/manifest.ts";
 import { type RunDescription, RunWriter } from "../goldens/stored/write.ts";
 import { GoldensError } from "../harness/errors.ts";
-import { ranges, someOf } from "../harness/format.ts";
+import { numbered, ranges, someOf } from "../harness/format.ts";
 import { version } from "../harness/package.ts";
 import { type Provenance, toProvenance } from "../harness/provenance.ts";
 import { portableVariables, withoutSecrets } from "../harness/secrets.ts";
@@ -173,7 +173,10 @@ export class Recording {
     const suspects = blocks.filter(({ suspect }) => suspect);
     if (suspects[0])
       this.note(
-        `attention in layers ${ranges(suspects.map(({ layer }) => layer))} is suspect: ${suspects[0].suspect}. Choose a VLLM_PP_LAYER_PARTITION whose stages start on layers with an indexer.`,
+        `attention in ${numbered(
+          "layer",
+          suspects.map(({ layer }) => layer),
+        )} is suspect: ${suspects[0].suspect}. Choose a VLLM_PP_LAYER_PARTITION whose stages start on layers with an indexer.`,
       );
     const loose = listModules(this.#modules?.filter(({ kind }) => kind === "loose") ?? []);
     if (loose.length > 0)

@@ -27,7 +27,7 @@ export function conclude(evidence: Evidence, golden: Run, candidate: Run): Concl
     const origin = first.block && first.block.site !== "head" ? first.block : null;
     return {
       verdict: "fail",
-      summary: blame(first) + (first.patterns.includes("compiled") ? " (only when compiled)" : ""),
+      summary: blame(first, blocks) + (first.patterns.includes("compiled") ? " (only when compiled)" : ""),
       origin,
       causes,
       next,
@@ -89,13 +89,16 @@ function whereItDrifts(blocks: BlockResult[], first: BlockResult): string {
   return `these runs ran freely, and the input of ${blockName(first)} was already ${size}`;
 }
 
-function blame({ block, place, module }: Finding): string {
+function blame({ block, place, module }: Finding, blocks: BlockResult[]): string {
   if (!block) return `${place} differs`;
   if (module && block.part === "input") return `${place} was already wrong: ${module} is wrong by itself`;
   if (block.site === "head") return "the head (final norm and logits) is wrong, and no block before it is";
   if (block.part === "input")
     return `${place} was already wrong: look at the norm, embedding or hand-off before that block`;
   const tensor = place.startsWith('"') ? `, in its ${place.slice(0, place.lastIndexOf(" of "))}` : "";
+  const earlier = new Set(blocks.flatMap(({ layer, output }) => (output && layer < block.layer ? layer : [])));
+  if (earlier.size < block.layer)
+    return `${blockName(block)} is wrong by itself${tensor} (not all earlier layers were compared)`;
   return `${blockName(block)} is the first block that is wrong by itself${tensor}`;
 }
 

@@ -30,6 +30,12 @@ export function ranges(values: Iterable<number>): string {
   return spans.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`)).join(", ");
 }
 
+/** Such as "layer 5" or "layers 0-2, 6". */
+export function numbered(noun: string, values: Iterable<number>): string {
+  const all = new Set(values);
+  return `${noun}${all.size > 1 ? "s" : ""} ${ranges(all)}`;
+}
+
 /** The first few of a list, for a message. */
 export function someOf(names: Iterable<string>): string {
   const all = [...new Set(names)];

@@ -2,7 +2,7 @@ import { sameBlock } from "../../goldens/run/block-id.ts";
 import { blockOf, listModules } from "../../goldens/run/modules.ts";
 import type { Manifest } from "../../goldens/stored/manifest.ts";
 import type { ModelModule } from "../../goldens/stored/modules.ts";
-import { ranges, someOf } from "../../harness/format.ts";
+import { numbered, someOf } from "../../harness/format.ts";
 import { groupBy } from "../../harness/group.ts";
 import { listBlocks } from "../list-blocks.ts";
 import type { AccountEntry } from "../result.ts";
@@ -50,7 +50,8 @@ function thinLayers({ blocks }: Manifest, depth: number, asked = [...Array(depth
   const tapped = groupBy(blocks, ({ layer }) => layer);
   const layers = asked.filter((layer) => layer < depth && (tapped.get(layer)?.length ?? 0) < 2);
   return (
-    layers.length > 0 && unchecked("the golden", `a block was not found in layers ${ranges(layers)}. Capture it again`)
+    layers.length > 0 &&
+    unchecked("the golden", `a block was not found in ${numbered("layer", layers)}. Capture it again`)
   );
 }
 

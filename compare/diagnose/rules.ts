@@ -1,4 +1,4 @@
-import { ranges } from "../../harness/format.ts";
+import { numbered } from "../../harness/format.ts";
 import { expertCount } from "../judge/groupings.ts";
 import { distinctRows, isDecode } from "../judge/sample.ts";
 import { largest, pick } from "../measure/statistics.ts";
@@ -61,7 +61,7 @@ function experts({ sample, all, bad }: Split): Rule[] {
     blamed.push(expert);
     rest = rest.filter((row) => !ofRow(row)?.includes(expert));
     const named = new Set(blamed);
-    const text = `rows routed to ${named.size > 1 ? "experts" : "expert"} ${ranges(named)}`;
+    const text = `rows routed to ${numbered("expert", named)}`;
     // Any few rows could be explained by as many experts.
     if (named.size === 1 || 2 * named.size <= distinctRows(sample, bad))
       rules.push({ pattern: "experts", text, holds: (row) => ofRow(row)?.some((id) => named.has(id)) ?? false });
@@ -105,7 +105,7 @@ function period({ sample: { position }, all, bad }: Split): Rule[] {
     if (positions < 3 * offsets.length || fit <= best + clearlyBetter) continue;
     best = fit;
     const named = new Set(offsets);
-    const text = `every ${ordinal(length)} position, at ${named.size > 1 ? "offsets" : "offset"} ${ranges(named)}`;
+    const text = `every ${ordinal(length)} position, at ${numbered("offset", named)}`;
     rules.push({ pattern: "period", text, holds: (row) => named.has(position[row]! % length) });
   }
   return rules;

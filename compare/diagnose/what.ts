@@ -1,5 +1,5 @@
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
-import { count, percent, ranges } from "../../harness/format.ts";
+import { count, numbered, percent, ranges } from "../../harness/format.ts";
 import type { Limits } from "../judge/limits.ts";
 import { arePermuted, measureColumns, pickRows, type RowValues, readRow, widestRow } from "../measure/columns.ts";
 import { largest, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
@@ -71,10 +71,9 @@ function columns({ columns: errors }: Symptoms): Clause | undefined {
   const wrong = rowsWhere(errors.length, (column) => errors[column]! > cut);
   const squares = (values: ArrayLike<number>) => Array.from(values).reduce((sum, value) => sum + value ** 2, 0);
   if (wrong.length === 0 || squares(pick(errors, wrong)) < 0.8 * squares(errors)) return undefined;
-  const list = ranges(wrong);
   const text =
-    list.length < 40
-      ? `${wrong.length > 1 ? "columns" : "column"} ${list}`
+    ranges(wrong).length < 40
+      ? numbered("column", wrong)
       : `${count(wrong.length, "column")} (${percent(wrong.length / errors.length)})`;
   return { pattern: "columns", text: `an error in ${text}` };
 }

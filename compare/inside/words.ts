@@ -1,4 +1,4 @@
-import { count, percent, ranges } from "../../harness/format.ts";
+import { count, numbered, percent, ranges } from "../../harness/format.ts";
 import { median } from "../measure/statistics.ts";
 import { type Differences, type Span, spanError, type VectorPair } from "./differences.ts";
 import { distance, hopeless, length } from "./distance.ts";
@@ -6,7 +6,7 @@ import type { JudgedKernel } from "./kernel.ts";
 import type { Sides } from "./side.ts";
 
 export function headWords(heads: number[], total: number): string {
-  return heads.length === total ? "all heads" : `${heads.length > 1 ? "heads" : "head"} ${ranges(heads)}`;
+  return heads.length === total ? "all heads" : numbered("head", heads);
 }
 
 /** Such as "12% from float64 attention of its own inputs in head 3, only in decode rows". */

@@ -30,7 +30,7 @@ export function arrivalAlarms({ measure, arrival, output }: Edges): Alarm[] {
 export function scoresAlarm({ measure, output }: Edges): Alarm | undefined {
   // Experts in another order have other logits, and the same output.
   const renumbered = measure.choices?.kind === "routing" && median(measure.choices.share) > 0;
-  if (renumbered || output.alarms.length > 0) return undefined;
+  if (renumbered || output.alarms.some(({ rare }) => !rare)) return undefined;
   return moduleAlarm("output", measure.watched.within, output.result.limit);
 }
 

@@ -1,6 +1,6 @@
 import type { BlockId } from "../../goldens/run/run.ts";
 import type { BlockWaiver, Waiver } from "../../harness/config/gate.ts";
-import { ranges } from "../../harness/format.ts";
+import { numbered } from "../../harness/format.ts";
 import { isDecode, type Sample } from "../judge/sample.ts";
 
 export function isForBlocks(waiver: Waiver): waiver is BlockWaiver {
@@ -24,21 +24,17 @@ export function coversRow({ experts, cases, phase, fromPosition = 0 }: BlockWaiv
 export function placeOf(waiver: Waiver): string {
   if (!isForBlocks(waiver)) return waiver.site === "logprobs" ? "the logprobs" : "the logprobs in production mode";
   const { site, layer, part } = waiver;
-  const layers = Array.isArray(layer) ? named("layer", layer.length, ranges(layer)) : "every layer's";
+  const layers = Array.isArray(layer) ? numbered("layer", layer) : "every layer's";
   return `${part === "input" ? "the input of " : ""}${site === "head" ? "the head" : `${layers} ${site}`}${rowsOf(waiver)}`;
 }
 
 /** The rows that a waiver is narrowed to, as a suffix for a block's name. */
 export function rowsOf({ experts, cases, phase, fromPosition }: BlockWaiver): string {
   const parts = [
-    experts && named("expert", experts.length, ranges(experts)),
-    cases && named("case", cases.length, cases.map((name) => `"${name}"`).join(", ")),
+    experts && numbered("expert", experts),
+    cases && `${cases.length > 1 ? "cases" : "case"} "${cases.join('", "')}"`,
     phase,
     fromPosition && `from position ${fromPosition}`,
   ].filter(Boolean);
   return parts.length > 0 ? ` (${parts.join("; ")})` : "";
-}
-
-function named(noun: string, amount: number, list: string): string {
-  return `${noun}${amount > 1 ? "s" : ""} ${list}`;
 }

@@ -1,4 +1,4 @@
-import { ranges } from "../../harness/format.ts";
+import { numbered } from "../../harness/format.ts";
 import { groupBy } from "../../harness/group.ts";
 import type { ModelModule } from "../stored/modules.ts";
 import type { BlockId } from "./run.ts";
@@ -13,7 +13,7 @@ export function blockOf({ kind, layer, nth }: ModelModule): BlockId | undefined 
 export function listModules(modules: ModelModule[]): string[] {
   return [...groupBy(modules, ({ name }) => name)].map(([name, alike]) => {
     const layers = alike.flatMap(({ layer }) => layer ?? []);
-    return layers.length === 0 ? name : `${name} in ${layers.length > 1 ? "layers" : "layer"} ${ranges(layers)}`;
+    return layers.length === 0 ? name : `${name} in ${numbered("layer", layers)}`;
   });
 }
 

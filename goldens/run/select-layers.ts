@@ -1,5 +1,5 @@
 import { GoldensError } from "../../harness/errors.ts";
-import { ranges } from "../../harness/format.ts";
+import { numbered, ranges } from "../../harness/format.ts";
 import { byDepth } from "./block-id.ts";
 import type { BlockId, Run } from "./run.ts";
 
@@ -11,7 +11,7 @@ export function selectLayers({ blocks, location }: Run, layers: readonly number[
   const missing = layers.filter((layer) => !held.has(layer));
   if (missing.length > 0)
     throw new GoldensError(
-      `layer ${ranges(missing)} is not in ${location} (it has ${held.size > 0 ? `layers ${ranges(held)}` : "no layers"})`,
+      `layer ${ranges(missing)} is not in ${location} (it has ${held.size > 0 ? numbered("layer", held) : "no layers"})`,
     );
   return inLayers.filter(({ layer }) => layers.includes(layer)).sort(byDepth);
 }

@@ -1,7 +1,7 @@
 import type { IndexerResult, KernelResult } from "../../compare/inside/result.ts";
 import type { BlockResult } from "../../compare/result.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
-import { count, percent, ranges } from "../../harness/format.ts";
+import { count, numbered, percent } from "../../harness/format.ts";
 import type { Cell } from "./table.ts";
 
 /** How far each side's kernel is from float64, and how far apart what they read is. */
@@ -29,6 +29,6 @@ function indexerText({ rows, scores, scale }: IndexerResult): string {
 
 function kernelText({ error, byHead, wrongHeads }: KernelResult): string {
   const worst = percent(Math.max(...wrongHeads.map((head) => byHead[head]!)));
-  const heads = `${wrongHeads.length > 1 ? "heads" : "head"} ${ranges(wrongHeads)}`;
+  const heads = numbered("head", wrongHeads);
   return percent(error) + (wrongHeads.length > 0 ? ` (wrong in ${heads}, by up to ${worst})` : "");
 }

@@ -205,6 +205,12 @@ test("a router that sends most rows of one chunk elsewhere fails, although each 
   expect(result.findings).toMatchObject([{ verdict: "fail", message: expect.stringMatching(/^routing differs/) }]);
 });
 
+test("a block is called the first that is wrong only where all earlier layers were compared", async () => {
+  const summary = async (layers) => (await judge({ edit: scaleRows(3, "moe", 1.1) }, { layers })).summary;
+  expect(await summary([0, 1, 2, 3])).toBe("layer 3 moe is the first block that is wrong by itself");
+  expect(await summary([0, 3])).toBe("layer 3 moe is wrong by itself (not all earlier layers were compared)");
+});
+
 describe("what arrives at a block", () => {
   test("is blamed alone where one norm is wrong", async () => {
     const result = await judge({ edit: scaleRows(2, "moe", 1.02, undefined, "arrival") }, { layers: [2] });
