@@ -50,10 +50,9 @@ describe.skipIf(!hasShared)("a sample of the sweep, on trained MLA models", () =
     expect(facts).toMatchObject({ experts: 8, routing: expect.stringMatching(/kernel|recomputed/) });
   });
 
-  test("the fast loop replays a few layers of one case, on a model cut short", async () => {
+  test("the fast loop replays a few layers of one case", async () => {
     const golden = await goldenOf("mla");
-    const engine = { hf_overrides: { num_hidden_layers: 14, num_nextn_predict_layers: 3 } };
-    const target = mlaTarget({ engine, plant: [{ kind: "gain", layer: 12, module: "mlp", by: 1.1 }] });
+    const target = mlaTarget({ plant: [{ kind: "gain", layer: 12, module: "mlp", by: 1.1 }] });
     const layers = [10, 11, 12, 13];
     const { path: candidate, manifest } = await capture({
       ...target,
