@@ -52,13 +52,13 @@ class Engine(BaseEngine):
         return [part.describe() for part in find_parts(empty, config.get_text_config(), names)]
 
     def start(self, model: str, arguments: dict[str, Any], names: dict[str, str], taps: bool) -> None:
-        self.model = self.load_weights(model, arguments)
+        self.model = self.load_weights(model, arguments, names)
         self.chunk = arguments.get("max_num_batched_tokens", 2048)
         config = self.config.get_text_config()
         self.parts = find_parts(self.model, config, names) if taps else []
         self.recorder = Recorder(find_blocks(self.parts, config), Ranks())
 
-    def load_weights(self, model: str, arguments: dict[str, Any]) -> Any:
+    def load_weights(self, model: str, arguments: dict[str, Any], names: dict[str, str]) -> Any:
         given = {name: arguments[name] for name in LOADER_ARGUMENTS if name in arguments}
         window = self.window and open_window(model, arguments, **self.window)
 
@@ -71,7 +71,7 @@ class Engine(BaseEngine):
 
         count = self.config.get_text_config().num_hidden_layers
         loaded = (
-            load_window(load, count, window.layers, lambda own, cache: last_logits(own, [0], cache))
+            load_window(load, count, names, window.layers, lambda own, cache: last_logits(own, [0], cache))
             if window
             else load()
         )

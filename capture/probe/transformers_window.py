@@ -1,35 +1,37 @@
 """Makes transformers load only some layers."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import torch
 from torch import nn
-from transformers import Cache, DynamicCache
+from transformers import Cache, DynamicCache, modeling_utils
 
-from .structure import mixes_tokens
+from .patch import watch
+from .structure import find_layers
 from .window import bridge_gaps
 from .wire import ProbeError
 
 
-def load_window(load: Callable[[], Any], count: int, loaded: list[int], step: Callable[[Any, Any], Any]) -> Any:
+def load_window(
+    load: Callable[[], Any], count: int, names: dict[str, str], loaded: list[int], step: Callable[[Any, Any], Any]
+) -> Any:
     """`load` builds a model and reads its weights. `step` runs one token through a model, with a cache."""
-    found: list[nn.ModuleList] = []
+    absent = set(range(count)) - set(loaded)
 
-    def empty_others(_parent: nn.Module, _name: str, child: nn.Module) -> None:
-        if isinstance(child, nn.ModuleList) and len(child) == count and mixes_tokens(child):
-            found.append(child)
-            for index in set(range(count)) - set(loaded):
-                empty(child[index])
+    def empty_absent(_conversions: Any, model: nn.Module, *_: Any, **__: Any) -> None:
+        for index, layer in enumerate(find_layers(model, count, names).children()):
+            if index in absent:
+                empty(layer)
 
-    with nn.modules.module.register_module_module_registration_hook(empty_others):
+    with ExitStack() as stack:
+        # This is asked for between building a model with no weights and reading them.
+        watch(stack, modeling_utils, "get_model_conversion_mapping", empty_absent)
         model = load()
-    if not found:
-        return model
-    layers = found[-1]
+    layers = list(find_layers(model, count, names).children())
     bridge_gaps(layers, loaded)
-    for index in set(range(count)) - set(loaded):
+    for index in absent:
         layers[index].register_forward_pre_hook(cache_filler(index), with_kwargs=True)
     # Layers return their rows alone or first in a tuple, and only the model's loop knows which.
     for extras in (None, 0, 1, 2):

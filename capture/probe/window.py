@@ -1,6 +1,6 @@
 """A model of which only some layers are built. They keep their true numbers, and the others do nothing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,7 @@ def vllm_setup(model: str, arguments: dict[str, Any], window: dict[str, Any] | N
     return {"vllm_window": vars(open_window(model, arguments, **window))}
 
 
-def bridge_gaps(layers: nn.ModuleList, loaded: Collection[int]) -> None:
+def bridge_gaps(layers: Iterable[nn.Module], loaded: Collection[int]) -> None:
     """An absent layer behind a loaded one returns that one's result again, in whatever form the model expects it."""
     results: list[Any] = [None]
     before: nn.Module | None = None
