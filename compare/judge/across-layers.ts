@@ -12,10 +12,7 @@ export function acrossLayers(block: CheckedBlock, nearby: CheckedBlock[], undecl
   const worst = median(nearby.flatMap(({ result, levels }) => (result.pinned ? levels.output!.worst : [])));
   const alarms = block.alarms.map((alarm) => {
     const evidence = alarm.doubt?.undeclared && !isNoisy ? alarm.evidence : unlikeOthers(alarm, block, nearby);
-    return notRare(
-      evidence ? { ...alarm, evidence: { ...evidence, withOtherLayers: true }, doubt: undefined } : alarm,
-      worst,
-    );
+    return notRare(evidence ? { ...alarm, evidence, doubt: undefined } : alarm, worst);
   });
   return [...alarms, ...reroutedAlone(block, nearby)];
 }
@@ -47,7 +44,8 @@ function unlikeOthers({ doubt, evidence }: Alarm, block: CheckedBlock, nearby: C
   };
   if (limit.value >= doubt!.noise!.level) return undefined;
   const tellsMore = limit.value > evidence!.limit.value && limit.value < evidence!.value;
-  return tellsMore ? { ...evidence!, limit } : evidence;
+  const withOtherLayers = block.alarms.every((own) => own.doubt || own.rare) || undefined;
+  return { ...evidence!, ...(tellsMore && { limit }), withOtherLayers };
 }
 
 /** Too few rows with other experts to fail by their number, and still far more than any other layer has. */
