@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { capture } from "../../api/index.ts";
+import { capture, compare } from "../../api/index.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import { openStoredRun } from "../../goldens/stored/open.ts";
 import { readInts } from "../../goldens/tensor/values.ts";
@@ -24,7 +24,7 @@ function configWith(text) {
   return path;
 }
 
-beforeAll(() => makeTinyModels(models, "qwen3:2", "qwen3_moe:2", "glm4_moe:2", "gpt2:2", "opt:2"));
+beforeAll(() => makeTinyModels(models, "qwen3:4", "qwen3_moe:2", "glm4_moe:2", "gpt2:2", "opt:2"));
 
 test.each([
   ["gpt2", "mlp", "mlp"],
@@ -46,9 +46,37 @@ test("takes the names of other families' blocks from the config", async () => {
   expect(manifest.blocks.map(blockName)).toContain("layer 1 mlp");
 });
 
-test("refuses a model in which no block is found", async () => {
-  const config = configWith("blocks: {attn: nothing, mlp: nothing}\n");
-  await expect(record("qwen3", { config, backend: "transformers" })).rejects.toThrow(/found no attention or MLP block/);
+test("refuses a name that no layer has", async () => {
+  const config = configWith("blocks: {attn: nothing}\n");
+  await expect(record("qwen3", { config, backend: "transformers" })).rejects.toThrow(/no layer has a module "nothing"/);
+});
+
+test("nothing passes against a golden whose feed-forward weights lie in no block", async () => {
+  const { path } = await record("opt", { backend: "transformers" });
+  expect(await compare({ golden: path, candidate: path })).toMatchObject({
+    verdict: "inconclusive",
+    summary: expect.stringContaining("no block holds fc1 in layers 0-1, fc2 in layers 0-1"),
+  });
+});
+
+test("a block that is called past forward is judged, and one that cannot be tapped is missing evidence", async () => {
+  const { path: golden } = await record("qwen3", { backend: "transformers" });
+  const plant = [
+    { kind: "forward-cuda", layer: 0, module: "", by: 1.05 },
+    { kind: "fused-away", layer: 1, module: "mlp" },
+    { kind: "unfinalized", layer: 2, module: "mlp" },
+  ];
+  const { path: candidate } = await capture({ ...cpuTarget({ plant }), replay: golden, out: join(scratch(), "run") });
+  const { findings } = await compare({ golden, candidate });
+  expect(findings.filter(({ verdict }) => verdict === "fail").map(({ place }) => place)).toEqual(["layer 0 mlp"]);
+  for (const [layer, why] of [
+    [1, "its layer does not call it"],
+    [2, "it returns SimpleNamespace"],
+  ])
+    expect(await compare({ golden, candidate, layers: [layer] })).toMatchObject({
+      verdict: "inconclusive",
+      summary: expect.stringContaining(`mlp in layer ${layer} could not be tapped: ${why}`),
+    });
 });
 
 test("runs users' prompts from text, chats and ids", async () => {

@@ -117,13 +117,6 @@ test.skipIf(!canMount)("a full disk leaves no process and no run", async () => {
   expect(processesWith(marker)).toEqual([]);
 });
 
-test("a block whose tap never fired is an error", async () => {
-  const { exitCode, stderr } = await replayInto(scratch(), {
-    plant: [{ kind: "skip-hooks", layer: 2, module: "mlp" }],
-  });
-  expect([exitCode, stderr]).toEqual([2, expect.stringContaining("the tap on layer 2 mlp never fired")]);
-});
-
 test("rows that cannot be mapped are an error that names the block", async () => {
   const { stderr } = await replayInto(scratch(), { plant: [{ kind: "extra-rows", layer: 2, module: "mlp" }] });
   expect(stderr).toMatch(/cannot record layer 2 mlp: it saw \d+ rows in a step of \d+/);

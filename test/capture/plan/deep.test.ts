@@ -11,6 +11,8 @@ test("by default the first layer with an indexer and the first without are deep"
   expect(deepLayers(shape, blocks, undefined)).toEqual([0, 3]);
   expect(deepLayers({ ...shape, indexTopk: undefined }, dense, undefined)).toEqual([0]);
   expect(deepLayers({ ...shape, indexTopk: undefined, mla: undefined }, dense, undefined)).toEqual([]);
+  const hybrid = dense.map((block) => ({ ...block, mla: block.layer % 4 === 3 }));
+  expect(deepLayers(shape, hybrid, undefined)).toEqual([3]);
   expect(deepLayers(shape, blocks, false)).toEqual([]);
 });
 

@@ -23,7 +23,7 @@ def spoil_next_weight(model, layer, fault):
     for _ in range(8):
         weight.copy_(sound.float() + size * noise)
         pairs = zip(before[module], outputs_of(model, layer)[module], strict=True)
-        moved = max(float((new - old).norm() / old.norm()) for old, new in pairs)
+        moved = max(distance(old, new) for old, new in pairs)
         if WANTED <= moved < 1.3 * WANTED:
             break
         size *= min(4, 1.1 * WANTED / max(moved, 1e-6))
@@ -31,13 +31,19 @@ def spoil_next_weight(model, layer, fault):
         json.dump({"weight": name, "moved": moved, "left": len(weights) - turn - 1}, log)
 
 
+def distance(old, new):
+    """Between picks, it is the share that the old ones lack."""
+    if not old.is_floating_point():
+        return 1 - float((new[..., None] == old[..., None, :]).any(-1).float().mean())
+    return float((new - old).float().norm() / old.float().norm())
+
+
 def outputs_of(model, layer):
     outputs = {}
 
     def keep(path, result):
         values = [value for value in (result if isinstance(result, tuple) else [result]) if torch.is_tensor(value)]
-        if values := [value.float().nan_to_num(0, 0, 0) for value in values if value.is_floating_point()]:
-            outputs[path] = values
+        outputs[path] = [value.nan_to_num(0, 0, 0) for value in values if value.is_floating_point()] or values
 
     hooks = [
         module.register_forward_hook(lambda _m, _a, result, path=path: keep(path, result))

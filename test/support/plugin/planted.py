@@ -8,6 +8,7 @@ import time
 import expert_parallel
 import torch
 from batch_faults import BATCH_FAULTS, keep_async_scheduling
+from bypass import BYPASSES
 from each_weight import spoil_next_weight
 from inside_faults import INSIDE_FAULTS
 from recurrent import RECURRENT_FAULTS
@@ -152,11 +153,6 @@ def stop(module, fault):
     module.register_forward_hook(hook)
 
 
-def skip_hooks(module, _fault):
-    """As when a fused layer calls `forward` itself."""
-    module.__class__ = type("Bypassed", (type(module),), {"__call__": lambda self, *a, **k: self.forward(*a, **k)})
-
-
 def extra_rows(module, _fault):
     """The block returns three rows too many, and its layer cuts them off again."""
     module.register_forward_hook(lambda _m, _a, out: torch.cat([out, out.new_zeros(3, out.shape[1])]))
@@ -205,12 +201,12 @@ FAULTS = {
     "blur": blur,
     "crash": stop,
     "hang": stop,
-    "skip-hooks": skip_hooks,
     "extra-rows": extra_rows,
     "copy-page": copy_page,
     "swap-pages": swap_pages,
     "stale-picks": stale_picks,
     **BATCH_FAULTS,
+    **BYPASSES,
     **INSIDE_FAULTS,
     **RECURRENT_FAULTS,
     **UNSEEN,
