@@ -1,11 +1,17 @@
+import { siteName } from "../goldens/run/block-id.ts";
 import type { BlockId } from "../goldens/run/run.ts";
 import { numbered } from "../harness/format.ts";
+import { groupBy } from "../harness/group.ts";
 
 /** Such as "attn of layers 0-15 and moe of layer 3". */
 export function listBlocks(blocks: readonly BlockId[]): string {
-  const parts = [...new Set(blocks.map(({ site }) => site))].map((site) => {
-    const layers = blocks.filter((block) => block.site === site).map(({ layer }) => layer);
-    return site === "head" ? "the head" : `${site} of ${numbered("layer", layers)}`;
-  });
+  const parts = [...groupBy(blocks, siteName)].map(([site, alike]) =>
+    site === "head"
+      ? "the head"
+      : `${site} of ${numbered(
+          "layer",
+          alike.map(({ layer }) => layer),
+        )}`,
+  );
   return parts.join(parts.length > 2 ? "; " : " and ");
 }

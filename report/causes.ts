@@ -41,8 +41,8 @@ export function rowsSentence({ evidence, rows }: Finding): string | undefined {
   return `${group}the ${measure} is ${percent(rows.error)} in ${count(rows.count, "wrong row")}${others ?? ""}`;
 }
 
-function extent({ block: { site, part }, layers }: Cause, { blocks }: Comparison): string {
-  const list = listBlocks(layers.map((layer) => ({ layer, site })));
+function extent({ block: { site, nth, part }, layers }: Cause, { blocks }: Comparison): string {
+  const list = listBlocks(layers.map((layer) => ({ layer, site, nth })));
   const isEvery = layers.length > 2 && layers.length === blocks.filter((block) => block.site === site).length;
   const named = isEvery ? `every ${site === "attn" ? "attention" : site} block (${list})` : list;
   return part === "input" ? `the input of ${named}` : named;

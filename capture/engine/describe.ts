@@ -17,7 +17,6 @@ const shapeSchema = z.looseObject({}).transform((config) => {
     vocabulary: first("vocab_size") ?? 256,
     maxLength: first("max_position_embeddings", "n_positions", "seq_length") ?? 2048,
     experts: first("n_routed_experts", "num_experts", "num_local_experts"),
-    denseLayers: first("first_k_dense_replace"),
     expertsPerRow: first("num_experts_per_tok"),
     indexTopk: first("index_topk"),
     indexQuery: (first("index_n_heads") ?? 0) * (first("index_head_dim") ?? 0),

@@ -6,12 +6,12 @@ import type { ModelShape } from "./describe.ts";
  * Without this, the check of that part would simply not be made.
  */
 export function unseenParts(shape: ModelShape, blocks: BlockFacts[]): Manifest["unseen"] {
-  const { layers, indexTopk, experts = 0, denseLayers = 0, mla } = shape;
+  const { layers, indexTopk, mla } = shape;
   // Among a few layers there may rightly be none of a kind.
   const isWhole = new Set(blocks.filter(({ site }) => site !== "head").map(({ layer }) => layer)).size >= layers;
   const lacking = {
     selection: isWhole && indexTopk && blocks.every(({ indexerLayer }) => indexerLayer === undefined),
-    routing: isWhole && experts > 1 && layers > denseLayers && blocks.every((block) => !block.experts),
+    routing: blocks.some(({ site, experts }) => site === "moe" && !experts),
     inside: mla && blocks.some(({ inside, deep }) => deep && !inside),
   };
   const parts = (["selection", "routing", "inside"] as const).filter((part) => lacking[part]);

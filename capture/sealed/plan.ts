@@ -13,7 +13,7 @@ import { windowSchema } from "../plan/window.ts";
 import type { ReplayPlan } from "../replay.ts";
 import { sealedFiles } from "./layout.ts";
 
-const blockId = blockFactsSchema.pick({ layer: true, site: true });
+const blockId = blockFactsSchema.pick({ layer: true, site: true, nth: true });
 
 /** As much of a replay's plan as it takes to read the replies. The banks and their fills are only in the requests. */
 export const outlineSchema = z.object({

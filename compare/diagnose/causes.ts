@@ -52,7 +52,7 @@ function isFaintView(failure: Failure, failures: Failure[]): boolean {
 }
 
 function sameKind(a: Failure, b: Failure): boolean {
-  if (a.block.site !== b.block.site || a.block.part !== b.block.part) return false;
+  if (a.block.site !== b.block.site || a.block.nth !== b.block.nth || a.block.part !== b.block.part) return false;
   if (unmistakable.some((pattern) => a.patterns.includes(pattern) !== b.patterns.includes(pattern))) return false;
   const [ours, theirs] = [kindsOf(a), kindsOf(b)];
   return ours.length === 0 || theirs.length === 0 || ours.some((kind) => theirs.includes(kind));

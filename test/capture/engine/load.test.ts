@@ -64,8 +64,8 @@ test("a golden's chunk size is the stored one, or else the one that its schedule
   expect(chunkOf({ cases: [ran([4161])] })).toBe(4161);
 });
 
-test("a selection or a router that the config promises is missed only where all layers were looked at", () => {
-  const shape = { layers: 78, indexTopk: 2048, experts: 256, denseLayers: 3 };
+test("a router is missed in any MoE block, and a selection only where all layers were looked at", () => {
+  const shape = { layers: 78, indexTopk: 2048 };
   const found = [...gatherBlocks(glmStages("78")), { layer: 3, site: "moe", experts: 256 }];
   const renamed = found.map(({ layer, site }) => ({ layer, site }));
   expect(unseenParts(shape, found)).toBeUndefined();
