@@ -1,7 +1,6 @@
 import { blockName } from "../../goldens/run/block-id.ts";
 import { describeModel } from "../engine/describe.ts";
-import type { Exchange } from "../engine/exchange.ts";
-import { mapResult } from "../engine/exchange.ts";
+import { type Exchange, mapResult } from "../engine/exchange.ts";
 import { loadModel } from "../engine/load.ts";
 import type { EngineTarget } from "../engine/settings.ts";
 import { tapLayout } from "../plan/layout.ts";
@@ -10,8 +9,9 @@ import type { Recording } from "../recording.ts";
 import type { ReplayPlan } from "../replay.ts";
 import { inGroups } from "../suites/cases.ts";
 import { copiesPass } from "./copies.ts";
-import { pinnedPass, sendBanks } from "./pinned.ts";
+import { sendBanks } from "./pinned.ts";
 import { productionTarget } from "./production.ts";
+import { pinnedPassInWindow } from "./window.ts";
 
 /** Whether a replay in production mode can have its blocks tapped too. */
 export function canTapCompiled(recording: Recording, { wanted }: ReplayPlan): boolean {
@@ -31,13 +31,13 @@ export function compiledTarget(target: EngineTarget): EngineTarget {
 /** The pinned pass and the copies again, in a new engine that compiles the model with its taps, and captures graphs. */
 export async function* compiledPass(recording: Recording, plan: ReplayPlan): AsyncGenerator<Exchange<unknown>> {
   const { target, cases } = recording;
-  const { forced, copies, taps } = plan;
+  const { forced, copies, taps, window } = plan;
   const [pins, wanted] = [plan.pins.map(atEdges), plan.wanted.map(atEdges)];
   const into = recording.compiledRows();
   const engine = recording.engineArguments("production");
-  const early = { vllm_compiled: { names: taps, layout: tapLayout(pins, wanted, cases, copies) } };
+  const early = { vllm_compiled: { names: taps, layout: tapLayout(plan) } };
   const labelled = (exchange: Exchange<unknown>) => ({ ...exchange, status: `${exchange.status}, compiled` });
-  const load = loadModel(target, engine, taps, { early });
+  const load = loadModel(target, engine, taps, { early, window });
   recording.running = cases;
   yield describeModel(target.model, engine);
   yield mapResult(
@@ -50,8 +50,9 @@ export async function* compiledPass(recording: Recording, plan: ReplayPlan): Asy
       for (const block of blocks) into.blocks.set(blockName(block), block);
     },
   );
-  yield* sendBanks(pins);
-  for (const group of inGroups(cases)) yield labelled(pinnedPass(recording, { group, forced, pins, wanted, into }));
+  yield* sendBanks(pins, window);
+  for (const group of inGroups(cases))
+    yield labelled(pinnedPassInWindow(recording, { group, forced, pins, wanted, into }, window));
   if (copies) yield labelled(copiesPass(recording, copies, pins, wanted, into));
   for (const block of plan.dumped) await into.addInputs(block, plan.golden);
 }

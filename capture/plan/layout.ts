@@ -1,19 +1,31 @@
-import { blockName } from "../../goldens/run/block-id.ts";
+import { blockName, byDepth, sameBlock } from "../../goldens/run/block-id.ts";
 import type { Copies } from "../../goldens/stored/manifest.ts";
 import type { Tensor } from "../../goldens/tensor/tensor.ts";
 import { inGroups, type PlannedCase } from "../suites/cases.ts";
 import { type BlockPins, keep } from "./pins.ts";
+import { behindGaps, type Window } from "./window.ts";
 
 /** A request's rows in a decode step: its token, and more drafts than any drafter proposes. */
 const decodeRows = 16;
 
+interface Tapped {
+  pins: BlockPins[];
+  wanted: BlockPins[];
+  planned: PlannedCase[];
+  copies?: Copies;
+  window?: Window;
+}
+
 /** The sizes of the taps' buffers. A graph holds their addresses, so they must be known before the model is loaded. */
-export function tapLayout(pins: BlockPins[], wanted: BlockPins[], cases: PlannedCase[], copies: Copies | undefined) {
+export function tapLayout({ pins, wanted, planned: cases, copies, window }: Tapped) {
   const sizeOf = ({ dtype, shape }: Tensor) => ({ dtype, shape });
+  const gaps = window?.supplied ? behindGaps(window.layers) : [];
+  const supplied = gaps.flatMap((layer) => pins.toSorted(byDepth).find((block) => block.layer === layer) ?? []);
   const banks = pins.flatMap(({ banks, ...id }) => {
     if (!banks) return [];
     const output = { ...sizeOf(banks.output), ...(banks.steady && { dtype: "BF16" }) };
-    return [[blockName(id), { input: sizeOf(banks.input), output }] as const];
+    const stream = supplied.some((block) => sameBlock(block, id)) && { stream: { ...output, dtype: "F32" } };
+    return [[blockName(id), { input: sizeOf(banks.input), output, ...stream }] as const];
   });
   const tapped = wanted.filter((block) => block.banks);
   const atSite = (site: string) => tapped.filter((block) => block.site === site);

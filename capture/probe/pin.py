@@ -130,8 +130,8 @@ class Pin(RowTap):
         return super().finish() | {"rankSpread": {"arrival": arrival, "output": output}}
 
 
-class Sibling(RowTap):
-    """Gives a router beside its experts the rows that they are pinned to, so that equal rows take equal routes."""
+class Aside(RowTap):
+    """Changes rows that pass outside a pinned block, by that block's indices."""
 
     def __init__(self, pin: Pin) -> None:
         super().__init__(pin.block, pin.context)
@@ -140,6 +140,10 @@ class Sibling(RowTap):
     def cross(self, rows: torch.Tensor, leaving: bool) -> torch.Tensor:
         self.depth = 0
         return super().cross(rows, leaving)
+
+
+class Sibling(Aside):
+    """Gives a router beside its experts the rows that they are pinned to, so that equal rows take equal routes."""
 
     def on_input(self, size: Size, local: torch.Tensor) -> torch.Tensor:
         return self.input.share(self.pin.draw(Plane.INPUT, self.input.any_copy(local, size)), local)

@@ -20,7 +20,7 @@ from .pinning import Pinning
 from .ranks import Ranks
 from .sketch import COPY_WIDTH, OUTPUT_WIDTH
 from .step import WARMING, Job, Step
-from .stream import stream_taps
+from .stream import Sample, supplies
 from .tap import Context, Tap
 from .trail import Trail
 from .watch import watch_layers
@@ -33,7 +33,6 @@ class Recorder:
         self.device = device or next(weights, torch.empty(0)).device
         self.blocks, self.context = blocks, Context(ranks, Trail(stage), Outbox(self.device))
         self.banks: dict[str, dict[str, Bank]] = {}
-        self.supplies: dict[str, torch.Tensor] = {}
         self.reached: dict[str, Ints] = {}
         self.jobs: dict[str, Job] = {}
         self.stack = ExitStack()
@@ -52,7 +51,7 @@ class Recorder:
             }
         self.context.graph_rows = graph_rows
         self.pinning = self.make_pinning(COPY_WIDTH, Factors(**layout["dither"]), {"rows": rows, **layout["room"]})
-        for tap in self.pinning.taps:
+        for tap in (*self.pinning.taps, *supplies(self.pinning.taps)):
             tap.install(ExitStack())
 
     def make_pinning(self, width: int, factors: Factors, room: dict[str, int] | None = None) -> Pinning:
@@ -64,10 +63,8 @@ class Recorder:
         if all(own.name != block for own in self.blocks):
             return
         given = {name: unpack(packed) for name, packed in banks.items()}
-        # A later pipeline stage is handed the whole stream.
-        if "stream" in given and self.context.trail.stage == 0:
-            self.supplies[block] = given["stream"]
-        drawn = {"input": given["input"], "output": given.get("addends", given["output"])}
+        addends = given.pop("addends", given["output"])
+        drawn = given | {"output": addends}
         if not self.context.graph_rows:
             self.banks[block] = {edge: Bank.blank(rows.shape, rows.dtype, self.device) for edge, rows in drawn.items()}
         for edge, bank in self.banks[block].items():
@@ -96,7 +93,7 @@ class Recorder:
             Harvest(own, self.context, self.reached) if kind == "record" else Tap(own, self.context) for own in others
         ]
         sampled = {block for job in self.jobs.values() for block, plan in job.plans.items() if "stream" in plan}
-        self.taps += stream_taps(self.blocks, self.context, sampled, self.supplies if pins else {})
+        self.taps += [*(Sample(block, self.context) for block in self.blocks if block.name in sampled), *supplies(pins)]
         deep = {block for job in self.jobs.values() for block, plan in job.plans.items() if "inside" in plan}
         # The pass with shaken inputs measures the blocks' edges only.
         if not jitter:

@@ -1,81 +1,90 @@
 """The residual stream where it enters a layer. These taps go with the layer's first block."""
 
 import inspect
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from .blocks import Block
+from .buffers import Plane
+from .pin import Aside, Pin
+from .ranks import Size
 from .step import Step
-from .tap import Context, Tap, is_rows
+from .tap import Tap, is_rows
 
 
-class StreamTap(Tap):
-    def install(self, stack: ExitStack) -> None:
-        layer = self.block.parent
-        self.names = list(inspect.signature(type(layer).forward).parameters)[1:]
-        stack.enter_context(layer.register_forward_pre_hook(self.before, with_kwargs=True))
+def hook_layer(stack: ExitStack, block: Block, enter: Callable[[dict[str, Any], list[str]], None]) -> None:
+    """`enter` gets the layer's arguments by name, which it may change, and the names of the stream's parts."""
+    names = list(inspect.signature(type(block.parent).forward).parameters)[1:]
 
-    def before(self, _module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        given = dict(zip([*self.names, *map(str, range(len(args)))], args, strict=False)) | kwargs
-        hidden = (
-            "hidden_states" if "hidden_states" in given else next((own for own in given if is_rows(given[own])), None)
-        )
-        if self.context.step is None or hidden is None:
+    def before(_module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        given = {names[at] if at < len(names) else str(at): value for at, value in enumerate(args)} | kwargs
+        parts = ["hidden_states"] if "hidden_states" in given else [own for own in given if is_rows(given[own])][:1]
+        if not parts:
             return None
         # vLLM hands the stream on in two parts, and the next norm adds them.
-        parts = [hidden, "residual"] if is_rows(given.get("residual")) else [hidden]
-        self.context.guard(self.block.name, self.enter, self.context.step, given, parts)
+        enter(given, [*parts, "residual"] if is_rows(given.get("residual")) else parts)
         return tuple(given.values())[: len(args)], {name: given[name] for name in kwargs}
 
-    def enter(self, step: Step, given: dict[str, Any], parts: list[str]) -> None:
-        raise NotImplementedError
+    stack.enter_context(block.parent.register_forward_pre_hook(before, with_kwargs=True))
 
 
-class Sample(StreamTap):
+class Sample(Tap):
     """Keeps a pass's first row, which the first rank has in every layout."""
 
     done = False
 
-    def enter(self, step: Step, given: dict[str, Any], parts: list[str]) -> None:
-        if not self.done:
+    def install(self, stack: ExitStack) -> None:
+        hook_layer(stack, self.block, self.enter)
+
+    def enter(self, given: dict[str, Any], parts: list[str]) -> None:
+        if self.context.step and not self.done:
             self.done = True
-            hidden, *residual = (given[name].flatten(0, -2)[0].float().cpu() for name in parts)
-            # The last block's output may be whole, or each rank's equal share of it.
-            readings = [sum(residual, hidden * shares) for shares in (1, self.context.ranks.size)]
-            step.put(self.block.name, "stream", torch.stack(readings)[None], np.array([0]))
+            self.context.guard(self.block.name, self.keep, self.context.step, [given[name] for name in parts])
+
+    def keep(self, step: Step, parts: list[torch.Tensor]) -> None:
+        hidden, *residual = (part.flatten(0, -2)[0].float() for part in parts)
+        # The last block's output may be whole, or each rank's equal share of it.
+        readings = [sum(residual, hidden * shares) for shares in (1, self.context.ranks.size)]
+        put = partial(step.put, self.block.name, "stream", rows=np.array([0]))
+        self.context.outbox.send(put, torch.stack(readings)[None])
 
 
-class Supply(StreamTap):
-    """Adds what the absent layers before this one would have added. `rows` go with those of the output bank."""
+class Supply(Aside):
+    """Adds what the absent layers before this one would have added. Its bank's rows go with those of the output bank."""
 
-    def __init__(self, block: Block, context: Context, rows: torch.Tensor, is_first: bool) -> None:
-        super().__init__(block, context)
-        self.rows, self.is_first = rows, is_first
+    def __init__(self, pin: Pin, is_first: bool) -> None:
+        super().__init__(pin)
+        self.is_first = is_first
 
-    def enter(self, step: Step, given: dict[str, Any], parts: list[str]) -> None:
-        layer, stream = self.block.parent, given[parts[-1]]
-        local, rows = stream.flatten(0, -2), self.rows[step.planned(self.block.name, "output")]
-        if len(local) < step.rows:
-            rows = rows[self.context.ranks.rank * len(local) :][: len(local)]
-        # To stay within float16, DeepSeek's first layer shrinks the stream for good.
-        is_shrunk = stream.dtype == torch.float16 and type(layer).__name__ == "DeepseekV2DecoderLayer"
-        unit = getattr(layer, "routed_scaling_factor", 1) if is_shrunk else 1
-        fresh = local.to(torch.float32, copy=True) / (unit if self.is_first else 1)
-        fresh[: len(rows)] += rows.to(fresh.device) / unit
-        given[parts[-1]] = fresh.to(stream.dtype).view(stream.shape)
+    def install(self, stack: ExitStack) -> None:
+        hook_layer(stack, self.block, self.enter)
+
+    def enter(self, given: dict[str, Any], parts: list[str]) -> None:
+        given[parts[-1]] = self.pass_on(given[parts[-1]], leaving=False)
         # On CUDA, GLM's first layer may be handed the embedding's norm ready made.
         if "attn_in" in given:
             given["attn_in"] = None
 
+    def on_input(self, size: Size, local: torch.Tensor) -> torch.Tensor:
+        pin, layer = self.pin, self.block.parent
+        rows = pin.banks["stream"].rows.index_select(0, pin.buffers.planes[Plane.OUTPUT, pin.at, : size.rows].clamp(0))
+        if self.input.is_slice(local, size):
+            rows = rows[self.context.ranks.rank * len(local) :][: len(local)]
+        # To stay within float16, DeepSeek's first layer shrinks the stream for good.
+        is_shrunk = local.dtype == torch.float16 and type(layer).__name__ == "DeepseekV2DecoderLayer"
+        unit = getattr(layer, "routed_scaling_factor", 1) if is_shrunk else 1
+        fresh = local.float() / (unit if self.is_first else 1)
+        fresh[: len(rows)] += rows / unit
+        return fresh.to(local.dtype)
 
-def stream_taps(
-    blocks: list[Block], context: Context, sampled: set[str], supplies: dict[str, torch.Tensor]
-) -> list[Tap]:
-    layers = {block.layer for block in blocks}
-    taps: list[Tap] = [Sample(block, context) for block in blocks if block.name in sampled]
-    # An engine that could not leave layers out has them all.
-    lacking = (block for block in blocks if block.name in supplies and block.layer - 1 not in layers)
-    return taps + [Supply(block, context, supplies[block.name], block.layer == min(layers)) for block in lacking]
+
+def supplies(pins: list[Pin]) -> list[Tap]:
+    """A later pipeline stage is handed the whole stream, and an engine that could not leave layers out has them all."""
+    layers = {pin.block.layer for pin in pins}
+    lacking = (pin for pin in pins if "stream" in pin.banks and pin.block.layer - 1 not in layers)
+    return [Supply(pin, pin.block.layer == min(layers)) for pin in lacking if pin.context.trail.stage == 0]

@@ -30,7 +30,8 @@ test("a healthy compiled model passes, with its tokens and every block judged", 
 });
 
 describe("faults of 3% that exist only in the compiled model", () => {
-  const layers = [0, 1, 2];
+  // The first layer is not loaded, so the stream that arrives is supplied inside the compiled model.
+  const layers = [1, 2];
   let candidate: string;
   beforeAll(async () => {
     const plant = [compiledGain(1, "self_attn"), compiledGain(2, "mlp")];
@@ -39,6 +40,7 @@ describe("faults of 3% that exist only in the compiled model", () => {
 
   test("are located in attention and in MoE", async () => {
     const result = await compare({ golden, candidate, layers });
+    expect(result.blocks.map(({ arrival }) => arrival.status)).toEqual(Array(4).fill("pass"));
     expect(result).toMatchObject({ verdict: "fail", origin: { layer: 1, site: "attn", part: "output" } });
     expect(result.findings.map(({ place }) => place)).toEqual(["layer 1 attn", "layer 2 moe"]);
     for (const { output } of result.blocks.filter(({ status }) => status === "fail"))
