@@ -55,7 +55,7 @@ class Sample(Tap):
 
 
 class Supply(Aside):
-    """Adds what the absent layers before this one would have added. Its bank's rows go with those of the output bank."""
+    """Adds what the absent layers before this one would have added. Its rows go with those of the output bank."""
 
     def __init__(self, pin: Pin, is_first: bool) -> None:
         super().__init__(pin)
