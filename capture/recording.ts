@@ -130,7 +130,12 @@ export class Recording {
         for (const block of blocks) this.blocks.set(blockName(block), block);
         this.#modules = taps ? modules : undefined;
         if (taps) this.#noteGaps(blocks);
-        const more = window && whyMore(window, blocks);
+        const more =
+          window &&
+          whyMore(
+            window,
+            blocks.filter(({ layer }) => layer < this.#shape!.layers),
+          );
         if (more) this.#onNotice?.(more);
       },
     );

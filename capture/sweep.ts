@@ -16,13 +16,16 @@ import { type Exchange, parseReply } from "./engine/exchange.ts";
 import { EngineFailure, type Perform, type ProbeOptions, withProbe } from "./engine/probe.ts";
 import { type EngineTarget, numberSetting } from "./engine/settings.ts";
 import { joinWindows, type WindowRun } from "./join-windows.ts";
-import { planSweep, type SweepStep } from "./plan/window.ts";
+import { widthsOf } from "./plan/deep.ts";
+import { draftLayer, layersOf, planSweep, type SweepStep } from "./plan/window.ts";
 import { prepareReplay, scopeOf } from "./prepare.ts";
 import { Recording } from "./recording.ts";
 import { replayExchanges } from "./replay.ts";
 import type { CaptureRunOptions } from "./request.ts";
 
 const portSchema = z.object({ stamp: z.string(), weightBytes: z.number(), freeBytes: z.number() });
+
+type Port = z.output<typeof portSchema>;
 
 /** The rest is for the KV cache, the activations, and weights that grow as they are loaded. */
 const memoryShare = 0.5;
@@ -39,9 +42,7 @@ export async function sweepWindows(draft: string, sweep: Sweep): Promise<Manifes
   const { golden, target, options, probe } = sweep;
   refuseUnfit(sweep);
   const store = `${placeOf(options.out)}.windows`;
-  const layers = [
-    ...new Set(selectLayers(golden, options.layers).flatMap((id) => (id.site === "head" ? [] : id.layer))),
-  ];
+  const layers = sweptLayers(sweep);
   let begun: { key: string; steps: SweepStep[] } | undefined;
   const runs: WindowRun[] = [];
   const nextWindow = async (perform: Perform) => {
@@ -49,9 +50,8 @@ export async function sweepWindows(draft: string, sweep: Sweep): Promise<Manifes
     const key = keyOf(sweep, port.stamp);
     if (!begun) {
       runs.push(...(await finishedWindows(store, key, probe)));
-      const fitting = Math.floor((memoryShare * port.freeBytes * depthOf(golden)) / (port.weightBytes || Infinity));
       const done = new Set(runs.flatMap(({ manifest }) => manifest.scope!.layers!));
-      begun = { key, steps: planSweep(golden, layers, options.window === true ? fitting : options.window!, done) };
+      begun = { key, steps: planSweep(golden, layers, windowSize(sweep, port), done) };
     }
     if (key !== begun.key) throw new GoldensError("the port's code or weights changed during the sweep. Run it again.");
     const step = begun.steps.shift();
@@ -84,7 +84,21 @@ export async function sweepWindows(draft: string, sweep: Sweep): Promise<Manifes
 
 const doneCount = (runs: WindowRun[]) => runs.reduce((sum, { manifest }) => sum + manifest.scope!.layers!.length, 0);
 
-const depthOf = ({ blocks }: Run) => blocks.findLast(({ site }) => site !== "head")!.layer + 1;
+/** A draft layer that the port does not run is left for `compare` to report. */
+function sweptLayers({ golden, target, options }: Sweep): number[] {
+  const absent = target.engine.speculative_config ? undefined : draftLayer(golden);
+  return layersOf(
+    selectLayers(golden, options.layers).filter(({ site, layer }) => site !== "head" && layer !== absent),
+  );
+}
+
+function windowSize({ golden, target, options }: Sweep, { weightBytes, freeBytes }: Port): number {
+  if (options.window !== true) return options.window!;
+  if (weightBytes === 0)
+    throw new GoldensError("the checkpoint's size is not known. Give --window a number of layers.");
+  const layerBytes = (weightBytes * widthsOf(target.engine).value) / 2 / layersOf(golden.blocks).length;
+  return Math.floor((memoryShare * freeBytes) / layerBytes);
+}
 
 function refuseUnfit({ golden, target: { engine } }: Sweep): void {
   if (!golden.manifest || golden.blocks.length === 0)
@@ -94,7 +108,7 @@ function refuseUnfit({ golden, target: { engine } }: Sweep): void {
     throw new GoldensError(`--window runs one pipeline stage on one machine. Leave out ${spread ?? "Ray"}.`);
 }
 
-function askPort({ model, engine }: EngineTarget): Exchange<z.output<typeof portSchema>> {
+function askPort({ model, engine }: EngineTarget): Exchange<Port> {
   return {
     status: "looking at the port's files",
     request: { op: "port_state", model, arguments: engine },
@@ -126,7 +140,7 @@ async function recordWindow(folder: string, step: SweepStep, sweep: Sweep, perfo
   const recording = new Recording(`${folder}.draft`, target, probe.onNotice);
   await rm(recording.writer.folder, { recursive: true, force: true });
   await mkdir(recording.writer.folder, { recursive: true });
-  const head = !options.layers && step.window.supplied && step.layers.at(-1) === depthOf(golden) - 1;
+  const head = !options.layers && step.window.supplied && step.layers.at(-1) === sweptLayers(sweep).at(-1);
   const plan = await prepareReplay({ ...options, layers: step.layers }, golden, { window: step.window, head });
   for await (const exchange of replayExchanges(recording, plan)) await perform(exchange);
   const manifest = await recording.finish({ kind: "replay", scope: { layers: step.layers } });

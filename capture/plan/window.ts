@@ -16,15 +16,17 @@ export const windowSchema = z.object({
 
 export type Window = z.output<typeof windowSchema>;
 
-/** These layers, and those whose indexers select their tokens. An MTP layer also needs the last, whose result it takes. */
-function withLenders({ manifest, blocks }: Run, wanted: number[]): number[] {
-  const depth = blocks.find(({ site }) => site === "head")?.layer;
-  const hasMtp = blocks.some(({ layer, site }) => layer === depth && site !== "head" && wanted.includes(layer));
-  const layers = hasMtp ? [...wanted, depth! - 1] : wanted;
-  const lenders = manifest?.blocks.flatMap(({ layer, indexerLayer = layer }) =>
-    layers.includes(layer) ? indexerLayer : [],
-  );
-  return [...new Set([...layers, ...(lenders ?? [])])].sort((a, b) => a - b);
+/** The layer of a golden's MTP drafter. An engine loads it as a model of its own, behind the last layer. */
+export function draftLayer({ manifest }: Run): number | undefined {
+  const last = manifest?.blocks.findLast(({ site }) => site !== "head");
+  return manifest?.provenance["chosen.drafter"] === "mtp" ? last?.layer : undefined;
+}
+
+/** These layers, and those whose indexers select their tokens. */
+function withLenders(golden: Run, wanted: number[]): number[] {
+  const layers = wanted.map((layer) => (layer === draftLayer(golden) ? layer - 1 : layer));
+  const blocks = golden.manifest?.blocks.filter(({ layer }) => layers.includes(layer)) ?? [];
+  return [...new Set([...layers, ...blocks.flatMap(({ indexerLayer }) => indexerLayer ?? [])])].sort((a, b) => a - b);
 }
 
 /** Those of the loaded layers that come behind an absent one. */

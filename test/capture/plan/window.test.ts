@@ -5,7 +5,10 @@ import { planSweep, planWindow } from "../../../capture/plan/window.ts";
 const layers = Array.from({ length: 78 }, (_, layer) => layer);
 const lender = (layer) => (layer < 3 ? layer : layer - ((layer - 2) % 4));
 const glm = (plainStream) => ({
-  manifest: { blocks: layers.map((layer) => ({ layer, site: "attn", indexerLayer: lender(layer), plainStream })) },
+  manifest: {
+    provenance: {},
+    blocks: layers.map((layer) => ({ layer, site: "attn", indexerLayer: lender(layer), plainStream })),
+  },
 });
 
 test("a layer takes its indexer's layer along, and the earlier ones only where the stream is not known", () => {
@@ -31,4 +34,10 @@ test("a sweep judges each layer that is not done once, behind the one before it,
 
 test("a window that is too small names the size that it takes", () => {
   expect(() => planSweep(glm(true), layers, 2, new Set())).toThrow(/layer 4 .* layers 2-4 .* --window to 3/);
+});
+
+test("an MTP layer is replayed behind the model's last", () => {
+  const { blocks } = glm(true).manifest;
+  const manifest = { provenance: { "chosen.drafter": "mtp" }, blocks: [...blocks, { layer: 78, site: "attn" }] };
+  expect(planWindow({ manifest }, [78], true)).toEqual({ layers: [74, 77], supplied: true, earlier: false });
 });
