@@ -44,7 +44,8 @@ class BaseEngine:
         settings = {key: value for key, value in settings.items() if not key.startswith(("_", "transformers_"))}
         vocabulary = self.tokenizer and self.tokenizer.get_vocab()
         return {
-            "config": settings,
+            # Some configs work it out from a pattern of layers.
+            "config": settings | {"num_hidden_layers": getattr(config.get_text_config(), "num_hidden_layers", None)},
             "hashes": {"config": hash_json(settings), "tokenizer": vocabulary and hash_json(vocabulary)},
             "machine": describe_machine(),
         }

@@ -41,6 +41,8 @@ class Engine(transformers_engine.Engine):
         self.banks: dict[str, dict[str, Packed]] = {}
         self.taps = taps
         self.pause_model(find_layers(self.model, self.text.num_hidden_layers, names))
+        # Garbage is collected after every layer, and the libraries' objects would take most of that time.
+        gc.freeze()
 
     def pause_model(self, layers: nn.Module) -> None:
         """Every module with weights is read when it is called, so a tower for images never is."""
@@ -69,6 +71,7 @@ class Engine(transformers_engine.Engine):
         """Each layer is a pass of its own, whose rows leave before the next layer is read."""
         caches = [DynamicCache(config=self.model.config) for _ in jobs]
         self.passes = [Paused(partial(self.forward, job, cache)) for job, cache in zip(jobs, caches, strict=True)]
+        empty = DynamicCache(config=self.model.config).layers
         facts: dict[str, Any] = {}
         while isinstance(call := self.passes[0].state, Call):
             self.module = unpaused(self.skeleton.loaded_copy(call.path))
@@ -76,8 +79,8 @@ class Engine(transformers_engine.Engine):
             parts = layer_parts(self.module, layer, self.text.hidden_size, self.names) if layer is not None else []
             self.record(find_blocks(parts if self.taps else [], self.text))
             facts |= super().run(jobs, **settings | {"top_k": 1})["facts"]
-            for cache in caches if layer is not None and layer < len(caches[0].layers) else ():
-                cache.layers[layer] = DynamicCache(config=self.model.config).layers[layer]
+            for cache in caches if layer is not None and layer < len(empty) else ():
+                cache.layers[layer] = empty[layer]
             del parts, self.module
             self.record([])
             # Hooks and their modules refer to each other.
