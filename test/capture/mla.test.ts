@@ -79,7 +79,7 @@ describe.skipIf(!hasShared)("blocks that see slices and return partial sums", ()
     const result = await replay(port("sliced"));
     const { manifest } = await openStoredRun(result.candidate.location);
     expect(manifest.cases.flatMap(({ schedule }) => schedule.batchRows)).toEqual(
-      expect.arrayContaining([1, 64, 127, 577]),
+      expect.arrayContaining([1, 2, 127, 129, 577]),
     );
     expect(result).toMatchObject({ verdict: "pass", findings: [] });
   });

@@ -74,6 +74,16 @@ test("a router is missed in any MoE block, and a selection only where all layers
   expect(unseenParts({ ...shape, layers: 3 }, found.slice(0, 3))).toBeUndefined();
 });
 
+test("the inside of MLA is missed where a capture set out to record it and could not", () => {
+  const [shape, block] = [
+    { layers: 1, mla: {} },
+    { layer: 0, site: "attn" },
+  ];
+  expect(unseenParts(shape, [{ ...block, deep: true }])).toEqual(["inside"]);
+  expect(unseenParts(shape, [{ ...block, deep: true, inside: {} }])).toBeUndefined();
+  expect(unseenParts(shape, [block])).toBeUndefined();
+});
+
 test("a replay inherits numerics, but no topology, memory or leave to run code", () => {
   const engine = {
     dtype: "float16",
