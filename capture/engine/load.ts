@@ -48,7 +48,15 @@ export function loadModel(
     : window && `${count(window.layers.length, "layer")} of `;
   return {
     status: `loading ${part ?? ""}${hideCredentials(model)}`,
-    request: { op: "load", model, arguments: engine, names: taps || {}, taps: Boolean(taps), early, window },
+    request: {
+      op: "load",
+      model,
+      arguments: { ...engine, ...(window?.cacheless && { enable_prefix_caching: false }) },
+      names: taps || {},
+      taps: Boolean(taps),
+      early,
+      window,
+    },
     onResult: (result) => {
       const workers = parseReply(workersSchema, result);
       const [blocks, provenance] = [gatherBlocks(workers), mergeProvenance(workers, withheld({ engine }, reveal))];

@@ -12,6 +12,8 @@ export const windowSchema = z.object({
   supplied: z.boolean(),
   /** Whether the layers before are loaded too, where the checkpoint has them, since only they give that stream. */
   earlier: z.boolean(),
+  /** Set where none of the layers keeps a cache. vLLM then refuses to cache prefixes. */
+  cacheless: z.literal(true).optional(),
 });
 
 export type Window = z.output<typeof windowSchema>;
@@ -38,7 +40,8 @@ export function planWindow(golden: Run, wanted: number[], mayGrow: boolean): Win
   const layers = withLenders(golden, wanted);
   const plain = new Set(golden.manifest?.blocks.flatMap(({ layer, plainStream }) => (plainStream ? layer : [])));
   const supplied = behindGaps(layers).every((layer) => plain.has(layer));
-  return { layers, supplied, earlier: mayGrow && !supplied };
+  const cached = golden.manifest?.blocks.some(({ layer, site }) => site === "attn" && layers.includes(layer)) ?? true;
+  return { layers, supplied, earlier: mayGrow && !supplied, cacheless: !cached || undefined };
 }
 
 /**
