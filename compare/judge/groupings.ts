@@ -11,6 +11,8 @@ export interface Grouping {
   /** Whether each group also holds the rows of all later ones. */
   cumulative?: boolean;
   pages?: boolean;
+  /** One whose groups are made of whole groups of this one. Their means are within bounds if these all are. */
+  coarser?(rows: Int32Array): Grouping;
 }
 
 const { longestPeriod, mostPeriods, pageBits } = policy;
@@ -20,11 +22,12 @@ export function groupingsOf(sample: Sample, outliers: Int32Array): ((rows: Int32
   const { position, cases, expertsOf } = sample;
   const last = largest(position);
   return [
-    (rows) => byBits(rows, position, 0, 0, 1),
+    (rows) => byOffset(rows, position, 1),
     (rows) => byPhase(rows, sample),
-    (rows) => byBits(rows, sample.case, 0, -1, cases.length),
-    (rows) => ({ ...byBits(rows, position, 0, -1, last + 1), cumulative: true }),
-    (rows) => ({ ...byBits(rows, position, pageBits, -1, (last >> pageBits) + 1), pages: true }),
+    (rows) => byBits(rows, sample.case, 0, cases.length),
+    (rows) => ({ ...byBits(rows, position, 0, last + 1), cumulative: true }),
+    (rows) => ({ ...byBits(rows, position, pageBits, (last >> pageBits) + 1), pages: true }),
+    (rows) => byPowersOfTwo(rows, position, longestPeriod),
     ...suspectPeriods(
       outliers.map((row) => position[row]!),
       last,
@@ -33,26 +36,30 @@ export function groupingsOf(sample: Sample, outliers: Int32Array): ((rows: Int32
   ];
 }
 
-/** Powers of two, and any other period that has an offset at which half of the positions are out of bounds. */
+/** Each period, other than a power of two, that has an offset at which half of the positions are out of bounds. */
 function suspectPeriods(outlying: Int32Array, last: number): number[] {
   const [positions, counts] = [Int32Array.from(new Set(outlying)), new Int32Array(longestPeriod)];
-  const [usual, others]: [number[], number[]] = [[], []];
+  const periods: number[] = [];
   for (let period = 2; period <= longestPeriod; period++) {
     const needed = Math.max(2, last / period / 2);
-    if ((period & (period - 1)) === 0) usual.push(period);
-    else if (others.length < mostPeriods && positions.length >= needed) {
+    if ((period & (period - 1)) !== 0 && periods.length < mostPeriods && positions.length >= needed) {
       counts.fill(0);
       for (let at = 0; at < positions.length; at++) counts[positions[at]! % period]!++;
-      if (largest(counts) >= needed) others.push(period);
+      if (largest(counts) >= needed) periods.push(period);
     }
   }
-  return [...usual, ...others];
+  return periods;
 }
 
-function byBits(rows: Int32Array, keys: Int32Array, shift: number, mask: number, count: number): Grouping {
+function byBits(rows: Int32Array, keys: Int32Array, shift: number, count: number): Grouping {
   const groups = new Int32Array(rows.length);
-  for (let at = 0; at < rows.length; at++) groups[at] = (keys[rows[at]!]! >> shift) & mask;
+  for (let at = 0; at < rows.length; at++) groups[at] = keys[rows[at]!]! >> shift;
   return { rows, groups, count };
+}
+
+function byPowersOfTwo(rows: Int32Array, position: Int32Array, period: number): Grouping {
+  const coarser = (own: Int32Array) => byPowersOfTwo(own, position, period / 2);
+  return { ...byOffset(rows, position, period), coarser: period > 2 ? coarser : undefined };
 }
 
 function byOffset(rows: Int32Array, position: Int32Array, period: number): Grouping {

@@ -25,14 +25,14 @@ export function* outlyingGroups(sample: Sample, { values, low, high, shown }: Si
   const { judged, units, position } = sample;
   const votes = votesOf(sample);
   let byUnit: Int32Array | undefined;
-  for (const group of groupingsOf(
-    sample,
-    keep(judged, (row) => values[row]! < low || values[row]! > high),
-  )) {
+  const outliers = keep(judged, (row) => values[row]! < low || values[row]! > high);
+  const groupings = groupingsOf(sample, outliers);
+  for (const group of groupings) {
     const grouping = group(judged);
     const means = meansOf(grouping, votes, values);
     const outlying = outOfBounds(means, low, high);
     if (outlying.length === 0) continue;
+    if (grouping.coarser) groupings.push(grouping.coarser);
     byUnit ??= units && judged.toSorted((a, b) => units[a]! - units[b]! || position[b]! - position[a]!);
     const distinct = distinctCounts(byUnit ? group(byUnit) : grouping, sample);
     const shownMeans = meansOf(grouping, votes, shown);
