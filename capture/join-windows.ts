@@ -19,6 +19,7 @@ export async function joinWindows(draft: string, runs: WindowRun[], scope: Manif
   const manifests = runs.map(({ manifest }) => manifest);
   const provenance = mergeProvenances(manifests.map((own) => own.provenance));
   const unseen = [...new Set(manifests.flatMap((own) => own.unseen ?? []))];
+  const batches = manifests.flatMap((own) => own.batches ?? []);
   return writeManifest(draft, {
     ...manifests.at(-1)!,
     createdAt: new Date().toISOString(),
@@ -27,6 +28,7 @@ export async function joinWindows(draft: string, runs: WindowRun[], scope: Manif
     blocks: manifests.flatMap(({ blocks }) => blocks).sort(byDepth),
     modules: mergeModules(manifests.flatMap(({ modules = [] }) => modules)),
     unseen: unseen.length > 0 ? unseen : undefined,
+    batches: [...new Map(batches.map((outcome) => [JSON.stringify(outcome), outcome])).values()],
     scope,
     notes: [...new Set(manifests.flatMap(({ notes }) => notes))],
     files: Object.assign({}, ...manifests.map(({ files }) => files)),

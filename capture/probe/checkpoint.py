@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 
 from .trail import own_folder
 from .wire import ProbeError
@@ -85,5 +85,8 @@ class Checkpoint:
 
 
 def weights_in(path: Path) -> list[str]:
-    with safe_open(path, "pt") as file:
-        return list(file.keys())
+    try:
+        with safe_open(path, "pt") as file:
+            return list(file.keys())
+    except SafetensorError as error:
+        raise ProbeError(f"{path} is damaged or cut short ({error}). Copy or download it again.") from error

@@ -1,7 +1,9 @@
 """A model of which only some layers are built. They keep their true numbers, and the others do nothing."""
 
+import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from torch import nn
@@ -22,7 +24,9 @@ class Window:
 
 def open_window(model: str, arguments: dict[str, Any], layers: list[int], earlier: bool) -> Window:
     """With `earlier`, the layers before the last are loaded too, if the checkpoint has them."""
-    is_folder = arguments.get("load_format", "auto") in READS_FOLDER and "://" not in model
+    # Others are a GGUF file, a bucket, or a model on ModelScope.
+    is_on_hub = not (Path(model).exists() or ":" in model or os.environ.get("VLLM_USE_MODELSCOPE"))
+    is_folder = arguments.get("load_format", "auto") in READS_FOLDER and (is_on_hub or Path(model).is_dir())
     checkpoint = Checkpoint(model, arguments) if is_folder else None
     from_start = list(range(layers[-1] + 1))
     if not checkpoint or not checkpoint.files:
