@@ -94,5 +94,5 @@ class Skeleton:
         return copy.deepcopy(self.model.get_submodule(path), shared)
 
 
-def on_meta(_module: nn.Module, _name: str, value: nn.Parameter | None) -> nn.Parameter | None:
+def on_meta(_module: nn.Module, _name: str, value: nn.Parameter | None) -> Any:
     return None if value is None or value.is_meta else nn.Parameter(value.to("meta"), requires_grad=False)
