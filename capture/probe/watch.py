@@ -34,7 +34,8 @@ class Watch(Tap):
     def __init__(self, blocks: list[Block], context: Context, record: list[str]) -> None:
         super().__init__(blocks[0], context)
         self.blocks, self.record = blocks, record
-        self.entered: str | None = None
+        #: The blocks that this call of the layer has not reached yet.
+        self.ahead: list[str] = []
         self.inputs: dict[str, torch.Tensor] = {}
         self.turns: dict[str, int] = {}
 
@@ -55,7 +56,7 @@ class Watch(Tap):
                 add(part.module.register_forward_hook(partial(self.keep_between, part.name, fused)))
 
     def enter(self, block: str | None, *_: Any) -> None:
-        self.entered = block
+        self.ahead = [own for own in self.ahead if own != block] if block else [own.name for own in self.blocks]
 
     def wanted(self, step: Step) -> Ints:
         name = self.block.name
@@ -71,8 +72,7 @@ class Watch(Tap):
         step, given = self.context.step, self.inputs.pop(name, None)
         if step and given is not None and (outputs := self.sketches(step, result)):
             order = list(step.jobs[0].plans)
-            following = order[order.index(self.entered) + 1 :] if self.entered in order else [self.block.name]
-            for block in following[:1]:
+            for block in (self.ahead or order[order.index(self.blocks[-1].name) + 1 :])[:1]:
                 self.put(step, block, "between", name, [given, *outputs[: 1 if fused else None]], self.wanted(step))
 
     def keep_routed(self, block: Block, _router: Any, args: Any) -> None:

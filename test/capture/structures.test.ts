@@ -3,11 +3,12 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { capture, compare } from "../../api/index.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import { blockOf } from "../../goldens/run/modules.ts";
-import { makeFamilies, spoilEachWeight } from "../support/families.ts";
+import { makeFamilies, spoilEachWeight, withReplays } from "../support/families.ts";
 import { hasShared, scratch } from "../support/folders.ts";
 import { cpuTarget } from "../support/vllm.ts";
 
 const models = scratch();
+const twins = { "nemotron-h": "layer 3 attn", "falcon-h1": "layer 3 attn2", "qwen3-vl": "layer 3 mlp" };
 const goldens = new Map();
 
 /** One golden from transformers for each family. */
@@ -25,7 +26,7 @@ async function replayOnVllm({ path: golden }, settings) {
 const failures = ({ findings }) => findings.filter(({ verdict }) => verdict === "fail").map(({ place }) => place);
 
 describe.skipIf(!hasShared)("families that are built in other ways", () => {
-  beforeAll(() => makeFamilies(models, "qwen3-next", "gemma4", "deepseek-v4", "nemotron-h"));
+  beforeAll(() => makeFamilies(models, "qwen3-next", "gemma4", "deepseek-v4", ...Object.keys(twins)));
 
   test("a recurrent state that is not reset, and one that is lost between chunks, are located on vLLM", async () => {
     const plant = [
@@ -38,12 +39,19 @@ describe.skipIf(!hasShared)("families that are built in other ways", () => {
     expect(result.blocks.filter(({ status }) => status === "pass")).toHaveLength(11);
   });
 
-  test("experts beside an MLP, and layers of one block, are found alike on both engines", async () => {
-    const gemma = await replayOnVllm(await goldenOf("gemma4"), { model: join(models, "gemma4-faulty") });
-    expect([failures(gemma), gemma.coverage.blocks]).toEqual([["layer 3 moe"], { checked: 18, total: 18 }]);
-    const nemotron = await replayOnVllm(await goldenOf("nemotron-h"));
-    expect([nemotron.verdict, nemotron.coverage.blocks]).toEqual(["pass", { checked: 6, total: 6 }]);
+  test("experts beside an MLP are a block of their own on both engines", async () => {
+    const result = await replayOnVllm(await goldenOf("gemma4"), { model: join(models, "gemma4-faulty") });
+    expect([failures(result), result.coverage.blocks]).toEqual([["layer 3 moe"], { checked: 18, total: 18 }]);
   });
+
+  test("layers of one block or of two mixers, and a model that takes images, pass or fail in the right block", () =>
+    withReplays(scratch(), undefined, async (replay) => {
+      for (const [family, place] of Object.entries(twins)) {
+        const { path } = await goldenOf(family);
+        expect((await replay(path, {})).verdict).toBe("pass");
+        expect(failures(await replay(path, { model: join(models, `${family}-faulty`) }))).toEqual([place]);
+      }
+    }));
 
   test.each(["qwen3-next", "gemma4", "deepseek-v4"])(
     "a fault in any weight of a layer of %s is located",

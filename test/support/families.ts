@@ -14,7 +14,7 @@ import { cpuTarget } from "./vllm.ts";
 
 /** Builds these families, or all, in `folder`, each beside a twin with one faulty block. Resolves to where that is. */
 export async function makeFamilies(folder, ...families) {
-  await execa(python, [packageFile("../shared/zoo/make_families.py"), folder, ...families]);
+  await execa(python, [packageFile("test/support/more_families.py"), folder, ...families]);
   return JSON.parse(readFileSync(join(folder, "truth.json"), "utf8"));
 }
 
