@@ -1,5 +1,5 @@
 import { tokens as policy } from "../judge/policy.ts";
-import type { JoinedStep, Listed } from "./joined-step.ts";
+import type { Joined, Listed } from "./steps.ts";
 
 /** Float32 logprobs cannot show that less mass than this is left. */
 const leastMass = 1e-6;
@@ -10,8 +10,7 @@ const massOf = (logprob: number) => Math.exp(Math.max(-reach, Math.min(logprob, 
 const term = (p: number, q: number) => (p > 0 && q > 0 ? p * (Math.log(p) - Math.log(q)) : 0);
 
 /** Where a list shows no cut, the mass that it leaves is one. With more than all the mass, it holds raw logits, which bound nothing. */
-export function cutOf({ cut, logprobs }: Listed, size: number): number {
-  if (cut < Infinity) return cut;
+export function cutByMass({ logprobs }: Listed, size: number): number {
   let total = 0;
   for (let at = 0; at < size; at++) if (logprobs[at] !== -Infinity) total += massOf(logprobs[at]!);
   return total > policy.allMass ? Infinity : Math.log(total === 0 ? leastMass : Math.max(1 - total, leastMass));
@@ -21,7 +20,7 @@ export function cutOf({ cut, logprobs }: Listed, size: number): number {
  * KL(golden || candidate) over the tokens that both list and three pools: listed by the golden only, by the candidate
  * only, and by neither. A side's unlisted mass is spread to agree with the other side as far as its cut allows.
  */
-export function divergence({ golden, candidate, size, slots }: JoinedStep) {
+export function divergence({ golden, candidate, size, slots }: Joined) {
   let sum = 0;
   let [pShared, qShared, pOnly, qOnly] = [0, 0, 0, 0];
   let [weighted, weightedSlot] = [0, golden.choice];
@@ -43,7 +42,9 @@ export function divergence({ golden, candidate, size, slots }: JoinedStep) {
       sum += p * (a - b);
       difference = Math.max(p, q) * Math.abs(a - b);
     }
-    if (difference > weighted) [weighted, weightedSlot] = [difference, slots[at]!];
+    if (!(difference > weighted)) continue;
+    weighted = difference;
+    weightedSlot = slots[at]!;
   }
 
   const [pTail, qTail] = [Math.max(1 - pShared - pOnly, leastMass), Math.max(1 - qShared - qOnly, leastMass)];

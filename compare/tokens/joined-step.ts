@@ -1,5 +1,7 @@
 import { serverFloor } from "../../goldens/logprobs/generation.ts";
 import type { Side } from "./align.ts";
+import { cutByMass } from "./divergence.ts";
+import type { Joined, Listed } from "./steps.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 /** One token's logprob on each side: null where that side does not list it. */
@@ -9,25 +11,11 @@ export interface JoinedToken {
   candidate: number | null;
 }
 
-/** What one side says about a step. */
-export interface Listed {
-  /** Per joined token, minus infinity where this side does not list it. */
-  logprobs: Float64Array;
-  size: number;
-  /** No token outside the list has a logprob above this. NaN where the list does not show it. */
-  cut: number;
-  /** The slot of the token that this side prefers. */
-  choice: number;
-  /** How far the emitted token's logprob is from its entry in the list, or above a list that lacks it. */
-  mismatch: number;
-}
-
 const unread = (): Listed => ({ logprobs: new Float64Array(0), size: 0, cut: Number.NaN, choice: 0, mismatch: 0 });
 const lengthOf = ({ top }: Side, step: number) => (top?.ends[step] ?? 0) - (top?.starts[step] ?? 0);
 
 /** The two lists of one step, joined by token, the golden's first. One instance is refilled for every step. */
-export class JoinedStep {
-  /** How many tokens either side lists, and their slots. */
+export class JoinedStep implements Joined {
   size = 0;
   slots = new Int32Array(0);
   readonly golden = unread();
@@ -75,10 +63,11 @@ export class JoinedStep {
     listed.size = 0;
     listed.choice = emitted;
     if (best > serverFloor) this.#add(listed, emitted, best);
-    if (length > 0) translate(top!, step, this.#entries);
+    const [entries, values, start] = [this.#entries, top?.logprobs, top?.starts[step] ?? 0];
+    if (length > 0) translate(top!, step, entries);
     for (let entry = 0; entry < length; entry++) {
-      const slot = this.#entries[entry]!;
-      const logprob = top!.logprobs[top!.starts[step]! + entry]!;
+      const slot = entries[entry]!;
+      const logprob = values![start + entry]!;
       if (slot === emitted) mismatch = Math.min(mismatch, Math.abs(Math.max(logprob, serverFloor) - own));
       // Among tokens that share a text, only the emitted one's logprob is surely its own.
       if (slot < 0) complete = false;
@@ -86,9 +75,11 @@ export class JoinedStep {
       this.#add(listed, slot, logprob);
       // The emitted token can be a k+1st entry, far below the cut.
       if (logprob < lowest || lowest === 0) lowest = logprob;
-      if (logprob > best) [best, listed.choice] = [logprob, slot];
+      if (!(logprob > best)) continue;
+      best = logprob;
+      listed.choice = slot;
     }
-    listed.cut = complete && lowest !== 0 ? lowest : Number.NaN;
+    listed.cut = complete && lowest !== 0 ? lowest : cutByMass(listed, this.size);
     if (mismatch === Infinity) mismatch = lowest === 0 ? 0 : Math.max(0, own - lowest);
     listed.mismatch = emitted < 0 ? 0 : mismatch;
     if (choices?.[step] !== undefined) listed.choice = slotOf(choices[step]);

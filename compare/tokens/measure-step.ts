@@ -1,46 +1,42 @@
 import { tokens as policy } from "../judge/policy.ts";
-import { cutOf, divergence } from "./divergence.ts";
-import type { JoinedStep, Listed } from "./joined-step.ts";
-import type { StepMeasures } from "./steps.ts";
+import { divergence } from "./divergence.ts";
+import type { Joined, Listed, ScoredSteps } from "./steps.ts";
 
-export function measureStep(joined: JoinedStep): StepMeasures {
+/** Fills one row of `scored`. Each column is named, since a loop over their names takes a tenth of a long comparison. */
+export function measureStep(joined: Joined, scored: ScoredSteps, row: number): void {
   const { golden, candidate, size } = joined;
-  [golden.cut, candidate.cut] = [cutOf(golden, size), cutOf(candidate, size)];
-  const { kl, shift, weighted, weightedSlot } = divergence(joined);
-  const { shared, error, largest, largestSlot, gain, correlation, noise, offset } = logitError(joined);
+  const [masses, logits] = [divergence(joined), logitError(joined)];
   const spacing = Math.max(logitSpacing(golden, size), logitSpacing(candidate, size));
-  const scatter = Math.max(noise, spacing / 2);
-  const ours = lostTokens(golden, candidate, size, candidate.cut - offset, scatter);
-  const theirs = lostTokens(candidate, golden, size, golden.cut + offset, scatter);
-  return {
-    kl,
-    error,
-    gain,
-    correlation,
-    shift,
-    largest,
-    largestSlot,
-    weighted,
-    weightedSlot,
-    spacing,
-    shared,
-    scatter,
-    goldenListed: golden.size,
-    candidateListed: candidate.size,
-    lead:
-      golden.choice === candidate.choice
-        ? Number.NaN
-        : Math.max(leadOver(golden, candidate.choice, joined), leadOver(candidate, golden.choice, joined)),
-    lost: ours.lost + theirs.lost,
-    lostByNoise: ours.byNoise + theirs.byNoise,
-    lostHeight: Math.max(ours.highest, theirs.highest),
-    goldenMismatch: golden.mismatch,
-    candidateMismatch: candidate.mismatch,
-  };
+  const scatter = Math.max(logits.noise, spacing / 2);
+  const ours = lostTokens(golden, candidate, size, candidate.cut - logits.offset, scatter);
+  const theirs = lostTokens(candidate, golden, size, golden.cut + logits.offset, scatter);
+  scored.kl[row] = masses.kl;
+  scored.shift[row] = masses.shift;
+  scored.weighted[row] = masses.weighted;
+  scored.weightedSlot[row] = masses.weightedSlot;
+  scored.error[row] = logits.error;
+  scored.gain[row] = logits.gain;
+  scored.correlation[row] = logits.correlation;
+  scored.largest[row] = logits.largest;
+  scored.largestSlot[row] = logits.largestSlot;
+  scored.shared[row] = logits.shared;
+  scored.spacing[row] = spacing;
+  scored.scatter[row] = scatter;
+  scored.goldenListed[row] = golden.size;
+  scored.candidateListed[row] = candidate.size;
+  scored.goldenMismatch[row] = golden.mismatch;
+  scored.candidateMismatch[row] = candidate.mismatch;
+  scored.lost[row] = ours.lost + theirs.lost;
+  scored.lostByNoise[row] = ours.byNoise + theirs.byNoise;
+  scored.lostHeight[row] = Math.max(ours.highest, theirs.highest);
+  scored.lead[row] =
+    golden.choice === candidate.choice
+      ? Number.NaN
+      : Math.max(leadOver(golden, candidate.choice, joined), leadOver(candidate, golden.choice, joined));
 }
 
 /** `offset` is what the candidate adds to every logprob. */
-function logitError({ golden, candidate, size, slots }: JoinedStep) {
+export function logitError({ golden, candidate, size, slots }: Joined) {
   const origin = golden.logprobs[0]!;
   let [sumA, sumD, sumAA, sumAD, sumDD] = [0, 0, 0, 0, 0];
   let [lost, lostSquares, largest, largestSlot] = [0, 0, 0, golden.choice];
@@ -60,7 +56,9 @@ function logitError({ golden, candidate, size, slots }: JoinedStep) {
       sumAD += (a - origin) * (b - a);
       sumDD += apart * apart;
     }
-    if (apart > largest) [largest, largestSlot] = [apart, slots[at]!];
+    if (!(apart > largest)) continue;
+    largest = apart;
+    largestSlot = slots[at]!;
   }
   const shared = golden.size + candidate.size - size;
   const dd = shared > 1 ? Math.max(0, sumDD - (sumD * sumD) / shared) : sumDD;
@@ -110,7 +108,7 @@ function lostTokens(side: Listed, other: Listed, size: number, cut: number, scat
   return { lost, byNoise, highest };
 }
 
-function leadOver({ logprobs, choice, cut }: Listed, rival: number, { slots, size }: JoinedStep): number {
+function leadOver({ logprobs, choice, cut }: Listed, rival: number, { slots, size }: Joined): number {
   const logprobOf = (slot: number) => logprobs[slots.subarray(0, size).indexOf(slot)] ?? -Infinity;
   const [favourite, other] = [logprobOf(choice), logprobOf(rival)];
   return favourite === -Infinity ? 0 : Math.max(0, favourite - (other === -Infinity ? cut : other));

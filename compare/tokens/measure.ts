@@ -5,7 +5,7 @@ import { greedyEvidence } from "./greedy.ts";
 import { JoinedStep } from "./joined-step.ts";
 import { measureStep } from "./measure-step.ts";
 import { type Estimate, meanOverPrompts, sum, typicalOverPrompts } from "./statistics.ts";
-import { measureNames, rowsWhere, type ScoredSteps, type Span, scoredSteps } from "./steps.ts";
+import { rowsWhere, type ScoredSteps, type Span, scoredSteps } from "./steps.ts";
 
 /** Its span of rows holds the aligned steps at which both sides hold numbers. */
 export interface MeasuredPrompt extends AlignedPrompt, Span {
@@ -51,8 +51,7 @@ export function measureTokens({ prompts: aligned, vocabulary }: Alignment): Meas
         blank.push(step);
         continue;
       }
-      const measures = measureStep(joined);
-      for (const name of measureNames) scored[name][rows] = measures[name];
+      measureStep(joined, scored, rows);
       scored.step[rows++] = step;
     }
     const nan = { golden: goldenNaN[0], candidate: candidateNaN[0] };

@@ -1,5 +1,24 @@
+/** What one side says about a step. */
+export interface Listed {
+  /** Per joined token, minus infinity where this side does not list it. */
+  logprobs: Float64Array;
+  size: number;
+  /** No token outside the list has a logprob above this. */
+  cut: number;
+  /** The slot of the token that this side prefers. */
+  choice: number;
+  /** How far the emitted token's logprob is from its entry in the list, or above a list that lacks it. */
+  mismatch: number;
+}
+
+export interface Joined extends Record<"golden" | "candidate", Listed> {
+  /** How many tokens either side lists, and their slots. */
+  size: number;
+  slots: Int32Array;
+}
+
 /** What is measured at each step. */
-export const measureNames = [
+const measureNames = [
   "kl",
   // Root mean square difference, less the offset that softmax ignores.
   "error",
@@ -33,10 +52,8 @@ export const measureNames = [
   "candidateMismatch",
 ] as const;
 
-export type StepMeasures = Record<(typeof measureNames)[number], number>;
-
 /** Every scored step of a run, in columns: an object per step would take three times the memory. */
-export type ScoredSteps = Record<keyof StepMeasures | "step", Float64Array>;
+export type ScoredSteps = Record<(typeof measureNames)[number] | "step", Float64Array>;
 
 export function scoredSteps(rows: number): ScoredSteps {
   return Object.fromEntries([...measureNames, "step"].map((name) => [name, new Float64Array(rows)])) as ScoredSteps;

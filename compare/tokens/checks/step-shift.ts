@@ -4,7 +4,7 @@ import { tokens as policy } from "../../judge/policy.ts";
 import type { Side } from "../align.ts";
 import type { TokenLimits } from "../limits.ts";
 import type { Measures } from "../measure.ts";
-import { measureStep } from "../measure-step.ts";
+import { logitError } from "../measure-step.ts";
 import type { TokenFinding } from "../result.ts";
 import { against, figure } from "./sentence.ts";
 
@@ -23,7 +23,7 @@ export function stepShiftFindings({ prompts, joined }: Measures, limits: TokenLi
         const [own, other] = [listOnly(golden, step), listOnly(candidate, step + lag)];
         errors.push(
           own && other
-            ? measureStep(joined.read(own, other, 0)).error
+            ? logitError(joined.read(own, other, 0)).error
             : Math.abs(golden.logprobs[step]! - candidate.logprobs[step + lag]!),
         );
       }
