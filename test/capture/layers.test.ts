@@ -29,13 +29,12 @@ describe.skipIf(!hasShared)("a trained MLA model, against its reference", () => 
   });
 
   test("two layers pass on two ranks with no other weights, and the user's worker extension is kept", async () => {
-    const folder = scratch();
-    const note = `open(${JSON.stringify(join(folder, "bases"))}, "a").write("asked ")`;
-    writeFileSync(join(folder, "own.py"), `class Own:\n    def __del__(self): pass\n${note}\n`);
+    const [folder, out] = [scratch(), fresh()];
+    writeFileSync(join(folder, "own.py"), "class Own:\n    def own_method(self): pass\n");
     const engine = { tensor_parallel_size: 2, worker_extension_cls: "own.Own" };
-    const result = await replay(golden, mlaTarget({ model, engine, env: { PYTHONPATH: folder } }), { layers });
+    const result = await replay(golden, mlaTarget({ model, engine, env: { PYTHONPATH: folder } }), { layers, out });
     expect([result.verdict, arrivals(result)]).toEqual(["pass", Array(4).fill("pass")]);
-    expect(readFileSync(join(folder, "bases"), "utf8")).toBe("asked asked ");
+    expect(readFileSync(`${out}.log`, "utf8").match(/Injected <class 'own.Own'>.*own_method/g)).toHaveLength(2);
   });
 
   test("faults of 3% in them and between them are located, on the newest vLLM", async () => {
@@ -72,16 +71,30 @@ test.skipIf(!hasShared)("a layer that uses another's indexer needs those two, al
   expect(result.coverage.gaps.join()).not.toMatch(/indexer's ranking/);
 });
 
-test.skipIf(!hasShared)("a stream that is no plain sum takes the earlier layers, or gives no pass", async () => {
+describe.skipIf(!hasShared)("other families", () => {
   const models = scratch();
-  await execa(python, [shared("zoo/make_families.py"), models, "gemma3"]);
-  const on = (model) => cpuTarget({ model, backend: "transformers" });
-  const golden = await reference(on(join(models, "gemma3")));
-  const withEarlier = await keepLayers(join(models, "gemma3"), fresh(), [0, 1, 2]);
-  expect((await replay(golden, on(withEarlier), { layers: [2] })).verdict).toBe("pass");
-  const alone = await replay(golden, on(await keepLayers(join(models, "gemma3"), fresh(), [2])), { layers: [2] });
-  expect([alone.verdict, alone.blocks.map(({ output }) => output.status)]).toEqual(["inconclusive", ["pass", "pass"]]);
-  expect(alone.notes.join()).toMatch(/what arrives at layer 2 is not judged/);
+  beforeAll(() => execa(python, [shared("zoo/make_families.py"), models, "gemma3", "qwen3-next"]));
+
+  test("a hybrid's layers pass against its reference, but for a recurrent block that is 3% off", async () => {
+    const golden = await reference(cpuTarget({ model: join(models, "qwen3-next") }));
+    const model = await keepLayers(join(models, "qwen3-next"), fresh(), [2, 3]);
+    const plant = [{ kind: "gain", layer: 3, module: "linear_attn", by: 1.03 }];
+    const { blocks } = await replay(golden, cpuTarget({ model, plant }), { layers: [2, 3] });
+    expect(blocks.map(({ status }) => status)).toEqual(["pass", "pass", "fail", "pass"]);
+  });
+
+  test("a stream that is no plain sum takes the earlier layers, or gives no pass", async () => {
+    const on = (model) => cpuTarget({ model, backend: "transformers" });
+    const golden = await reference(on(join(models, "gemma3")));
+    const withEarlier = await keepLayers(join(models, "gemma3"), fresh(), [0, 1, 2]);
+    expect((await replay(golden, on(withEarlier), { layers: [2] })).verdict).toBe("pass");
+    const alone = await replay(golden, on(await keepLayers(join(models, "gemma3"), fresh(), [2])), { layers: [2] });
+    expect([alone.verdict, alone.blocks.map(({ output }) => output.status)]).toEqual([
+      "inconclusive",
+      ["pass", "pass"],
+    ]);
+    expect(alone.notes.join()).toMatch(/what arrives at layer 2 is not judged/);
+  });
 });
 
 describe("a small Llama", () => {
