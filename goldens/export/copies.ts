@@ -11,7 +11,7 @@ import { randomBits } from "./random.ts";
 
 const reach = Math.fround(0.147);
 
-/** What the probe's `copies.py` fed the block, bit for bit. The copies are numbered as cases after the run's own. */
+/** What the probe's `dither.py` fed the block, bit for bit. The copies are numbered as cases after the run's own. */
 export async function copyRows({ location, manifest, cases }: Run, block: Block): Promise<InputRow[]> {
   if (!manifest?.copies || !block.copies || !block.rows.bankInput)
     throw new GoldensError(
