@@ -10,10 +10,14 @@ from torch import nn
 
 #: In the order in which a layer runs them.
 SITES = ("attn", "mlp", "moe")
+#: Of several blocks of one site, the one that is named so is the first.
+USUAL = {"self_attn", "attn", "attention", "self_attention", "mlp", "block_sparse_moe", "ffn", "feed_forward", "moe"}
 #: What transformers and remote code call the cache of a module that reads earlier tokens.
 CACHES = {"past_key_values", "past_key_value", "layer_past", "cache_params", "kv_cache", "state"}
 #: Experts that take one of these leave the routing to a module beside them.
 ROUTING = {"router_logits", "top_k_index"}
+#: In units of the hidden size squared. Smaller pairs of matrices mix residual streams, as in Gemma 3n.
+SMALLEST_MLP = 1 / 8
 
 
 @dataclass
@@ -67,19 +71,22 @@ def layer_parts(layer: nn.Module, index: int, hidden: int, names: dict[str, str]
     named = {held[name]: kind for kind, name in names.items() if kind != "layers" and name in held}
     parts = []
     for name, module in children_around(layer, set(named)):
-        kind = site_of(module)
+        kind, size = site_of(module), sum(map(matrix_size, module.modules()))
         if module in named:
             kind = "moe" if kind == "moe" else named[module]
         elif kind is None:
-            is_large = "mlp" not in names and sum(map(matrix_size, module.modules())) >= hidden**2
-            kind = "loose" if is_large else "between"
+            kind = "loose" if "mlp" not in names and size >= hidden**2 else "between"
+        elif kind == "mlp" and size < SMALLEST_MLP * hidden**2:
+            kind = "between"
         parts.append(Part(name, module, kind, layer, index))
     if any(part.kind == "moe" and ROUTING & parameters_of(part.module) for part in parts):
         for part in parts:
             part.kind = "router" if part.name in ("router", "gate") else part.kind
     # Engines build a layer's modules in different orders, but name them after the same checkpoint.
     seen: Counter[str] = Counter()
-    for part in sorted((part for part in parts if part.kind in SITES), key=lambda part: part.name):
+    for part in sorted(
+        (part for part in parts if part.kind in SITES), key=lambda part: (part.name not in USUAL, part.name)
+    ):
         seen[part.kind] += 1
         part.nth = seen[part.kind] if seen[part.kind] > 1 else None
     if own := own_weights(layer):
@@ -99,7 +106,7 @@ def children_around(parent: nn.Module, wanted: set[nn.Module], prefix: str = "")
 
 
 def site_of(module: nn.Module) -> str | None:
-    if mixes_tokens(module):
+    if mixes_tokens(module) or any(isinstance(part, nn.Conv1d) for part in module.modules()):
         return "attn"
     if any(map(holds_experts, module.modules())):
         return "moe"

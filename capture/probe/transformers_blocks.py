@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial
+from inspect import isfunction, unwrap
 from typing import Any
 
 import torch
@@ -47,12 +48,8 @@ def find_router(block: nn.Module, beside: nn.Module | None, config: Any) -> Rout
     """Routers return results in many orders. So logits come from the gate, and picks from what the experts get."""
     experts = [module for module in block.modules() if holds_experts(module)][-1]
     modules = list((beside or block).modules())
-    count = first_of([experts, *modules], "num_experts")
     top_k = first_of([*modules, config], "top_k", "top_k_experts", "num_experts_per_tok")
-    gates = (
-        module for module in modules if getattr(module, "weight", torch.empty(0)).shape == (count, config.hidden_size)
-    )
-    gate = next(gates, None)
+    gate, count = find_gate(modules, first_of([experts, *modules], "num_experts"), config.hidden_size)
     if gate is None or top_k is None or (experts is block and not beside):
         return None
 
@@ -76,16 +73,28 @@ def find_router(block: nn.Module, beside: nn.Module | None, config: Any) -> Rout
         stack.enter_context(experts.register_forward_pre_hook(called, with_kwargs=True))
 
     bias = first_of(modules, "e_score_correction_bias", "expert_bias")
+    # Only a bias makes the kind of score matter. A wrong guess shows, since the choices then cannot be repeated.
+    methods = (method for owner in (gate, block) for method in vars(type(owner)).values() if isfunction(method))
+    is_sigmoid = bias is not None and any("sigmoid" in unwrap(method).__code__.co_names for method in methods)
     return Router(
         experts=count,
         top_k=top_k,
-        scoring=getattr(config, "scoring_func", None) or ("softmax" if bias is None else "sigmoid"),
+        scoring=getattr(config, "scoring_func", None) or ("sigmoid" if is_sigmoid else "softmax"),
         bias=bias,
         groups=first_of(modules, "num_group", "n_group") or 1,
         top_groups=first_of(modules, "topk_group") or 1,
         listen=listen,
         by_token=hasattr(gate, "tid2eid"),
     )
+
+
+def find_gate(modules: list[nn.Module], experts: int | None, hidden: int) -> tuple[nn.Module | None, int]:
+    """The router or linear layer whose one matrix gives the logits, and how many. LongCat has more than experts."""
+    for module in modules[1:] or modules:
+        counts = [len(weight) for weight in module.parameters() if weight.shape[1:] == (hidden,)]
+        if len(counts) == 1 and (hasattr(module, "top_k") or counts == [experts]):
+            return module, counts[0]
+    return None, 0
 
 
 def first_of(owners: list[Any], *names: str) -> Any:

@@ -14,7 +14,7 @@ export type Site = "attn" | "moe" | "mlp" | "head";
 export interface BlockId {
   layer: number;
   site: Site;
-  /** From 2, where a layer has several blocks of one site. They are counted in the order of their modules' names. */
+  /** From 2, where a layer has several blocks of one site. The one with a usual name, such as `self_attn`, is first. */
   nth?: number;
 }
 

@@ -13,7 +13,7 @@ CONVOLUTIONS = ["conv", "conv", "full_attention"] * 2
 main([
     *FAMILIES,
     Family("falcon-h1", "FalconH1ForCausalLM", dict(GQA, **MAMBA, mamba_d_ssm=256),
-           "model.layers.3.self_attn", "o_proj.weight"),
+           "model.layers.3.mamba", "out_proj.weight"),
     Family("granite-hybrid", "GraniteMoeHybridForCausalLM",
            dict(DENSE, **MAMBA, num_local_experts=8, num_experts_per_tok=2, shared_intermediate_size=128,
                 layer_types=["mamba", "mamba", "attention"] * 2),
