@@ -127,7 +127,10 @@ export class Recording {
       ({ blocks, modules, provenance }) => {
         Object.assign(this.#provenance, provenance);
         this.precision = precisionOf(this.#provenance);
-        for (const block of blocks) this.blocks.set(blockName(block), block);
+        for (const block of blocks) {
+          if (block.indexerLayer !== undefined) block.pool = this.#shape?.indexPool;
+          this.blocks.set(blockName(block), block);
+        }
         this.#modules = taps ? modules : undefined;
         if (taps) this.#noteGaps(blocks);
         const more =

@@ -19,6 +19,7 @@ const shapeSchema = z.looseObject({}).transform((config) => {
     experts: first("n_routed_experts", "num_experts", "num_local_experts"),
     expertsPerRow: first("num_experts_per_tok"),
     indexTopk: first("index_topk"),
+    indexPool: first("index_kpool"),
     indexQuery: (first("index_n_heads") ?? 0) * (first("index_head_dim") ?? 0),
     quantization: weightScheme(config.quantization_config),
     sharesIndexers: (first("index_topk_freq") ?? 1) > 1 || patterns.some((kind) => /shared|S/.test(String(kind))),

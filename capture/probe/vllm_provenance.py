@@ -1,5 +1,6 @@
 """The settings and kernels that vLLM really uses, which are often not the ones asked for."""
 
+import math
 from enum import Enum
 from typing import Any
 
@@ -27,6 +28,8 @@ def describe_worker(config: Any, runner: Any, model: Any) -> dict[str, Any]:
         for name in f"{names} {WANDERING}".split()
         if (value := getattr(getattr(config, section, None), name, None)) is not None
     }
+    # Layers with narrower heads get longer pages, and a cached prefix must end on a page of each.
+    page = math.lcm(*(group.kv_cache_spec.block_size for group in runner.kv_cache_config.kv_cache_groups))
     modules = list(model.modules())
     attention = [module for module in modules if hasattr(module, "impl") and hasattr(module, "attn_backend")]
     methods = [module.routed_experts.quant_method for module in modules if hasattr(module, "routed_experts")]
@@ -40,6 +43,7 @@ def describe_worker(config: Any, runner: Any, model: Any) -> dict[str, Any]:
             "attention": listed(module.attn_backend.get_name() for module in attention),
             "attentionKernel": listed(type(module.impl).__name__ for module in attention),
             "kvCache": listed(getattr(module, "kv_cache_dtype", "") for module in attention),
+            "sharedPage": page if page > config.cache_config.block_size else None,
             "kvScales": listed(getattr(module.impl, "kv_scale_format", "") for module in attention),
             "moe": listed(type(method).__name__ for method in methods),
             "moeKernel": listed(type(kernel).__name__ for kernel in kernels if kernel is not None),

@@ -109,7 +109,8 @@ const draftKinds: Record<string, Kind> = {
 
 function limitsOf(provenance: Provenance): Limits {
   const setting = (name: string) => Number(provenance[`engine.${name}`] ?? 0);
-  const [page, caches] = [setting("block_size"), provenance["engine.enable_prefix_caching"] === "true"];
+  const page = Number(provenance["chosen.sharedPage"] ?? setting("block_size"));
+  const caches = provenance["engine.enable_prefix_caching"] === "true";
   const drafts = setting("num_speculative_tokens") > 0;
   // A drafter needs the last page computed again.
   const spared = drafts ? 1 : 0;

@@ -17,7 +17,8 @@ export function moduleEntries({ golden, candidate, scope }: Compared): AccountEn
     (manifest?.modules ?? []).filter(({ layer }) => !scope.layers || scope.layers.includes(layer ?? -1));
   const [ours, theirs] = [inScope(golden.manifest), inScope(candidate.manifest)];
   // A golden of a model that was cut short does not speak for deeper layers.
-  const depth = golden.manifest?.blocks.find(({ site }) => site === "head")?.layer ?? 0;
+  const listed = golden.manifest?.blocks ?? [];
+  const depth = listed.find(({ site }) => site === "head")?.layer ?? (listed.at(-1)?.layer ?? -1) + 1;
   const unknown = theirs.filter((module) => {
     const block = blockOf(module);
     return block && block.layer < depth && !golden.blocks.some((own) => sameBlock(own, block));

@@ -74,7 +74,8 @@ async function brokenSelections(side: Side, places: Place[]): Promise<Place[]> {
     const slots = await side.selection(place);
     const picks = slots?.filter((at) => at >= 0);
     const sound = new Set(picks?.filter((at) => at <= place.position)).size;
-    if (slots && (sound !== picks!.length || sound !== Math.min(slots.length, place.position + 1))) broken.push(place);
+    const lacking = Math.min(slots?.length ?? 0, place.position + 1) - sound;
+    if (slots && (sound !== picks!.length || lacking >= side.pool)) broken.push(place);
   }
   return broken;
 }

@@ -29,6 +29,8 @@ const formRoles = { mqa: ["query", "kernelOutput"], mha: ["mhaQuery", "mhaOutput
 /** What one run holds of the inside of a deep block. Nothing is read until it is needed. */
 export class Side {
   readonly facts: InsideFacts;
+  /** How many tokens its indexer picks at once. */
+  readonly pool: number;
   readonly formats: Formats;
   readonly kvCache: Precision;
   readonly heads: number;
@@ -41,6 +43,7 @@ export class Side {
 
   constructor(run: Run, block: Block, cases: CasePair[], name: "golden" | "candidate") {
     this.facts = block.facts!.inside!;
+    this.pool = block.facts!.pool ?? 1;
     this.formats = formatsOf([run], "attn");
     this.kvCache = run.manifest?.precision?.kvCache ?? this.formats.kernels;
     this.#block = block;

@@ -74,6 +74,8 @@ function grossRows(picks: Picks): Found | undefined {
   const { limits, tail, tailFrom, most } = selection.gross;
   const gross = Math.max(
     limits * limit,
+    // A single tie swaps a whole pool, in a row that may lack the last one.
+    choices.pool / (choices.picks - choices.pool + 1),
     Math.min(most, Math.max(selection.most, tail * quantile(choices.share, tailFrom))),
   );
   const clear = keep(moved, (row) => choices.share[choiceOf[row]!]! > gross);

@@ -15,6 +15,8 @@ export interface Choices extends Keyed {
   share: Float32Array;
   /** How many a row picks. */
   picks: number;
+  /** How many neighbouring tokens are picked together. */
+  pool: number;
   /** Whether the picks are cache slots that lie elsewhere, so that `share` means nothing. */
   renumbered: boolean;
   /** For routing: the golden's experts per row. */
@@ -67,6 +69,7 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
     position: aligned.position,
     share,
     picks,
+    pool: golden.facts?.pool ?? 1,
     renumbered,
     experts,
     margin: margins.case.length === share.length ? await readMargins(margins) : undefined,

@@ -73,6 +73,8 @@ export const blockFactsSchema = z.object({
   indexerLayer: index.optional(),
   /** Set where the capture set out to record its inside. */
   deep: z.boolean().optional(),
+  /** Set where that indexer picks so many neighbouring tokens at once. */
+  pool: z.int().positive().optional(),
   inside: insideSchema.optional(),
   /** Why this block's rows may be wrong even in a golden. */
   suspect: z.string().optional(),

@@ -23,6 +23,7 @@ export function normals(...seed: (string | number)[]) {
  * relative error, drawn from `seed`) and `edit(values, row)`, which changes a row in place. `row` has `layer`, `site`,
  * `role` ("output" or "arrival"), `name` (the case's), `position`, `decode`, and `experts`, which may be changed too.
  * `copies` adds dithered copies, with the same noise and edits; their rows have `copy` set.
+ * `selection(row)` gives the positions that a row of attention reads.
  * `manifest` overrides fields of the manifest, and `facts(block)` those of a block.
  */
 export async function writeRun(folder, options = {}) {
@@ -75,6 +76,10 @@ export async function writeRun(folder, options = {}) {
           });
         }
         await add(role, values, hidden);
+      }
+      if (block.site === "attn" && options.selection) {
+        const picks = Array.from(positions, (position) => options.selection({ ...block, position }));
+        await add("selection", Int32Array.from(picks.flat()), picks[0].length);
       }
       if (block.site !== "moe") continue;
       await add("expertIds", ids, 2);
