@@ -106,6 +106,7 @@ function beyondTheGolden({ golden, candidate, scope, digests, tokens, production
     "blocks in the compiled model": production && digests.length > 0 && !candidate.compiled,
   };
   // Where nothing was batched, one gap says it all.
-  const batches = gaps["mixed batches"] ? [] : unreachedBatches(candidate);
+  const unreached = unreachedBatches(candidate);
+  const batches = unreached.includes("mixed batches") ? unreached.filter((kind) => kind in gaps) : unreached;
   return [...Object.entries(gaps).flatMap(([gap, applies]) => (applies ? gap : [])), ...batches];
 }
