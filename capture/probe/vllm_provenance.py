@@ -29,7 +29,9 @@ def describe_worker(config: Any, runner: Any, model: Any) -> dict[str, Any]:
         if (value := getattr(getattr(config, section, None), name, None)) is not None
     }
     # Layers with narrower heads get longer pages, and a cached prefix must end on a page of each.
-    page = math.lcm(*(group.kv_cache_spec.block_size for group in runner.kv_cache_config.kv_cache_groups))
+    # From 0.36, a group has the size itself.
+    groups = [getattr(group, "kv_cache_spec", group) for group in runner.kv_cache_config.kv_cache_groups]
+    page = math.lcm(*(group.block_size for group in groups))
     modules = list(model.modules())
     attention = [module for module in modules if hasattr(module, "impl") and hasattr(module, "attn_backend")]
     methods = [module.routed_experts.quant_method for module in modules if hasattr(module, "routed_experts")]

@@ -121,7 +121,7 @@ describe("a replay", () => {
     expect(all.exitCode).toBe(1);
     expect(JSON.parse(all.stdout)).toMatchObject({ verdict: "fail", origin: { layer: 12, site: "attn" } });
     const one = await goldens(["compare", "--layer", "12"], { cwd: project });
-    expect(one.stdout).toMatch(/^FAIL {2}layer 12 attn is the first.*\n +a gain of 1\.0[45]\d in every row/);
+    expect(one.stdout).toMatch(/^FAIL {2}layer 12 attn is wrong by itself.*\n +a gain of 1\.0[45]\d in every row/);
     expect((await goldens(["compare", "--layer", "3,13"], { cwd: project })).exitCode).toBe(0);
   });
 
