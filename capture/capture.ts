@@ -17,7 +17,7 @@ import { startLog } from "./engine/log-file.ts";
 import { EngineFailure, type ProbeOptions, performAll, reasonOf } from "./engine/probe.ts";
 import { recordGolden } from "./golden.ts";
 import { needsProduction, productionPass, productionTarget } from "./passes/production.ts";
-import { engineTarget, prepareReplay, scopeOf, tapsOf } from "./prepare.ts";
+import { askedOf, engineTarget, prepareReplay, scopeOf, tapsOf } from "./prepare.ts";
 import { publishCapture } from "./publish.ts";
 import { Recording } from "./recording.ts";
 import type { Captured, CaptureRunOptions } from "./request.ts";
@@ -35,7 +35,11 @@ export async function captureRun(options: CaptureRunOptions): Promise<Captured> 
   const target = engineTarget(options, golden);
   const draft = await makeDraftFolder(out);
   const recording = new Recording(draft, target, onNotice);
-  const kind = { kind: golden ? "replay" : "golden", scope: scopeOf(options) } as const;
+  const kind = {
+    kind: golden ? "replay" : "golden",
+    scope: scopeOf(options),
+    asked: golden && askedOf(options),
+  } as const;
   try {
     const probe = { signal, onProgress, onNotice, log: await startLog(out, onNotice) };
     const manifest = await (golden

@@ -22,6 +22,12 @@ export function scopeOf({ layers, cases }: Pick<Configured, "layers" | "cases">)
   return layers || cases ? { layers, cases } : undefined;
 }
 
+/** Only the options' names, since their values may be secret. */
+export function askedOf(options: Configured): Manifest["asked"] {
+  const names = ["model", "backend", "python", "launch", "engine", "env"] as const;
+  return { target: options.target, options: names.filter((name) => Object.keys(options[name] ?? {}).length > 0) };
+}
+
 export function prepareReplay(
   options: Configured,
   golden: Run,

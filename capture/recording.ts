@@ -154,7 +154,7 @@ export class Recording {
     return other;
   }
 
-  finish(rest: Pick<RunDescription, "kind" | "rounding" | "scope" | "partial">): Promise<Manifest> {
+  finish(rest: Pick<RunDescription, "kind" | "rounding" | "scope" | "asked" | "partial">): Promise<Manifest> {
     const idle = this.ranks.idle();
     if (idle.length > 0)
       this.note(`no case ran on data-parallel ranks ${ranges(idle)}, so their attention is not covered`);

@@ -22,9 +22,11 @@ export function mergeProvenances(parts: Provenance[]): Provenance {
   return Object.fromEntries([...values].map(([key, all]) => [key, [...all].join(", ")]));
 }
 
+/** Two backends report different settings, so between them only those that both have count. */
 export function provenanceChanges(before: Provenance, after: Provenance): ProvenanceChange[] {
+  const isShared = (key: string) => before.backend === after.backend || (key in before && key in after);
   return [...new Set([...Object.keys(before), ...Object.keys(after)])]
-    .filter((key) => before[key] !== after[key])
+    .filter((key) => before[key] !== after[key] && isShared(key))
     .map((key) => ({ key, before: before[key] ?? null, after: after[key] ?? null }));
 }
 

@@ -53,7 +53,9 @@ function coverageOfOne(compared: Compared, account: AccountEntry[]): Coverage {
           : (prompts ?? 0),
       total: golden.cases.length,
     },
-    smallestGain: (isWhole && Math.max(...blocks.map(({ output }) => output!.gainLimit))) || undefined,
+    // A fault may first have to undo the gain that a block has by chance.
+    smallestGain:
+      (isWhole && Math.max(...blocks.map(({ output }) => output!.gainLimit + Math.abs(output!.gain - 1)))) || undefined,
     smallestError:
       isWhole && copies.length === inLayers.length && !fixesLimits(compared.scope) ? floorsOf(inLayers) : undefined,
     identical:

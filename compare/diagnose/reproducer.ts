@@ -19,6 +19,13 @@ export interface Compared {
 /** A failure so many times its limit shows in another kernel's rounding too. */
 const plain = 1.5;
 
+/** Without the port's target and options, the command would replay on something else, and could pass. */
+function checkAgain({ manifest }: Run, words: string[]): string {
+  const { target, options = [] } = manifest?.asked ?? {};
+  const command = shellLine(["goldens", "check", ...words, ...(target === undefined ? [] : ["--target", target])]);
+  return options.length > 0 ? `${command}  # and again ${options.map((name) => `--${name}`).join(", ")}` : command;
+}
+
 /** The command that shows a fault again, given its failures in all layers. `name` is for the file that it writes. */
 export function reproducer(
   failures: Failure[],
@@ -36,11 +43,11 @@ export function reproducer(
     ...(golden.location === join(".goldens", "golden") ? [] : [golden.location]),
     ...["--layer", ranges(ids.map(({ layer }) => layer)).replaceAll(" ", "")],
   ];
-  if (patterns.includes("compiled")) return shellLine(["goldens", "check", ...where, "--production"]);
+  if (patterns.includes("compiled")) return checkAgain(candidate, [...where, "--production"]);
   // An export holds neither what comes before a block nor its ranks, and only the batches that the candidate recorded.
   const lacksBatch = patterns.includes("batched") && !candidate.manifest?.cases.some(({ schedule }) => schedule?.spans);
   if (block.part === "input" || patterns.includes("ranks") || lacksBatch)
-    return golden.manifest && shellLine(["goldens", "check", ...where]);
+    return golden.manifest && checkAgain(candidate, where);
 
   const formats = formatsOf([golden, candidate], block.site);
   const needsCopies = patterns.includes("repeats") || others.length > 0 || formats.kernels !== formats.rows;

@@ -11,6 +11,7 @@ import { copies as policy, pooling } from "./policy.ts";
 import { blamedAmong, pool } from "./pool.ts";
 import { formatsOf } from "./precision.ts";
 import { type Copied, readingOf, repeats, root } from "./repeats.ts";
+import { checkSharedGain } from "./shared-gain.ts";
 
 /** What the layers of one kind show together in one phase, since they share their kernels. */
 interface Pooled {
@@ -47,6 +48,7 @@ export function checkCopies(blocks: CheckedBlock[]): void {
       if (alarm) alarms.push(alarm);
       copied!.result.sharedFloor = pooled.prefill && pooled.prefill.floor * copied!.result.limit.value;
     }
+    checkSharedGain(kind);
   }
 }
 

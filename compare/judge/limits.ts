@@ -102,7 +102,7 @@ export function limitsAmidNoise(sample: Sample, basis: Basis, { safe }: Limits):
 function byCopies({ usual, response }: Copied, { softmax, coarseCache }: Basis): Coarse {
   // Other chunks move rows between reading the cache and not, which the short copies cannot show.
   const noise = Math.max(usual, coarseCache ? response / headroom.typical : 0);
-  const times = (factor: number) => multiple(factor, noise, "the noise of its copies");
+  const times = (factor: number) => multiple(factor, noise, "the error of its copies");
   return { typical: times(softmax ? overNoise.attentionGroup : overNoise.group), row: times(overNoise.row) };
 }
 

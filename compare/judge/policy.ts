@@ -61,6 +61,8 @@ export const pooling = {
   acquittal: 1.5,
   /** Layers' noise is in step with their response, within a factor of two. So many times the median is no noise. */
   unlikeOthers: 3,
+  /** A layer has a gain that most layers share where its own is this much of theirs. */
+  shareOfGain: 1 / 3,
   /** Noise changes with depth, so one run's rows are held against only so many of the nearest layers. */
   nearest: 8,
 };

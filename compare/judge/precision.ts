@@ -27,6 +27,7 @@ export function hasCoarseCache(runs: Run[]): boolean {
 /** The format to which a block's weights were rounded anew, where the two runs do not have the same weights. */
 export function reroundedIn(golden: Run, candidate: Run, block: BlockId): Precision | undefined {
   const runs = [golden, candidate];
+  if (!runs.every(({ manifest }) => manifest?.precision)) return undefined;
   const [ours, theirs] = runs.map(({ manifest }) => ({
     scheme: manifest?.precision?.weightScheme ?? manifest?.precision?.activations,
     scales: manifest?.blocks.find((own) => sameBlock(own, block))?.binaryScales,

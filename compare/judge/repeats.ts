@@ -16,6 +16,8 @@ export interface Copied extends CopyMeasure {
   /** The error that its rows have in a run with no fault: its noise, and what may repeat. */
   usual: number;
   gainByChance: number;
+  /** Whether its weights were rounded anew, to 8 bits or fewer. */
+  rerounded: boolean;
 }
 
 export const root = (square: number) => Math.sqrt(Math.max(0, square));
@@ -52,6 +54,7 @@ export function copiesOf(
     noiseLimit,
     noise: Math.max(...splits.map(({ noise }) => root(noise))),
     usual,
+    rerounded: rerounded === "8-bit" || rerounded === "4-bit",
     // Only in attention do rows share a rounding, so that it does not average out.
     gainByChance: site === "attn" ? Math.min(usual, policy.standardErrors * copies.gainScatter) : 0,
   };

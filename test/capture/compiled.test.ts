@@ -46,7 +46,9 @@ describe("faults of 3% that exist only in the compiled model", () => {
     for (const { output } of result.blocks.filter(({ status }) => status === "fail"))
       expect(output.gain).toBeCloseTo(1.03, 2);
     expect(renderComparison(result)).toMatch(/^FAIL .*layer 1 attn.*only when compiled/);
-    expect(result.next[0]).toMatch(/^goldens check .* --layer 1 --production$/);
+    expect(result.next[0]).toMatch(
+      /^goldens check .* --layer 1 --production {2}# and again --python, --engine, --env$/,
+    );
   });
 
   test("are left out on request, and the report says so", async () => {

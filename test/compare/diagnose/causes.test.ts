@@ -85,6 +85,13 @@ test("a larger fault in some rows of one layer stays apart from one that the oth
   expect(causes.map(({ layers }) => layers)).toEqual([[0], [1, 2, 3]]);
 });
 
+test("a replay that reproduces a fault is of the same target", async () => {
+  const edit = scaleRows(2, "moe", 1.2, undefined, "arrival");
+  const candidate = await port({ edit, manifest: { asked: { target: "my port", options: ["env"] } } });
+  const { next } = await compare({ golden, candidate });
+  expect(next).toEqual([`goldens check ${golden} --layer 2 --target 'my port'  # and again --env`]);
+});
+
 test("a wrong input is reproduced by a replay", async () => {
   const { next } = await judge(scaleRows(2, "moe", 1.2, undefined, "arrival"));
   expect(next).toEqual([`goldens check ${golden} --layer 2`]);

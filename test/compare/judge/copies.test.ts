@@ -165,6 +165,18 @@ describe("weights that were rounded anew", () => {
     expect((await judge({ ...options, edit: everywhere(4 * size) }, { golden })).verdict).toBe("fail");
   });
 
+  test("do not excuse a small gain that every layer shares", async () => {
+    const gain = (values, row) => {
+      everywhere(0.05)(values, row);
+      if (row.role === "output" && row.site === "moe") values.set(values.map((value) => 1.025 * value));
+    };
+    const result = await judge({ ...fp8, edit: gain }, { golden: goldens.bf16 });
+    expect([blamed(result), result.findings[0].message]).toEqual([
+      moeBlocks(0),
+      expect.stringMatching(/in most layers/),
+    ]);
+  });
+
   test("excuse nothing where the schemes are the same, unless they are declared", async () => {
     expect((await judge({ edit: everywhere(0.05) })).verdict).toBe("fail");
     expect((await judge({ edit: everywhere(0.05) }, { declare: ["8bit-weights"] })).verdict).toBe("pass");
