@@ -75,7 +75,7 @@ class Engine(BaseEngine):
         return all([limit_steps(self.llm.llm_engine, rows, requests), *(other.answer() for other in self.others)])
 
     def run(self, jobs: list[dict[str, Any]], **settings: Any) -> dict[str, Any]:
-        """A rank with no job still steps with the others, on vLLM's dummy batches."""
+        """A rank with no job still steps with the others, on batches that vLLM makes up."""
         size = len(self.others) + 1
         shares = [[job for job in jobs if job["rank"] % size == rank] for rank in range(size)]
         for other, share in zip(self.others, shares[1:], strict=True):

@@ -6,7 +6,9 @@ import { scratch } from "../support/folders.ts";
 
 test("the demo passes a healthy port of a pretrained model, and locates its planted fault", async () => {
   const cwd = scratch();
-  const { stdout } = await execa("node", [packageFile("examples/demo/demo.mjs")], { cwd });
+  // Its two threads would otherwise spin while another test has a core.
+  const env = { OMP_WAIT_POLICY: "PASSIVE" };
+  const { stdout } = await execa("node", [packageFile("examples/demo/demo.mjs")], { cwd, env });
   expect(stdout).toMatch(/\nPASS .*nearest to its limit: .*\nFAIL {2}layer 12 attn is the first block/s);
   expect(await goldens(["compare", "--layer", "12"], { cwd })).toMatchObject({
     exitCode: 1,
