@@ -9,10 +9,12 @@ import { runPass } from "../../../capture/passes/run-pass.ts";
 import { sampleRows } from "../../../capture/plan/budget.ts";
 import { planGoldenPins } from "../../../capture/plan/golden-pins.ts";
 import { tapLayout } from "../../../capture/plan/layout.ts";
+import { Recording } from "../../../capture/recording.ts";
 import { builtinSuite } from "../../../capture/suites/builtin.ts";
 import { inGroups, rowCount } from "../../../capture/suites/cases.ts";
 import { packageFile } from "../../../harness/package.ts";
 import { cpuEnv, python } from "../../../scripts/environment.mjs";
+import { scratch } from "../../support/folders.ts";
 
 async function run(script, input?) {
   const env = { ...cpuEnv, PYTHONPATH: packageFile("") };
@@ -40,7 +42,8 @@ test("at GLM-5.2's shape the probe holds under 256 MB on the device, and transfe
   const copies = planCopies(cases);
   // The first case has the most rows that are kept whole, and the last group is the long case.
   const groups = [[cases[0]], inGroups(cases).at(-1)];
-  const pinned = (group, jitter?) => pinnedPass({}, { group, forced: new Map(), pins, wanted: pins, jitter });
+  const recording = new Recording(scratch(), { model: "GLM-5.2", backend: "vllm", engine: {}, env: {} });
+  const pinned = (group, jitter?) => pinnedPass(recording, { group, forced: new Map(), pins, wanted: pins, jitter });
   const keep = (planned) => [["every block", { keep: new Int32Array(rowCount(planned)).fill(1, 4, 10) }]];
   const requests = (...passes) => passes.map(({ request }) => ({ ...request, steps: 1 }));
   const { eager, compiled } = await run(
@@ -53,7 +56,7 @@ test("at GLM-5.2's shape the probe holds under 256 MB on the device, and transfe
         runPass({ kind: "record", cases: groups[1], plans: keep }),
         pinned(groups[0]),
         pinned(groups[1], 2 ** -8),
-        copiesPass({}, copies, pins, pins),
+        copiesPass(recording, copies, pins, pins),
       ),
       compiled: requests(pinned(groups[1])),
     }),
