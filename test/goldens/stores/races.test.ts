@@ -95,6 +95,7 @@ describe.each(["folder", "s3", "hf"])("%s", (kind) => {
     const [runs, to] = [[golden, otherGolden], fresh[kind]()];
     const ends = await Promise.allSettled(runs.map((run) => promote({ run, golden: to })));
     const promoted = runs.filter((_, at) => ends[at].status === "fulfilled");
+    expect(promoted, ends.map(({ reason }) => reason).join()).not.toEqual([]);
     const held = await Promise.all([to, ...ends.flatMap(({ value }) => value?.previous ?? [])].map(heldIn));
     expect(held.sort()).toEqual((await Promise.all(promoted.map(wholeManifest))).sort());
   });

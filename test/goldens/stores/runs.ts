@@ -22,6 +22,7 @@ export async function makeRun(seed: number, { layers = 4, width = 20_000, ...man
     provenance: {},
     cases,
     blocks,
+    modules: [],
     tokenText: {},
     controls: [],
     notes: [],
