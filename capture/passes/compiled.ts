@@ -4,7 +4,6 @@ import { type Exchange, mapResult } from "../engine/exchange.ts";
 import { loadModel } from "../engine/load.ts";
 import type { EngineTarget } from "../engine/settings.ts";
 import { tapLayout } from "../plan/layout.ts";
-import type { BlockPins } from "../plan/pins.ts";
 import type { Recording } from "../recording.ts";
 import type { ReplayPlan } from "../replay.ts";
 import { inGroups } from "../suites/cases.ts";
@@ -31,8 +30,7 @@ export function compiledTarget(target: EngineTarget): EngineTarget {
 /** The pinned pass and the copies again, in a new engine that compiles the model with its taps, and captures graphs. */
 export async function* compiledPass(recording: Recording, plan: ReplayPlan): AsyncGenerator<Exchange<unknown>> {
   const { target, cases } = recording;
-  const { forced, copies, taps, window } = plan;
-  const [pins, wanted] = [plan.pins.map(atEdges), plan.wanted.map(atEdges)];
+  const { forced, pins, wanted, copies, taps, window } = plan;
   const into = recording.compiledRows();
   const engine = recording.engineArguments("production");
   const early = { vllm_compiled: { names: taps, layout: tapLayout(plan) } };
@@ -55,15 +53,4 @@ export async function* compiledPass(recording: Recording, plan: ReplayPlan): Asy
     yield labelled(pinnedPassInWindow(recording, { group, forced, pins, wanted, into }, window));
   if (copies) yield labelled(copiesPass(recording, copies, pins, wanted, into));
   for (const block of plan.dumped) await into.addInputs(block, plan.golden);
-}
-
-/** A graph runs none of the Python that looks inside a block. */
-function atEdges(block: BlockPins): BlockPins {
-  return {
-    ...block,
-    forCase(planned) {
-      const { inside: _, ...edges } = block.forCase(planned);
-      return edges;
-    },
-  };
 }

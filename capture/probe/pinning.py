@@ -30,7 +30,7 @@ class Pinning:
 
     def begin(self, jobs: list[Job], record: list[str], copies: bool) -> None:
         """With `copies`, a job's number is that of its copy, and only a wide sketch of each output row is kept."""
-        self.copies = self.factors.in_copies = copies
+        self.factors.in_copies = copies
         self.recorded = np.array([tap.block.name in record for tap in self.taps], bool)
         self.plans = {job: self.stack_plans(job) for job in jobs}
 
@@ -55,14 +55,15 @@ class Pinning:
         self.used = {kind: int(own.max(initial=0)) for kind, own in slots.items()}
         lines = np.zeros((len(Line), step.rows), np.int64)
         lines[Line.POSITION] = step.positions
-        for job, rows in step.each_job() if self.copies else ():
+        for job, rows in step.each_job() if self.factors.in_copies else ():
             positions = step.positions[rows].clip(max=self.factors.positions - 1)
             lines[Line.BY_VALUE, rows], lines[Line.BY_COLUMN, rows] = self.factors.table_rows(job.number, positions)
         self.buffers.make_room({"rows": step.rows, **self.used})
         self.buffers.upload(self.planes, lines)
         for tap, recorded, slotted in zip(self.taps, self.recorded, self.planes.max(2).T > 0, strict=True):
             # Every rank takes part in gathering the routing.
-            tap.wants = Wants(recorded, recorded and not self.copies, set(map(Plane, np.flatnonzero(slotted))))
+            details = recorded and not self.factors.in_copies
+            tap.wants = Wants(recorded, details, set(map(Plane, np.flatnonzero(slotted))))
             tap.depth = 0
 
     def fetch(self, step: Step) -> None:
@@ -85,7 +86,7 @@ class Pinning:
         for at in np.flatnonzero(fired & self.recorded):
             tap = self.taps[at]
             block, arrivals, outputs = tap.block, *sketches[at].tensor_split([ARRIVAL_WIDTH], 1)
-            if self.copies:
+            if self.factors.in_copies:
                 step.put(block.name, "copies", outputs)
                 continue
             step.put(block.name, "arrivalSketch", arrivals)
