@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { captureRun } from "../capture/capture.ts";
 import type { Captured, CaptureSettings } from "../capture/request.ts";
 import { captureServer } from "../capture/server/capture.ts";
-import { clearOutdated } from "../goldens/stored/outdated.ts";
+import { clearOutdated } from "../goldens/run-folder/outdated.ts";
 import { fetchRun } from "../goldens/stores/fetch.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { checkPushable, pushRun } from "../goldens/stores/push.ts";

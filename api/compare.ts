@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { compareRuns } from "../compare/compare-runs.ts";
 import type { Comparison } from "../compare/result.ts";
-import { isKernelOutput } from "../goldens/export/answer/detect.ts";
-import { outdatedFlaws } from "../goldens/stored/outdated.ts";
+import { isKernelOutput } from "../goldens/export/kernel-output/detect.ts";
+import { outdatedFlaws } from "../goldens/run-folder/outdated.ts";
 import { loadConfig } from "../harness/config/load.ts";
 import { type CompareOptions, checkOptions } from "./compare-options.ts";
 import { existingLocation, openLocation } from "./runs.ts";
@@ -32,7 +32,7 @@ export async function compare(options: CompareOptions = {}): Promise<Comparison>
   }
   const isKernel = isKernelOutput(ours, theirs, layers);
   const [golden, candidate] = isKernel
-    ? await (await import("../goldens/export/answer/pair.ts")).pairKernelOutput(ours, theirs, layers)
+    ? await (await import("../goldens/export/kernel-output/pair.ts")).pairKernelOutput(ours, theirs, layers)
     : [ours, theirs];
   const outdated = outdatedFlaws(locations.candidate, config.folder, theirs.manifest);
   const comparison = await compareRuns({

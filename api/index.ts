@@ -1,7 +1,7 @@
 import { compare as bareCompare } from "./compare.ts";
 import { explaining, lazily } from "./lazily.ts";
 
-export type { InsidePart, InsideResult, KernelResult } from "../compare/inside/result.ts";
+export type { InsidePart, InsideResult, KernelResult } from "../compare/attention/result.ts";
 export type * from "../compare/result.ts";
 export type { TokenResult } from "../compare/tokens/result.ts";
 export { decodeCache } from "../goldens/cache/decode.ts";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { manifestName } from "../goldens/stored/manifest.ts";
-import { markOutdated } from "../goldens/stored/outdated.ts";
+import { manifestName } from "../goldens/run-folder/manifest.ts";
+import { markOutdated } from "../goldens/run-folder/outdated.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { peekManifest } from "../goldens/stores/transfer.ts";
 import { type ConfigOption, configPath, loadConfig } from "../harness/config/load.ts";

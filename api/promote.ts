@@ -1,9 +1,9 @@
 import { compareRuns } from "../compare/compare-runs.ts";
 import { coverageChanges } from "../compare/golden-changes.ts";
 import { runAt } from "../goldens/run/named.ts";
-import type { Manifest } from "../goldens/stored/manifest.ts";
-import { openStoredRun } from "../goldens/stored/open.ts";
-import { occupant } from "../goldens/stored/publish.ts";
+import type { Manifest } from "../goldens/run-folder/manifest.ts";
+import { openStoredRun } from "../goldens/run-folder/open.ts";
+import { occupant } from "../goldens/run-folder/publish.ts";
 import { fetchRun, isRemote } from "../goldens/stores/fetch.ts";
 import { pullRun } from "../goldens/stores/pull.ts";
 import { checkPushable, pushRun } from "../goldens/stores/push.ts";

@@ -4,7 +4,7 @@ import { findSealedOutput } from "../capture/sealed/find.ts";
 import { openRun } from "../goldens/open.ts";
 import { runAt } from "../goldens/run/named.ts";
 import type { Run } from "../goldens/run/run.ts";
-import { requireNotSetAside } from "../goldens/stored/kept.ts";
+import { requireNotSetAside } from "../goldens/run-folder/kept.ts";
 import type { FetchOptions } from "../goldens/stores/cache.ts";
 import { fetchRemoteRun, fetchRun } from "../goldens/stores/fetch.ts";
 import { isRemote, resolveLocation } from "../goldens/stores/location.ts";

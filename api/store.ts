@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { isMarked, outdatedFlaws } from "../goldens/stored/outdated.ts";
-import { readManifest } from "../goldens/stored/read-manifest.ts";
+import { isMarked, outdatedFlaws } from "../goldens/run-folder/outdated.ts";
+import { readManifest } from "../goldens/run-folder/read-manifest.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { pullRun } from "../goldens/stores/pull.ts";
 import { pushRun } from "../goldens/stores/push.ts";

@@ -1,5 +1,5 @@
-import { readManifest } from "../goldens/stored/read-manifest.ts";
-import { verifyFolder } from "../goldens/stored/verify.ts";
+import { readManifest } from "../goldens/run-folder/read-manifest.ts";
+import { verifyFolder } from "../goldens/run-folder/verify.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import { GoldensError } from "../harness/errors.ts";

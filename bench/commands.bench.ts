@@ -1,8 +1,8 @@
 // `inspect`, `verify`, `export`, `pull` and `promote` between folders, on a golden of GLM-5.2's shape and on a small one.
 import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { readManifest } from "../goldens/stored/read-manifest.ts";
-import { writeManifest } from "../goldens/stored/write.ts";
+import { readManifest } from "../goldens/run-folder/read-manifest.ts";
+import { writeManifest } from "../goldens/run-folder/write.ts";
 import { packageFile } from "../harness/package.ts";
 import { glmRun } from "./glm/runs.ts";
 import { type Contender, goldens, measure, printRatios } from "./measure.ts";

@@ -1,6 +1,6 @@
 // `compare` through each interface, as a whole process, on two 1 GB bf16 runs, beside a plain read of them and a torch script.
 import { mkdirSync } from "node:fs";
-import { RunWriter } from "../goldens/stored/write.ts";
+import { RunWriter } from "../goldens/run-folder/write.ts";
 import { tensorFromBytes } from "../goldens/tensor/tensor.ts";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";

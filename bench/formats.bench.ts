@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { openRun } from "../goldens/open.ts";
-import { RunWriter } from "../goldens/stored/write.ts";
+import { RunWriter } from "../goldens/run-folder/write.ts";
 import { concatRows } from "../goldens/tensor/concat.ts";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";

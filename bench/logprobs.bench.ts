@@ -1,7 +1,7 @@
 // Compares runs of top-k lists in each layout, beside a plain read and, for completions, a plain Python script.
 import { appendFileSync, mkdirSync } from "node:fs";
 import { openRun } from "../goldens/open.ts";
-import { RunWriter } from "../goldens/stored/write.ts";
+import { RunWriter } from "../goldens/run-folder/write.ts";
 import { count } from "../harness/format.ts";
 import { packageFile } from "../harness/package.ts";
 import { python } from "../scripts/environment.mjs";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { capture } from "../api/index.ts";
 import { inGroups } from "../capture/suites/cases.ts";
-import { openStoredRun } from "../goldens/stored/open.ts";
+import { openStoredRun } from "../goldens/run-folder/open.ts";
 import { cpuTarget, mlaModel, mlaTarget } from "../test/support/vllm.ts";
 
 const targets = {

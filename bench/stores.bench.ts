@@ -3,7 +3,7 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { readManifest } from "../goldens/stored/read-manifest.ts";
+import { readManifest } from "../goldens/run-folder/read-manifest.ts";
 import { checksumKey } from "../goldens/stores/remote-run.ts";
 import { transfers } from "../goldens/stores/store.ts";
 import { byteSize, count } from "../harness/format.ts";

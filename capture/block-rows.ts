@@ -1,7 +1,7 @@
 import { blockName, byDepth } from "../goldens/run/block-id.ts";
 import type { Block, BlockId, Rows, Run } from "../goldens/run/run.ts";
-import type { BlockFacts } from "../goldens/stored/manifest.ts";
-import type { RunWriter } from "../goldens/stored/write.ts";
+import type { BlockFacts } from "../goldens/run-folder/manifest.ts";
+import type { RunWriter } from "../goldens/run-folder/write.ts";
 import type { Tensor } from "../goldens/tensor/tensor.ts";
 
 /** What one engine's blocks gave: the eager one's, or the compiled one's. */

@@ -1,5 +1,5 @@
-import { requireReplaceable } from "../goldens/stored/place.ts";
-import { type Occupant, occupant } from "../goldens/stored/publish.ts";
+import { requireReplaceable } from "../goldens/run-folder/place.ts";
+import { type Occupant, occupant } from "../goldens/run-folder/publish.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { instantiate } from "../harness/wasm.ts";
 import type { CaptureRunOptions } from "./request.ts";

@@ -1,5 +1,5 @@
 import { blockOf, listModules } from "../goldens/run/modules.ts";
-import type { ModelModule } from "../goldens/stored/modules.ts";
+import type { ModelModule } from "../goldens/run-folder/modules.ts";
 import type { ResolvedTarget } from "../harness/config/resolve-target.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";

@@ -1,4 +1,4 @@
-import type { RunWriter } from "../goldens/stored/write.ts";
+import type { RunWriter } from "../goldens/run-folder/write.ts";
 import { byteSize, count } from "../harness/format.ts";
 import { BlockRows } from "./block-rows.ts";
 import { encodePrompts, type ModelDescription } from "./engine/describe.ts";

@@ -2,8 +2,8 @@ import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
 import { byDepth } from "../goldens/run/block-id.ts";
 import { mergeModules } from "../goldens/run/modules.ts";
-import type { Manifest } from "../goldens/stored/manifest.ts";
-import { writeManifest } from "../goldens/stored/write.ts";
+import type { Manifest } from "../goldens/run-folder/manifest.ts";
+import { writeManifest } from "../goldens/run-folder/write.ts";
 import { mergeProvenances } from "../harness/provenance.ts";
 import { precisionOf } from "./engine/precision.ts";
 

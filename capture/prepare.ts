@@ -1,5 +1,5 @@
 import type { Run } from "../goldens/run/run.ts";
-import type { Manifest } from "../goldens/stored/manifest.ts";
+import type { Manifest } from "../goldens/run-folder/manifest.ts";
 import { resolveTarget } from "../harness/config/resolve-target.ts";
 import { GoldensError } from "../harness/errors.ts";
 import type { Taps } from "./engine/load.ts";

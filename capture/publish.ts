@@ -1,7 +1,7 @@
 import { rename } from "node:fs/promises";
 import { basename } from "node:path";
-import { placeOf } from "../goldens/stored/place.ts";
-import { type Occupant, publishFolder } from "../goldens/stored/publish.ts";
+import { placeOf } from "../goldens/run-folder/place.ts";
+import { type Occupant, publishFolder } from "../goldens/run-folder/publish.ts";
 import { GoldensError } from "../harness/errors.ts";
 import type { JobOptions } from "../harness/job.ts";
 

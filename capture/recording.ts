@@ -1,7 +1,7 @@
 import { blockName } from "../goldens/run/block-id.ts";
 import { blockOf, listModules } from "../goldens/run/modules.ts";
-import type { BlockFacts, Manifest } from "../goldens/stored/manifest.ts";
-import { type RunDescription, RunWriter } from "../goldens/stored/write.ts";
+import type { BlockFacts, Manifest } from "../goldens/run-folder/manifest.ts";
+import { type RunDescription, RunWriter } from "../goldens/run-folder/write.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { numbered, ranges, someOf } from "../harness/format.ts";
 import { version } from "../harness/package.ts";

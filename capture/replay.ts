@@ -1,7 +1,7 @@
 import { requireCases } from "../goldens/run/require-cases.ts";
 import type { Block, BlockId, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
-import type { Copies } from "../goldens/stored/manifest.ts";
+import type { Copies } from "../goldens/run-folder/manifest.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import type { Taps } from "./engine/load.ts";

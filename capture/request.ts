@@ -1,4 +1,4 @@
-import type { Manifest } from "../goldens/stored/manifest.ts";
+import type { Manifest } from "../goldens/run-folder/manifest.ts";
 import type { TargetOptions } from "../harness/config/resolve-target.ts";
 import type { Config } from "../harness/config/schema.ts";
 import type { JobOptions } from "../harness/job.ts";

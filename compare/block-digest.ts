@@ -1,6 +1,6 @@
 import { idOf } from "../goldens/run/block-id.ts";
 import type { BlockId } from "../goldens/run/run.ts";
-import type { Noise } from "../goldens/stored/manifest.ts";
+import type { Noise } from "../goldens/run-folder/manifest.ts";
 import type { Sample } from "./judge/sample.ts";
 import { nonFiniteFlags } from "./kernel/measure-rows.ts";
 import type { BlockMeasure } from "./measure/block.ts";

@@ -1,6 +1,6 @@
 import { blockName } from "../goldens/run/block-id.ts";
 import type { BlockId } from "../goldens/run/run.ts";
-import type { Manifest } from "../goldens/stored/manifest.ts";
+import type { Manifest } from "../goldens/run-folder/manifest.ts";
 import { count } from "../harness/format.ts";
 import { listBlocks } from "./list-blocks.ts";
 

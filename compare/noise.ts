@@ -1,5 +1,5 @@
 import type { Run } from "../goldens/run/run.ts";
-import type { Noise } from "../goldens/stored/manifest.ts";
+import type { Noise } from "../goldens/run-folder/manifest.ts";
 import type { Scope } from "./account/entry.ts";
 import { compareBlocks } from "./compare-blocks.ts";
 import { compareGenerations } from "./compare-generations.ts";

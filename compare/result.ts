@@ -1,6 +1,6 @@
 import type { BlockId } from "../goldens/run/run.ts";
 import type { ProvenanceChange } from "../harness/provenance.ts";
-import type { InsideResult } from "./inside/result.ts";
+import type { InsideResult } from "./attention/result.ts";
 import type { TokenResult } from "./tokens/result.ts";
 
 export type Verdict = "pass" | "fail" | "inconclusive";

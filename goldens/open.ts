@@ -6,7 +6,7 @@ import type { Names, Opened, Reading } from "./dumps/dump.ts";
 import { type Listing, listPath } from "./dumps/listing.ts";
 import { ignoring } from "./run/ignore.ts";
 import type { Run } from "./run/run.ts";
-import { blockFileName, tokensFile } from "./stored/layout.ts";
+import { blockFileName, tokensFile } from "./run-folder/layout.ts";
 
 export interface OpenOptions {
   /** Renames tensors and the keys of layer files as they are read: each name in a file, and the name to use. */
@@ -40,7 +40,7 @@ async function openOurs(listing: Listing): Promise<Run | undefined> {
   const [hasTokens, hasBlocks] = [existsSync(join(folder, tokensFile)), names.some((name) => blockFileName.test(name))];
   // Other tools write a manifest.json too.
   if (names.includes("manifest.json") && (hasTokens || hasBlocks || names.length === 1))
-    return (await import("./stored/open.ts")).openStoredRun(folder);
+    return (await import("./run-folder/open.ts")).openStoredRun(folder);
   if (hasTokens && hasBlocks && names.includes(tokensFile))
     throw new GoldensError(`${folder} is a capture that lacks its manifest.json. Copy or capture it again`);
   if (existsSync(join(folder, "goldens-export.json")))

@@ -11,7 +11,7 @@ const assembled = {
   kernel: "compare/kernel",
   trace: "profile/trace",
   tensor: "goldens/tensor",
-  attention: "compare/inside",
+  attention: "compare/attention",
   logprobs: "goldens/logprobs",
 };
 

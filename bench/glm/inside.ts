@@ -1,8 +1,8 @@
 // The inside of a deep layer: fp8 pages, and kernel outputs that are right for them.
-import { attend, expand } from "../../compare/inside/reference.ts";
+import { attend, expand } from "../../compare/attention/reference.ts";
 import { pagedCache } from "../../goldens/cache/paged.ts";
 import type { Role } from "../../goldens/run/run.ts";
-import type { InsideFacts } from "../../goldens/stored/manifest.ts";
+import type { InsideFacts } from "../../goldens/run-folder/manifest.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
 import { type Tensor, tensorFromBytes } from "../../goldens/tensor/tensor.ts";
 import { readValues, tensorFromArray } from "../../goldens/tensor/values.ts";

@@ -5,7 +5,7 @@ import { coverExperts, type Offer } from "../../capture/plan/cover.ts";
 import { widthsOf } from "../../capture/plan/deep.ts";
 import { samplePlaces } from "../../capture/plan/positions.ts";
 import { defaultSteps, type PlannedCase, rowCount } from "../../capture/suites/cases.ts";
-import type { BlockFacts } from "../../goldens/stored/manifest.ts";
+import type { BlockFacts } from "../../goldens/run-folder/manifest.ts";
 import { normals } from "../../test/support/logits.ts";
 
 export const shape = {

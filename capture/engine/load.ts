@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { mergeModules } from "../../goldens/run/modules.ts";
-import { type BlockFacts, blockFactsSchema } from "../../goldens/stored/manifest.ts";
-import { type ModelModule, moduleSchema } from "../../goldens/stored/modules.ts";
+import { type BlockFacts, blockFactsSchema } from "../../goldens/run-folder/manifest.ts";
+import { type ModelModule, moduleSchema } from "../../goldens/run-folder/modules.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";

@@ -2,7 +2,7 @@ import { appendFileSync, createReadStream, readFileSync, statSync } from "node:f
 import { rename, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { keptPath } from "../../goldens/stored/kept.ts";
+import { keptPath } from "../../goldens/run-folder/kept.ts";
 import type { JobOptions } from "../../harness/job.ts";
 
 const heading = "goldens: the engine's output\n";

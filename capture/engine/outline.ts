@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type ModelModule, moduleSchema } from "../../goldens/stored/modules.ts";
+import { type ModelModule, moduleSchema } from "../../goldens/run-folder/modules.ts";
 import { type Exchange, parseReply } from "./exchange.ts";
 import type { Taps } from "./load.ts";
 

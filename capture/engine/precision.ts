@@ -1,4 +1,4 @@
-import type { Manifest, Precision } from "../../goldens/stored/manifest.ts";
+import type { Manifest, Precision } from "../../goldens/run-folder/manifest.ts";
 import type { Provenance } from "../../harness/provenance.ts";
 
 const aboutWeights =

@@ -1,4 +1,4 @@
-import type { Manifest } from "../../goldens/stored/manifest.ts";
+import type { Manifest } from "../../goldens/run-folder/manifest.ts";
 import type { ResolvedTarget } from "../../harness/config/resolve-target.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { hidden, isCredential, type Leaf, leavesOf, withheld } from "../../harness/secrets.ts";

@@ -1,4 +1,4 @@
-import type { BlockFacts, Manifest } from "../../goldens/stored/manifest.ts";
+import type { BlockFacts, Manifest } from "../../goldens/run-folder/manifest.ts";
 import type { ModelShape } from "./describe.ts";
 
 /**

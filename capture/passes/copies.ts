@@ -1,5 +1,5 @@
 import { blockName } from "../../goldens/run/block-id.ts";
-import type { Copies } from "../../goldens/stored/manifest.ts";
+import type { Copies } from "../../goldens/run-folder/manifest.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
 import type { Tensor } from "../../goldens/tensor/tensor.ts";
 import { type Exchange, mapResult } from "../engine/exchange.ts";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { routing } from "../../compare/judge/policy.ts";
-import type { BlockFacts } from "../../goldens/stored/manifest.ts";
+import type { BlockFacts } from "../../goldens/run-folder/manifest.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
 import { rowWidth, sliceRows, type Tensor, tensorFromBytes } from "../../goldens/tensor/tensor.ts";
 import { readBytes, readInts, readValues } from "../../goldens/tensor/values.ts";

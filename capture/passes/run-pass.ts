@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Generation } from "../../goldens/logprobs/generation.ts";
-import { blockFactsSchema, type CaseFacts } from "../../goldens/stored/manifest.ts";
+import { blockFactsSchema, type CaseFacts } from "../../goldens/run-folder/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { type Exchange, packInts, parseReply, type Roles } from "../engine/exchange.ts";
 import type { CasePins } from "../plan/pins.ts";

@@ -1,7 +1,7 @@
 // What the engine did with a pass's cases, from the probe's log of its steps.
 import * as z from "zod";
 import { startsOf } from "../../compare/align/keys.ts";
-import type { CaseFacts } from "../../goldens/stored/manifest.ts";
+import type { CaseFacts } from "../../goldens/run-folder/manifest.ts";
 import { groupBy } from "../../harness/group.ts";
 import { isPrefill, type Span } from "../suites/batches.ts";
 

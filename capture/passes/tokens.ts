@@ -1,4 +1,4 @@
-import type { TokenPass } from "../../goldens/stored/tokens.ts";
+import type { TokenPass } from "../../goldens/run-folder/tokens.ts";
 import { type Exchange, mapResult } from "../engine/exchange.ts";
 import type { Recording } from "../recording.ts";
 import type { PlannedCase } from "../suites/cases.ts";

@@ -1,5 +1,5 @@
 import type { BlockId } from "../../goldens/run/run.ts";
-import type { BlockFacts } from "../../goldens/stored/manifest.ts";
+import type { BlockFacts } from "../../goldens/run-folder/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import type { ModelShape } from "../engine/describe.ts";
 import { type PlannedCase, totalRows } from "../suites/cases.ts";

@@ -1,5 +1,5 @@
 import { blockName, byDepth, sameBlock } from "../../goldens/run/block-id.ts";
-import type { Copies } from "../../goldens/stored/manifest.ts";
+import type { Copies } from "../../goldens/run-folder/manifest.ts";
 import type { Tensor } from "../../goldens/tensor/tensor.ts";
 import { inGroups, type PlannedCase } from "../suites/cases.ts";
 import { type BlockPins, keep } from "./pins.ts";

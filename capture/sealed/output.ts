@@ -1,7 +1,7 @@
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { sha256 } from "../../goldens/stored/checksum.ts";
+import { sha256 } from "../../goldens/run-folder/checksum.ts";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
 import { readText } from "../../harness/text.ts";

@@ -4,8 +4,8 @@ import { readSafetensors, writeSafetensors } from "../../goldens/formats/safeten
 import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import { blocklessRun } from "../../goldens/run/blockless.ts";
 import type { Block } from "../../goldens/run/run.ts";
-import { blockFactsSchema, manifestSchema } from "../../goldens/stored/manifest.ts";
-import { fromSpans, toSpans } from "../../goldens/stored/spans.ts";
+import { blockFactsSchema, manifestSchema } from "../../goldens/run-folder/manifest.ts";
+import { fromSpans, toSpans } from "../../goldens/run-folder/spans.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
 import { tensorFromBytes } from "../../goldens/tensor/tensor.ts";
 import type { BlockPins } from "../plan/pins.ts";

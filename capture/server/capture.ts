@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { openRun } from "../../goldens/open.ts";
-import { makeDraftFolder } from "../../goldens/stored/publish.ts";
-import { RunWriter } from "../../goldens/stored/write.ts";
+import { makeDraftFolder } from "../../goldens/run-folder/publish.ts";
+import { RunWriter } from "../../goldens/run-folder/write.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { version as ownVersion } from "../../harness/package.ts";
 import { toProvenance } from "../../harness/provenance.ts";

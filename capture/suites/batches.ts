@@ -1,4 +1,4 @@
-import type { CaseFacts, Manifest } from "../../goldens/stored/manifest.ts";
+import type { CaseFacts, Manifest } from "../../goldens/run-folder/manifest.ts";
 import type { Provenance } from "../../harness/provenance.ts";
 import { warmLength, wavesByRank } from "./waves.ts";
 

@@ -1,4 +1,4 @@
-import type { CaseFacts } from "../../goldens/stored/manifest.ts";
+import type { CaseFacts } from "../../goldens/run-folder/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { groupBy } from "../../harness/group.ts";
 import type { NamedSpec } from "./resolve.ts";

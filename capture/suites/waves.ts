@@ -1,4 +1,4 @@
-import type { CaseFacts } from "../../goldens/stored/manifest.ts";
+import type { CaseFacts } from "../../goldens/run-folder/manifest.ts";
 import { groupBy } from "../../harness/group.ts";
 
 const laterWave = 3;

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parseFile } from "../../goldens/formats/input.ts";
-import { lendChunks, sha256 } from "../../goldens/stored/checksum.ts";
+import { lendChunks, sha256 } from "../../goldens/run-folder/checksum.ts";
 import { count, someOf } from "../../harness/format.ts";
 import { shellWord } from "../../harness/shell.ts";
 import type { AccountEntry } from "../result.ts";

@@ -1,7 +1,7 @@
 import { sameBlock } from "../../goldens/run/block-id.ts";
 import { blockOf, listModules } from "../../goldens/run/modules.ts";
-import type { Manifest } from "../../goldens/stored/manifest.ts";
-import type { ModelModule } from "../../goldens/stored/modules.ts";
+import type { Manifest } from "../../goldens/run-folder/manifest.ts";
+import type { ModelModule } from "../../goldens/run-folder/modules.ts";
 import { numbered, someOf } from "../../harness/format.ts";
 import { groupBy } from "../../harness/group.ts";
 import { listBlocks } from "../list-blocks.ts";

@@ -1,6 +1,6 @@
 import type { Generation, TokenKey } from "../../goldens/logprobs/generation.ts";
 import type { Case, Run } from "../../goldens/run/run.ts";
-import type { CaseFacts } from "../../goldens/stored/manifest.ts";
+import type { CaseFacts } from "../../goldens/run-folder/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { pairPrompts } from "./pair-prompts.ts";
 

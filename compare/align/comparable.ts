@@ -1,7 +1,7 @@
 import { isCalled, queries } from "../../goldens/dumps/roles/names.ts";
 import { sameBlock } from "../../goldens/run/block-id.ts";
 import type { Block, Rows } from "../../goldens/run/run.ts";
-import type { Manifest } from "../../goldens/stored/manifest.ts";
+import type { Manifest } from "../../goldens/run-folder/manifest.ts";
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
 
 /** Whether both runs filled a block from the same banks. The head has none, so all other blocks speak for it. */

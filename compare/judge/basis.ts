@@ -1,6 +1,6 @@
 import { sameBlock, siteName } from "../../goldens/run/block-id.ts";
 import type { BlockId, Run } from "../../goldens/run/run.ts";
-import type { Noise } from "../../goldens/stored/manifest.ts";
+import type { Noise } from "../../goldens/run-folder/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import { median } from "../measure/statistics.ts";

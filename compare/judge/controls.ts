@@ -1,5 +1,5 @@
 import type { BlockId } from "../../goldens/run/run.ts";
-import type { Noise } from "../../goldens/stored/manifest.ts";
+import type { Noise } from "../../goldens/run-folder/manifest.ts";
 import { percent } from "../../harness/format.ts";
 import { listBlocks } from "../list-blocks.ts";
 

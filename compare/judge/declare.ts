@@ -1,5 +1,5 @@
 import type { Run } from "../../goldens/run/run.ts";
-import type { Precision } from "../../goldens/stored/manifest.ts";
+import type { Precision } from "../../goldens/run-folder/manifest.ts";
 import type { Declaration } from "../../harness/declarations.ts";
 
 /** The run, with the 8-bit kernels that its provenance does not show. */

@@ -1,4 +1,4 @@
-import type { NoiseLevel } from "../../goldens/stored/manifest.ts";
+import type { NoiseLevel } from "../../goldens/run-folder/manifest.ts";
 import type { Tolerances } from "../../harness/config/capture.ts";
 import { count, percent } from "../../harness/format.ts";
 import type { Limit } from "../result.ts";

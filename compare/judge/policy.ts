@@ -1,5 +1,5 @@
 // Every threshold that a verdict rests on. `docs/method.md` shows how they combine.
-import type { Precision } from "../../goldens/stored/manifest.ts";
+import type { Precision } from "../../goldens/run-folder/manifest.ts";
 
 /** The largest relative error of one rounding. */
 export const roundoff: Record<Precision, number> = {

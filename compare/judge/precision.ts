@@ -1,6 +1,6 @@
 import { sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId, Run, Site } from "../../goldens/run/run.ts";
-import type { Precision } from "../../goldens/stored/manifest.ts";
+import type { Precision } from "../../goldens/run-folder/manifest.ts";
 import { roundoff } from "./policy.ts";
 
 export interface Formats {

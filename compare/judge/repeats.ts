@@ -1,5 +1,5 @@
 // What a block's copies show, and its limits for that. Figures of a `Split` are squares.
-import type { Precision } from "../../goldens/stored/manifest.ts";
+import type { Precision } from "../../goldens/run-folder/manifest.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import { type CopyMeasure, phases, type Split } from "../measure/copies.ts";
 import type { CopyResult, Limit } from "../result.ts";

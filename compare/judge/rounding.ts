@@ -1,5 +1,5 @@
 import type { Run, Site } from "../../goldens/run/run.ts";
-import type { Noise, NoiseLevel } from "../../goldens/stored/manifest.ts";
+import type { Noise, NoiseLevel } from "../../goldens/run-folder/manifest.ts";
 import { formatLimit, rows as policy } from "./policy.ts";
 import { formatsOf } from "./precision.ts";
 

@@ -1,4 +1,4 @@
-import type { NoiseLevel } from "../../goldens/stored/manifest.ts";
+import type { NoiseLevel } from "../../goldens/run-folder/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import { lookUpRows } from "../align/keys.ts";
 import type { RowErrors } from "../measure/row-errors.ts";

@@ -1,7 +1,7 @@
 import { blockName, idOf } from "../../goldens/run/block-id.ts";
 import { inputFill } from "../../goldens/run/fill.ts";
 import type { Block, BlockId, Role, Run, Site } from "../../goldens/run/run.ts";
-import type { BlockFacts } from "../../goldens/stored/manifest.ts";
+import type { BlockFacts } from "../../goldens/run-folder/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { grouped } from "../../harness/format.ts";
 import type { CasePair } from "../align/cases.ts";

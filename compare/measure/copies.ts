@@ -1,6 +1,6 @@
 import { blockName } from "../../goldens/run/block-id.ts";
 import type { Block } from "../../goldens/run/run.ts";
-import type { Copies } from "../../goldens/stored/manifest.ts";
+import type { Copies } from "../../goldens/run-folder/manifest.ts";
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
 import { readValues } from "../../goldens/tensor/values.ts";
 import { GoldensError } from "../../harness/errors.ts";

@@ -1,5 +1,5 @@
 import type { TokenNoise } from "../../goldens/logprobs/noise.ts";
-import type { Precision } from "../../goldens/stored/manifest.ts";
+import type { Precision } from "../../goldens/run-folder/manifest.ts";
 import { median } from "../../harness/select.ts";
 import { tokens as policy } from "../judge/policy.ts";
 import type { Alignment } from "./align.ts";

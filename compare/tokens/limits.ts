@@ -1,5 +1,5 @@
 import type { TokenNoise } from "../../goldens/logprobs/noise.ts";
-import type { Precision } from "../../goldens/stored/manifest.ts";
+import type { Precision } from "../../goldens/run-folder/manifest.ts";
 import { count } from "../../harness/format.ts";
 import { tokens as policy, roundoff } from "../judge/policy.ts";
 import type { Limit } from "../result.ts";

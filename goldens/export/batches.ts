@@ -1,5 +1,5 @@
 import type { Run } from "../run/run.ts";
-import type { CaseFacts } from "../stored/manifest.ts";
+import type { CaseFacts } from "../run-folder/manifest.ts";
 import type { Place } from "./pick.ts";
 
 export type Scheduled = Pick<CaseFacts, "promptLength" | "group"> & {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { blockFactsSchema, formatSchema, formatVersion, manifestSchema } from "../stored/manifest.ts";
+import { blockFactsSchema, formatSchema, formatVersion, manifestSchema } from "../run-folder/manifest.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 
 /** The context is JSON: in a file, a tensor of bytes with this name, which every format and library keeps. */

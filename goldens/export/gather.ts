@@ -3,7 +3,7 @@ import { groupBy } from "../../harness/group.ts";
 import { blockName, idOf, sameBlock, siteName } from "../run/block-id.ts";
 import { requireCases } from "../run/require-cases.ts";
 import type { BlockId, Run } from "../run/run.ts";
-import type { Manifest } from "../stored/manifest.ts";
+import type { Manifest } from "../run-folder/manifest.ts";
 import { concatRows } from "../tensor/concat.ts";
 import { schedulesOf } from "./batches.ts";
 import { blockTensors } from "./block-tensors.ts";

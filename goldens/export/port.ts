@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { idOf, sameBlock } from "../run/block-id.ts";
 import type { BlockId, Run } from "../run/run.ts";
-import type { Manifest } from "../stored/manifest.ts";
+import type { Manifest } from "../run-folder/manifest.ts";
 import { schedulesOf } from "./batches.ts";
 import type { Export } from "./export.ts";
 

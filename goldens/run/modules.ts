@@ -1,6 +1,6 @@
 import { numbered } from "../../harness/format.ts";
 import { groupBy } from "../../harness/group.ts";
-import type { ModelModule } from "../stored/modules.ts";
+import type { ModelModule } from "../run-folder/modules.ts";
 import type { BlockId } from "./run.ts";
 
 /** The block that a module is, if it is one. */

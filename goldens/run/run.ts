@@ -1,7 +1,7 @@
 import type { Export } from "../export/export.ts";
 import type { Value } from "../formats/value.ts";
 import type { Generation } from "../logprobs/generation.ts";
-import type { BlockFacts, Manifest } from "../stored/manifest.ts";
+import type { BlockFacts, Manifest } from "../run-folder/manifest.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 import type { CallRows, Layout } from "./call-layout.ts";
 import type { Case } from "./case.ts";

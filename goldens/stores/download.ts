@@ -4,7 +4,7 @@ import { copyFile, readdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { hasCode } from "../../harness/errors.ts";
-import { lendChunks } from "../stored/checksum.ts";
+import { lendChunks } from "../run-folder/checksum.ts";
 import type { OpenStore } from "./open.ts";
 
 export interface Expected {

@@ -1,4 +1,4 @@
-import { requireNotSetAside } from "../stored/kept.ts";
+import { requireNotSetAside } from "../run-folder/kept.ts";
 import type { CachedRun, FetchOptions } from "./cache.ts";
 import { isRemote } from "./location.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { byteSize } from "../../harness/format.ts";
-import { type Manifest, manifestName } from "../stored/manifest.ts";
+import { type Manifest, manifestName } from "../run-folder/manifest.ts";
 import { type OpenStore, openStore } from "./open.ts";
 import { transferProgress } from "./progress.ts";
 import { checksumKey, runId, splitVersion, versionKey } from "./remote-run.ts";

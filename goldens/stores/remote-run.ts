@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { type Manifest, manifestName } from "../stored/manifest.ts";
-import { parseManifest } from "../stored/read-manifest.ts";
+import { type Manifest, manifestName } from "../run-folder/manifest.ts";
+import { parseManifest } from "../run-folder/read-manifest.ts";
 import { type OpenStore, openStore } from "./open.ts";
 import { StoreError, type StoreOptions } from "./store.ts";
 

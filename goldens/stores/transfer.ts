@@ -2,9 +2,9 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { GoldensError, hasCode } from "../../harness/errors.ts";
 import type { JobOptions } from "../../harness/job.ts";
-import { type Manifest, manifestName } from "../stored/manifest.ts";
-import { parseManifest } from "../stored/read-manifest.ts";
-import { verifyFolder } from "../stored/verify.ts";
+import { type Manifest, manifestName } from "../run-folder/manifest.ts";
+import { parseManifest } from "../run-folder/read-manifest.ts";
+import { verifyFolder } from "../run-folder/verify.ts";
 
 export interface TransferOptions extends JobOptions {
   /** Allows another run to be at the destination. It is kept, and the result says where. */

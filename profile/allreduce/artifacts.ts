@@ -2,7 +2,7 @@ import { createReadStream, existsSync } from "node:fs";
 import { readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
-import { sha256 } from "../../goldens/stored/checksum.ts";
+import { sha256 } from "../../goldens/run-folder/checksum.ts";
 import { packageFile, version } from "../../harness/package.ts";
 import { type Survey, surveyFiles } from "../launch/survey.ts";
 

@@ -1,4 +1,4 @@
-import type { IndexerResult, KernelResult } from "../../compare/inside/result.ts";
+import type { IndexerResult, KernelResult } from "../../compare/attention/result.ts";
 import type { BlockResult } from "../../compare/result.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import { count, numbered, percent } from "../../harness/format.ts";

@@ -1,7 +1,7 @@
 import { unsoundControls } from "../../compare/judge/controls.ts";
 import { listBlocks } from "../../compare/list-blocks.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
-import type { Manifest } from "../../goldens/stored/manifest.ts";
+import type { Manifest } from "../../goldens/run-folder/manifest.ts";
 import { byteSize, count } from "../../harness/format.ts";
 import { paragraphs, table } from "./table.ts";
 

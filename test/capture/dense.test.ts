@@ -4,7 +4,7 @@ import { execa } from "execa";
 import { beforeAll, describe, expect, test } from "vitest";
 import { capture, compare } from "../../api/index.ts";
 import { listsOf } from "../../goldens/logprobs/top-table.ts";
-import { openStoredRun } from "../../goldens/stored/open.ts";
+import { openStoredRun } from "../../goldens/run-folder/open.ts";
 import { packageFile } from "../../harness/package.ts";
 import { goldens } from "../support/cli.ts";
 import { scratch } from "../support/folders.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { capture, compare } from "../../api/index.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
-import { openStoredRun } from "../../goldens/stored/open.ts";
+import { openStoredRun } from "../../goldens/run-folder/open.ts";
 import { readInts } from "../../goldens/tensor/values.ts";
 import { scratch } from "../support/folders.ts";
 import { cpuTarget, makeTinyModels } from "../support/vllm.ts";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { capture, compare, renderComparison } from "../../api/index.ts";
-import { openStoredRun } from "../../goldens/stored/open.ts";
+import { openStoredRun } from "../../goldens/run-folder/open.ts";
 import { hasShared, scratch } from "../support/folders.ts";
 import { faultyPorts, healthyPorts } from "../support/sweep/catalog.ts";
 import { blamed, isIdentical, sweepIn } from "../support/sweep/run.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { alignRows } from "../../compare/align/rows.ts";
-import { fromSpans, toSpans } from "../../goldens/stored/spans.ts";
+import { fromSpans, toSpans } from "../../goldens/run-folder/spans.ts";
 import { readValues, tensorFromArray } from "../../goldens/tensor/values.ts";
 
 const seeded = { seed: 1, numRuns: 100 };

@@ -6,7 +6,7 @@ import { withProbe } from "../../capture/engine/probe.ts";
 import { engineTarget, prepareReplay, scopeOf } from "../../capture/prepare.ts";
 import { Recording } from "../../capture/recording.ts";
 import { replayExchanges } from "../../capture/replay.ts";
-import { openStoredRun } from "../../goldens/stored/open.ts";
+import { openStoredRun } from "../../goldens/run-folder/open.ts";
 import { resolveTarget } from "../../harness/config/resolve-target.ts";
 import { packageFile } from "../../harness/package.ts";
 import { python } from "../../scripts/environment.mjs";

@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { inputFill } from "../../goldens/run/fill.ts";
-import { RunWriter } from "../../goldens/stored/write.ts";
+import { RunWriter } from "../../goldens/run-folder/write.ts";
 import { tensorFromArray } from "../../goldens/tensor/values.ts";
 
 /** A seeded source of normal numbers. */

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { sendBanks } from "../../../capture/passes/pinned.ts";
 import { steadyAddends } from "../../../capture/plan/addends.ts";
 import { planReplay } from "../../../capture/replay.ts";
-import { openStoredRun } from "../../../goldens/stored/open.ts";
+import { openStoredRun } from "../../../goldens/run-folder/open.ts";
 import { readValues, tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { packageFile } from "../../../harness/package.ts";
 
@@ -83,7 +83,7 @@ async function banksSent(golden) {
   return sent;
 }
 
-test.each(["test/goldens/stored/format-1/golden", "examples/runs/golden"])(
+test.each(["test/goldens/run-folder/format-1/golden", "examples/runs/golden"])(
   "a replay of %s gets addends only if its manifest says so",
   async (path) => {
     const golden = await openStoredRun(packageFile(path));

@@ -86,7 +86,11 @@ test.each([
   ["a stored run's files", stored, ["remove", "cut", "flip"]],
   ["a stored run's manifest", stored, ["field"]],
   // A manifest in format 1 has no checksum of its own.
-  ["the tensors of a run in format 1", packageFile("test/goldens/stored/format-1/golden"), ["remove", "cut", "flip"]],
+  [
+    "the tensors of a run in format 1",
+    packageFile("test/goldens/run-folder/format-1/golden"),
+    ["remove", "cut", "flip"],
+  ],
 ])("no damage to %s passes, on either side or on both", async (name, whole, ways) => {
   const passed = [];
   for (const seed of seeds) {

@@ -1,5 +1,5 @@
 // One small run of each kind that goldens reads, as plain data that a test can damage before it is saved.
-import { RunWriter } from "../../../goldens/stored/write.ts";
+import { RunWriter } from "../../../goldens/run-folder/write.ts";
 import { tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { range } from "../../goldens/dumps/dumps.ts";
 import { asResponse, floats, integers, saveFiles } from "../../support/files.ts";

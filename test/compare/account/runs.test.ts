@@ -2,8 +2,8 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { exportBlocks, push, verify } from "../../../api/index.ts";
-import { readManifest } from "../../../goldens/stored/read-manifest.ts";
-import { writeManifest } from "../../../goldens/stored/write.ts";
+import { readManifest } from "../../../goldens/run-folder/read-manifest.ts";
+import { writeManifest } from "../../../goldens/run-folder/write.ts";
 import { packageFile } from "../../../harness/package.ts";
 import { port, small } from "../../report/compare/comparisons.ts";
 import { goldens } from "../../support/cli.ts";
@@ -61,7 +61,7 @@ test("--layer excuses missing cases only in a replay that was narrowed to layers
   expect(await judge({ cases: ["case-0"], layers: [0, 1, 2, 3] })).toEqual(gives("pass", /1 other case/));
 });
 
-describe.each(["examples/runs", "test/goldens/stored/format-1"])("damage to %s", (folder) => {
+describe.each(["examples/runs", "test/goldens/run-folder/format-1"])("damage to %s", (folder) => {
   const [ours, theirs] = ["golden", "candidate"].map((side) => packageFile(`${folder}/${side}`));
 
   test("a limit raised in the manifest is refused, by verify too", async () => {

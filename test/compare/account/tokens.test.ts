@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { capture } from "../../../api/index.ts";
-import { RunWriter } from "../../../goldens/stored/write.ts";
+import { RunWriter } from "../../../goldens/run-folder/write.ts";
 import { tokenRun } from "../../report/compare/comparisons.ts";
 import { asResponse, saveFiles } from "../../support/files.ts";
 import { hasShared, scratch, shared } from "../../support/folders.ts";

@@ -5,7 +5,7 @@ import { afterAll, beforeEach, describe, expect, onTestFinished, test, vi } from
 import { capture } from "../../../api/capture.ts";
 import { promote } from "../../../api/promote.ts";
 import { push } from "../../../api/store.ts";
-import { readManifest } from "../../../goldens/stored/read-manifest.ts";
+import { readManifest } from "../../../goldens/run-folder/read-manifest.ts";
 import { fetchRun } from "../../../goldens/stores/fetch.ts";
 import { goldens } from "../../support/cli.ts";
 import { scratch } from "../../support/folders.ts";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { readManifest } from "../../../goldens/stored/read-manifest.ts";
-import { verifyFolder } from "../../../goldens/stored/verify.ts";
-import { RunWriter } from "../../../goldens/stored/write.ts";
+import { readManifest } from "../../../goldens/run-folder/read-manifest.ts";
+import { verifyFolder } from "../../../goldens/run-folder/verify.ts";
+import { RunWriter } from "../../../goldens/run-folder/write.ts";
 import { tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { scratch } from "../../support/folders.ts";
 

@@ -5,7 +5,7 @@ import { exportBlocks } from "../../../api/export.ts";
 import { openLocation } from "../../../api/runs.ts";
 import { pull, push } from "../../../api/store.ts";
 import { verify } from "../../../api/verify.ts";
-import { readManifest } from "../../../goldens/stored/read-manifest.ts";
+import { readManifest } from "../../../goldens/run-folder/read-manifest.ts";
 import { fetchRun } from "../../../goldens/stores/fetch.ts";
 import { parseHubLocation } from "../../../goldens/stores/hub-client.ts";
 import { openStore } from "../../../goldens/stores/open.ts";

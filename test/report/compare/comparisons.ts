@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import { compare } from "../../../api/compare.ts";
 import { writeSafetensors } from "../../../goldens/formats/safetensors.ts";
-import { RunWriter } from "../../../goldens/stored/write.ts";
+import { RunWriter } from "../../../goldens/run-folder/write.ts";
 import { tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { scratch } from "../../support/folders.ts";
 import { normals, scaleRows, writeRun } from "../../support/runs.ts";

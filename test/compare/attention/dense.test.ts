@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { inspect } from "../../../api/inspect.ts";
-import { openStoredRun } from "../../../goldens/stored/open.ts";
+import { openStoredRun } from "../../../goldens/run-folder/open.ts";
 import { detailLines } from "../../../report/terminal/detail.ts";
 import { renderInspection } from "../../../report/terminal/inspect.ts";
 import { hasShared } from "../../support/folders.ts";

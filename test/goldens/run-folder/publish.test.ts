@@ -5,7 +5,7 @@ import { execa } from "execa";
 import { expect, test } from "vitest";
 import { inspect } from "../../../api/inspect.ts";
 import { pull } from "../../../api/store.ts";
-import { keptPath } from "../../../goldens/stored/kept.ts";
+import { keptPath } from "../../../goldens/run-folder/kept.ts";
 import { scratch } from "../../support/folders.ts";
 import { makeRun, wholeManifest } from "../stores/runs.ts";
 

@@ -1,7 +1,7 @@
 // Copies a run as a capture writes one: through a writer, a draft and a rename. Usage: write-run.mjs FROM TO
-import { openStoredRun } from "../../../goldens/stored/open.ts";
-import { makeDraftFolder, occupant, publishFolder } from "../../../goldens/stored/publish.ts";
-import { RunWriter } from "../../../goldens/stored/write.ts";
+import { openStoredRun } from "../../../goldens/run-folder/open.ts";
+import { makeDraftFolder, occupant, publishFolder } from "../../../goldens/run-folder/publish.ts";
+import { RunWriter } from "../../../goldens/run-folder/write.ts";
 
 const [from, to] = process.argv.slice(2);
 const run = await openStoredRun(from);

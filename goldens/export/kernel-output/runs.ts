@@ -1,6 +1,6 @@
 import { blockName, idOf, sameBlock } from "../../run/block-id.ts";
 import { type Block, type BlockId, choiceRoles, type Flaw, type Role, type Run } from "../../run/run.ts";
-import type { Manifest } from "../../stored/manifest.ts";
+import type { Manifest } from "../../run-folder/manifest.ts";
 import { isFloat } from "../../tensor/dtype.ts";
 import { type Export, rowsSuffix, tensorName } from "../export.ts";
 import { exportAsRun } from "../run.ts";

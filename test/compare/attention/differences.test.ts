@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { differences } from "../../../compare/inside/differences.ts";
-import { columnWords } from "../../../compare/inside/words.ts";
+import { differences } from "../../../compare/attention/differences.ts";
+import { columnWords } from "../../../compare/attention/words.ts";
 
 const spans = [{ name: "keys", from: 0, to: 2 }];
 const [sound, broken] = [Float32Array.of(3, 4), Float32Array.of(3, Number.NaN)];

@@ -1,7 +1,7 @@
 import { type PagedCache, pagedCache } from "../../goldens/cache/paged.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import type { Block, Role, Run } from "../../goldens/run/run.ts";
-import type { InsideFacts, Precision } from "../../goldens/stored/manifest.ts";
+import type { InsideFacts, Precision } from "../../goldens/run-folder/manifest.ts";
 import { rowWidth, sliceRows, type Tensor } from "../../goldens/tensor/tensor.ts";
 import { readInts, readNative, readValues } from "../../goldens/tensor/values.ts";
 import { GoldensError } from "../../harness/errors.ts";

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { openStoredRun } from "../../../goldens/stored/open.ts";
-import { RunWriter } from "../../../goldens/stored/write.ts";
+import { openStoredRun } from "../../../goldens/run-folder/open.ts";
+import { RunWriter } from "../../../goldens/run-folder/write.ts";
 import { scratch } from "../../support/folders.ts";
 
 test("a replay of the largest suite, with a production pass, opens again", async () => {

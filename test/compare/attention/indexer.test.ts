@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { judgeIndexer } from "../../../compare/inside/indexer.ts";
-import { Side } from "../../../compare/inside/side.ts";
+import { judgeIndexer } from "../../../compare/attention/indexer.ts";
+import { Side } from "../../../compare/attention/side.ts";
 import { tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { hasShared } from "../../support/folders.ts";
 import { sparseTarget } from "../../support/vllm.ts";
