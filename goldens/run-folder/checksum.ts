@@ -1,17 +1,10 @@
 import { createHash } from "node:crypto";
 import { open } from "node:fs/promises";
-import { crc32 } from "node:zlib";
 
 export async function sha256(chunks: AsyncIterable<Uint8Array>): Promise<string> {
   const hash = createHash("sha256");
   for await (const chunk of chunks) hash.update(chunk);
   return hash.digest("hex");
-}
-
-export async function crc32Of(chunks: AsyncIterable<Uint8Array>): Promise<number> {
-  let crc = 0;
-  for await (const chunk of chunks) crc = crc32(chunk, crc);
-  return crc;
 }
 
 const chunkBytes = 2 ** 20;

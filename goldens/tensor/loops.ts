@@ -4,6 +4,7 @@ import { growMemory, instantiate, type WasmMemory } from "../../harness/wasm.ts"
 export interface Loops {
   memory: WasmMemory;
   copyMatrix(item: number, from: number, to: number, rows: number, columns: number, ...strides: number[]): void;
+  fold(from: number, to: number, bytes: number): void;
   lookUp(table: number, from: number, to: number, count: number): void;
   addF32(from: number, sums: number, count: number): void;
   addBF16(from: number, sums: number, count: number): void;

@@ -1,2 +1,3 @@
+export { fold } from "./fold";
 export { copyMatrix } from "./matrix";
 export { addBF16, addF32, lookUp, roundToBF16 } from "./values";
