@@ -3,7 +3,10 @@ import type { JobOptions } from "../harness/job.ts";
 import { statusLine } from "./status-line.ts";
 
 /** Runs a library job with its progress on stderr, and stops it on Ctrl-C. */
-export async function runJob<Result>(job: (options: Required<JobOptions>) => Promise<Result>): Promise<Result> {
+export async function runJob<Options extends JobOptions | undefined, Result>(
+  job: (options: Options) => Promise<Result>,
+  options: NoInfer<Options>,
+): Promise<Result> {
   // Progress that nobody can read is no reason to drop a job, or to skip its clean-up.
   const stderr = process.stderr.on("error", () => {});
   const controller = new AbortController();
@@ -14,7 +17,7 @@ export async function runJob<Result>(job: (options: Required<JobOptions>) => Pro
     });
   const { end, ...reports } = statusLine(stderr);
   try {
-    return await job({ signal: controller.signal, ...reports });
+    return await job({ ...options, signal: controller.signal, ...reports });
   } finally {
     end();
   }

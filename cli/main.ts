@@ -4,15 +4,16 @@ import { version } from "../harness/package.ts";
 import { hideCredentials } from "../harness/secrets.ts";
 import { terminalText } from "../harness/terminal.ts";
 import { usageError } from "./arguments.ts";
+import { addBenchCommands } from "./commands/bench.ts";
 import { addCaptureCommands } from "./commands/capture.ts";
 import { addCompareCommands } from "./commands/compare.ts";
 import { addExportCommands } from "./commands/export.ts";
 import { addInspectCommands } from "./commands/inspect.ts";
 import { addNightlyCommands } from "./commands/nightly.ts";
-import { addProfileCommands } from "./commands/profile.ts";
-import { addPromoteCommands } from "./commands/promote.ts";
 import { addStartCommands } from "./commands/start.ts";
 import { addStoreCommands } from "./commands/store.ts";
+import { addTraceCommand } from "./commands/trace.ts";
+import { removeEarlierReports } from "./earlier-reports.ts";
 import { outdateAfterRefusal } from "./refused-replay.ts";
 import { checkReportPaths } from "./report-paths.ts";
 
@@ -20,6 +21,7 @@ let accepted = false;
 const program = new Command("goldens")
   .description("Capture golden data from vLLM, replay it on a port, and name the block that is wrong.")
   .version(version)
+  .hook("preSubcommand", ({ args }) => removeEarlierReports(args))
   .hook("preAction", async (_, command) => {
     await checkReportPaths(command);
     accepted = true;
@@ -33,9 +35,9 @@ for (const add of [
   addInspectCommands,
   addExportCommands,
   addStoreCommands,
-  addPromoteCommands,
   addNightlyCommands,
-  addProfileCommands,
+  addTraceCommand,
+  addBenchCommands,
 ])
   add(program);
 // Node's own code for a crash is 1, which here means that the port is wrong.

@@ -4,8 +4,13 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { explained, hasCode } from "../harness/errors.ts";
 import { terminalText } from "../harness/terminal.ts";
+import { renderJson } from "../report/json.ts";
 
-type Render = () => string | Promise<string>;
+/** The flags that name a report's file. */
+export const formats = ["json", "junit", "markdown", "html"] as const;
+
+type Format = (typeof formats)[number];
+type Render<Result> = (result: Result) => string;
 
 export function print(lines: string[]): Promise<void> {
   return writeOut(terminalText(lines));
@@ -27,10 +32,12 @@ async function writeOut(text: string): Promise<void> {
  * Writes each report that was given a path, or leaves none. A path of `-` takes stdout from the terminal report, which
  * must come from `terminalText`.
  */
-export async function writeReports(
-  terminal: Render,
-  files: [path: string | undefined, render: Render][] = [],
+export async function writeReports<Result>(
+  result: Result,
+  paths: Partial<Record<Format, string>>,
+  renderers: { terminal: Render<Result> } & Partial<Record<Format, Render<Result>>>,
 ): Promise<void> {
+  const render = (format: Format) => (renderers[format] ?? renderJson)(result);
   const begun: string[] = [];
   async function write(path: string, text: string): Promise<void> {
     await mkdir(dirname(path), { recursive: true });
@@ -39,11 +46,13 @@ export async function writeReports(
     await file.writeFile(text).finally(() => file.close());
   }
   try {
-    for (const [path, render] of files)
+    for (const format of formats) {
+      const path = paths[format];
       if (path !== undefined && path !== "-")
-        await write(path, await render()).catch((error) => Promise.reject(explained(error, `cannot write ${path}`)));
-    const document = files.find(([path]) => path === "-")?.[1];
-    await (document ? print((await document()).replace(/\n$/, "").split("\n")) : writeOut(await terminal()));
+        await write(path, render(format)).catch((error) => Promise.reject(explained(error, `cannot write ${path}`)));
+    }
+    const piped = formats.find((format) => paths[format] === "-");
+    await (piped ? print(render(piped).replace(/\n$/, "").split("\n")) : writeOut(renderers.terminal(result)));
   } catch (error) {
     for (const path of begun) if (lstatSync(path, { throwIfNoEntry: false })?.isFile()) rmSync(path);
     throw error;

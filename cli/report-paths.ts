@@ -1,12 +1,11 @@
-import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import type { Command } from "commander";
 import { requireLocal } from "../goldens/stores/location.ts";
 import { GoldensError } from "../harness/errors.ts";
+import { isReport, startOf } from "./earlier-reports.ts";
+import { formats } from "./output.ts";
 
-const flags = ["json", "junit", "markdown", "html"];
-/** How the reports of commands that read folders begin. */
-const earlierReport = /^(<!doctype html>|<\?xml |<!-- goldens |\{\s*"(verdict|location|ranks)":)/;
 const dataName = /\.(gz|pth?|safetensors|np[yz])$/i;
 const dataKey = /"(traceEvents|deviceProperties|top_logprobs|token_logprobs)"\s*:/;
 
@@ -17,7 +16,7 @@ export async function checkReportPaths(command: Command): Promise<void> {
     .flat()
     .filter((input) => typeof input === "string");
   const taken = new Map<string, string>();
-  for (const flag of flags.filter((name) => options[name] !== undefined)) {
+  for (const flag of formats.filter((name) => options[name] !== undefined)) {
     const path: string = options[flag];
     const refusal = (why: string) => new GoldensError(`--${flag} ${path} ${why}. Give that report another file.`);
     requireLocal(path, `--${flag}`);
@@ -30,7 +29,7 @@ export async function checkReportPaths(command: Command): Promise<void> {
     if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw refusal("is a folder");
     if (given.some((input) => identity(input) === key)) throw refusal("is an input of this command");
     const start = startOf(path);
-    if (start === "" || earlierReport.test(start)) continue;
+    if (start === "" || isReport(path)) continue;
     if (/^goldens\.ya?ml$/.test(basename(path))) throw refusal("is a config file");
     const owner = [...given, ...(await configuredInputs(options.config))].find((input) => isPartOf(path, input));
     if (owner) throw refusal(`would overwrite a file of ${owner}`);
@@ -44,14 +43,6 @@ function identity(path: string): string {
   if (!existsSync(path)) return join(identity(dirname(resolve(path))), basename(resolve(path)));
   const { dev, ino } = statSync(path, { bigint: true });
   return `${dev}:${ino}`;
-}
-
-function startOf(path: string): string {
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return "";
-  const [file, start] = [openSync(path, "r"), Buffer.alloc(2 ** 16)];
-  const length = readSync(file, start);
-  closeSync(file);
-  return start.toString("utf8", 0, length);
 }
 
 function isPartOf(path: string, input: string): boolean {

@@ -6,16 +6,20 @@ import { evidenceSentence } from "./sentences.ts";
 /** More would bury the first. */
 export const mostCauses = 5;
 
-/** Heads one of several causes. */
-export function causeTitle(cause: Cause, comparison: Comparison): string {
+/** The first few faults, each a line with the lines that belong under it. A lone fault needs no heading. */
+export function faults(comparison: Comparison, most = mostCauses): string[][] {
   const { causes } = comparison;
-  const where =
-    cause.layers.length > 1 ? `${extent(cause, comparison)}, first in layer ${cause.block.layer}` : cause.place;
-  return `fault ${causes.indexOf(cause) + 1} of ${causes.length}, in ${where}`;
+  return causes.slice(0, most).flatMap((cause, at) => {
+    const lines = [cause.message, ...causeDetails(cause, comparison)];
+    if (causes.length === 1) return lines.map((line) => [line]);
+    const where =
+      cause.layers.length > 1 ? `${extent(cause, comparison)}, first in layer ${cause.block.layer}` : cause.place;
+    return [[`fault ${at + 1} of ${causes.length}, in ${where}`, ...lines]];
+  });
 }
 
 /** What follows a cause's message: the figures of its first layer, and then the other layers. */
-export function causeDetails(cause: Cause, comparison: Comparison): string[] {
+function causeDetails(cause: Cause, comparison: Comparison): string[] {
   const { layers, errors, usual } = cause;
   const span = new Set([errors?.least ?? 0, errors?.most ?? 0].map((error) => percent(error)));
   const rest = comparison.blocks.every(({ status }) => status === "fail" || status === "pass");

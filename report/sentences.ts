@@ -27,8 +27,19 @@ export function waiverSentences(
   ];
 }
 
+/** What follows the faults: what else differs, how much room a pass has, and what was checked. */
+export function reachSentences(comparison: Comparison): string[] {
+  return [doubtedSentence, inheritedSentence, closestSentence, coverageSentence, floorSentence].flatMap(
+    (sentence) => sentence(comparison) ?? [],
+  );
+}
+
+export function gapSentences({ coverage: { gaps } }: Comparison): string[] {
+  return gaps.length > 0 ? [`not covered: ${gaps.join("; ")}`] : [];
+}
+
 /** An earlier block that is in doubt may be where the fault starts. */
-export function doubtedSentence({ origin, findings }: Comparison): string | undefined {
+function doubtedSentence({ origin, findings }: Comparison): string | undefined {
   const doubted = findings.flatMap(({ verdict, block, evidence }) =>
     verdict === "inconclusive" && evidence && block && origin && byDepth(block, origin) < 0 ? [block] : [],
   );
@@ -36,14 +47,14 @@ export function doubtedSentence({ origin, findings }: Comparison): string | unde
   return `before it, ${listBlocks(doubted)} also ${doubted.length > 1 ? "differ" : "differs"}, with too little evidence to blame`;
 }
 
-export function inheritedSentence({ blocks }: Comparison): string | undefined {
+function inheritedSentence({ blocks }: Comparison): string | undefined {
   const inherited = blocks.filter(({ status }) => status === "inherits");
   return inherited.length > 0
     ? `${count(inherited.length, "block")} may only inherit an error: ${listBlocks(inherited)}`
     : undefined;
 }
 
-export function coverageSentence({
+function coverageSentence({
   coverage: { blocks, experts, cases, smallestGain },
   verdict,
   waivers,
@@ -66,13 +77,13 @@ export function coverageSentence({
 }
 
 /** How small an error with no structure these runs rule out. */
-export function floorSentence({ coverage: { smallestError, identical }, verdict }: Comparison): string | undefined {
+function floorSentence({ coverage: { smallestError, identical }, verdict }: Comparison): string | undefined {
   if (!smallestError?.[0] || identical || verdict === "fail") return undefined;
   const floors = smallestError.map(({ kind, alone, shared }) => {
-    const together = percent(shared) === percent(alone) ? "" : ` (${percent(shared)} in all)`;
+    const together = percent(shared) === percent(alone) ? "" : ` (${percent(shared)} if all have it)`;
     return `${percent(alone)} in one ${kind} block${together}`;
   });
-  return `in a short prompt, any error that repeats would fail from ${floors.join(", and from ")}`;
+  return `in a short prompt, any systematic error would fail from ${floors.join(", and from ")}`;
 }
 
 /** Where the runs' weights were rounded differently: each block's median error, worst first. */
@@ -90,7 +101,8 @@ export function lossSentence(comparison: Comparison): string | undefined {
 }
 
 /** The block that came nearest to its limit, which shows how much room a pass has. */
-export function closestSentence({ blocks, coverage }: Comparison): string | undefined {
+function closestSentence({ verdict, blocks, coverage }: Comparison): string | undefined {
+  if (verdict === "fail") return undefined;
   if (coverage.identical) return "every compared row is identical";
   const outputs = blocks.flatMap((block) => {
     const { output, status, pinned } = block;

@@ -1,13 +1,9 @@
 import { type Command, Option } from "commander";
 import { terminalText } from "../../harness/terminal.ts";
-import { renderJson } from "../../report/json.ts";
 import { amount, engineAssignment, verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
 import { jsonOption, withMachineOptions } from "./options.ts";
-
-const library = () => import("../../api/bench.ts");
-const reports = () => import("../../report/bench/terminal.ts");
 
 function withSharedOptions(command: Command): Command {
   return withMachineOptions(command)
@@ -22,7 +18,7 @@ export function addBenchCommands(program: Command): void {
   // What a batch script runs, inside its allocation.
   bench.command("allocated <order>", { hidden: true }).action(async (order: string) => {
     const { runAllocated } = await import("../../profile/serve/slurm/allocated.ts");
-    await runJob((job) => runAllocated(order, job));
+    await runJob(runAllocated, { orderPath: order });
   });
 }
 
@@ -43,7 +39,7 @@ function addServe(bench: Command): void {
     .addOption(new Option("--dry-run", "print the commands, and start nothing").conflicts("json"))
     .option("--engine <key=value>", "an argument of the engine (repeatable)", engineAssignment);
   withSharedOptions(command).action(async (flags) => {
-    const { runner, isl, osl, concurrencies, profile, startStep, stopStep, port, slurm, json, ...rest } = flags;
+    const { runner, isl, osl, concurrencies, profile, startStep, stopStep, port, slurm, ...rest } = flags;
     const byWindow = [startStep, stopStep].some((step) => step !== undefined) || ["torch", "nsys"].includes(profile);
     const options = {
       ...rest,
@@ -55,18 +51,18 @@ function addServe(bench: Command): void {
       },
       window: byWindow ? { start_step: startStep, stop_step: stopStep } : undefined,
     };
-    const { benchServe, planBenchServe, submitBenchServe } = await library();
+    const { benchServe, planBenchServe, submitBenchServe } = await import("../../api/bench.ts");
     if (flags.dryRun) {
       const { renderPlan } = await import("../../report/bench/plan.ts");
-      return writeReports(async () => renderPlan(await planBenchServe(options)));
+      return writeReports(await planBenchServe(options), {}, { terminal: renderPlan });
     }
     if (flags.detach) {
       const submitted = await submitBenchServe(options);
       const line = `submitted Slurm job ${submitted.jobId}; its results go to ${submitted.out}`;
-      return writeReports(() => terminalText([line]), [[json, () => renderJson(submitted)]]);
+      return writeReports(submitted, flags, { terminal: () => terminalText([line]) });
     }
-    const result = await runJob((job) => benchServe({ ...options, ...job }));
-    await writeReports(async () => (await reports()).renderServe(result), [[json, () => renderJson(result)]]);
+    const { renderServe } = await import("../../report/bench/terminal.ts");
+    await writeReports(await runJob(benchServe, options), flags, { terminal: renderServe });
   });
 }
 
@@ -87,12 +83,13 @@ function addAllReduce(bench: Command): void {
     .option("--repeats <n>", "timed repeats (default: 10)", wholeNumber)
     .option("--timeout <seconds>", "end the run after this long (default: 600)", amount);
   withSharedOptions(command).action(async (flags) => {
-    const { tp, numTokens, hiddenSize, dtype, device, backend, warmupIters, repeats, timeout, json, ...rest } = flags;
+    const { tp, numTokens, hiddenSize, dtype, device, backend, warmupIters, repeats, timeout, ...rest } = flags;
     const sizes = { num_tokens: numTokens?.join(" "), hidden_size: hiddenSize, dtype };
     const settings = { tp, ...sizes, device, backend, warmup_iters: warmupIters, repeats, timeout_secs: timeout };
-    const { benchAllReduce } = await library();
-    const result = await runJob((job) => benchAllReduce({ ...rest, ...job, settings }));
-    await writeReports(async () => (await reports()).renderAllReduce(result), [[json, () => renderJson(result)]]);
+    const { benchAllReduce } = await import("../../api/bench.ts");
+    const { renderAllReduce } = await import("../../report/bench/terminal.ts");
+    const result = await runJob(benchAllReduce, { ...rest, settings });
+    await writeReports(result, flags, { terminal: renderAllReduce });
     process.exitCode = verdictCodes[result.verdict];
   });
 }

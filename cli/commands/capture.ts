@@ -25,14 +25,10 @@ export function addCaptureCommands(program: Command): void {
     .option("--no-deep", "record the inside of no attention block (default: a few rows of one or two)")
     .option("--server <url>", "record tokens and logprobs from an OpenAI-compatible server")
     .option("--timeout <seconds>", "give up after this long", amount)
-    .action(async ({ layer, case: cases, timeout, ...options }) => {
-      const [{ capture }, { runLine }] = await Promise.all([
-        import("../../api/capture.ts"),
-        import("../../report/terminal/inspect.ts"),
-      ]);
-      const { path, manifest, unsound } = await runJob((job) =>
-        capture({ ...options, ...job, layers: layer, cases, timeoutSeconds: timeout }),
-      );
+    .action(async ({ layer: layers, case: cases, timeout: timeoutSeconds, ...options }) => {
+      const { capture } = await import("../../api/capture.ts");
+      const { runLine } = await import("../../report/terminal/inspect.ts");
+      const { path, manifest, unsound } = await runJob(capture, { ...options, layers, cases, timeoutSeconds });
       await print([runLine(path, manifest)]);
       if (unsound.length > 0) process.exitCode = verdictCodes.inconclusive;
     });
@@ -44,7 +40,7 @@ export function addCaptureCommands(program: Command): void {
     .requiredOption("--out <folder>", "a new folder for the job");
   withReplayOptions(sealing).action(async (golden: string | undefined, { layer: layers, case: cases, ...options }) => {
     const { seal } = await import("../../api/seal.ts");
-    const { path, bytes, model, command } = await runJob((job) => seal({ ...options, ...job, golden, layers, cases }));
+    const { path, bytes, model, command } = await runJob(seal, { ...options, golden, layers, cases });
     const start = shellLine([...command, "--model", model]);
     await print([`${path}: a sealed job of ${byteSize(bytes)}. Copy it to the machine, and run there:`, `  ${start}`]);
   });

@@ -6,15 +6,11 @@ import { packageFile } from "../../harness/package.ts";
 import { amount, fraction, layerList, repeated, verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
-import { removeStaleReports } from "../stale-reports.ts";
 import { configOption, windowOption, withTargetOptions } from "./options.ts";
 
 const exitCodes = "exits 0 pass, 1 fail, 2 cannot compare, 3 inconclusive";
 
 export function addCompareCommands(program: Command): void {
-  program.hook("preSubcommand", async (_, command) => {
-    if (["compare", "check"].includes(command.name())) await removeStaleReports(program.args);
-  });
   addCheck(program);
   addCompare(program);
 }
@@ -35,10 +31,7 @@ function addCheck(program: Command): void {
     if (named !== undefined && typeof replay === "string") throw new GoldensError("name the golden once");
     const golden = named ?? (replay === true ? undefined : replay);
     const { check } = await import("../../api/check.ts");
-    await report(
-      await runJob((job) => check({ ...flags, ...judging(flags), ...job, golden, timeoutSeconds: timeout })),
-      flags,
-    );
+    await report(await runJob(check, { ...flags, ...judging(flags), golden, timeoutSeconds: timeout }), flags);
   });
 }
 
@@ -52,12 +45,13 @@ function addCompare(program: Command): void {
     .option("--example", "compare the two small runs that ship with the package")
     .option(...configOption)
     .action(async (first: string | undefined, second: string | undefined, flags) => {
+      if (first !== undefined && flags.example) throw new GoldensError("--example compares its own runs: name none");
       if (first !== undefined && second === undefined)
         throw new GoldensError("give both the golden and the candidate, or neither");
       const example = ["golden", "candidate"].map((side) => packageFile(`examples/runs/${side}`));
       const [golden, candidate] = flags.example ? example : [first, second];
       const { compare } = await import("../../api/compare.ts");
-      await report(await runJob((job) => compare({ ...flags, ...judging(flags), ...job, golden, candidate })), flags);
+      await report(await runJob(compare, { ...flags, ...judging(flags), golden, candidate }), flags);
     });
 }
 
@@ -101,15 +95,10 @@ function judging(flags: OptionValues) {
 
 async function report(result: Comparison, flags: OptionValues): Promise<void> {
   const { renderComparison } = await import("../../report/terminal/compare.ts");
+  const { renderComparisonJunit: junit } = await import("../../report/compare/junit.ts");
+  const { renderComparisonMarkdown: markdown } = await import("../../report/compare/markdown.ts");
+  const { renderComparisonHtml: html } = await import("../../report/compare/html.ts");
   const detail = Boolean(flags.layer || flags.verbose || (result.tensors && result.blocks.length === 0));
-  await writeReports(
-    () => renderComparison(result, { detail }),
-    [
-      [flags.json, async () => (await import("../../report/json.ts")).renderJson(result)],
-      [flags.junit, async () => (await import("../../report/compare/junit.ts")).renderComparisonJunit(result)],
-      [flags.markdown, async () => (await import("../../report/compare/markdown.ts")).renderComparisonMarkdown(result)],
-      [flags.html, async () => (await import("../../report/compare/html.ts")).renderComparisonHtml(result)],
-    ],
-  );
+  await writeReports(result, flags, { terminal: () => renderComparison(result, { detail }), junit, markdown, html });
   process.exitCode = verdictCodes[result.verdict];
 }

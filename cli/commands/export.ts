@@ -17,11 +17,12 @@ export function addExportCommands(program: Command): void {
     .option("--out <path>", "a .safetensors, .npz, .npy or .pt file, or a new dump folder (default: repro.safetensors)")
     .option(...configOption)
     .action(async (run: string | undefined, { layer: layers, case: cases, ...options }) => {
-      const [{ exportBlocks }, { renderExport }] = await Promise.all([
-        import("../../api/export.ts"),
-        import("../../report/terminal/export.ts"),
-      ]);
-      const done = await runJob((job) => exportBlocks({ ...options, ...job, run, layers, cases }));
-      await writeReports(() => renderExport(done));
+      const { exportBlocks } = await import("../../api/export.ts");
+      const { renderExport } = await import("../../report/terminal/export.ts");
+      await writeReports(
+        await runJob(exportBlocks, { ...options, run, layers, cases }),
+        {},
+        { terminal: renderExport },
+      );
     });
 }

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import { byteSize, count } from "../../harness/format.ts";
-import { renderJson } from "../../report/json.ts";
 import { layerList } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { print, writeReports } from "../output.ts";
@@ -16,11 +15,8 @@ export function addInspectCommands(program: Command): void {
     .option(...configOption)
     .action(async (run: string | undefined, { layer: layers, json, config }) => {
       const { inspect } = await import("../../api/inspect.ts");
-      const result = await runJob((job) => inspect({ ...job, run, layers, config }));
-      await writeReports(
-        async () => (await import("../../report/terminal/inspect.ts")).renderInspection(result),
-        [[json, () => renderJson(result)]],
-      );
+      const { renderInspection } = await import("../../report/terminal/inspect.ts");
+      await writeReports(await runJob(inspect, { run, layers, config }), { json }, { terminal: renderInspection });
     });
 
   program
@@ -30,9 +26,7 @@ export function addInspectCommands(program: Command): void {
     .option(...configOption)
     .action(async (run: string | undefined, { config }) => {
       const { verify } = await import("../../api/verify.ts");
-      const { location, files, bytes, partial, manifestChecked } = await runJob((job) =>
-        verify({ ...job, run, config }),
-      );
+      const { location, files, bytes, partial, manifestChecked } = await runJob(verify, { run, config });
       const caveat =
         (partial ? ", but the run is partial" : "") +
         (manifestChecked ? "" : ". Its manifest is in format 1, which has no checksum of its own");

@@ -1,5 +1,4 @@
 import { type Command, Option } from "commander";
-import { renderJson } from "../../report/json.ts";
 import { verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
@@ -30,8 +29,8 @@ export function addNightlyCommands(program: Command): void {
     .action(async (commit, options) => {
       const { nightly } = await import("../../api/nightly.ts");
       const { renderNightly } = await import("../../report/nightly/terminal.ts");
-      const done = await runJob((job) => nightly({ ...options, ...job, commit }));
-      await writeReports(() => renderNightly(done), [[options.json, () => renderJson(done)]]);
+      const done = await runJob(nightly, { ...options, commit });
+      await writeReports(done, options, { terminal: renderNightly });
       const { result } = done.outcomes.at(-1)!;
       if (result) process.exitCode = exitCodes[result.status] || (result.problems.length > 0 ? 2 : 0);
     });
@@ -42,15 +41,11 @@ export function addNightlyCommands(program: Command): void {
     .option("--html <file>", "write an HTML report with plots")
     .action(async (options) => {
       const { drift } = await import("../../api/drift.ts");
-      const found = await runJob((job) => drift({ ...options, ...job }));
-      await writeReports(
-        async () => (await import("../../report/drift/terminal.ts")).renderDriftTerminal(found),
-        [
-          [options.json, () => renderJson(found)],
-          [options.markdown, async () => (await import("../../report/drift/markdown.ts")).renderDriftMarkdown(found)],
-          [options.html, async () => (await import("../../report/drift/html.ts")).renderDriftHtml(found)],
-        ],
-      );
+      const { renderDriftTerminal: terminal } = await import("../../report/drift/terminal.ts");
+      const { renderDriftMarkdown: markdown } = await import("../../report/drift/markdown.ts");
+      const { renderDriftHtml: html } = await import("../../report/drift/html.ts");
+      const found = await runJob(drift, options);
+      await writeReports(found, options, { terminal, markdown, html });
       process.exitCode = exitCodes[found.verdict];
     });
 
@@ -61,8 +56,8 @@ export function addNightlyCommands(program: Command): void {
     .action(async (good, bad, options) => {
       const { bisect } = await import("../../api/nightly.ts");
       const { renderBisection } = await import("../../report/nightly/terminal.ts");
-      const found = await runJob((job) => bisect({ ...options, ...job, good, bad }));
-      await writeReports(() => renderBisection(found), [[options.json, () => renderJson(found)]]);
+      const found = await runJob(bisect, { ...options, good, bad });
+      await writeReports(found, options, { terminal: renderBisection });
       process.exitCode = found.unjudged.length > 0 ? exitCodes.inconclusive : 0;
     });
 }

@@ -17,11 +17,9 @@ export function addStartCommands(program: Command): void {
     .command("doctor")
     .description("check the interpreter, vLLM, the GPUs, the model and the store");
   withTargetOptions(command).action(async (options) => {
-    const [{ doctor }, { paint }] = await Promise.all([
-      import("../../api/doctor.ts"),
-      import("../../report/terminal/table.ts"),
-    ]);
-    const checks = await runJob((job) => doctor({ ...options, ...job }));
+    const { doctor } = await import("../../api/doctor.ts");
+    const { paint } = await import("../../report/terminal/table.ts");
+    const checks = await runJob(doctor, options);
     const lines = checks.map(
       ({ name, ok, detail }) =>
         `${ok ? paint("green", "ok  ") : paint("red", "FAIL")}  ${name.padEnd(12)}  ${detail.replaceAll("\n", ". ")}`,

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { CopyOptions } from "../../api/store.ts";
 import { byteSize, count } from "../../harness/format.ts";
 import { runJob } from "../job.ts";
-import { print } from "../output.ts";
+import { print, writeReports } from "../output.ts";
 import { configOption } from "./options.ts";
 
 export function addStoreCommands(program: Command): void {
@@ -27,11 +27,24 @@ export function addStoreCommands(program: Command): void {
     .option("--replace", replace)
     .option(...configOption)
     .action((from, to, options) => copy("pull", { ...options, from, to }));
+  program
+    .command("promote")
+    .description("replace the golden with a new one, show what changes, and keep the old one")
+    .argument("<new>", "a run from `goldens capture --out NEW`")
+    .argument("[golden]", "a folder, s3:// or hf:// (default: the config's golden, or .goldens/golden)")
+    .option("--dry-run", "check the run and show what would change")
+    .option("--public", "let anyone read the upload")
+    .option(...configOption)
+    .action(async (run: string, golden: string | undefined, options) => {
+      const { promote } = await import("../../api/promote.ts");
+      const { renderPromotion } = await import("../../report/terminal/promote.ts");
+      await writeReports(await runJob(promote, { ...options, run, golden }), {}, { terminal: renderPromotion });
+    });
 }
 
 async function copy(direction: "push" | "pull", options: CopyOptions): Promise<void> {
   const api = await import("../../api/store.ts");
-  const { location, files, bytes, unchanged, previous } = await runJob((job) => api[direction]({ ...options, ...job }));
+  const { location, files, bytes, unchanged, previous } = await runJob(api[direction], options);
   const holds = unchanged ? "already holds" : "now holds";
   await print([`${location} ${holds} the run: ${count(files, "file")}, ${byteSize(bytes)}`]);
   if (previous) await print([`the run that it replaced is ${previous}`]);

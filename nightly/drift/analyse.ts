@@ -1,24 +1,23 @@
 import { count } from "../../harness/format.ts";
-import type { HistoryEntry } from "../ledger/history-entry.ts";
-import { shortSha } from "../ledger/result.ts";
+import { type NightlyResult, shortSha } from "../ledger/result.ts";
 import type { Drift } from "./drift.ts";
 import { findEvents, isHarmful } from "./events.ts";
 import { toSeries } from "./series.ts";
 
 const fewest = 4;
 const recentResults = 20;
-const isJudged = ({ status }: HistoryEntry) => status === "pass" || status === "fail";
+const isJudged = ({ status }: NightlyResult) => status === "pass" || status === "fail";
 
 /** Finds what changed in a history, which holds at least one result and is in the order of its commits. */
-export function analyseDrift(results: HistoryEntry[]): Drift {
+export function analyseDrift(results: NightlyResult[]): Drift {
   const { golden, repository, branch, device } = results.reduce((a, b) => (a.finishedAt > b.finishedAt ? a : b));
   const series = toSeries(results, golden);
   const events = findEvents(results, series);
   const comparable = results.filter((result) => result.golden === golden);
-  const measured = comparable.filter(({ errors }) => errors.names.length > 0).length;
+  const measured = comparable.filter(({ errors }) => errors.length > 0).length;
   const newest = results.at(-1)!;
   const unmeasured = results.filter(({ status }) => status.endsWith("failed"));
-  const lastRun = results.findLastIndex(({ errors }) => errors.names.length > 0);
+  const lastRun = results.findLastIndex(({ errors }) => errors.length > 0);
   const lapsed = series.filter(({ values }) => values[lastRun] === null).map(({ name }) => name);
   const recent = results.slice(-recentResults).filter(isJudged);
   const failures = recent.filter(({ status }) => status === "fail").length;

@@ -14,23 +14,19 @@ export interface Sensitivity {
 
 /** Finds the steps and the creep in a series of finite values. */
 export function findChanges(
-  values: ArrayLike<number>,
+  values: number[],
   { smallest = 0.01, negligible = 0, family = 1 }: Sensitivity = {},
 ): Change[] {
   // Noise grows with a series' level. This scale is logarithmic, except near zero, where it is linear.
   const unit = Math.max(negligible, 10 * spreadOf(values), 1e-30);
-  const scaled = new Float64Array(values.length);
-  for (let at = 0; at < scaled.length; at++) scaled[at] = Math.asinh(values[at]! / unit);
+  const scaled = values.map((value) => Math.asinh(value / unit));
   const floor = smallest / 5;
-  const spread = spreadOf(scaled);
-  const tolerance = 4 * Math.max(floor, spread);
+  const tolerance = 4 * Math.max(floor, spreadOf(scaled));
   const kept = withoutSpikes(scaled, tolerance);
   if (kept.length < 4) return [];
-  const steady = new Float64Array(kept.length);
-  for (let at = 0; at < steady.length; at++) steady[at] = scaled[kept[at]!]!;
-  const steadySpread = kept.length === scaled.length ? spread : spreadOf(steady);
+  const steady = kept.map((at) => scaled[at]!);
 
-  const { segments, variance } = fit(steady, steadySpread, floor, 11 + 2 * Math.log(family));
+  const { segments, variance } = fit(steady, floor, 11 + 2 * Math.log(family));
   return joinMoves(steady, segments, smallest, Math.sqrt(variance)).map(({ kind, before, after, ...range }) => {
     let [from, to] = [kept[range.from]!, kept[range.to]!];
     // At the edge of a step, a sound point can be taken for a spike, which would widen the range of commits.
@@ -43,12 +39,7 @@ export function findChanges(
 }
 
 /** `evidence` is the squared error, in units of the noise, that a slope must explain. A step has many places to hide in. */
-function fit(
-  values: Float64Array,
-  spread: number,
-  floor: number,
-  evidence: number,
-): { segments: Segment[]; variance: number } {
+function fit(values: number[], floor: number, evidence: number): { segments: Segment[]; variance: number } {
   const { length } = values;
   const fitWith = (variance: number) => {
     // Few points tell the noise only roughly, which raises the bar as Student's t does.
@@ -56,7 +47,7 @@ function fit(
     return fitSegments(values, { segment: penalty(evidence + 1.5 * Math.log(length)), slope: penalty(evidence) });
   };
   // The first fit is a hopeful one. What it leaves over tells the noise better than differences do.
-  let variance = spread ** 2 / 2;
+  let variance = spreadOf(values) ** 2 / 2;
   let segments = fitWith(variance);
   for (let round = 0; round < 3 && (segments.length > 1 || segments[0]!.first !== segments[0]!.last); round++) {
     variance = lastingVariance(values, segments);

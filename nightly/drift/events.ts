@@ -1,8 +1,9 @@
 import { provenanceChanges } from "../../harness/provenance.ts";
-import type { HistoryEntry } from "../ledger/history-entry.ts";
+import type { NightlyResult } from "../ledger/result.ts";
 import { findChanges } from "./changes.ts";
 import type { DriftEvent, Move, Series } from "./drift.ts";
 import type { Change } from "./moves.ts";
+import { measuredPoints } from "./series.ts";
 
 /** Reordering a sum moves a rounding error by a percent or two, and nobody needs to hear of that. */
 const smallest = { error: 0.03, benchmark: 0.01 };
@@ -13,7 +14,7 @@ type Found = Pick<Change, "kind" | "from" | "to"> & { move: Move; size: number }
 
 const rank = ({ effect }: Move) => ["fails", "worse", "worse, since undone", "better"].indexOf(effect);
 
-export function findEvents(results: HistoryEntry[], series: Series[]): DriftEvent[] {
+export function findEvents(results: NightlyResult[], series: Series[]): DriftEvent[] {
   const found = series.flatMap((one, index) => findMoves(one, index, series.length));
   const onset = failureOnset(results, series);
   const known = found.find(
@@ -34,7 +35,7 @@ export function findEvents(results: HistoryEntry[], series: Series[]): DriftEven
     );
     const [before, after] = [results[from]!, results[to]!];
     if (series[move.series]!.kind === "error")
-      move.limit = after.errors.limits[after.errors.names.indexOf(series[move.series]!.name)] || undefined;
+      move.limit = after.errors.find(({ name }) => name === series[move.series]!.name)?.limit || undefined;
     if (event) event.moves.push(move);
     else
       events.push({
@@ -50,7 +51,7 @@ export function findEvents(results: HistoryEntry[], series: Series[]): DriftEven
 }
 
 /** A change of the config's settings, known by their digests, can move a series as a commit can. */
-function circumstances({ provenance, settings = {} }: HistoryEntry): HistoryEntry["provenance"] {
+function circumstances({ provenance, settings = {} }: NightlyResult): NightlyResult["provenance"] {
   const digests = Object.entries(settings).map(([name, digest]) => [`goldens.yaml ${name}`, digest]);
   return { ...provenance, ...Object.fromEntries(digests) };
 }
@@ -59,8 +60,8 @@ function circumstances({ provenance, settings = {} }: HistoryEntry): HistoryEntr
  * Where the newest result's failure began. A fault in a few rows, such as one expert's, leaves the median error as it
  * was, so this goes by the verdicts.
  */
-function failureOnset(results: HistoryEntry[], all: Series[]): Found | undefined {
-  const { origin } = results.findLast(({ errors }) => errors.names.length > 0) ?? {};
+function failureOnset(results: NightlyResult[], all: Series[]): Found | undefined {
+  const { origin } = results.findLast(({ errors }) => errors.length > 0) ?? {};
   const series = all.findIndex(({ name }) => name === origin);
   if (!origin || series < 0) return undefined;
   const { values } = all[series]!;
@@ -77,13 +78,6 @@ function failureOnset(results: HistoryEntry[], all: Series[]): Found | undefined
   };
 }
 
-function measuredPoints(values: Series["values"]): Int32Array {
-  const points = new Int32Array(values.length);
-  let count = 0;
-  for (let at = 0; at < values.length; at++) if (values[at] !== null) points[count++] = at;
-  return points.subarray(0, count);
-}
-
 export function isHarmful({ moves }: DriftEvent): boolean {
   return moves[0]?.effect === "fails" || moves[0]?.effect === "worse";
 }
@@ -91,11 +85,7 @@ export function isHarmful({ moves }: DriftEvent): boolean {
 function findMoves({ kind, values, limit = 0, better }: Series, series: number, family: number): Found[] {
   const measured = measuredPoints(values);
   const negligible = limit / 20;
-  const finite = new Float64Array(measured.length);
-  for (let index = 0; index < finite.length; index++) {
-    const value = values[measured[index]!]!;
-    finite[index] = value === Infinity ? ceiling : value;
-  }
+  const finite = measured.map((at) => (values[at] === Infinity ? ceiling : values[at]!));
   const changes = findChanges(finite, { smallest: smallest[kind], negligible, family });
   const harm = (before: number, after: number) =>
     ((better === "lower" ? 2 : -2) * (after - before)) / (Math.abs(before) + Math.abs(after) + 2 * negligible || 1);

@@ -10,7 +10,7 @@ export interface Change {
 }
 
 /** Slopes, and jumps that are too small to count alone, add up to creep for as long as they keep their direction. */
-export function joinMoves(values: Float64Array, segments: Segment[], smallest: number, noise: number): Change[] {
+export function joinMoves(values: number[], segments: Segment[], smallest: number, noise: number): Change[] {
   const changes: Change[] = [];
   const add = (move: Change) => {
     const open = changes.at(-1);
@@ -37,7 +37,7 @@ export function joinMoves(values: Float64Array, segments: Segment[], smallest: n
   return changes.filter(({ before, after }) => Math.abs(after - before) >= smallest);
 }
 
-function showsJump(values: Float64Array, left: Segment, right: Segment, noise: number): boolean {
+function showsJump(values: number[], left: Segment, right: Segment, noise: number): boolean {
   const reach = Math.min(8, left.to - left.from, right.to - right.from);
   const slope = ({ from, to, first, last }: Segment) => (last - first) / (to - from - 1);
   let jump = (-reach * (slope(left) + slope(right))) / 2;

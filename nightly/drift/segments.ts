@@ -18,7 +18,7 @@ const shortestSlope = 6;
 const beam = 12;
 
 /** The split of two or more values into levels and lines with the least penalised squared error. */
-export function fitSegments(values: Float64Array, penalties: Penalties): Segment[] {
+export function fitSegments(values: number[], penalties: Penalties): Segment[] {
   const { length } = values;
   const { meanOf, slopeOf, explainedBy } = stretchesOf(values, penalties.slope);
   // Per end: the score of the best split up to it, and where that split's last segment starts.
@@ -50,7 +50,7 @@ export function fitSegments(values: Float64Array, penalties: Penalties): Segment
 }
 
 /** Fits any stretch in constant time, from running totals. */
-function stretchesOf(values: Float64Array, slopePenalty: number) {
+function stretchesOf(values: number[], slopePenalty: number) {
   const [sums, moments] = [new Float64Array(values.length + 1), new Float64Array(values.length + 1)];
   for (let at = 0; at < values.length; at++) {
     sums[at + 1] = sums[at]! + (values[at]! - values[0]!);

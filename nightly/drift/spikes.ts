@@ -1,5 +1,5 @@
 /** The indices of the points that are not spikes. A spike is one or two points that the series comes back from. */
-export function withoutSpikes(values: Float64Array, tolerance: number): Int32Array {
+export function withoutSpikes(values: number[], tolerance: number): number[] {
   const kept = amongTheirLike(values, tolerance, 2);
   // Where spikes are common, three or more fall together by chance.
   const rate = 1 - kept.length / values.length;
@@ -8,10 +8,9 @@ export function withoutSpikes(values: Float64Array, tolerance: number): Int32Arr
 }
 
 /** The points within `tolerance` of the median of those that lie up to `longest` places away. */
-function amongTheirLike(values: Float64Array, tolerance: number, longest: number): Int32Array {
+function amongTheirLike(values: number[], tolerance: number, longest: number): number[] {
   const last = values.length - 1;
-  const kept = new Int32Array(values.length);
-  let count = 0;
+  const kept: number[] = [];
   for (let at = 0; at <= last; at++) {
     // At either end the window holds three points, so one that agrees is enough.
     const reach = Math.max(1, Math.min(longest, at, last - at));
@@ -22,7 +21,7 @@ function amongTheirLike(values: Float64Array, tolerance: number, longest: number
       if (values[other]! > values[at]! + tolerance) above++;
       if (values[other]! < values[at]! - tolerance) below++;
     }
-    if (Math.max(above, below) <= reach) kept[count++] = at;
+    if (Math.max(above, below) <= reach) kept.push(at);
   }
-  return kept.subarray(0, count);
+  return kept;
 }

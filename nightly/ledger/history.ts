@@ -4,11 +4,11 @@ import { openStore } from "../../goldens/stores/open.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import type { JobOptions } from "../../harness/job.ts";
 import type { Settings } from "../settings.ts";
-import { entryMaker, type HistoryEntry } from "./history-entry.ts";
 import { branchKey, keyPart, listEntries, readResult } from "./ledger.ts";
+import type { NightlyResult } from "./result.ts";
 
 /** A device's results, oldest commit first. Its reader is seldom on that device, so the store's only one is the default. */
-export async function readHistory(settings: Settings, { signal }: JobOptions): Promise<HistoryEntry[]> {
+export async function readHistory(settings: Settings, { signal }: JobOptions): Promise<NightlyResult[]> {
   const at = { store: await openStore(settings.store, { signal }), repository: settings.name, branch: settings.branch };
   const place = joinKey(settings.store, branchKey(at));
   const entries = await listEntries(at, "results");
@@ -17,10 +17,9 @@ export async function readHistory(settings: Settings, { signal }: JobOptions): P
   const device = settings.device === undefined ? devices.length === 1 && devices[0] : keyPart(settings.device);
   if (!device || !devices.includes(device))
     throw new GoldensError(`${place} holds results for ${devices.join(", ")}. Choose one with --device.`);
-  const toEntry = entryMaker();
   const results = await pMap(
     entries.filter((entry) => entry.device === device),
-    ({ sha }) => readResult({ ...at, device }, sha).then((result) => result && toEntry(result)),
+    ({ sha }) => readResult({ ...at, device }, sha),
     { concurrency: 32, signal },
   );
   return results

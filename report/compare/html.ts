@@ -28,12 +28,10 @@ export function renderComparisonHtml(comparison: Comparison): string {
     noteSection(comparison),
   ].filter((section) => section !== false);
   const anchor = ({ title }: Section) => title.toLowerCase().replaceAll(" ", "-");
-  const [lead, ...rest] = diagnosis(comparison);
   const body = html`
 <header class="verdict ${verdict}">
 <h1>${badge(verdict)} ${summary}</h1>
-${lead && html`<p class="lead">${lead}</p>`}
-${rest.map((sentence) => html`<p>${sentence}</p>`)}
+${diagnosis(comparison).map(([first, ...under]) => html`<p>${first}</p>${under.map((line) => html`<p class="under">${line}</p>`)}`)}
 <p class="muted"><code>${candidate.location}</code> against the golden <code>${golden.location}</code></p>
 ${next.length > 0 && html`<pre>${next.join("\n")}</pre>`}
 </header>

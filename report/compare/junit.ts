@@ -2,8 +2,8 @@ import type { BlockResult, Comparison, Finding, Verdict } from "../../compare/re
 import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import { type Html, html as xml } from "../html/page.ts";
 import { findingSentence, waiverSentences } from "../sentences.ts";
-import { promptLine } from "../terminal/tokens.ts";
-import { diagnosis, type TokenPass, tensorHeader, tensorRows, tokenPasses, tokenSentences } from "./outline.ts";
+import { promptLine, tokenSentences } from "../tokens.ts";
+import { diagnosis, type TokenPass, tensorHeader, tensorRows, tokenPasses } from "./outline.ts";
 
 interface TestCase {
   name: string;
@@ -19,7 +19,7 @@ const outcomes = { pass: undefined, fail: "failure", inconclusive: "error" } as 
 /** A case for the verdict, and one for each block, loose tensor, prompt and waiver. */
 export function renderComparisonJunit(comparison: Comparison): string {
   const { verdict, summary, blocks, tensors = {}, waivers = [], notes, next } = comparison;
-  const lines = [summary, ...diagnosis(comparison), ...notes, ...next.map((command) => `next: ${command}`)];
+  const lines = [summary, ...diagnosis(comparison).flat(), ...notes, ...next.map((command) => `next: ${command}`)];
   const suites: [string, TestCase[]][] = [
     ["verdict", [{ name: "the candidate matches the golden", outcome: outcomes[verdict], lines }]],
     ["blocks", blocks.map((block) => blockCase(block, comparison))],

@@ -2,9 +2,8 @@ import type { Comparison, WaiverResult } from "../../compare/result.ts";
 import { count, printable } from "../../harness/format.ts";
 import { code, codeBlock, escapeMarkdown, markdownDocument, markdownTable } from "../markdown/text.ts";
 import { findingSentence, waiverSentences } from "../sentences.ts";
-import { promptLine } from "../terminal/tokens.ts";
+import { byInterest, promptLine, tokenSentences } from "../tokens.ts";
 import {
-  byInterest,
   diagnosis,
   otherFindings,
   type TokenPass,
@@ -12,7 +11,6 @@ import {
   tensorNumbers,
   tensorRows,
   tokenPasses,
-  tokenSentences,
 } from "./outline.ts";
 
 /** GitHub refuses a comment of over 65,536 characters. No list takes more than `list` of them, and there are 11. */
@@ -23,6 +21,7 @@ const marks = { pass: "✅", fail: "❌", inconclusive: "⚠️" };
 export function renderComparisonMarkdown(comparison: Comparison): string {
   const { verdict, summary, causes, waivers = [], golden, candidate, notes, next } = comparison;
   const others = otherFindings(comparison).map((finding) => `${finding.verdict}, ${findingSentence(finding)}`);
+  const waived = waivers.toSorted(bySilence).map((waiver) => waiverSentences(waiver, 2));
   return markdownDocument([
     "<!-- goldens compare -->",
     `## ${marks[verdict]} ${verdict.toUpperCase()}: ${text(summary)}`,
@@ -33,8 +32,7 @@ export function renderComparisonMarkdown(comparison: Comparison): string {
       (causes.length > 0
         ? folded(count(others.length, "more finding"), bullets(others))
         : `### More findings\n\n${bullets(others)}`),
-    waivers.length > 0 &&
-      `### Waivers\n\n${fitted(waivers.toSorted(bySilence), waiverItem, (items) => items.join("\n"))}`,
+    waived.length > 0 && `### Waivers\n\n${bullets(waived)}`,
     ...tokenPasses(comparison).flatMap(tokenBlocks),
     tensorTable(comparison),
     provenanceTable(comparison),
@@ -45,12 +43,6 @@ export function renderComparisonMarkdown(comparison: Comparison): string {
 /** Waivers that keep failures from the verdict come first. */
 function bySilence(a: WaiverResult, b: WaiverResult): number {
   return b.findings.length - a.findings.length;
-}
-
-function waiverItem(waiver: WaiverResult): string {
-  return waiverSentences(waiver, 2)
-    .map((sentence, at) => `${at === 0 ? "" : "  "}- ${text(sentence)}`)
-    .join("\n");
 }
 
 function tokenBlocks({ name, result }: TokenPass): string[] {
@@ -92,12 +84,10 @@ function folded(title: string, body: string): string {
   return `<details><summary>${title}</summary>\n\n${body}\n\n</details>`;
 }
 
-function bullets(sentences: string[]): string {
-  return fitted(
-    sentences,
-    (sentence) => `- ${text(sentence)}`,
-    (items) => items.join("\n"),
-  );
+/** Where an item has several lines, the later ones go under the first. */
+function bullets(items: (string | string[])[]): string {
+  const draw = (item: string | string[]) => [item].flat().map((line, at) => `${at === 0 ? "" : "  "}- ${text(line)}`);
+  return fitted(items, draw, (drawn) => drawn.flat().join("\n"));
 }
 
 function table(header: string[], rows: string[][], right?: number[]): string {

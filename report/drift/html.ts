@@ -2,7 +2,7 @@ import type { Drift, DriftEvent, Series } from "../../nightly/drift/drift.ts";
 import { shortSha } from "../../nightly/ledger/result.ts";
 import { type Content, html, htmlTable, page } from "../html/page.ts";
 import { plotMove, plotShape, plotStyle } from "./plot.ts";
-import { eventNotes, eventTitle, moveHeader, moveRow, nextCommand, remarks, scope, seriesRow, shown } from "./words.ts";
+import { type DriftTable, eventTables, remarks, seriesRow } from "./words.ts";
 
 const style = `${plotStyle}
 .shapes { display: grid; gap: 8px; grid-template-columns: repeat(auto-fill, minmax(250px, 1fr)); }
@@ -39,27 +39,22 @@ ${zeros > 0 && html`<p class="muted">${zeros} of ${series.length} are zero throu
     title: `Drift: ${drift.repository} on ${drift.device}`,
     style,
     body: html`<h1><span class="${tone}">${drift.verdict.toUpperCase()}</span> ${drift.summary}</h1>
-${[scope(drift), ...remarks(drift)].map((line) => html`<p class="muted">${line}</p>`)}
-${drift.events.slice(0, shown.events).map((event) => section(drift, event))}
+${remarks(drift).map((line) => html`<p class="muted">${line}</p>`)}
+${eventTables(drift).map((table) => section(drift, table.event, table))}
 ${shapes("Benchmarks", "benchmark")}
 ${shapes("Errors against the golden", "error")}
 <details><summary>Every result</summary>${htmlTable(["commit", "date", "result", "subject"], results, [0, 1])}</details>`,
   });
 }
 
-function section(drift: Drift, event: DriftEvent): Content {
-  const moves = event.moves.slice(0, shown.moves);
-  const next = nextCommand(drift, event);
-  return html`<section><h2>${eventTitle(drift, event)}</h2>
-${htmlTable(
-  moveHeader,
-  moves.map((move) => moveRow(drift, move)),
-  [1, 2, 3, 4],
-)}
-<ul>${eventNotes(drift, event).map((note) => html`<li>${note}</li>`)}</ul>
+function section(drift: Drift, event: DriftEvent, { title, header, numeric, rows, notes, next }: DriftTable): Content {
+  const cells = rows.map((row) => row.cells);
+  return html`<section><h2>${title}</h2>
+${htmlTable(header, cells, numeric)}
+<ul>${notes.map((note) => html`<li>${note}</li>`)}</ul>
 ${next && html`<pre>${next}</pre>`}
-<figure>${plotMove(drift, event, moves[0]!)}
-<figcaption>${drift.series[moves[0]!.series]!.name}. The band is the range of the change; × is a commit that did not build or run.</figcaption></figure>
+<figure>${plotMove(drift, event, event.moves[0]!)}
+<figcaption>${rows[0]!.series.name}. The band is the range of the change; × is a commit that did not build or run.</figcaption></figure>
 </section>`;
 }
 

@@ -1,7 +1,10 @@
+import { groupBy } from "../../harness/group.ts";
 import type { Drift, DriftEvent, Move, Series } from "../../nightly/drift/drift.ts";
+import { measuredPoints } from "../../nightly/drift/series.ts";
 import { shortSha } from "../../nightly/ledger/result.ts";
-import { Html, html } from "../html/page.ts";
-import { heightScale } from "./sparkline.ts";
+import { pixel } from "../compare/html/parts.ts";
+import { type Html, html } from "../html/page.ts";
+import { finiteRange, heightScale } from "./sparkline.ts";
 import { figure } from "./words.ts";
 
 // Drawn directly: a report has hundreds of these, and a plotting library with its DOM would take most of its time.
@@ -23,12 +26,10 @@ const frame = { width: 1080, height: 190, left: 86, right: 46, top: 12, bottom: 
 export function plotMove({ points, series: all }: Drift, { from, to }: DriftEvent, move: Move): Html {
   const series = all[move.series]!;
   const { width, height, left, right, top, bottom } = frame;
-  const finite = [...series.values, series.limit].filter((value): value is number => Number.isFinite(value));
-  const high = finite.reduce((a, b) => Math.max(a, b), -Infinity);
-  const low = series.kind === "error" ? 0 : finite.reduce((a, b) => Math.min(a, b));
-  const x = (at: number) => Math.round(10 * (left + 8 + ((width - left - right - 8) * at) / (points.length - 1))) / 10;
+  const { low, high } = finiteRange([...series.values, series.limit, series.kind === "error" ? 0 : null]);
+  const x = (at: number) => pixel(left + 8 + ((width - left - right - 8) * at) / (points.length - 1));
   const y = (value: number) =>
-    Math.round(10 * (top + (height - top - bottom) * (1 - (Math.min(value, high) - low) / (high - low || 1)))) / 10;
+    pixel(top + (height - top - bottom) * (1 - (Math.min(value, high) - low) / (high - low || 1)));
   const drawn = series.values.flatMap((value, at) => (value === null ? [] : `${x(at)} ${y(value)}`));
   const ticks = new Set([0, 0.25, 0.5, 0.75, 1].map((share) => Math.round(share * (points.length - 1))));
   const label = `${series.name}, from ${figure(move.before, series)} to ${figure(move.after, series)}`;
@@ -57,26 +58,16 @@ ${points.length <= 60 && html`<path class="values dots" d="M${drawn.join("h0M")}
 export function plotShape(series: Series): Html {
   const { values } = series;
   const heightOf = heightScale(values);
-  let drawn = "";
-  for (const at of extremes(values, shapeColumns))
-    drawn += `${drawn && " "}${at} ${Math.round(37 - 34 * heightOf(values[at]!))}`;
-  return html`<svg width="100%" height="40" viewBox="0 0 ${Math.max(1, values.length - 1)} 40" preserveAspectRatio="none" aria-hidden="true"><path class="values" vector-effect="non-scaling-stroke" d="M${new Html(drawn)}h0"/></svg>`;
+  const drawn = extremes(values, shapeColumns).map((at) => `${at} ${Math.round(37 - 34 * heightOf(values[at]!))}`);
+  return html`<svg width="100%" height="40" viewBox="0 0 ${Math.max(1, values.length - 1)} 40" preserveAspectRatio="none" aria-hidden="true"><path class="values" vector-effect="non-scaling-stroke" d="M${drawn.join(" ")}h0"/></svg>`;
 }
 
 /** In each of so many stretches, the points of the lowest and the highest value: all that a line so wide can show. */
 function extremes(values: Series["values"], columns: number): number[] {
-  const points: number[] = [];
   const width = Math.ceil(values.length / columns);
-  for (let from = 0; from < values.length; from += width) {
-    let low = -1;
-    let high = -1;
-    for (let at = from; at < Math.min(values.length, from + width); at++) {
-      if (values[at] === null) continue;
-      if (low < 0 || values[at]! < values[low]!) low = at;
-      if (high < 0 || values[at]! >= values[high]!) high = at;
-    }
-    if (low >= 0) points.push(Math.min(low, high));
-    if (low !== high) points.push(Math.max(low, high));
-  }
-  return points;
+  return [...groupBy(measuredPoints(values), (at) => Math.floor(at / width)).values()].flatMap((points) => {
+    const low = points.reduce((a, b) => (values[b]! < values[a]! ? b : a));
+    const high = points.reduce((a, b) => (values[b]! < values[a]! ? a : b));
+    return points.filter((at) => at === low || at === high);
+  });
 }

@@ -1,21 +1,18 @@
 import type { Series } from "../../nightly/drift/drift.ts";
 
-/** Gives a value its height from 0 to 1. The scale spans at least a tenth of the level, so that mere noise looks flat. */
-export function heightScale(values: Series["values"]): (value: number) => number {
-  const { low, high } = rangeOf(values);
-  const span = Math.max(high - low, Math.abs(high) / 10) || 1;
-  return (value) => (value === Infinity ? 1 : (value - low) / span);
+export function finiteRange(values: (number | null | undefined)[]): { low: number; high: number } {
+  const finite = values.filter((value): value is number => Number.isFinite(value));
+  return {
+    low: finite.reduce((a, b) => Math.min(a, b), Infinity),
+    high: finite.reduce((a, b) => Math.max(a, b), -Infinity),
+  };
 }
 
-function rangeOf(values: Series["values"]): { low: number; high: number } {
-  let low = Infinity;
-  let high = -Infinity;
-  for (let at = 0; at < values.length; at++) {
-    const value = values[at] ?? Infinity;
-    if (value < low) low = value;
-    if (value > high && value !== Infinity) high = value;
-  }
-  return { low, high };
+/** Gives a value its height from 0 to 1. The scale spans at least a tenth of the level, so that mere noise looks flat. */
+export function heightScale(values: Series["values"]): (value: number) => number {
+  const { low, high } = finiteRange(values);
+  const span = Math.max(high - low, Math.abs(high) / 10) || 1;
+  return (value) => (value === Infinity ? 1 : (value - low) / span);
 }
 
 /** The series in at most 32 characters, each the median of its stretch. The last is the newest point alone. */

@@ -4,8 +4,7 @@ import { terminalText } from "../../harness/terminal.ts";
 import type { Bisection } from "../../nightly/bisect/bisect.ts";
 import { type NightlyResult, shortSha } from "../../nightly/ledger/result.ts";
 import type { Nightly } from "../../nightly/nightly.ts";
-import { type Cell, table } from "../terminal/table.ts";
-import { statusStyle } from "./status.ts";
+import { type Cell, statusStyle, table } from "../terminal/table.ts";
 
 export function renderNightly({ store, outcomes }: Nightly): string {
   const rows = outcomes.map((outcome): Cell[] =>

@@ -1,71 +1,48 @@
 import type { Comparison, Finding } from "../../compare/result.ts";
 import { count } from "../../harness/format.ts";
 import type { ProvenanceChange } from "../../harness/provenance.ts";
-import { causeDetails, causeTitle, mostCauses, rowsSentence } from "../causes.ts";
-import {
-  closestSentence,
-  coverageSentence,
-  doubtedSentence,
-  evidenceSentence,
-  floorSentence,
-  inheritedSentence,
-  waiverSentences,
-} from "../sentences.ts";
+import { faults, mostCauses, rowsSentence } from "../causes.ts";
+import { evidenceSentence, gapSentences, reachSentences, waiverSentences } from "../sentences.ts";
+import { tokenLines, tokenSentences } from "../tokens.ts";
 import { detailLines } from "./detail.ts";
 import { lossLines } from "./loss.ts";
-import { paint, paragraphs } from "./table.ts";
-import { tokenLines } from "./tokens.ts";
+import { paint, paragraphs, statusStyle } from "./table.ts";
 
-const colours = { pass: "green", fail: "red", inconclusive: "yellow" } as const;
 const mostFindings = 5;
 const mostChanges = 12;
 
 /** Leads with the verdict and the causes. `detail` adds every finding, and every block's and prompt's figures. */
 export function renderComparison(comparison: Comparison, { detail = false } = {}): string {
-  const { verdict, summary, findings, tokens, production, coverage, notes, next, provenance } = comparison;
-  const failed = verdict === "fail";
-  // Behind a wrong block, wrong logprobs are no news.
-  const blamed = findings[0]?.verdict === "fail";
-  const tokenDetail = (result: Comparison["tokens"]) =>
-    !result
-      ? []
-      : blamed && !detail
-        ? tokenLines({ ...result, verdict: "pass", findings: result.findings.slice(0, 1) }, { detail })
-        : tokenLines(result, { detail });
-  const changes = provenance.map(changeLine);
-  const body = [
-    ...leadLines(comparison, detail),
-    ...findingLines(comparison, detail),
-    doubtedSentence(comparison),
-    inheritedSentence(comparison),
-    failed ? undefined : closestSentence(comparison),
-    coverageSentence(comparison),
-    floorSentence(comparison),
-  ];
+  const { verdict, summary, findings, tokens, production, waivers = [], notes, next, provenance } = comparison;
+  const tokenDetail = (result: Comparison["tokens"]) => {
+    if (!result) return [];
+    // Behind a wrong block, wrong logprobs are no news.
+    const isBrief = findings[0]?.verdict === "fail" && !detail;
+    return isBrief
+      ? tokenSentences({ ...result, findings: result.findings.slice(0, 1) })
+      : tokenLines(result, { detail });
+  };
+  const changes = provenance.slice(0, detail ? undefined : mostChanges).map(changeLine);
+  const body = [...leadLines(comparison, detail), ...findingLines(comparison, detail), ...reachSentences(comparison)];
+  const waived = waivers.flatMap((waiver) => waiverSentences(waiver));
   const sections = [
-    [`${paint(colours[verdict], verdict.toUpperCase().padEnd(4))}  ${summary}`, ...labelled("", body)],
-    labelled(
-      "waiver",
-      (comparison.waivers ?? []).flatMap((waiver) => waiverSentences(waiver)),
-    ),
+    [`${paint(statusStyle(verdict), verdict.toUpperCase().padEnd(4))}  ${summary}`, ...labelled("", body)],
+    labelled("waiver", waived),
     detail ? detailLines(comparison) : [],
     labelled("loss", lossLines(comparison, detail)),
     [...labelled("tokens", tokenDetail(tokens)), ...labelled("prod", tokenDetail(production))],
     [
-      ...labelled(
-        "differ",
-        detail || changes.length <= mostChanges
-          ? changes
-          : [...changes.slice(0, mostChanges), `and ${changes.length - mostChanges} more (--verbose)`],
-      ),
+      ...labelled("differ", [...changes, more(provenance.length - changes.length, "difference")]),
       ...labelled("note", notes),
-      ...labelled("note", coverage.gaps.length > 0 ? [`not covered: ${coverage.gaps.join("; ")}`] : []),
+      ...labelled("note", gapSentences(comparison)),
     ],
     labelled("next", next),
   ];
   return paragraphs(sections);
 }
 
+const more = (hidden: number, noun: string) =>
+  hidden > 0 ? `and ${count(hidden, `more ${noun}`)} (--verbose)` : undefined;
 const named = ({ place, message }: Finding) => `${place}: ${message}`;
 
 /** The causes, or the first finding where no block is to blame. */
@@ -77,13 +54,9 @@ function leadLines(comparison: Comparison, detail: boolean): (string | undefined
     const lead = summary.includes(first.message) ? undefined : first.verdict === "fail" ? first.message : named(first);
     return [lead, evidenceSentence(first), rowsSentence(first)];
   }
-  const shown = detail ? causes : causes.slice(0, mostCauses);
-  const lines = shown.flatMap((cause) => {
-    const own = [cause.message, ...causeDetails(cause, comparison)];
-    return causes.length === 1 ? own : [causeTitle(cause, comparison), ...own.map((line) => `  ${line}`)];
-  });
-  const hidden = causes.length - shown.length;
-  return [...lines, hidden > 0 ? `and ${count(hidden, "more fault")} (--verbose)` : undefined];
+  const most = detail ? Infinity : mostCauses;
+  const lines = faults(comparison, most).flatMap((fault) => fault.map((line, at) => (at > 0 ? `  ${line}` : line)));
+  return [...lines, more(causes.length - most, "fault")];
 }
 
 /** The findings that the lead does not stand for. */
@@ -98,10 +71,8 @@ function findingLines({ findings: [first, ...rest], causes }: Comparison, detail
   );
   const line = (finding: Finding) =>
     [named(finding), evidenceSentence(finding)?.replace(/ \(.*/, ""), rowsSentence(finding)].filter(Boolean).join("; ");
-  const hidden = news.length - shown.length;
-  return [...shown.map(line), hidden > 0 ? `and ${count(hidden, "more finding")} (--verbose)` : undefined].map(
-    (text) => text && (causes.length > 1 ? text : `  ${text}`),
-  );
+  const lines = [...shown.map(line), more(news.length - shown.length, "finding")];
+  return lines.map((text) => text && (causes.length > 1 ? text : `  ${text}`));
 }
 
 export function labelled(label: string, lines: (string | undefined)[]): string[] {

@@ -1,56 +1,35 @@
-import type { BlockResult, Comparison, Status, TensorResult } from "../../compare/result.ts";
+import type { BlockResult, Comparison, TensorResult } from "../../compare/result.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import { count, percent } from "../../harness/format.ts";
+import { blockTensors } from "../compare/outline.ts";
 import { insideRows } from "./inside.ts";
-import { type Cell, type Style, table } from "./table.ts";
+import { type Cell, statusStyle, table } from "./table.ts";
 
-const styles: Record<Status, Style> = {
-  pass: "green",
-  fail: "red",
-  inconclusive: "yellow",
-  inherits: "dim",
-  missing: "yellow",
-  waived: "yellow",
-};
-const header = ["", "", "rows", "median error", "limit", "worst row", "gain", "limit from"];
+const header = ["", "", "rows", "median error", "limit", "worst row", "gain", "gain limit", "limit from"];
 
 /** A row per compared tensor, and a line on each block's routing or selection. */
 export function detailLines({ blocks, tensors = {} }: Comparison): string[] {
-  const rows = [
-    ...blocks.flatMap(blockRows),
-    ...Object.entries(tensors).map(([name, result]) => tensorRow(name, result)),
-  ];
+  const rows = [...blocks.flatMap(blockRows), ...Object.entries(tensors).map(tensorRow)];
   if (rows.length === 0) return [];
   return [
-    ...table(rows, { header, numeric: [2, 3, 4] }),
+    ...table(rows, { header, numeric: [2, 3, 4, 7] }),
     ...table(blocks.flatMap((block) => [...copiesRow(block), ...choiceRow(block), ...insideRows(block)])),
   ];
 }
 
 function blockRows(block: BlockResult): Cell[][] {
-  const { arrival, output, others = {}, inputError, status } = block;
+  const { output, inputError, status } = block;
   const name = blockName(block);
-  if (!output) return [[name, { text: status, style: styles[status] }]];
-  return [
-    ...(arrival ? [tensorRow(`${name} input`, arrival)] : []),
-    ...(inputError === undefined ? [] : [[`${name} input`, "not pinned", "", percent(inputError)]]),
-    tensorRow(`${name} output`, output),
-    ...Object.entries(others).map(([key, result]) => tensorRow(`${name} ${key}`, result)),
-  ];
+  if (!output) return [[name, { text: status, style: statusStyle(status) }]];
+  const unpinned = inputError === undefined ? [] : [[`${name} input`, "not pinned", "", percent(inputError)]];
+  return [...unpinned, ...blockTensors(block).map(tensorRow)];
 }
 
-function tensorRow(name: string, { status, rows, error, limit, worst, gain }: TensorResult): Cell[] {
+function tensorRow([name, { status, rows, error, limit, worst, gain, gainLimit }]: [string, TensorResult]): Cell[] {
   const place = worst?.error ? `${percent(worst.error)} at ${worst.case}:${worst.position}` : "";
-  return [
-    name,
-    { text: status, style: styles[status] },
-    rows,
-    percent(error),
-    percent(limit.value),
-    place,
-    gain.toFixed(3),
-    limit.source,
-  ];
+  const errors = [percent(error), percent(limit.value), place];
+  const gains = [gain.toFixed(3), Number.isFinite(gainLimit) ? `±${percent(gainLimit)}` : ""];
+  return [name, { text: status, style: statusStyle(status) }, rows, ...errors, ...gains, limit.source];
 }
 
 function copiesRow({ copies, ...id }: BlockResult): Cell[][] {

@@ -2,8 +2,9 @@ import type { Comparison } from "../../compare/result.ts";
 import type { ProvenanceChange } from "../../harness/provenance.ts";
 import { shellLine } from "../../harness/shell.ts";
 import { terminalText } from "../../harness/terminal.ts";
-import { tokenPasses, tokenSentences } from "../compare/outline.ts";
+import { tokenPasses } from "../compare/outline.ts";
 import { findingSentence } from "../sentences.ts";
+import { tokenSentences } from "../tokens.ts";
 import { changeLine, labelled } from "./compare.ts";
 
 export interface Promotion {

@@ -17,6 +17,10 @@ export function paint(style: Style, text: string): string {
   return hideColours(styleText(style, printable(text), { stream: process.stdout }));
 }
 
+export function statusStyle(status: string): Style {
+  return status === "pass" ? "green" : status === "fail" ? "red" : status === "inherits" ? "dim" : "yellow";
+}
+
 /** Aligns rows into lines. */
 export function table(rows: Cell[][], { header, numeric = [], indent = "" }: TableOptions = {}): string[] {
   const heading = header ? [header.map((text): Cell => ({ text, style: "dim" }))] : [];

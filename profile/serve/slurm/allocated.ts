@@ -10,7 +10,10 @@ import { runPlan } from "../run/run-plan.ts";
 import { orderVariable } from "./script.ts";
 
 /** What the batch script runs: the order that `submit` wrote, on the nodes that Slurm gave. */
-export async function runAllocated(orderPath: string, options: JobOptions): Promise<ServeResult> {
+export async function runAllocated({
+  orderPath,
+  ...options
+}: JobOptions & { orderPath: string }): Promise<ServeResult> {
   const { SLURM_JOB_ID: jobId, SLURM_JOB_NODELIST: nodeList } = process.env;
   if (!jobId || !nodeList)
     throw new GoldensError("this is not a Slurm job: submit one with goldens bench serve --slurm");

@@ -13,7 +13,8 @@ ${shades}
 .inherits { --tone: var(--muted); }
 .verdict { background: var(--panel); border-left: 6px solid var(--tone); border-radius: 6px; padding: 16px 20px; }
 .verdict p { margin: 3px 0; }
-.verdict .lead { font-size: 1.1rem; margin: 8px 0; }
+.verdict h1 + p { font-size: 1.1rem; margin: 8px 0; }
+.verdict .under { margin: 0 0 0 20px; }
 .verdict pre { background: var(--page); margin: 10px 0 0; }
 .badge { color: var(--tone); font-weight: 600; white-space: nowrap; }
 h1 { font-size: 1.35rem; }

@@ -2,8 +2,8 @@ import { figure, quoted } from "../../../compare/tokens/checks/sentence.ts";
 import type { PromptResult, StepView, TokenPair, TokenResult } from "../../../compare/tokens/result.ts";
 import { count } from "../../../harness/format.ts";
 import { type Content, type Html, html, htmlTable } from "../../html/page.ts";
-import { promptLine } from "../../terminal/tokens.ts";
-import { byInterest, type TokenPass, tokenSentences } from "../outline.ts";
+import { byInterest, measureRows, promptLine, tokenSentences } from "../../tokens.ts";
+import type { TokenPass } from "../outline.ts";
 import { badge, type Section } from "./parts.ts";
 
 const most = { open: 2, prompts: 1000 };
@@ -24,24 +24,8 @@ ${hidden > 0 && html`<p class="muted">And ${count(hidden, "more prompt")}, in th
   return { title: name, body };
 }
 
-function measureTable({ error, kl, gain, shift }: TokenResult): Content {
-  const rows = Object.entries({
-    "logit error": error,
-    "mean KL": kl,
-    "logit gain": gain,
-    "logprob shift": shift,
-  }).flatMap(([name, measure]) =>
-    measure
-      ? [
-          [
-            name,
-            `${figure(measure.value)} ± ${figure(measure.margin)}`,
-            `${measure === gain ? "1 ± " : ""}${figure(measure.limit)}`,
-            measure.source,
-          ],
-        ]
-      : [],
-  );
+function measureTable(result: TokenResult): Content {
+  const rows = measureRows(result);
   return rows.length > 0 && htmlTable(["measure", "value", "limit", "limit from"], rows, [1, 2]);
 }
 

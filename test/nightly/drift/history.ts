@@ -2,7 +2,6 @@ import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { analyseDrift } from "../../../nightly/drift/analyse.ts";
-import { entryMaker } from "../../../nightly/ledger/history-entry.ts";
 import type { NightlyResult } from "../../../nightly/ledger/result.ts";
 import { random } from "./series.ts";
 
@@ -75,7 +74,7 @@ export function eventfulHistory(nights: number, layers: number) {
   });
 }
 
-export const driftOf = (results: NightlyResult[]) => analyseDrift(results.map(entryMaker()));
+export const driftOf = analyseDrift;
 
 export function storeHistory(store: string, results: NightlyResult[]) {
   const folder = join(store, "vllm-project/vllm/main/results");

@@ -23,7 +23,7 @@ test.each(Object.keys(all))("%s: leads with the verdict, fits a phone, and needs
 
 test("a failure is marked by sign and hatching in every view, and a pass in none", async () => {
   await show(all.fail);
-  expect(await tab.textContent(".lead")).toContain("expert 5");
+  expect(await tab.textContent(".verdict h1 + p")).toContain("expert 5");
   expect(await texts("#error-by-layer .sign")).toEqual(["✕"]);
   expect(await texts("#error-by-position text.fail")).toEqual(["✕ layer 2"]);
   expect(await tab.textContent("#error-by-expert .largest")).toMatch(/^Largest: layer 2 moe, expert 5: 20%/);

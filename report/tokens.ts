@@ -1,18 +1,23 @@
-import { figure, quoted } from "../../compare/tokens/checks/sentence.ts";
-import type { JudgedMeasure, PromptResult, TokenResult } from "../../compare/tokens/result.ts";
-import { count, grouped, percent } from "../../harness/format.ts";
+import { figure, quoted } from "../compare/tokens/checks/sentence.ts";
+import type { PromptResult, TokenResult } from "../compare/tokens/result.ts";
+import { count, grouped, percent } from "../harness/format.ts";
 
 const mostPrompts = 20;
 
-/** The findings, then what was covered; with `detail`, also each measure, the largest differences and the prompts. */
+/** The findings, then what was covered. */
+export function tokenSentences(result: TokenResult): string[] {
+  return [...result.findings.map(({ message }) => message), ...summary(result)];
+}
+
+/** Those, with the largest difference behind a failure. `detail` adds each measure, more differences and the prompts. */
 export function tokenLines(result: TokenResult, { detail }: { detail: boolean }): string[] {
-  const lines = [...result.findings.map(({ message }) => message), ...summary(result)];
+  const lines = tokenSentences(result);
   if (detail && !result.identical) lines.push(...measures(result), ...differences(result, 5), ...prompts(result));
   else if (result.verdict === "fail") lines.push(...differences(result, 1));
   return lines;
 }
 
-export function summary(result: TokenResult): string[] {
+function summary(result: TokenResult): string[] {
   const { stepsCompared, goldenSteps, agreement, flips, kl, gain, smallestGainCaught } = result;
   const forks = result.prompts.filter(({ forkStep }) => forkStep !== null).length;
   const steps = `${grouped(stepsCompared)} of ${count(goldenSteps, "step")}`;
@@ -35,12 +40,18 @@ export function summary(result: TokenResult): string[] {
   return [`${covered}; ${agree}`, `mean KL ${figure(kl.value)} (largest ${figure(kl.max)}); ${scale}`];
 }
 
-function measures({ error, kl, gain, shift }: TokenResult): string[] {
-  const row = (label: string, measure: JudgedMeasure | null, write = figure) =>
-    measure
-      ? `${label.padEnd(12)}${figure(measure.value)} ± ${figure(measure.margin)} (limit ${write(measure.limit)}, from ${measure.source})`
-      : [];
-  return [row("logit error", error), row("KL", kl), row("gain", gain, percent), row("shift", shift)].flat();
+/** For each measure its name, value and limit, and where that limit comes from. */
+export function measureRows({ error, kl, gain, shift }: TokenResult): string[][] {
+  const named = Object.entries({ "logit error": error, "mean KL": kl, "logit gain": gain, "logprob shift": shift });
+  return named.flatMap(([name, measure]) => {
+    if (!measure) return [];
+    const limit = measure === gain ? `±${percent(measure.limit)}` : figure(measure.limit);
+    return [[name, `${figure(measure.value)} ± ${figure(measure.margin)}`, limit, measure.source]];
+  });
+}
+
+function measures(result: TokenResult): string[] {
+  return measureRows(result).map(([name, value, limit, source]) => `${name} ${value} (limit ${limit}, from ${source})`);
 }
 
 function differences({ largestDifferences }: TokenResult, amount: number): string[] {
@@ -53,26 +64,20 @@ function differences({ largestDifferences }: TokenResult, amount: number): strin
     );
 }
 
+/** Failures first, then the prompts that differ most. */
+export function byInterest(prompts: PromptResult[]): PromptResult[] {
+  const rank = ({ verdict }: PromptResult) => ["fail", "inconclusive", "pass"].indexOf(verdict);
+  return prompts.toSorted((a, b) => rank(a) - rank(b) || (b.meanKl ?? 0) - (a.meanKl ?? 0));
+}
+
 function prompts(result: TokenResult): string[] {
-  const passes = (prompt: PromptResult) => Number(prompt.verdict === "pass");
-  const lines = result.prompts
-    .toSorted((a, b) => passes(a) - passes(b))
-    .slice(0, mostPrompts)
-    .map(promptLine);
+  const lines = byInterest(result.prompts).slice(0, mostPrompts).map(promptLine);
   const rest = result.prompts.length - lines.length;
   return rest > 0 ? [...lines, `and ${count(rest, "more prompt")}`] : lines;
 }
 
-export function promptLine({
-  name,
-  verdict,
-  stepsCompared,
-  goldenSteps,
-  candidateSteps,
-  forkStep,
-  meanKl,
-  stream,
-}: PromptResult): string {
+export function promptLine(prompt: PromptResult): string {
+  const { name, verdict, stepsCompared, goldenSteps, candidateSteps, forkStep, meanKl, stream } = prompt;
   const start = `${verdict} ${quoted(name)}:`;
   if (candidateSteps === null) return `${start} not in the candidate`;
   const parts = [`${stepsCompared} of ${count(goldenSteps, "step")}`];

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { compareTokens } from "../../../compare/tokens/compare-tokens.ts";
-import { paragraphs } from "../../../report/terminal/table.ts";
-import { tokenLines } from "../../../report/terminal/tokens.ts";
-import { simulate, written } from "../../support/logits.ts";
+import { compareTokens } from "../../compare/tokens/compare-tokens.ts";
+import { paragraphs } from "../../report/terminal/table.ts";
+import { tokenLines } from "../../report/tokens.ts";
+import { simulate, written } from "../support/logits.ts";
 
 const golden = simulate();
 
