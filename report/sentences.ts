@@ -101,7 +101,7 @@ export function lossSentence(comparison: Comparison): string | undefined {
 }
 
 /** The block that came nearest to its limit, which shows how much room a pass has. */
-function closestSentence({ verdict, blocks, coverage }: Comparison): string | undefined {
+export function closestSentence({ verdict, blocks, coverage }: Comparison): string | undefined {
   if (verdict === "fail") return undefined;
   if (coverage.identical) return "every compared row is identical";
   const outputs = blocks.flatMap((block) => {
