@@ -14,7 +14,7 @@ export async function openFile(path: string, reading: Reading): Promise<Run | un
   if (lists) return { ...blocklessRun(path, "logprob tensors", lists.generations), tensors: lists.tensors };
   if (jsonName.test(path) || opensLikeJson(path)) {
     // Two files compare whatever they are called, so a lone file's name must not name its prompts.
-    const { failed, ...responses } = await takeResponses(new Map([["response", path]]), reading);
+    const { failed, ...responses } = takeResponses(new Map([["response", path]]), reading);
     if (responses.generations.length > 0)
       return { ...blocklessRun(path, "logprob file", responses.generations), ...responses };
     if (failed[0]) throw noLogprobs(failed[0]);

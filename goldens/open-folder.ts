@@ -19,7 +19,7 @@ export async function openFolder(path: string, reading: Reading, dump?: Opened):
     jsonName.test(name) ? !dump || opensLikeJson(file, "logprob") : opensLikeJson(file, '"logprobs"');
   const json = new Map([...files].filter(mayBeResponses));
   for (const name of json.keys()) files.delete(name);
-  const { generations, tokenText, unread, failed } = await takeResponses(json, reading);
+  const { generations, tokenText, unread, failed } = takeResponses(json, reading);
   const tensors = new Map([...(dump?.tensors ?? []), ...loose.tensors]);
   if (!dump && tensors.size + generations.length === 0) {
     if (failed[0]) throw noLogprobs(failed[0]);

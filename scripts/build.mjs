@@ -1,5 +1,6 @@
 // Bundles the command line and the library into dist/. `--release` starts clean and adds the type declarations.
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { $ } from "execa";
 
@@ -8,21 +9,21 @@ const run = $({ preferLocal: true, stdio: "inherit" });
 // These load only for the jobs that need them. Loading the others file by file would double the start-up time.
 const external = ["@aws-sdk/*", "@huggingface/hub", "msgpackr", "proper-lockfile", "vitest"];
 const assembled = {
-  kernel: "compare/kernel",
-  trace: "profile/trace",
-  tensor: "goldens/tensor",
-  attention: "compare/attention",
-  logprobs: "goldens/logprobs",
+  kernel: "compare/kernel/assembly/index.ts",
+  trace: "profile/trace/assembly/scan.ts",
+  tensor: "goldens/tensor/assembly/index.ts",
+  attention: "compare/attention/assembly/index.ts",
+  logprobs: "goldens/logprobs/assembly/scan.ts",
 };
 
 if (release) rmSync("dist", { recursive: true, force: true });
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-for (const [name, folder] of Object.entries(assembled)) {
-  const sources = [folder, "harness"].flatMap((own) =>
-    readdirSync(`${own}/assembly`).map((file) => `${own}/assembly/${file}`),
+for (const [name, entry] of Object.entries(assembled)) {
+  const sources = [dirname(entry), "harness/assembly"].flatMap((own) =>
+    readdirSync(own).map((file) => join(own, file)),
   );
   if (sources.some((source) => changedAt(source) >= changedAt(`dist/${name}.wasm`)))
-    await run`asc --config ${folder}/assembly/asconfig.json`;
+    await run`asc ${entry} -o dist/${name}.wasm --optimizeLevel 3 --enable simd --runtime stub --noAssert --use abort=`;
 }
 const common = {
   outdir: "dist",
@@ -51,7 +52,6 @@ const { metafile } = await build({
     main: "cli/main.ts",
     "kernel-worker": "compare/kernel/worker.ts",
     "trace-worker": "profile/trace/worker.ts",
-    "logprobs-worker": "goldens/logprobs/scan/worker.ts",
   },
   format: "cjs",
   // Tagged templates would keep their text unescaped, and V8 reads a file that is all ASCII several times as fast.

@@ -4,8 +4,9 @@ import { parseWith } from "../../harness/parse.ts";
 import { parseFile } from "../formats/input.ts";
 import { parseValue } from "../formats/read.ts";
 import { isTensor, type Value } from "../formats/value.ts";
-import type { Generation } from "../logprobs/generation.ts";
+import type { Generation, TopLogprobs } from "../logprobs/generation.ts";
 import { decodingOf } from "../logprobs/request.ts";
+import { logprobOf } from "../logprobs/top-table.ts";
 import { unreadField } from "../run/ignore.ts";
 import type { Run } from "../run/run.ts";
 import { elementCount, type Tensor } from "../tensor/tensor.ts";
@@ -31,13 +32,8 @@ const promptSchema = z.object({
   steps: z.array(z.unknown()).nullish(),
 });
 
-interface Step {
-  keys: number[];
-  logprobs: number[];
-}
-
 /** A step is a dict from id to logprob, or a list of such pairs. A logprob may come with its rank and text. */
-function parseStep(step: unknown, where: string): Step {
+function parseStep(step: unknown, where: string): TopLogprobs {
   const [keys, logprobs]: [number[], number[]] = [[], []];
   const add = (value: unknown, key: unknown) => {
     const logprob = value instanceof Map ? value.get("logprob") : Array.isArray(value) ? value[0] : value;
@@ -51,8 +47,6 @@ function parseStep(step: unknown, where: string): Step {
   else for (const pair of Array.isArray(step) ? step : [null]) add(pair?.[1], pair?.[0]);
   return { keys, logprobs };
 }
-
-const logprobOf = (token: number, top?: Step) => top?.logprobs[top.keys.indexOf(token)] ?? -Infinity;
 
 function sizeOf(value: unknown): number {
   if (isTensor(value)) return elementCount(value.shape);

@@ -1,4 +1,5 @@
 import { count, printable } from "../../harness/format.ts";
+import { isRecord } from "../../harness/json.ts";
 import { type Dtype, dtypeBytes } from "../tensor/dtype.ts";
 import { byteLength, type Tensor } from "../tensor/tensor.ts";
 import { readChunks } from "../tensor/values.ts";
@@ -18,8 +19,6 @@ const mostTensors = 120_000;
 /** A tensor takes about 12 brackets, colons and commas, and `JSON.parse` spends up to 100 bytes on each. */
 const mostMarks = 12 * mostTensors;
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 const isCounts = (value: unknown): value is number[] =>
   Array.isArray(value) && value.every((item) => Number.isInteger(item) && item >= 0);
 

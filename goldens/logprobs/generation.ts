@@ -6,7 +6,7 @@ export const serverFloor = -9999;
 
 /** The most likely tokens of one step, as parallel arrays in any order. */
 export interface TopLogprobs {
-  keys: ArrayLike<TokenKey>;
+  keys: TokenKey[];
   logprobs: ArrayLike<number>;
 }
 

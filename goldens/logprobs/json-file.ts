@@ -1,9 +1,9 @@
+import { isRecord } from "../../harness/json.ts";
 import type { Generation } from "./generation.ts";
-import { isRecord } from "./long-lists.ts";
 import { jsonDocuments } from "./python-json.ts";
 import { promptsOf } from "./request.ts";
 import { type Prompt, readResponse, type Unnamed } from "./response.ts";
-import type { Batch } from "./scan/lifted.ts";
+import type { Lifted } from "./scan/lifted.ts";
 import { isVllmFixture, readVllmFixture } from "./vllm-fixture.ts";
 
 export interface JsonContent {
@@ -13,13 +13,6 @@ export interface JsonContent {
   empty: { source: string; name?: string; at: number }[];
   /** The fields of responses that hold numbers and have no reader. */
   unread: Set<string>;
-}
-
-interface Reading {
-  /** Gains what the file says about ids. */
-  tokenText: Record<number, string>;
-  /** The lists that were lifted out of the text. */
-  batches: Batch[];
 }
 
 interface Envelope {
@@ -32,8 +25,8 @@ const deepest = 32;
 const wrappers = ["response", "body"];
 const saysFailure = /^$|err(or)?\b|exception|fail|time(d )?out|refused|unavailable|\b[45]\d\d\b/i;
 
-/** Finds the responses in JSON or JSON Lines, however they are listed or wrapped. */
-export function readJsonFile(text: string, path: string, { tokenText, batches }: Reading): JsonContent {
+/** Finds the responses in JSON or JSON Lines, however they are listed or wrapped. `tokenText` gains what they say of ids. */
+export function readJsonFile(lifted: Lifted, path: string, tokenText: Record<number, string>): JsonContent {
   const content: JsonContent = { generations: [], empty: [], unread: new Set() };
   const leaveOut = ({ source, name }: Envelope) => content.empty.push({ source, name, at: content.generations.length });
 
@@ -69,12 +62,7 @@ export function readJsonFile(text: string, path: string, { tokenText, batches }:
   function visitObject(value: Record<string, unknown>, envelope: Envelope, depth: number): void {
     const earlier = found();
     if (isResponse(value)) {
-      const generations = readResponse(value, {
-        source: envelope.source,
-        prompts: envelope.prompts,
-        tokenText,
-        batches,
-      });
+      const generations = readResponse(value, { ...envelope, tokenText, lifted });
       for (const generation of generations)
         content.generations.push(Object.assign(generation, { name: envelope.name }));
       if (generations.length < value.choices.length) leaveOut(envelope);
@@ -97,7 +85,7 @@ export function readJsonFile(text: string, path: string, { tokenText, batches }:
     }
   }
 
-  visitAll(jsonDocuments(text, path, batches), { source: path, prompts: [] }, 0);
+  visitAll(jsonDocuments(lifted, path), { source: path, prompts: [] }, 0);
   return content;
 }
 

@@ -1,5 +1,6 @@
 // Schemas for the lists that grow with a run. A file has millions of items: too many for a zod call on each.
 import * as z from "zod";
+import { isRecord } from "../../harness/json.ts";
 import type { TokenKey, TopLogprobs } from "./generation.ts";
 import { firstTicket } from "./scan/lifted.ts";
 import { toKey } from "./top-table.ts";
@@ -12,10 +13,6 @@ export function listOf<Item>(what: string, read: (item: unknown) => Item | undef
     if (wrong >= 0) context.addIssue({ code: "custom", path: [wrong], message: `expected ${what}` });
     return items as Item[];
   });
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 const toInteger = (value: unknown) => (Number.isSafeInteger(value) ? (value as number) : undefined);

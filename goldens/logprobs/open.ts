@@ -1,13 +1,12 @@
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
 import { groupBy } from "../../harness/group.ts";
-import { decodeText } from "../../harness/text.ts";
 import { parseFile } from "../formats/input.ts";
 import { type Ignoring, unreadField } from "../run/ignore.ts";
 import type { Run, Unread } from "../run/run.ts";
 import type { Generation } from "./generation.ts";
 import { type JsonContent, readJsonFile } from "./json-file.ts";
-import { liftLists } from "./scan/lift.ts";
+import { Scanner } from "./scan/scanner.ts";
 
 export const jsonName = /\.(jsonl?|ndjson)$/i;
 
@@ -17,16 +16,13 @@ export type Responses = Required<Pick<Run, "generations" | "tokenText" | "unread
 };
 
 /** Takes the files that hold responses out of `files`, which has each path by the name that its prompts get. */
-export async function takeResponses(
-  files: Map<string, string>,
-  { ignores }: Pick<Ignoring, "ignores">,
-): Promise<Responses> {
-  const sorted = [...files].sort(([a], [b]) => (a < b ? -1 : 1));
-  const { outlines, batches } = await liftLists(sorted.map(([, path]) => path));
+export function takeResponses(files: Map<string, string>, { ignores }: Pick<Ignoring, "ignores">): Responses {
+  let scanner: Scanner | undefined;
   const read: Responses = { generations: [], tokenText: {}, unread: [], failed: [] };
   const fields = new Map<string, Unread>();
-  for (const [index, [name, path]] of sorted.entries()) {
-    const content = readJsonFile(decodeText(outlines[index]!, path), path, { tokenText: read.tokenText, batches });
+  for (const [name, path] of [...files].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    scanner ??= new Scanner();
+    const content = readJsonFile(scanner.liftFile(path), path, read.tokenText);
     if (content.generations.length + content.empty.length > 0) files.delete(name);
     for (const generation of named(content, name.replace(jsonName, ""))) read.generations.push(generation);
     for (const { source } of content.empty) read.failed.push(source);

@@ -1,6 +1,6 @@
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { printable } from "../../harness/format.ts";
-import { type Batch, bytesInFile } from "./scan/lifted.ts";
+import { byteInFile, type Lifted } from "./scan/lifted.ts";
 
 const stringOrLiteral = /"[^"\\]*(?:\\.[^"\\]*)*"?|NaN|Infinity/g;
 const replacements: Record<string, string> = { NaN: "null", Infinity: "1e999" };
@@ -23,16 +23,11 @@ export function parsePythonJson(text: string, source: string, locate?: (position
 }
 
 /** The one document of a JSON file's outline, or each line's of a JSON Lines file's. */
-export function* jsonDocuments(
-  text: string,
-  path: string,
-  batches: Batch[],
-): Generator<{ value: unknown; source: string }> {
+export function* jsonDocuments(lifted: Lifted, path: string): Generator<{ value: unknown; source: string }> {
+  const text = lifted.outline;
   function parse(part: string, start: number, source: string): { value: unknown; source: string } {
-    const locate = (position: number) => {
-      const before = text.slice(0, start + part.length - part.trimStart().length + position);
-      return `near byte ${bytesInFile(batches, before)} of the file`;
-    };
+    const locate = (position: number) =>
+      `near byte ${byteInFile(lifted, start + part.length - part.trimStart().length + position)} of the file`;
     return { value: parsePythonJson(part.trim(), source, locate), source };
   }
 

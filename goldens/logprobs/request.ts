@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { isRecord, sortedJson } from "../../harness/json.ts";
 import type { Generation } from "./generation.ts";
-import { integers, isRecord } from "./long-lists.ts";
+import { integers } from "./long-lists.ts";
 import type { Prompt } from "./response.ts";
 
 const onePrompt = z.union([
@@ -46,10 +47,6 @@ function isFree(constraint: unknown): boolean {
 }
 
 function chatText(messages: z.output<typeof message>[]): string {
-  const text = (content: unknown) => (typeof content === "string" ? content : JSON.stringify(content, sortedKeys));
+  const text = (content: unknown) => (typeof content === "string" ? content : sortedJson(content));
   return messages.map(({ role, content }) => `${role}: ${text(content)}`).join("\n");
-}
-
-function sortedKeys(_key: string, value: unknown): unknown {
-  return isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 }

@@ -3,7 +3,7 @@ import { GoldensError } from "../../harness/errors.ts";
 import { parseWith } from "../../harness/parse.ts";
 import type { Generation, TokenKey, TopTable } from "./generation.ts";
 import { chatSteps, ids, type ListOrTicket, logprobs, tokens, topLists } from "./long-lists.ts";
-import { type Batch, redeem } from "./scan/lifted.ts";
+import { type Lifted, redeem } from "./scan/lifted.ts";
 import { listsOf, sliceTable, tableOf } from "./top-table.ts";
 
 const choiceSchema = z.object({
@@ -39,7 +39,7 @@ interface Reading {
   /** Gains what the response says about ids. */
   tokenText: Record<number, string>;
   /** The lists that the scanner lifted out of the response's file. */
-  batches?: Batch[];
+  lifted?: Lifted;
 }
 
 /** The choices with logprobs of one OpenAI completion or chat response. */
@@ -71,12 +71,12 @@ export function readResponse(value: unknown, reading: Reading): Unnamed[] {
 
 function readSteps(
   { logprobs: given, token_ids }: z.output<typeof choiceSchema>,
-  { source, tokenText, batches = [] }: Reading,
+  { source, tokenText, lifted }: Reading,
 ): (Pick<Generation, "tokens" | "logprobs" | "top" | "tokenIds"> & { echoes?: boolean }) | undefined {
   const values = given?.content?.map(({ logprob }) => logprob) ?? given?.token_logprobs;
   if (!given || !values?.length) return undefined;
   const written: TokenKey[] = given.content?.map(({ token }) => token) ?? given.tokens ?? token_ids ?? [];
-  const table = gather(given.content?.map(({ list }) => list) ?? given.top_logprobs ?? [], batches, source);
+  const table = gather(given.content?.map(({ list }) => list) ?? given.top_logprobs ?? [], lifted, source);
   const isListed = (step: number) => table.ends[step]! > table.starts[step]!;
   const top = table.starts.some((_, step) => isListed(step)) ? table : undefined;
   for (const [what, { length }] of Object.entries({ tokens: written, "top-k lists": top?.starts ?? values })) {
@@ -99,16 +99,13 @@ function readSteps(
   return { tokens: emitted, logprobs: numbers, top, tokenIds: emitted === tokenIds ? undefined : tokenIds };
 }
 
-const noLists = tableOf([]);
-
-function gather(lists: ListOrTicket[], batches: Batch[], source: string): TopTable {
+function gather(lists: ListOrTicket[], lifted: Lifted | undefined, source: string): TopTable {
   function take(ticket: number, count: number): TopTable {
-    const table = redeem(batches, ticket, count);
+    const table = lifted && redeem(lifted, ticket, count);
     if (!table) throw new GoldensError(`${source} has a number where a top-k list belongs`);
     return table;
   }
   const [first] = lists;
-  if (first === undefined) return noLists;
   if (typeof first === "number" && lists.every((list, step) => list === first + step)) return take(first, lists.length);
   return tableOf(lists.map((list) => (typeof list === "number" ? listsOf(take(list, 1))[0]! : list)));
 }

@@ -48,30 +48,7 @@ export function sliceTable(
   return { starts: starts.subarray(from, to), ends: ends.subarray(from, to), codes, logprobs, spellings };
 }
 
-/** Joins tables that share their spellings, and that each have a step. */
-export function joinTables(parts: TopTable[]): TopTable {
-  if (parts.length === 1) return parts[0]!;
-  const total = (size: (part: TopTable) => number) => parts.reduce((sum, part) => sum + size(part), 0);
-  const steps = total(({ starts }) => starts.length);
-  const entries = total(({ starts, ends }) => ends.at(-1)! - starts[0]!);
-  const Logprobs = parts.every(({ logprobs }) => logprobs instanceof Float32Array) ? Float32Array : Float64Array;
-  const joined: TopTable = {
-    starts: new Uint32Array(steps),
-    ends: new Uint32Array(steps),
-    codes: new Int32Array(entries),
-    logprobs: new Logprobs(entries),
-    spellings: parts[0]!.spellings,
-  };
-  let [step, entry] = [0, 0];
-  for (const { starts, ends, codes, logprobs } of parts) {
-    const [first, last] = [starts[0]!, ends.at(-1)!];
-    joined.codes.set(codes.subarray(first, last), entry);
-    joined.logprobs.set(logprobs.subarray(first, last), entry);
-    for (let own = 0; own < starts.length; own++, step++) {
-      joined.starts[step] = starts[own]! - first + entry;
-      joined.ends[step] = ends[own]! - first + entry;
-    }
-    entry += last - first;
-  }
-  return joined;
+/** Minus infinity, where the list lacks the token. */
+export function logprobOf(token: TokenKey, list: TopLogprobs | undefined): number {
+  return list?.logprobs[list.keys.indexOf(token)] ?? -Infinity;
 }

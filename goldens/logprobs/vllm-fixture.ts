@@ -1,7 +1,9 @@
 import * as z from "zod";
+import { isRecord } from "../../harness/json.ts";
 import { parseWith } from "../../harness/parse.ts";
-import { integers, isRecord, listOf, toLogprob } from "./long-lists.ts";
+import { integers, listOf, toLogprob } from "./long-lists.ts";
 import type { Unnamed } from "./response.ts";
+import { logprobOf } from "./top-table.ts";
 
 function toStep(step: unknown) {
   if (!isRecord(step)) return undefined;
@@ -33,10 +35,5 @@ export function readVllmFixture(value: unknown, source: string, tokenText: Recor
     for (const [at, own] of texts.entries()) if (own && typeof own === "string") tokenText[keys[at]!] = own;
     return { keys, logprobs };
   });
-  return {
-    text,
-    tokens,
-    top,
-    logprobs: top.map((list, step) => list.logprobs[list.keys.indexOf(tokens[step]!)] ?? -Infinity),
-  };
+  return { text, tokens, top, logprobs: tokens.map((token, step) => logprobOf(token, top[step])) };
 }

@@ -12,30 +12,30 @@ const ticketBytes: usize = 9;
 
 export let outline: usize = 0;
 export let outlineEnd: usize = 0;
-/** Per list, where its entries end, and where its text ends in the file. */
+/** Per list of the last scan, where its entries end among the file's, and where its text ends in the file. */
 export let entryEnds: usize = 0;
 export let fileEnds: usize = 0;
 export let lists: usize = 0;
 let ticket: u32 = 0;
+let earlierEntries: usize = 0;
 let window: usize = 0;
 /** In a completion, the key holds one list per step. In a chat, each step has a key with one list. */
 let amongSteps = false;
 
 /** Makes room for a window of `bytes`, and for all that so many bytes can hold. Returns the window's address. */
-export function allocate(bytes: usize, firstTicket: u32): usize {
+export function allocate(bytes: usize): usize {
   const mostLists = bytes / 3;
   allocateEntries(bytes / 5);
   entryEnds = heap.alloc(4 * mostLists);
   fileEnds = heap.alloc(8 * mostLists);
   outline = heap.alloc(bytes + ticketBytes * mostLists);
   window = heap.alloc(bytes + 64);
-  ticket = firstTicket;
   return window;
 }
 
-export function dropLists(): void {
-  lists = 0;
-  keepEntries(0);
+export function beginFile(firstTicket: u32): void {
+  ticket = firstTicket;
+  earlierEntries = 0;
 }
 
 /**
@@ -47,6 +47,8 @@ export function scan(length: usize, offset: f64, finish: bool): usize {
   let copied = window;
   let at = window;
   outlineEnd = outline;
+  lists = 0;
+  keepEntries(0);
   while (true) {
     const item = amongSteps ? at : findKey(at, end);
     if (item === end && !amongSteps) {
@@ -75,6 +77,7 @@ export function scan(length: usize, offset: f64, finish: bool): usize {
     }
   }
   copy(copied, at);
+  earlierEntries += count;
   return at - window;
 }
 
@@ -103,7 +106,7 @@ function copy(from: usize, to: usize): void {
 }
 
 function addList(fileEnd: f64): void {
-  store<u32>(entryEnds + 4 * lists, count);
+  store<u32>(entryEnds + 4 * lists, earlierEntries + count);
   store<f64>(fileEnds + 8 * lists, fileEnd);
   lists++;
   let rest = ticket++;

@@ -1,122 +1,94 @@
+import { fstatSync, readSync } from "node:fs";
 import { GoldensError } from "../../../harness/errors.ts";
 import { byteSize } from "../../../harness/format.ts";
 import { decodeText } from "../../../harness/text.ts";
 import { instantiate } from "../../../harness/wasm.ts";
+import { readExactly, withDescriptor } from "../../tensor/file.ts";
 import type { TokenKey } from "../generation.ts";
 import { parsePythonJson } from "../python-json.ts";
 import { toKey } from "../top-table.ts";
-import { type Batch, firstTicket } from "./lifted.ts";
+import { firstTicket, type Lifted } from "./lifted.ts";
 
 type Address = "codes" | "doubles" | "singles" | "entryEnds" | "fileEnds" | "outline" | "outlineEnd";
 
 /** The exports of `assembly/scan.ts`. */
 interface Exports extends Record<Address | "count" | "lists" | "singlesSuffice", { value: number }> {
   memory: { buffer: ArrayBuffer };
-  allocate(bytes: number, firstTicket: number): number;
+  allocate(bytes: number): number;
+  beginFile(firstTicket: number): void;
   scan(length: number, offset: number, finish: boolean): number;
-  dropLists(): void;
 }
-
-/** Fills the start of `bytes`, and says how many it filled: 0 at the end. */
-export type Read = (bytes: Uint8Array) => number;
 
 /** Small enough to stay in the cache between the read and the scan. */
 const pieceBytes = 2 ** 18;
 /** A list of a whole vocabulary fits. A longer one is left to JSON.parse. */
-const mostWindowBytes = 2 ** 24;
-const mostBatchBytes = 2 ** 23;
+const windowBytes = 2 ** 24;
 const padding = 64;
 /** Just under the longest string that Node can hold. */
 const mostOutlineBytes = 500e6;
+/** A run in memory takes about a third of its files' size. */
+const mostFileBytes = 8e9;
+const edgeBytes = 256;
 
 function leadingBits(power: number): bigint {
   const bits = (1n << 512n) / 10n ** BigInt(-power);
   return bits >> BigInt(bits.toString(2).length - 64);
 }
 
-/** Lifts the top-k lists out of JSON files, through the WebAssembly scanner. */
+/** Lifts the top-k lists out of JSON files, through the WebAssembly scanner. The files' tables share their spellings. */
 export class Scanner {
   readonly #spellings: TokenKey[] = [];
-  readonly #batches: Batch[] = [];
-  readonly #wasm: Exports;
-  readonly #window: number;
-  readonly #windowBytes: number;
-  readonly #batchBytes: number;
+  readonly #wasm = instantiate<Exports>("dist/logprobs.wasm", {
+    intern: { onText: (start: number, length: number) => this.#spell(start, start + length) },
+    logprob: {
+      leadingBits,
+      parseSlowly: (start: number, end: number) => Number(this.#bytes().toString("latin1", start, end)),
+    },
+  });
+  readonly #window = this.#wasm.allocate(windowBytes);
   #memory = Buffer.alloc(0);
   #path = "";
-  #ticket = firstTicket;
-  #scannedBytes = 0;
 
-  /** V8 collects garbage by the memory that is reserved, used or not, so small files get small buffers. */
-  constructor(expectedBytes: number) {
-    this.#windowBytes = Math.min(expectedBytes + 2 ** 12, mostWindowBytes);
-    this.#batchBytes = Math.min(this.#windowBytes, mostBatchBytes);
-    this.#wasm = instantiate<Exports>("dist/logprobs.wasm", {
-      intern: { onText: (start: number, length: number) => this.#spell(start, start + length) },
-      logprob: {
-        leadingBits,
-        parseSlowly: (start: number, end: number) => Number(this.#bytes().toString("latin1", start, end)),
-      },
+  liftFile(path: string): Lifted {
+    return withDescriptor(path, (descriptor) => {
+      checkWhole(path, descriptor);
+      return this.lift(path, (bytes) => readSync(descriptor, bytes));
     });
-    this.#window = this.#wasm.allocate(this.#windowBytes + this.#batchBytes, firstTicket);
   }
 
-  /** A file's JSON with a ticket in place of each list. */
-  outline(path: string, read: Read): Uint8Array {
+  /** `read` fills the start of `bytes`, and says how many it filled: 0 at the end. */
+  lift(path: string, read: (bytes: Uint8Array) => number): Lifted {
     this.#path = path;
-    const pieces: Uint8Array[] = [];
-    const window = this.#window;
+    this.#wasm.beginFile(firstTicket);
+    const [window, pieces] = [this.#window, [] as Piece[]];
     let [left, offset, length] = [0, 0, 0];
     for (let added = 1; added > 0; ) {
       // An unfinished list is scanned again from its start; reading as much again keeps that linear.
-      const room = Math.min(Math.max(pieceBytes, left), this.#windowBytes - left);
+      const room = Math.min(Math.max(pieceBytes, left), windowBytes - left);
       added = read(this.#bytes().subarray(window + left, window + left + room));
       const filled = left + added;
       this.#bytes().fill(0, window + filled, window + filled + padding);
-      const done = this.#wasm.scan(filled, offset, added === 0 || filled === this.#windowBytes);
-      const piece = this.#bytes().subarray(this.#wasm.outline.value, this.#wasm.outlineEnd.value);
-      if (piece.length > 0) pieces.push(Buffer.from(piece));
-      length += piece.length;
-      if (length > mostOutlineBytes) {
+      const done = this.#wasm.scan(filled, offset, added === 0 || filled === windowBytes);
+      pieces.push(lastPiece(this.#wasm));
+      length += pieces.at(-1)!.outline.length;
+      if (length > mostOutlineBytes)
         throw new GoldensError(
           `${path} holds over ${byteSize(mostOutlineBytes)} besides its top-k lists. Split it into a folder of files.`,
         );
-      }
       this.#bytes().copyWithin(window, window + done, window + filled);
       [left, offset] = [filled - done, offset + done];
-      this.#scannedBytes += done;
-      if (this.#scannedBytes >= this.#batchBytes) this.#closeBatch();
     }
-    return pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces);
-  }
-
-  /** The lists of all files so far. */
-  batches(): Batch[] {
-    this.#closeBatch();
-    return this.#batches;
-  }
-
-  #closeBatch(): void {
-    const { memory, codes, doubles, singles, singlesSuffice, count, entryEnds, fileEnds, lists } = this.#wasm;
-    this.#scannedBytes = 0;
-    if (lists.value === 0) return;
-    const bounds = new Uint32Array(lists.value + 1);
-    bounds.set(new Uint32Array(memory.buffer, entryEnds.value, lists.value), 1);
-    this.#batches.push({
-      ticket: this.#ticket,
-      table: {
-        starts: bounds.subarray(0, -1),
-        ends: bounds.subarray(1),
-        codes: new Int32Array(memory.buffer, codes.value, count.value).slice(),
-        logprobs: singlesSuffice.value
-          ? new Float32Array(memory.buffer, singles.value, count.value).slice()
-          : new Float64Array(memory.buffer, doubles.value, count.value).slice(),
-        spellings: this.#spellings,
-      },
-      fileEnds: new Float64Array(memory.buffer, fileEnds.value, lists.value).slice(),
-    });
-    this.#ticket += lists.value;
-    this.#wasm.dropLists();
+    const column = (name: keyof Piece) => pieces.map((piece) => piece[name]);
+    const bounds = joined(Uint32Array, [[0], ...column("entryEnds")]);
+    const logprobs = column("logprobs").every((part) => part instanceof Float32Array)
+      ? joined(Float32Array, column("logprobs"))
+      : joined(Float64Array, column("logprobs"));
+    const codes = joined(Int32Array, column("codes"));
+    return {
+      outline: decodeText(joined(Uint8Array, column("outline")), path),
+      table: { starts: bounds.subarray(0, -1), ends: bounds.subarray(1), codes, logprobs, spellings: this.#spellings },
+      fileEnds: joined(Float64Array, column("fileEnds")),
+    };
   }
 
   #spell(start: number, end: number): void {
@@ -132,4 +104,45 @@ export class Scanner {
     if (this.#memory.length === 0) this.#memory = Buffer.from(this.#wasm.memory.buffer);
     return this.#memory;
   }
+}
+
+type Piece = ReturnType<typeof lastPiece>;
+
+/** A copy of what the last scan found. */
+function lastPiece({ memory: { buffer }, count, lists, ...wasm }: Exports) {
+  return {
+    outline: new Uint8Array(buffer).slice(wasm.outline.value, wasm.outlineEnd.value),
+    codes: new Int32Array(buffer, wasm.codes.value, count.value).slice(),
+    logprobs: wasm.singlesSuffice.value
+      ? new Float32Array(buffer, wasm.singles.value, count.value).slice()
+      : new Float64Array(buffer, wasm.doubles.value, count.value).slice(),
+    entryEnds: new Uint32Array(buffer, wasm.entryEnds.value, lists.value).slice(),
+    fileEnds: new Float64Array(buffer, wasm.fileEnds.value, lists.value).slice(),
+  };
+}
+
+function joined<Column extends Pick<Int32Array, "set">>(
+  Type: new (length: number) => Column,
+  parts: ArrayLike<number>[],
+) {
+  const column = new Type(parts.reduce((sum, { length }) => sum + length, 0));
+  let at = 0;
+  for (const part of parts) {
+    column.set(part, at);
+    at += part.length;
+  }
+  return column;
+}
+
+/** Refuses an oversized file, and most files that are cut short, without reading them. */
+function checkWhole(path: string, descriptor: number): void {
+  const { size } = fstatSync(descriptor);
+  if (size > mostFileBytes)
+    throw new GoldensError(
+      `${path} takes ${byteSize(size)}, over the limit of ${byteSize(mostFileBytes)}. Compare it in parts.`,
+    );
+  const end = size > edgeBytes ? readExactly(descriptor, size - edgeBytes, edgeBytes).toString() : "";
+  // A zero byte means UTF-16, which has its own message.
+  if (/[^\]}\s]/.test(end.trimEnd().slice(-1)) && !end.includes("\0"))
+    throw new GoldensError(`${path} is cut short, or is not JSON: it does not end with } or ].`);
 }

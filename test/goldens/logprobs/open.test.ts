@@ -95,7 +95,7 @@ describe("layouts", () => {
   });
 });
 
-test("a large file is read on a thread, across batches, and refused there as it would be here", async () => {
+test("a file of many windows is read whole, and refused when cut short", async () => {
   const list = (step) => Array.from({ length: 400 }, (_, rank) => `"${"é".repeat(40)}${rank}":${-step - rank / 10}`);
   const steps = Array.from({ length: 900 }, (_, step) => step);
   const lists = steps.map((step) => `{${list(step)}}`);

@@ -6,20 +6,19 @@ import { Scanner } from "../../../goldens/logprobs/scan/scanner.ts";
 import { listsOf } from "../../../goldens/logprobs/top-table.ts";
 import { normals } from "../../support/logits.ts";
 
-const scanner = new Scanner(Infinity);
+const scanner = new Scanner();
 
 /** Scans in pieces of `size`, and parses the outline with each ticket's list put back. */
 function scan(json: string, size = Infinity) {
   const bytes = Buffer.from(json);
   let at = 0;
-  const outline = scanner.outline("f", (into) => {
+  const lifted = scanner.lift("f", (into) => {
     const copied = bytes.copy(into, 0, at, Math.min(bytes.length, at + size));
     at += copied;
     return copied;
   });
-  const batches = scanner.batches();
-  return JSON.parse(outline.toString(), (_, value) =>
-    Number.isInteger(value) && value >= firstTicket ? listsOf(redeem(batches, value, 1))[0] : value,
+  return JSON.parse(lifted.outline, (_, value) =>
+    Number.isInteger(value) && value >= firstTicket ? listsOf(redeem(lifted, value, 1))[0] : value,
   );
 }
 
