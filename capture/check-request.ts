@@ -1,5 +1,6 @@
 import { requireReplaceable } from "../goldens/run-folder/place.ts";
-import { type Occupant, occupant } from "../goldens/run-folder/publish.ts";
+import { occupant } from "../goldens/run-folder/publish.ts";
+import type { StoredManifest } from "../goldens/run-folder/read-manifest.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { instantiate } from "../harness/wasm.ts";
 import type { CaptureRunOptions } from "./request.ts";
@@ -8,7 +9,7 @@ import type { CaptureRunOptions } from "./request.ts";
 const mostInstances = 10;
 
 /** Refuses now what would otherwise fail after the model has loaded. Returns the run that the capture will replace. */
-export async function checkRequest(options: CaptureRunOptions): Promise<Occupant | undefined> {
+export async function checkRequest(options: CaptureRunOptions): Promise<StoredManifest | undefined> {
   const { out, replay, suite, steps, controls, layers, cases, tokensOnly, deep, window, reference, production } =
     options;
   // A golden is calibrated by comparing, which an address-space limit can forbid.

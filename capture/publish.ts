@@ -1,7 +1,8 @@
 import { rename } from "node:fs/promises";
 import { basename } from "node:path";
 import { placeOf } from "../goldens/run-folder/place.ts";
-import { type Occupant, publishFolder } from "../goldens/run-folder/publish.ts";
+import { publishFolder } from "../goldens/run-folder/publish.ts";
+import type { StoredManifest } from "../goldens/run-folder/read-manifest.ts";
 import { GoldensError } from "../harness/errors.ts";
 import type { JobOptions } from "../harness/job.ts";
 
@@ -9,7 +10,7 @@ import type { JobOptions } from "../harness/job.ts";
 export async function publishCapture(
   draft: string,
   out: string,
-  earlier: Occupant | undefined,
+  earlier: StoredManifest | undefined,
   { onNotice }: JobOptions,
 ): Promise<void> {
   const published = await publishFolder(draft, out, earlier);

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
+import { sortedJson } from "../../harness/json.ts";
 import { formatVersion } from "./manifest.ts";
 
-/** Of the values and not the text, so that other line ends or indentation, as git and editors make, are no damage. */
-const checksumOf = (value: object) => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+/** Of the values and not the text, so that other line ends, indentation or key order, as git and jq make, are no damage. */
+const checksumOf = (value: object, write = sortedJson) => createHash("sha256").update(write(value)).digest("hex");
 
 /** A manifest or an export's context as JSON that ends in its own checksum. */
 export function toCheckedJson(value: object, indent?: number): string {
@@ -24,7 +25,9 @@ export function fromCheckedJson(text: string, source: string, remedy: string): o
     throw new GoldensError(
       `${source} is in format ${value.format}, and this release reads up to ${formatVersion}. Upgrade goldens.`,
     );
-  if ((value.format === formatVersion || checksum !== undefined) && checksum !== checksumOf(value))
+  // The first runs of format 2 have the checksum of their keys in the order written.
+  const isSound = () => checksum === checksumOf(value) || checksum === checksumOf(value, JSON.stringify);
+  if ((value.format === formatVersion || checksum !== undefined) && !isSound())
     throw damaged("it does not match its checksum, as after an edit");
   return value;
 }

@@ -6,9 +6,9 @@ import { basename, dirname, join } from "node:path";
 import { GoldensError, hasCode } from "../../harness/errors.ts";
 import { keptPath, lastKept } from "./kept.ts";
 import { withLock } from "./lock.ts";
-import { type Manifest, manifestName } from "./manifest.ts";
+import { manifestName } from "./manifest.ts";
 import { placeOf, requireReplaceable } from "./place.ts";
-import { parseManifest } from "./read-manifest.ts";
+import { parseManifest, type StoredManifest } from "./read-manifest.ts";
 
 const draftPrefix = (target: string) => `.${basename(target)}.draft-${hostname()}-`;
 
@@ -56,13 +56,8 @@ function hasEnded(pid: number): boolean {
   }
 }
 
-export interface Occupant {
-  manifest: Manifest;
-  manifestBytes: Buffer;
-}
-
 /** What a writer finds at `target`. A folder that holds anything but one run is refused, because publishing would remove it. */
-export async function occupant(target: string): Promise<Occupant | undefined> {
+export async function occupant(target: string): Promise<StoredManifest | undefined> {
   await putBack(placeOf(target));
   const path = join(target, manifestName);
   try {
@@ -70,8 +65,7 @@ export async function occupant(target: string): Promise<Occupant | undefined> {
     if (names.length === 0) return undefined;
     if (!names.includes(manifestName))
       throw new GoldensError(`${target} holds files that are not a run. Choose an empty or new folder.`);
-    const manifestBytes = await readFile(path);
-    return { manifestBytes, manifest: parseManifest(new TextDecoder().decode(manifestBytes), path) };
+    return parseManifest(await readFile(path), path);
   } catch (error) {
     if (!hasCode(error, "ENOENT")) throw error;
     return undefined;
@@ -86,7 +80,7 @@ export async function occupant(target: string): Promise<Occupant | undefined> {
 export async function publishFolder(
   draft: string,
   name: string,
-  expected: Occupant | undefined,
+  expected: StoredManifest | undefined,
   keepReplay = false,
 ): Promise<{ kept?: string } | false> {
   const target = placeOf(name);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import pMap from "p-map";
 import { manifestName } from "../run-folder/manifest.ts";
 import { makeDraftFolder, occupant, publishFolder } from "../run-folder/publish.ts";
+import { readLocalRun } from "../run-folder/read-manifest.ts";
 import { verifyFolder } from "../run-folder/verify.ts";
 import { fetchRun, isRemote } from "./fetch.ts";
 import { openRemoteRun } from "./remote-run.ts";
@@ -12,7 +13,6 @@ import {
   describeTransfer,
   occupied,
   protectGolden,
-  readLocalRun,
   requireWhole,
   type Transfer,
   type TransferOptions,

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { byteSize } from "../../harness/format.ts";
 import { type Manifest, manifestName } from "../run-folder/manifest.ts";
+import { readLocalRun } from "../run-folder/read-manifest.ts";
 import { type OpenStore, openStore } from "./open.ts";
 import { transferProgress } from "./progress.ts";
 import { checksumKey, runId, splitVersion, versionKey } from "./remote-run.ts";
@@ -11,7 +12,6 @@ import {
   occupied,
   peekManifest,
   protectGolden,
-  readLocalRun,
   requireWhole,
   type Transfer,
   type TransferOptions,

@@ -1,13 +1,11 @@
 import { createHash } from "node:crypto";
-import { type Manifest, manifestName } from "../run-folder/manifest.ts";
-import { parseManifest } from "../run-folder/read-manifest.ts";
+import { manifestName } from "../run-folder/manifest.ts";
+import { parseManifest, type StoredManifest } from "../run-folder/read-manifest.ts";
 import { type OpenStore, openStore } from "./open.ts";
 import { StoreError, type StoreOptions } from "./store.ts";
 
-export interface RemoteRun {
+export interface RemoteRun extends StoredManifest {
   store: OpenStore;
-  manifest: Manifest;
-  manifestBytes: Buffer;
   /** Where a file may lie, the likelier key first. */
   keysOf(name: string): string[];
 }
@@ -35,7 +33,7 @@ export async function openRemoteRun(location: string, options: StoreOptions): Pr
   const manifestBytes = await store.readWhole(id ? versionKey(id) : manifestName);
   if (!manifestBytes)
     throw new StoreError("not found", location, "no run was pushed there, or its push did not finish");
-  const manifest = parseManifest(new TextDecoder().decode(manifestBytes), `${location}/${manifestName}`);
+  const { manifest } = parseManifest(manifestBytes, `${location}/${manifestName}`);
   return {
     store,
     manifest,

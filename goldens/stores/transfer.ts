@@ -1,9 +1,6 @@
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
-import { GoldensError, hasCode } from "../../harness/errors.ts";
+import { GoldensError } from "../../harness/errors.ts";
 import type { JobOptions } from "../../harness/job.ts";
-import { type Manifest, manifestName } from "../run-folder/manifest.ts";
-import { parseManifest } from "../run-folder/read-manifest.ts";
+import type { Manifest } from "../run-folder/manifest.ts";
 import { verifyFolder } from "../run-folder/verify.ts";
 
 export interface TransferOptions extends JobOptions {
@@ -21,15 +18,6 @@ export interface Transfer {
   unchanged: boolean;
   /** Where the replaced run can now be read. */
   previous?: string;
-}
-
-export async function readLocalRun(folder: string): Promise<{ manifest: Manifest; manifestBytes: Buffer }> {
-  const path = join(folder, manifestName);
-  const manifestBytes = await readFile(path).catch((error: unknown) => {
-    if (!hasCode(error, "ENOENT", "ENOTDIR")) throw error;
-    throw new GoldensError(`${folder} is not a captured run: it has no ${manifestName}`);
-  });
-  return { manifestBytes, manifest: parseManifest(new TextDecoder().decode(manifestBytes), path) };
 }
 
 export async function requireWhole(folder: string, { files }: Manifest): Promise<void> {

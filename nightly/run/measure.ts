@@ -1,10 +1,10 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { readLocalRun } from "../../goldens/run-folder/read-manifest.ts";
 import { fetchRun } from "../../goldens/stores/fetch.ts";
 import { joinKey } from "../../goldens/stores/location.ts";
 import { runId } from "../../goldens/stores/remote-run.ts";
 import type { Upload } from "../../goldens/stores/store.ts";
-import { readLocalRun } from "../../goldens/stores/transfer.ts";
 import { messageOf } from "../../harness/errors.ts";
 import { labelled } from "../../harness/job.ts";
 import { redactor } from "../../harness/secrets.ts";

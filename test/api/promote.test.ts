@@ -80,7 +80,7 @@ describe("it changes nothing for", () => {
     ["an unsound run", () => make({ manifest: { controls: [unsound] } }), /disagrees with itself/],
     ["a run with NaN", () => make({ edit: scaleRows(1, "attn", Number.NaN) }), /NaN/],
     ["a damaged run", async () => damage(await make()), /damaged/],
-    ["a folder that is no run", scratch, /not a captured run/],
+    ["a folder that is no run", scratch, /is not a capture/],
   ])("%s", async (_, run, message) => {
     const golden = join(scratch(), "golden");
     await promote({ run: old, golden });

@@ -83,7 +83,7 @@ describe.each(["folder", "s3", "hf"])("%s", (kind) => {
     const [from, to] = [await makeRun(3), fresh[kind]()];
     flipLastByte(join(from, "layer-002.safetensors"));
     await expect(push({ from, to })).rejects.toThrow(/damaged.*layer-002/s);
-    await expect(pull({ from: to, to: fresh.folder() })).rejects.toThrow(/not found|not a captured run/);
+    await expect(pull({ from: to, to: fresh.folder() })).rejects.toThrow(/not found|does not exist/);
   });
 
   test("lets exactly one of many racing writers set a marker, and lists every page", async () => {
