@@ -1,4 +1,4 @@
-import type { Generation, TopTable } from "../../goldens/logprobs/generation.ts";
+import type { Generation, TokenKey, TopTable } from "../../goldens/logprobs/generation.ts";
 import { tableOf } from "../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
@@ -19,18 +19,7 @@ export interface AlignedPrompt {
   forkStep: number | null;
 }
 
-export interface Alignment {
-  prompts: AlignedPrompt[];
-  /** How many of the candidate's prompts the golden lacks. */
-  extraPrompts: number;
-  vocabulary: Vocabulary;
-}
-
-export function alignTokens(
-  golden: Generation[],
-  candidate: Generation[],
-  tokenText: Record<number, string>,
-): Alignment {
+export function alignTokens(golden: Generation[], candidate: Generation[], tokenText: Record<number, string>) {
   const partners = pairPrompts(golden, candidate);
   const paired = partners.filter(Boolean).length;
   if (paired === 0) {
@@ -47,6 +36,7 @@ export function alignTokens(
   const prompts = partners.map((partner, index) =>
     alignPrompt(sideOf(golden[index]!), partner && sideOf(partner), vocabulary),
   );
+  // `extraPrompts` counts the candidate's prompts that the golden lacks.
   return { prompts, extraPrompts: candidate.length - paired, vocabulary };
 }
 
@@ -58,8 +48,9 @@ function alignPrompt(golden: Side, candidate: Side | undefined, vocabulary: Voca
   if (!candidate) return { golden, candidate, steps: 0, forkStep: null };
   const { slotOf } = vocabulary;
   const length = Math.min(golden.tokens.length, candidate.tokens.length);
+  const areSame = (ours: TokenKey, theirs: TokenKey) => ours === theirs || slotOf(ours) === slotOf(theirs);
   let step = 0;
-  while (step < length && slotOf(golden.tokens[step]!) === slotOf(candidate.tokens[step]!)) step++;
+  while (step < length && areSame(golden.tokens[step]!, candidate.tokens[step]!)) step++;
   if (step === length) return { golden, candidate, steps: length, forkStep: null };
   // A fork inside a character shows in the text only at the character's last token.
   while (step > 0 && isAmbiguous(slotOf(golden.tokens[step - 1]!))) step--;

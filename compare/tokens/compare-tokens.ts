@@ -1,11 +1,11 @@
 import type { Generation } from "../../goldens/logprobs/generation.ts";
 import { alignTokens } from "./align.ts";
 import { isIdentical } from "./checks/explicit.ts";
+import { withLimits } from "./checks/systematic.ts";
 import { judgeTokens, type TokenRules, worstVerdict } from "./judge.ts";
 import { type Measures, measureTokens } from "./measure.ts";
 import type { JudgedMeasure, TokenResult } from "./result.ts";
-import { sum } from "./statistics.ts";
-import { flippedRows, largestRows } from "./steps.ts";
+import { largestRows, rowsWhere } from "./steps.ts";
 import { flipOf, largestDifferences, promptResults } from "./views.ts";
 
 export interface CompareTokensOptions extends TokenRules {
@@ -17,26 +17,23 @@ export interface CompareTokensOptions extends TokenRules {
 
 /** Judges a candidate's tokens and logprobs against a golden's. Throws where the runs share no prompt. */
 export function compareTokens({ golden, candidate, tokenText = {}, ...rules }: CompareTokensOptions): TokenResult {
-  const alignment = alignTokens(golden, candidate, tokenText);
-  const measures = measureTokens(alignment);
-  const judgement = judgeTokens(alignment, measures, rules);
-
-  const { kl, error, gain, shift } = judgement.judged;
+  const measures = measureTokens(alignTokens(golden, candidate, tokenText));
+  const judgement = judgeTokens(measures, rules);
+  const { kl, error, gain, shift } = withLimits(measures, judgement.limits);
   const { scored } = measures;
-  const flips = measures.prompts.flatMap((prompt, index) =>
-    flippedRows(scored, prompt).map((row) => flipOf(scored.lead[row]!, judgement.nearTies[index]!)),
+  const flips = rowsWhere({ from: 0, to: measures.steps }, (row) => !Number.isNaN(scored.lead[row])).map((row) =>
+    flipOf(scored.lead[row]!, judgement.nearTies[scored.prompt[row]!]!),
   );
   const real = flips.filter((flip) => flip === "real").length;
-  const nan = firstNaN(measures);
   const byDefault = !rules.exact && rules.tolerance === undefined;
   const verdict = worstVerdict(judgement.findings);
   return {
     verdict,
     findings: judgement.findings,
     stepsCompared: measures.steps,
-    goldenSteps: sum(golden.map(({ tokens }) => tokens.length)),
+    goldenSteps: measures.goldenSteps,
     comparedRanks: judgement.comparedRanks,
-    identical: verdict === "pass" && measures.prompts.every((prompt) => isIdentical(scored, prompt)),
+    identical: verdict === "pass" && isIdentical(measures),
     agreement: measures.steps > 0 ? 1 - flips.length / measures.steps : null,
     flips: { nearTie: flips.length - real, real },
     kl: kl && { ...kl, max: scored.kl[largestRows(scored.kl, 1)[0]!]! },
@@ -48,9 +45,9 @@ export function compareTokens({ golden, candidate, tokenText = {}, ...rules }: C
       gain && byDefault && verdict !== "inconclusive"
         ? Math.expm1(gain.limit + gain.margin + Math.min(Math.abs(gain.value), gain.limit + gain.margin))
         : null,
-    largestDifferences: largestDifferences(measures, alignment.vocabulary),
-    firstNaN: nan,
-    prompts: promptResults(measures, judgement, alignment.vocabulary),
+    largestDifferences: largestDifferences(measures),
+    firstNaN: firstNaN(measures),
+    prompts: promptResults(measures, judgement),
     noise: {
       steps: measures.steps,
       error: error?.value ?? 0,
@@ -69,10 +66,8 @@ function certainSize(measure: JudgedMeasure | null): number {
 
 function firstNaN({ prompts }: Measures): TokenResult["firstNaN"] {
   for (const side of ["candidate", "golden"] as const) {
-    for (const { golden, nan } of prompts) {
-      const step = nan[side];
-      if (step !== undefined) return { prompt: golden.name, step, side };
-    }
+    const first = prompts.find(({ nan }) => nan[side] !== undefined);
+    if (first) return { prompt: first.golden.name, step: first.nan[side]!, side };
   }
   return null;
 }

@@ -1,29 +1,15 @@
-import { tokens as policy } from "../judge/policy.ts";
-import type { Joined, Listed } from "./steps.ts";
+import { type JoinedStep, leastMass, massOf } from "./joined-step.ts";
 
-/** Float32 logprobs cannot show that less mass than this is left. */
-const leastMass = 1e-6;
-/** Keeps sums of probabilities finite and above zero, whatever a file holds. */
-const reach = 300;
-
-const massOf = (logprob: number) => Math.exp(Math.max(-reach, Math.min(logprob, reach)));
 const term = (p: number, q: number) => (p > 0 && q > 0 ? p * (Math.log(p) - Math.log(q)) : 0);
-
-/** Where a list shows no cut, the mass that it leaves is one. With more than all the mass, it holds raw logits, which bound nothing. */
-export function cutByMass({ logprobs }: Listed, size: number): number {
-  let total = 0;
-  for (let at = 0; at < size; at++) if (logprobs[at] !== -Infinity) total += massOf(logprobs[at]!);
-  return total > policy.allMass ? Infinity : Math.log(total === 0 ? leastMass : Math.max(1 - total, leastMass));
-}
 
 /**
  * KL(golden || candidate) over the tokens that both list and three pools: listed by the golden only, by the candidate
  * only, and by neither. A side's unlisted mass is spread to agree with the other side as far as its cut allows.
  */
-export function divergence({ golden, candidate, size, slots }: Joined) {
+export function divergence({ golden, candidate, size }: JoinedStep) {
   let sum = 0;
   let [pShared, qShared, pOnly, qOnly] = [0, 0, 0, 0];
-  let [weighted, weightedSlot] = [0, golden.choice];
+  let [weighted, weightedAt] = [0, 0];
   for (let at = 0; at < size; at++) {
     const a = golden.logprobs[at]!;
     const b = candidate.logprobs[at]!;
@@ -44,7 +30,7 @@ export function divergence({ golden, candidate, size, slots }: Joined) {
     }
     if (!(difference > weighted)) continue;
     weighted = difference;
-    weightedSlot = slots[at]!;
+    weightedAt = at;
   }
 
   const [pTail, qTail] = [Math.max(1 - pShared - pOnly, leastMass), Math.max(1 - qShared - qOnly, leastMass)];
@@ -54,5 +40,5 @@ export function divergence({ golden, candidate, size, slots }: Joined) {
   // The totals are 1 unless a side holds logits or rounded figures.
   const pTotal = pShared + pOnly + pTail;
   const kl = Math.max(0, sum / pTotal + Math.log((qShared + qOnly + qTail) / pTotal));
-  return { kl, shift: Math.log(qShared / pShared), weighted, weightedSlot };
+  return { kl, shift: Math.log(qShared / pShared), weighted, weightedAt };
 }

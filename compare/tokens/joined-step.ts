@@ -1,29 +1,42 @@
 import { serverFloor } from "../../goldens/logprobs/generation.ts";
+import { mirror, tableOf } from "../../goldens/logprobs/top-table.ts";
+import { tokens as policy } from "../judge/policy.ts";
 import type { Side } from "./align.ts";
-import { cutByMass } from "./divergence.ts";
-import type { Joined, Listed } from "./steps.ts";
+import type { TokenPair } from "./result.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
-/** One token's logprob on each side: null where that side does not list it. */
-export interface JoinedToken {
-  slot: number;
-  golden: number | null;
-  candidate: number | null;
-}
+/** Float32 logprobs cannot show that less mass than this is left. */
+export const leastMass = 1e-6;
+/** Keeps sums of probabilities finite and above zero, whatever a file holds. */
+const reach = 300;
 
-const unread = (): Listed => ({ logprobs: new Float64Array(0), size: 0, cut: Number.NaN, choice: 0, mismatch: 0 });
+export const massOf = (logprob: number) => Math.exp(Math.abs(logprob) < reach ? logprob : Math.sign(logprob) * reach);
+const noLists = tableOf([]);
 const lengthOf = ({ top }: Side, step: number) => (top?.ends[step] ?? 0) - (top?.starts[step] ?? 0);
 
+/** What one side says about a step. */
+export class Listed {
+  /** Per joined token, minus infinity where this side does not list it. */
+  logprobs = new Float64Array(0);
+  size = 0;
+  /** No token outside the list has a logprob above this. */
+  cut = Number.NaN;
+  /** The slot of the token that this side prefers. */
+  choice = 0;
+  /** How far the emitted token's logprob is from its entry in the list, or above a list that lacks it. */
+  mismatch = 0;
+}
+
 /** The two lists of one step, joined by token, the golden's first. One instance is refilled for every step. */
-export class JoinedStep implements Joined {
+export class JoinedStep {
+  /** How many tokens either side lists, and their slots. */
   size = 0;
   slots = new Int32Array(0);
-  readonly golden = unread();
-  readonly candidate = unread();
+  readonly golden = new Listed();
+  readonly candidate = new Listed();
   readonly #vocabulary: Vocabulary;
   /** By the size of a slot: one more than its index here, or 0. */
   #places = new Int32Array(0);
-  #entries = new Int32Array(0);
 
   constructor(vocabulary: Vocabulary) {
     this.#vocabulary = vocabulary;
@@ -34,7 +47,7 @@ export class JoinedStep implements Joined {
     this.size = 0;
     const most = 2 + lengthOf(golden, step) + lengthOf(candidate, step);
     if (most > this.slots.length) {
-      [this.slots, this.#entries] = [new Int32Array(most), new Int32Array(most)];
+      this.slots = new Int32Array(most);
       for (const side of [this.golden, this.candidate]) side.logprobs = new Float64Array(most);
     }
     this.#join(this.golden, golden, step);
@@ -42,20 +55,16 @@ export class JoinedStep implements Joined {
     return this;
   }
 
-  tokens(): JoinedToken[] {
-    const orNull = ({ logprobs }: Listed, at: number) => (logprobs[at] === -Infinity ? null : logprobs[at]!);
-    return Array.from(this.slots.subarray(0, this.size), (slot, at) => ({
-      slot,
-      golden: orNull(this.golden, at),
-      candidate: orNull(this.candidate, at),
-    }));
+  pairAt(at: number): TokenPair {
+    const orNull = ({ logprobs }: Listed) => (logprobs[at] === -Infinity ? null : logprobs[at]!);
+    const token = this.#vocabulary.textOf(this.slots[at]!);
+    return { token, golden: orNull(this.golden), candidate: orNull(this.candidate) };
   }
 
-  #join(listed: Listed, side: Side, step: number): void {
-    const { slotOf, translate } = this.#vocabulary;
-    const { top, choices } = side;
-    const [emitted, length] = [slotOf(side.tokens[step]!), lengthOf(side, step)];
-    let best = side.logprobs[step]!;
+  #join(listed: Listed, { tokens, logprobs, top, choices }: Side, step: number): void {
+    const { slotOf, slotsOf } = this.#vocabulary;
+    const emitted = slotOf(tokens[step]!);
+    let best = logprobs[step]!;
     let lowest = 0;
     let mismatch = Infinity;
     let complete = true;
@@ -63,11 +72,12 @@ export class JoinedStep implements Joined {
     listed.size = 0;
     listed.choice = emitted;
     if (best > serverFloor) this.#add(listed, emitted, best);
-    const [entries, values, start] = [this.#entries, top?.logprobs, top?.starts[step] ?? 0];
-    if (length > 0) translate(top!, step, entries);
-    for (let entry = 0; entry < length; entry++) {
-      const slot = entries[entry]!;
-      const logprob = values![start + entry]!;
+    const { starts, ends, codes, logprobs: values, spellings } = top ?? noLists;
+    const spelled = slotsOf(spellings);
+    for (let entry = starts[step]! | 0, end = ends[step]! | 0; entry < end; entry++) {
+      const code = codes[entry]!;
+      const slot = code >= -1 ? slotOf(code) : (spelled[mirror(code)] ?? slotOf(""));
+      const logprob = values[entry]!;
       if (slot === emitted) mismatch = Math.min(mismatch, Math.abs(Math.max(logprob, serverFloor) - own));
       // Among tokens that share a text, only the emitted one's logprob is surely its own.
       if (slot < 0) complete = false;
@@ -101,4 +111,11 @@ export class JoinedStep implements Joined {
     if (listed.logprobs[at] === -Infinity) listed.size++;
     if (logprob > listed.logprobs[at]!) listed.logprobs[at] = logprob;
   }
+}
+
+/** Where a list shows no cut, the mass that it leaves is one. With more than all the mass, it holds raw logits, which bound nothing. */
+function cutByMass({ logprobs }: Listed, size: number): number {
+  let total = 0;
+  for (let at = 0; at < size; at++) if (logprobs[at] !== -Infinity) total += massOf(logprobs[at]!);
+  return total > policy.allMass ? Infinity : Math.log(total === 0 ? leastMass : Math.max(1 - total, leastMass));
 }

@@ -1,9 +1,10 @@
 import { tokens as policy } from "../judge/policy.ts";
 import { divergence } from "./divergence.ts";
-import type { Joined, Listed, ScoredSteps } from "./steps.ts";
+import type { JoinedStep, Listed } from "./joined-step.ts";
+import type { ScoredSteps } from "./steps.ts";
 
 /** Fills one row of `scored`. Each column is named, since a loop over their names takes a tenth of a long comparison. */
-export function measureStep(joined: Joined, scored: ScoredSteps, row: number): void {
+export function measureStep(joined: JoinedStep, scored: ScoredSteps, row: number): void {
   const { golden, candidate, size } = joined;
   const [masses, logits] = [divergence(joined), logitError(joined)];
   const spacing = Math.max(logitSpacing(golden, size), logitSpacing(candidate, size));
@@ -13,12 +14,10 @@ export function measureStep(joined: Joined, scored: ScoredSteps, row: number): v
   scored.kl[row] = masses.kl;
   scored.shift[row] = masses.shift;
   scored.weighted[row] = masses.weighted;
-  scored.weightedSlot[row] = masses.weightedSlot;
   scored.error[row] = logits.error;
   scored.gain[row] = logits.gain;
   scored.correlation[row] = logits.correlation;
   scored.largest[row] = logits.largest;
-  scored.largestSlot[row] = logits.largestSlot;
   scored.shared[row] = logits.shared;
   scored.spacing[row] = spacing;
   scored.scatter[row] = scatter;
@@ -36,10 +35,10 @@ export function measureStep(joined: Joined, scored: ScoredSteps, row: number): v
 }
 
 /** `offset` is what the candidate adds to every logprob. */
-export function logitError({ golden, candidate, size, slots }: Joined) {
+export function logitError({ golden, candidate, size }: JoinedStep) {
   const origin = golden.logprobs[0]!;
   let [sumA, sumD, sumAA, sumAD, sumDD] = [0, 0, 0, 0, 0];
-  let [lost, lostSquares, largest, largestSlot] = [0, 0, 0, golden.choice];
+  let [lost, lostSquares, largest, largestAt] = [0, 0, 0, 0];
   for (let at = 0; at < size; at++) {
     const a = golden.logprobs[at]!;
     const b = candidate.logprobs[at]!;
@@ -58,7 +57,7 @@ export function logitError({ golden, candidate, size, slots }: Joined) {
     }
     if (!(apart > largest)) continue;
     largest = apart;
-    largestSlot = slots[at]!;
+    largestAt = at;
   }
   const shared = golden.size + candidate.size - size;
   const dd = shared > 1 ? Math.max(0, sumDD - (sumD * sumD) / shared) : sumDD;
@@ -70,7 +69,7 @@ export function logitError({ golden, candidate, size, slots }: Joined) {
     shared,
     error: Math.sqrt((dd + lostSquares) / Math.max(1, shared + lost)),
     largest,
-    largestSlot,
+    largestAt,
     gain: spread ? Math.log(bb / aa) / 2 : Number.NaN,
     correlation: spread ? Math.min(1, ab / Math.sqrt(aa * bb)) : Number.NaN,
     noise: shared > 1 ? Math.sqrt(dd / (shared - 1)) : 0,
@@ -108,7 +107,7 @@ function lostTokens(side: Listed, other: Listed, size: number, cut: number, scat
   return { lost, byNoise, highest };
 }
 
-function leadOver({ logprobs, choice, cut }: Listed, rival: number, { slots, size }: Joined): number {
+function leadOver({ logprobs, choice, cut }: Listed, rival: number, { slots, size }: JoinedStep): number {
   const logprobOf = (slot: number) => logprobs[slots.subarray(0, size).indexOf(slot)] ?? -Infinity;
   const [favourite, other] = [logprobOf(choice), logprobOf(rival)];
   return favourite === -Infinity ? 0 : Math.max(0, favourite - (other === -Infinity ? cut : other));

@@ -21,37 +21,31 @@ export interface ShortList {
   wanted: number;
 }
 
-export interface ListLengths {
-  short: ShortList[];
-  /** Set where the golden's lists are longer than the user asked to compare, or than a server gives. */
-  comparedRanks?: number;
-}
-
 /** `topK` is how many entries of the golden's lists the candidate must answer for. */
-export function listLengths(measures: Measures, vocabulary: Vocabulary, topK = Infinity): ListLengths {
-  const { prompts, scored } = measures;
+export function listLengths({ prompts, scored, steps, vocabulary }: Measures, topK = Infinity) {
   const sides = (name: SideName) => prompts.flatMap((prompt) => prompt[name] ?? []);
   const usual = { golden: usualLength(sides("golden")), candidate: usualLength(sides("candidate")) };
   const isCapped = usual.candidate >= serverCap && sides("candidate").every(({ served }) => served);
   // A candidate may list more than its golden, whose lists are short only where they fall below its own usual length.
   const most = { golden: usual.golden, candidate: Math.min(topK, isCapped ? usual.candidate : Infinity) };
   const [short, sharedText]: [ShortList[], ShortList[]] = [[], []];
-  prompts.forEach((own, prompt) => {
-    for (let row = own.from; row < own.to; row++) {
-      const [ours, theirs] = [scored.goldenListed[row]!, scored.candidateListed[row]!];
-      const [side, listed] = [theirs < ours ? ("candidate" as const) : ("golden" as const), Math.min(ours, theirs)];
-      if (ours === theirs || listed >= most[side]) continue;
-      const [step, longer] = [scored.step[row]!, side === "golden" ? own.candidate! : own.golden];
-      const wanted = Math.min(Math.max(ours, theirs) - Number(endsInEmitted(longer, step)), most[side]);
-      const found = listed < wanted && shortage(own[side]!, longer, step, listed, wanted, vocabulary);
-      if (found) (found.mayShareText ? sharedText : short).push({ prompt, step, side, why: found.why, listed, wanted });
-    }
-  });
+  for (let row = 0; row < steps; row++) {
+    const [ours, theirs] = [scored.goldenListed[row]!, scored.candidateListed[row]!];
+    const [side, listed] = [theirs < ours ? ("candidate" as const) : ("golden" as const), Math.min(ours, theirs)];
+    if (ours === theirs || listed >= most[side]) continue;
+    const [prompt, step] = [scored.prompt[row]!, scored.step[row]!];
+    const longer = prompts[prompt]![side === "golden" ? "candidate" : "golden"]!;
+    const wanted = Math.min(Math.max(ours, theirs) - Number(endsInEmitted(longer, step)), most[side]);
+    const list = { prompt, step, side, listed, wanted };
+    const found = listed < wanted && shortage(prompts[prompt]![side]!, longer, list, vocabulary);
+    if (found) (found.mayShareText ? sharedText : short).push({ ...list, why: found.why });
+  }
   // Under a tokenizer whose tokens share their text, as "▁the" and "the" can, both runs lose entries now and then.
   const collide =
     sharedText.length > 0 && [sides("golden"), sides("candidate")].every((run) => losesEntries(run, vocabulary));
   return {
     short: collide ? short : [...short, ...sharedText],
+    /** Set where the golden's lists are longer than the user asked to compare, or than a server gives. */
     comparedRanks: most.candidate < usual.golden ? most.candidate : undefined,
   };
 }
@@ -68,7 +62,7 @@ function endsInEmitted({ top, logprobs }: Side, step: number): boolean {
   return logprobsAt(top, step).every((logprob) => logprob >= logprobs[step]!);
 }
 
-function logprobsAt(top: TopTable | undefined, step: number): number[] {
+export function logprobsAt(top: TopTable | undefined, step: number): number[] {
   return Array.from(top?.logprobs.subarray(top.starts[step], top.ends[step]) ?? []);
 }
 
@@ -77,14 +71,8 @@ function hasSharedText(top: TopTable, step: number, { slotOf }: Vocabulary): boo
 }
 
 /** Nothing, where the list names text that several tokens are known to share. */
-function shortage(
-  { top, tokens }: Side,
-  longer: Side,
-  step: number,
-  listed: number,
-  wanted: number,
-  vocabulary: Vocabulary,
-) {
+function shortage({ top, tokens }: Side, longer: Side, list: Omit<ShortList, "why">, vocabulary: Vocabulary) {
+  const { step, listed, wanted } = list;
   const logprobs = logprobsAt(top, step);
   if (logprobs.some((logprob) => logprob <= serverFloor)) {
     const likely = logprobsAt(longer.top, step).filter((logprob) => logprob > underflow).length;

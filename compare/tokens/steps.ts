@@ -1,24 +1,7 @@
-/** What one side says about a step. */
-export interface Listed {
-  /** Per joined token, minus infinity where this side does not list it. */
-  logprobs: Float64Array;
-  size: number;
-  /** No token outside the list has a logprob above this. */
-  cut: number;
-  /** The slot of the token that this side prefers. */
-  choice: number;
-  /** How far the emitted token's logprob is from its entry in the list, or above a list that lacks it. */
-  mismatch: number;
-}
-
-export interface Joined extends Record<"golden" | "candidate", Listed> {
-  /** How many tokens either side lists, and their slots. */
-  size: number;
-  slots: Int32Array;
-}
-
 /** What is measured at each step. */
 const measureNames = [
+  "prompt",
+  "step",
   "kl",
   // Root mean square difference, less the offset that softmax ignores.
   "error",
@@ -27,12 +10,9 @@ const measureNames = [
   "correlation",
   // The logarithm of the candidate's mass over the golden's, on the tokens that both list. NaN with none.
   "shift",
-  // The largest logprob difference, and its token.
+  // The largest logprob difference, and the largest probability-weighted one.
   "largest",
-  "largestSlot",
-  // The largest probability-weighted difference, and its token.
   "weighted",
-  "weightedSlot",
   "spacing",
   // How many different tokens each side gives a logprob, and how many both do.
   "goldenListed",
@@ -53,10 +33,10 @@ const measureNames = [
 ] as const;
 
 /** Every scored step of a run, in columns: an object per step would take three times the memory. */
-export type ScoredSteps = Record<(typeof measureNames)[number] | "step", Float64Array>;
+export type ScoredSteps = Record<(typeof measureNames)[number], Float64Array>;
 
 export function scoredSteps(rows: number): ScoredSteps {
-  return Object.fromEntries([...measureNames, "step"].map((name) => [name, new Float64Array(rows)])) as ScoredSteps;
+  return Object.fromEntries(measureNames.map((name) => [name, new Float64Array(rows)])) as ScoredSteps;
 }
 
 /** The rows from `from` up to `to`. */
@@ -73,10 +53,6 @@ export function rowsWhere({ from, to }: Span, applies: (row: number) => boolean)
 
 export function fewerListed({ goldenListed, candidateListed }: ScoredSteps, row: number): number {
   return Math.min(goldenListed[row]!, candidateListed[row]!);
-}
-
-export function flippedRows({ lead }: ScoredSteps, span: Span): number[] {
-  return rowsWhere(span, (row) => !Number.isNaN(lead[row]));
 }
 
 /** The rows of the few largest sizes in falling order, without sorting the rest. */

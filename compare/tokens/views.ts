@@ -1,11 +1,11 @@
 import type { TokenKey } from "../../goldens/logprobs/generation.ts";
-import type { JoinedToken } from "./joined-step.ts";
+import { divergence } from "./divergence.ts";
+import type { JoinedStep } from "./joined-step.ts";
 import { type Judgement, worstVerdict } from "./judge.ts";
 import type { MeasuredPrompt, Measures } from "./measure.ts";
 import type { Flip, PromptResult, StepView, TokenFinding, TokenPair, TokenResult } from "./result.ts";
 import { meanOf } from "./statistics.ts";
 import { largestRows } from "./steps.ts";
-import type { Vocabulary } from "./vocabulary.ts";
 
 const most = { streams: 32, streamSteps: 256, lists: 4, listTokens: 10, differences: 10 };
 
@@ -14,7 +14,7 @@ export function flipOf(lead: number, nearTie: number): Flip | undefined {
   return lead <= nearTie ? "near-tie" : "real";
 }
 
-export function promptResults(measures: Measures, judgement: Judgement, vocabulary: Vocabulary): PromptResult[] {
+export function promptResults(measures: Measures, judgement: Judgement): PromptResult[] {
   const { prompts, scored } = measures;
   const blame = prompts.map((): TokenFinding[] => []);
   for (const finding of judgement.findings) {
@@ -33,17 +33,13 @@ export function promptResults(measures: Measures, judgement: Judgement, vocabula
   );
   const interest = results.map(({ verdict, meanKl }) => (verdict === "fail" ? 1e6 : 0) + (meanKl ?? 0));
   for (const index of largestRows(interest, most.streams)) {
-    results[index]!.stream = streamOf(prompts[index]!, measures, judgement.nearTies[index]!, vocabulary);
+    results[index]!.stream = streamOf(prompts[index]!, measures, judgement.nearTies[index]!);
   }
   return results;
 }
 
-function streamOf(
-  prompt: MeasuredPrompt,
-  { scored, joined }: Measures,
-  nearTie: number,
-  vocabulary: Vocabulary,
-): PromptResult["stream"] {
+function streamOf(prompt: MeasuredPrompt, measures: Measures, nearTie: number): PromptResult["stream"] {
+  const { scored, joined, vocabulary } = measures;
   const { golden, candidate, forkStep, nan } = prompt;
   if (!candidate) return undefined;
   const text = (key: TokenKey | undefined) => (key === undefined ? null : vocabulary.textOf(vocabulary.slotOf(key)));
@@ -72,35 +68,22 @@ function streamOf(
       const choice = vocabulary.textOf(joined.read(golden, candidate, step).candidate.choice);
       if (choice !== view.candidate) view.choice = choice;
     }
-    if (step === forkStep || worst.includes(step)) {
-      view.top = likeliest(joined.read(golden, candidate, step).tokens(), vocabulary);
-    }
+    if (step === forkStep || worst.includes(step)) view.top = likeliest(joined.read(golden, candidate, step));
   }
   return { from, steps };
 }
 
-function likeliest(tokens: JoinedToken[], vocabulary: Vocabulary): TokenPair[] {
-  const higher = tokens.map(({ golden, candidate }) => Math.max(golden ?? -Infinity, candidate ?? -Infinity));
-  return largestRows(higher, most.listTokens).map((at) => pairOf(tokens[at]!, vocabulary));
+function likeliest(joined: JoinedStep): TokenPair[] {
+  const { golden, candidate, size } = joined;
+  const higher = golden.logprobs.subarray(0, size).map((own, at) => Math.max(own, candidate.logprobs[at]!));
+  return largestRows(higher, most.listTokens).map((at) => joined.pairAt(at));
 }
 
-function pairOf({ slot, golden, candidate }: JoinedToken, vocabulary: Vocabulary): TokenPair {
-  return { token: vocabulary.textOf(slot), golden, candidate };
-}
-
-export function largestDifferences(
-  { prompts, scored, joined }: Measures,
-  vocabulary: Vocabulary,
-): TokenResult["largestDifferences"] {
-  return largestRows(scored.weighted, most.differences)
-    .filter((row) => scored.weighted[row]! > 0)
-    .map((row) => {
-      const { golden, candidate } = prompts.find(({ to }) => row < to)!;
-      const step = scored.step[row]!;
-      const token = joined
-        .read(golden, candidate!, step)
-        .tokens()
-        .find(({ slot }) => slot === scored.weightedSlot[row]);
-      return { prompt: golden.name, step, ...pairOf(token!, vocabulary), weighted: scored.weighted[row]! };
-    });
+export function largestDifferences({ prompts, scored, joined }: Measures): TokenResult["largestDifferences"] {
+  const rows = largestRows(scored.weighted, most.differences).filter((row) => scored.weighted[row]! > 0);
+  return rows.map((row) => {
+    const [{ golden, candidate }, step] = [prompts[scored.prompt[row]!]!, scored.step[row]!];
+    const { weighted, weightedAt } = divergence(joined.read(golden, candidate!, step));
+    return { prompt: golden.name, step, ...joined.pairAt(weightedAt), weighted };
+  });
 }

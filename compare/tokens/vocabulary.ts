@@ -1,14 +1,7 @@
-import type { Generation, TokenKey, TopTable } from "../../goldens/logprobs/generation.ts";
-import { keyOf, mirror } from "../../goldens/logprobs/top-table.ts";
+import type { Generation, TokenKey } from "../../goldens/logprobs/generation.ts";
 import { GoldensError } from "../../harness/errors.ts";
 
-/** Gives each token of two runs one number, its slot, whether it came as an id or as text. */
-export interface Vocabulary {
-  slotOf(key: TokenKey): number;
-  /** Writes the slots of one step's entries into `slots`. */
-  translate(table: TopTable, step: number, slots: Int32Array): void;
-  textOf(slot: number): string;
-}
+export type Vocabulary = ReturnType<typeof sharedVocabulary>;
 
 /** Where all runs have ids, an id below this is its own slot: a look-up would mostly miss the cache. */
 const plainIds = 2 ** 20;
@@ -18,12 +11,13 @@ export function isAmbiguous(slot: number): boolean {
   return slot < 0;
 }
 
-export function sharedVocabulary(generations: Generation[], tokenText: Record<number, string>): Vocabulary {
+/** Gives each token of two runs one number, its slot, whether it came as an id or as text. */
+export function sharedVocabulary(generations: Generation[], tokenText: Record<number, string>) {
   const byText = generations.some(({ tokens }) => typeof tokens[0] === "string");
   if (byText) requireText(generations, tokenText);
   const keys: TokenKey[] = [];
   const slots = new Map<TokenKey, number>();
-  // These hold 0 for a token not yet met.
+  // Holds 0 for a token not yet met.
   const slotsById = new Int32Array(byText ? plainIds : 0);
   const slotsBySpelling = new Map<TokenKey[], Int32Array>();
 
@@ -46,19 +40,10 @@ export function sharedVocabulary(generations: Generation[], tokenText: Record<nu
     return slotsById[key];
   }
 
-  function translate(table: TopTable, step: number, into: Int32Array): void {
-    const { codes, starts, ends, spellings } = table;
-    if (!slotsBySpelling.has(spellings)) slotsBySpelling.set(spellings, new Int32Array(spellings.length));
-    const spelled = slotsBySpelling.get(spellings)!;
-    const ownSlots = byText ? 0 : plainIds;
-    for (let from = starts[step]!, end = ends[step]!, to = 0; from < end; from++, to++) {
-      const code = codes[from]!;
-      if (code >= 0) into[to] = code < ownSlots ? code : slotOf(code);
-      else {
-        const slot = spelled[mirror(code)] || slotOf(keyOf(table, code));
-        into[to] = spelled[mirror(code)] = slot;
-      }
-    }
+  /** The slots of a table's spellings. */
+  function slotsOf(spellings: TokenKey[]): Int32Array {
+    if (!slotsBySpelling.has(spellings)) slotsBySpelling.set(spellings, new Int32Array(spellings.map(slotOf)));
+    return slotsBySpelling.get(spellings)!;
   }
 
   function textOf(slot: number): string {
@@ -66,7 +51,7 @@ export function sharedVocabulary(generations: Generation[], tokenText: Record<nu
     return typeof key === "string" ? key : (tokenText[key] ?? `token_id:${key}`);
   }
 
-  return { slotOf, translate, textOf };
+  return { slotOf, slotsOf, textOf };
 }
 
 function requireText(generations: Generation[], tokenText: Record<number, string>): void {

@@ -1,6 +1,7 @@
 import { count } from "../../../harness/format.ts";
 import type { Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
+import { rowsWhere } from "../steps.ts";
 import { quoted } from "./sentence.ts";
 
 export interface Spot {
@@ -9,16 +10,31 @@ export interface Spot {
   step: number;
 }
 
-/** One finding for all of these steps, or none. `say` gets how many they are, and where the first is. */
+export const gap = { kind: "coverage", verdict: "inconclusive" } as const;
+
+export const spotAt = ({ scored }: Measures, row: number) => ({
+  row,
+  prompt: scored.prompt[row]!,
+  step: scored.step[row]!,
+});
+
+export const spotsWhere = (measures: Measures, applies: (row: number) => boolean) =>
+  rowsWhere({ from: 0, to: measures.steps }, applies).map((row) => spotAt(measures, row));
+
+export const placeOf = ({ prompts }: Measures, { prompt, step }: Spot) =>
+  `step ${step} of prompt ${quoted(prompts[prompt]!.golden.name)}`;
+
+export const promptsOf = (spots: Spot[]) => [...new Set(spots.map(({ prompt }) => prompt))];
+
+/** One finding for all of these steps, or none. `say` gets "3 steps, first at step 0 of prompt …", and that step. */
 export function atSteps<Found extends Spot>(
-  { prompts }: Measures,
+  measures: Measures,
   spots: Found[],
   finding: Pick<TokenFinding, "kind" | "verdict">,
-  say: (amount: string, place: string, first: Found) => string,
+  say: (steps: string, first: Found) => string,
 ): TokenFinding[] {
   const [first] = spots;
   if (!first) return [];
-  const place = `step ${first.step} of prompt ${quoted(prompts[first.prompt]!.golden.name)}`;
-  const message = say(count(spots.length, "step"), place, first);
-  return [{ ...finding, message, value: spots.length, prompts: [...new Set(spots.map(({ prompt }) => prompt))] }];
+  const message = say(`${count(spots.length, "step")}, first at ${placeOf(measures, first)}`, first);
+  return [{ ...finding, message, value: spots.length, prompts: promptsOf(spots) }];
 }

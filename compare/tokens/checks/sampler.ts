@@ -3,7 +3,7 @@ import { detoursOf } from "../greedy.ts";
 import type { TokenLimits } from "../limits.ts";
 import type { MeasuredPrompt, Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
-import { atSteps } from "./at-steps.ts";
+import { atSteps, gap } from "./at-steps.ts";
 import { figure } from "./sentence.ts";
 
 const { beyondChance, coldDetour, forkMultiple } = policy.sampler;
@@ -25,9 +25,9 @@ export function samplerFindings(measures: Measures): TokenFinding[] {
       });
   });
   const verdict = spots.some(({ sure }) => sure) ? "fail" : "inconclusive";
-  return atSteps(measures, spots, { kind: "sampler", verdict }, (amount, place, { behind, stated }) => {
+  return atSteps(measures, spots, { kind: "sampler", verdict }, (steps, { behind, stated }) => {
     const doubt = stated ? "" : ". If it was meant to sample, save each response as {request, response}";
-    return `the candidate emits a token that is not its own best at ${amount}, first at ${place}, where it is ${figure(behind)} nats behind: look at its sampler${doubt}`;
+    return `the candidate emits a token that is not its own best at ${steps}, where it is ${figure(behind)} nats behind: look at its sampler${doubt}`;
   });
 }
 
@@ -39,13 +39,11 @@ export function forkFindings(measures: Measures, limits: TokenLimits): TokenFind
       ? []
       : { prompt, step: own.forkStep, margin: marginOf(own, measures) },
   );
-  return atSteps(
-    measures,
-    forks.filter(({ margin }) => !(margin <= limit)),
-    { kind: "coverage", verdict: "inconclusive" },
-    (amount, place, { margin }) =>
-      `the tokens fork far from a tie at ${amount}, first at ${place} (${figure(margin)} nats apart, limit ${figure(limit)}), and later steps cannot be compared: replay with forced tokens`,
-  );
+  const far = forks.filter(({ margin }) => !(margin <= limit));
+  return atSteps(measures, far, gap, (steps, { margin }) => {
+    const figures = `${figure(margin)} nats apart, limit ${figure(limit)}`;
+    return `the tokens fork far from a tie at ${steps} (${figures}), and later steps cannot be compared: replay with forced tokens`;
+  });
 }
 
 /** How far one side's token leads the other's. In a near-tie the two are also about as likely. */

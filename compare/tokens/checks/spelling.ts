@@ -1,6 +1,6 @@
 import type { Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
-import { atSteps } from "./at-steps.ts";
+import { atSteps, placeOf } from "./at-steps.ts";
 import { quoted } from "./sentence.ts";
 
 /** Engines differ in how they write spaces, parts of a character and special tokens, and in nothing else. */
@@ -35,19 +35,13 @@ export function spellingFindings(measures: Measures): TokenFinding[] {
     return isPart ? [] : { prompt, step: 0, name: golden.name, ours: golden.text, theirs: candidate.text };
   });
   return [
-    ...atSteps(
-      measures,
-      otherIds,
-      { kind: "spelling", verdict: "fail" },
-      (_, place, { ours, theirs }) =>
-        `the same text has other token ids, first at ${place}: ${ours} in the golden and ${theirs} in the candidate`,
-    ),
-    ...atSteps(
-      measures,
-      otherText,
-      { kind: "spelling", verdict: "inconclusive" },
-      (_, __, { name, ours, theirs }) =>
-        `the same tokens read ${quoted(ours)} in the golden and ${quoted(theirs)} in the candidate, in prompt ${quoted(name)}: check that both use one tokenizer`,
-    ),
+    ...atSteps(measures, otherIds, { kind: "spelling", verdict: "fail" }, (_, first) => {
+      const ids = `${first.ours} in the golden and ${first.theirs} in the candidate`;
+      return `the same text has other token ids, first at ${placeOf(measures, first)}: ${ids}`;
+    }),
+    ...atSteps(measures, otherText, { kind: "spelling", verdict: "inconclusive" }, (_, { name, ours, theirs }) => {
+      const texts = `${quoted(ours)} in the golden and ${quoted(theirs)} in the candidate`;
+      return `the same tokens read ${texts}, in prompt ${quoted(name)}: check that both use one tokenizer`;
+    }),
   ];
 }

@@ -1,16 +1,14 @@
 import { percent } from "../../../harness/format.ts";
 import { tokens as policy } from "../../judge/policy.ts";
 import type { Limit } from "../../result.ts";
-import type { LimitName, TokenLimits } from "../limits.ts";
+import type { TokenLimits } from "../limits.ts";
 import type { Measures } from "../measure.ts";
 import type { JudgedMeasure, TokenFinding } from "../result.ts";
 import type { Estimate } from "../statistics.ts";
 import { against, figure } from "./sentence.ts";
 
-export type Judged = Record<LimitName, JudgedMeasure | null>;
-
 /** Sets each measure of the whole run beside its limit. A gain is still a logarithm here. */
-export function withLimits(measures: Measures, limits: TokenLimits): Judged {
+export function withLimits(measures: Measures, limits: TokenLimits) {
   const { error, kl, gain, shift, correlation } = measures;
   const beside = ({ value, margin }: Estimate, limit: Limit, bias = 0): JudgedMeasure => ({
     value,
@@ -29,33 +27,29 @@ export function withLimits(measures: Measures, limits: TokenLimits): Judged {
 }
 
 /** The one measure of the whole run that best explains its difference, if any is beyond its limit. */
-export function systematicFindings(
-  { gain, shift, error, kl }: Judged,
-  steps: number,
-  limits: TokenLimits,
-): TokenFinding[] {
+export function systematicFindings(measures: Measures, limits: TokenLimits): TokenFinding[] {
+  const { gain, shift, error, kl } = withLimits(measures, limits);
   const findings: TokenFinding[] = [];
-  const limitOf = ({ limit, source }: JudgedMeasure) => ({ value: limit, source });
+  const add = (finding: Parameters<typeof against>[1], { limit, source }: JudgedMeasure, write = figure) =>
+    findings.push(against({ value: limit, source }, finding, write));
   const beyond = ({ value, margin, limit }: JudgedMeasure) => Math.abs(value) - margin > limit;
   const interval = ({ value, margin }: JudgedMeasure) => `${figure(value)} ± ${figure(margin)}`;
 
   if (gain && beyond(gain)) {
     const value = Math.exp(gain.value);
     const message = `the logits are ${value.toFixed(3)} ± ${(value * gain.margin).toFixed(3)} times the golden's`;
-    findings.push(against(limitOf(gain), { kind: "gain", verdict: "fail", message, value }, percent));
+    add({ kind: "gain", verdict: "fail", message, value }, gain, percent);
   }
   const size = (kind: "error" | "kl", measure: JudgedMeasure | null, statement: string) => {
     if (!measure || measure.value <= measure.limit) return;
-    const sure = beyond(measure) && steps >= policy.fewestSteps;
+    const sure = beyond(measure) && measures.steps >= policy.fewestSteps;
     const message = `${statement} ${interval(measure)} nats${sure ? "" : ", which more prompts would settle"}`;
-    findings.push(
-      against(limitOf(measure), { kind, verdict: sure ? "fail" : "inconclusive", message, value: measure.value }),
-    );
+    add({ kind, verdict: sure ? "fail" : "inconclusive", message, value: measure.value }, measure);
   };
   size("error", error, "a typical step's logits are off by");
   if (shift && beyond(shift)) {
     const message = `the logprobs are shifted by ${interval(shift)} nats`;
-    findings.push(against(limitOf(shift), { kind: "shift", verdict: "fail", message, value: shift.value }));
+    add({ kind: "shift", verdict: "fail", message, value: shift.value }, shift);
   }
   size("kl", kl, "the mean KL per step is");
   if (error && limits.likeControls && error.value > limits.likeControls.value) {

@@ -2,8 +2,9 @@ import { count } from "../../../harness/format.ts";
 import { tokens as policy } from "../../judge/policy.ts";
 import type { Measures } from "../measure.ts";
 import type { TokenFinding } from "../result.ts";
-import { fewerListed, rowsWhere, type ScoredSteps } from "../steps.ts";
-import { against, figure, quoted } from "./sentence.ts";
+import { fewerListed, type ScoredSteps } from "../steps.ts";
+import { placeOf, promptsOf, spotsWhere } from "./at-steps.ts";
+import { against, figure } from "./sentence.ts";
 
 const { unrelated, farOff } = policy.wild;
 
@@ -26,25 +27,19 @@ const kinds = [
 ] as const;
 
 /** A free-running prompt that is wrong forks at once, so one step may be all the evidence there is. */
-export function wildStepFindings({ prompts, scored, steps }: Measures): TokenFinding[] {
+export function wildStepFindings(measures: Measures): TokenFinding[] {
+  const { scored, steps } = measures;
   const findings = kinds.flatMap(({ says, applies, free, every }) => {
-    const found = prompts.flatMap((prompt, index) =>
-      rowsWhere(prompt, (row) => applies(scored, row)).map((row) => ({ index, row })),
-    );
-    const [first] = found;
+    const spots = spotsWhere(measures, (row) => applies(scored, row));
+    const [first] = spots;
     if (!first) return [];
-    const allowed = free + Math.floor(steps / every);
-    const place = `step ${scored.step[first.row]} of prompt ${quoted(prompts[first.index]!.golden.name)}`;
-    return against(
-      { value: allowed, source: `what flipped routes explain in ${count(steps, "step")}` },
-      {
-        kind: "wild-steps",
-        verdict: found.length > allowed ? "fail" : "pass",
-        message: `${count(found.length, says[0], says[1])}, first ${place} with a KL of ${figure(scored.kl[first.row]!)}`,
-        value: found.length,
-        prompts: [...new Set(found.map(({ index }) => index))],
-      },
-    );
+    const limit = {
+      value: free + Math.floor(steps / every),
+      source: `what flipped routes explain in ${count(steps, "step")}`,
+    };
+    const message = `${count(spots.length, says[0], says[1])}, first ${placeOf(measures, first)} with a KL of ${figure(scored.kl[first.row]!)}`;
+    const verdict = spots.length > limit.value ? "fail" : "pass";
+    return against(limit, { kind: "wild-steps", verdict, message, value: spots.length, prompts: promptsOf(spots) });
   });
   const best = findings.find(({ verdict }) => verdict === "fail") ?? findings.at(-1);
   return best ? [best] : [];
