@@ -1,10 +1,13 @@
-"""Applies the job's rules to values that only this machine has. What is a secret is decided in harness/secrets/."""
+"""Applies the job's rules to values that only this machine has, where there is no Node to do so.
+
+What is a secret is decided in harness/secrets/. Tests hold this file to the same results.
+"""
 
 import base64
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 HIDDEN = "[hidden]"
@@ -21,22 +24,21 @@ def localized(rules: dict[str, Any]) -> dict[str, Any]:
     return rules
 
 
-def is_data(rules: dict[str, Any], key: Any) -> bool:
-    return bool(re.search(rules["dataKey"], str(key), FLAGS))
+def map_leaves(rules: dict[str, Any], name: str, value: Any, change: Callable[[str, Any], Any]) -> Any:
+    """The items of a list share the list's name, and so does a key that holds data."""
+    if isinstance(value, list):
+        return [map_leaves(rules, name, item, change) for item in value]
+    if not isinstance(value, dict):
+        return change(name, value)
+    keys = {key: change(name, key) for key in value if re.search(rules["dataKey"], key, FLAGS)}
+    return {keys.get(key, key): map_leaves(rules, f"{name}.{key}", item, change) for key, item in value.items()}
 
 
-def unmatched(rules: dict[str, Any], kind: str, name: str, value: Any) -> Iterator[str]:
+def unmatched(rules: dict[str, Any], kind: str, name: str, value: Any) -> list[str]:
     """The values, at any depth, that a rule does not let through."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if is_data(rules, key):
-                yield from unmatched(rules, kind, name, key)
-            yield from unmatched(rules, kind, f"{name}.{re.sub('[-=]', '_', key)}", item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from unmatched(rules, kind, name, item)
-    elif not re.search(rules[kind], f"{name}={value}", FLAGS):
-        yield str(value)
+    leaves: list[tuple[str, str]] = []
+    map_leaves(rules, name, value, lambda own, leaf: leaves.append((re.sub("[-=]", "_", own), str(leaf))))
+    return [leaf for own, leaf in leaves if not re.search(rules[kind], f"{own}={leaf}", FLAGS)]
 
 
 def mask(rules: dict[str, Any], values: list[str]) -> Hide:
@@ -54,20 +56,19 @@ def mask(rules: dict[str, Any], values: list[str]) -> Hide:
     return hide
 
 
-def hide_within(rules: dict[str, Any], name: str, value: Any, hide: Hide) -> Any:
+def hide_within(rules: dict[str, Any], reply: Any, hide: Hide) -> Any:
     """Applies `hide` to the texts, at any depth, that may not be stored."""
-    if isinstance(value, dict):
-        keys = {key: hide_within(rules, name, key, hide) for key in value if is_data(rules, key)}
-        return {keys.get(key, key): hide_within(rules, f"{name}.{key}", item, hide) for key, item in value.items()}
-    if isinstance(value, list):
-        return [hide_within(rules, name, item, hide) for item in value]
-    return hide(value) if isinstance(value, str) and any(unmatched(rules, "stored", name, value)) else value
+
+    def shown(name: str, leaf: Any) -> Any:
+        return hide(leaf) if isinstance(leaf, str) and unmatched(rules, "stored", name, leaf) else leaf
+
+    return map_leaves(rules, "", reply, shown)
 
 
 def in_base64(part: str) -> list[str]:
     data = os.fsencode(part)
     groups = [data, *(data[skip : len(data) - (len(data) - skip) % 3] for skip in range(3))]
-    return [base64.b64encode(group).decode() for group in groups if len(group) >= 6]
+    return [base64.b64encode(group).decode() for group in groups if len(group) >= 4]
 
 
 def in_any_quoting(rules: dict[str, Any], form: str) -> str:

@@ -40,10 +40,10 @@ def main() -> int:
             say(STDERR, "goldens: the job names settings whose values it does not hold.", *unmet)
             return 2
         rules, given = localized(job["rules"]), {"model": options.model, "engine": engine}
-        withheld = {name: [*unmatched(rules, "stored", f"engine.{name}", value)] for name, value in engine.items()}
+        withheld = {name: unmatched(rules, "stored", f"engine.{name}", value) for name, value in engine.items()}
         hide_given = mask(rules, [value for values in withheld.values() for value in values])
         named = {name: os.environ[name] for name in job["needs"]["env"]}
-        own = [*unmatched(rules, "logged", "", {**given, "env": named})]
+        own = unmatched(rules, "logged", "", {**given, "env": named})
         hide = mask(rules, [*own, *unmatched(rules, "inherited", "env", dict(os.environ))])
         stored = {name: HIDDEN if withheld[name] else value for name, value in engine.items()}
         model = options.model and hide_given(options.model)
@@ -85,7 +85,7 @@ def replay(
                     for reply in probe.perform(status, request):
                         if "model" in request:
                             # The model's config and the engine's settings repeat the arguments.
-                            reply = frame(hide_within(job["rules"], "", unframe(reply), hide_given))
+                            reply = frame(hide_within(job["rules"], unframe(reply), hide_given))
                         output.add(reply)
                     output.commit()
 

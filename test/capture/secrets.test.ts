@@ -1,9 +1,11 @@
+import { execa } from "execa";
 import { expect, test } from "vitest";
 import { planControls } from "../../capture/controls.ts";
 import { inheritFrom } from "../../capture/engine/settings.ts";
 import { Recording } from "../../capture/recording.ts";
 import { resolveTarget } from "../../harness/config/resolve-target.ts";
-import { withheld } from "../../harness/secrets.ts";
+import { packageFile } from "../../harness/package.ts";
+import { redactor, secrecyRules, withheld } from "../../harness/secrets.ts";
 import { scratch } from "../support/folders.ts";
 
 const targetOf = (settings) => resolveTarget({ folder: ".", model: "org/model" }, settings);
@@ -56,4 +58,25 @@ test("provenance has the variables that may be stored, but not those that say wh
   expect(Object.entries(provenance).filter(([name]) => name.startsWith("env."))).toEqual(
     Object.entries(recorded).map(([name, value]) => [`env.${name}`, value]),
   );
+});
+
+test("a sealed job withholds the same values at any depth, and hides even a short one in base64", async () => {
+  const engine = {
+    dtype: "bfloat16",
+    "kv-cache-dtype": "fp8",
+    mirror: "bob:pw42@mirror",
+    hf_overrides: { motto: ["dummy-one", { architectures: ["Llama"] }], users: { "bob:dummy-two": true } },
+  };
+  const lines = ["pw42", "bob:pw42", "dummy-one", "xdummy-one", "bfloat16"].map(btoa);
+  const script = `import json, sys
+from capture.sealed.mask import mask, unmatched
+rules, engine, lines = json.load(sys.stdin)
+values = unmatched(rules, "stored", "engine", engine)
+print(json.dumps([values, [*map(mask(rules, values), lines)]]))`;
+  const input = JSON.stringify([secrecyRules(), engine, lines]);
+  const { stdout } = await execa("python3", ["-Bc", script], { input, cwd: packageFile("") });
+  const [values, hidden] = JSON.parse(stdout);
+  expect(values).toEqual(withheld({ engine }).map(([, value]) => value));
+  expect(hidden).toEqual(lines.map(redactor({ engine })));
+  expect(hidden[0]).toBe("[hidden]");
 });
