@@ -6,12 +6,10 @@ import type { Run } from "../goldens/run/run.ts";
 import type { Manifest } from "../goldens/run-folder/manifest.ts";
 import { openStoredRun } from "../goldens/run-folder/open.ts";
 import { type RunWriter, writeManifest } from "../goldens/run-folder/write.ts";
-import { GoldensError } from "../harness/errors.ts";
 import { labelled } from "../harness/job.ts";
-import { throwIfCancelled } from "../harness/time-limit.ts";
 import { type Control, controlFolder } from "./controls.ts";
 import type { Taps } from "./engine/load.ts";
-import { type ProbeOptions, performAll, reasonOf } from "./engine/probe.ts";
+import { failureOf, type ProbeOptions, performAll } from "./engine/probe.ts";
 import { Recording } from "./recording.ts";
 import { planReplay, replayExchanges } from "./replay.ts";
 
@@ -44,17 +42,15 @@ export async function calibrate(folder: string, options: CalibrateOptions): Prom
   for (const [at, control] of controls.entries()) {
     const { name } = control;
     const scratch = controlFolder(folder, at);
-    try {
+    const measure = async () => {
       if (!existsSync(scratch)) await runInNewEngine(control, scratch, golden, labelled(options, `control (${name})`));
       manifest.controls.push(await figures(name, scratch));
-    } catch (error) {
-      // The golden took too long to make to be lost with a control.
-      throwIfCancelled(options.signal);
-      if (!(error instanceof GoldensError)) throw error;
-      await rm(scratch, { recursive: true, force: true });
-      manifest.notes.push(`the control with ${name} did not run: ${reasonOf(error)}`);
-      onNotice?.(manifest.notes.at(-1)!);
-    }
+    };
+    const failure = await failureOf(measure(), options);
+    if (failure === undefined) continue;
+    await rm(scratch, { recursive: true, force: true });
+    manifest.notes.push(`the control with ${name} did not run: ${failure}`);
+    onNotice?.(manifest.notes.at(-1)!);
   }
   return writeManifest(folder, manifest);
 }
@@ -64,6 +60,6 @@ async function runInNewEngine(control: Control, folder: string, golden: Run, opt
   await mkdir(folder);
   const plan = await planReplay({ golden, taps: options.taps });
   if (control.batched) for (const planned of plan.planned) planned.group = "all";
-  await performAll(control.target, options, replayExchanges(recording, plan));
+  await performAll({ target: control.target, exchanges: replayExchanges(recording, plan) }, options);
   await recording.finish({ kind: "replay" });
 }

@@ -7,22 +7,21 @@ import type { Manifest } from "../goldens/run-folder/manifest.ts";
 import { placeOf } from "../goldens/run-folder/place.ts";
 import { makeDraftFolder, occupant } from "../goldens/run-folder/publish.ts";
 import { RunWriter } from "../goldens/run-folder/write.ts";
-import { diskFull, explained, GoldensError, hasCode } from "../harness/errors.ts";
+import { diskFull, explained, hasCode } from "../harness/errors.ts";
 import { count, printable } from "../harness/format.ts";
 import { throwIfCancelled } from "../harness/time-limit.ts";
 import { calibrate } from "./calibrate.ts";
 import { checkRequest } from "./check-request.ts";
 import { planControls } from "./controls.ts";
 import { startLog } from "./engine/log-file.ts";
-import { EngineFailure, type ProbeOptions, performAll, reasonOf } from "./engine/probe.ts";
+import { EngineFailure, failureOf, type ProbeOptions, performAll } from "./engine/probe.ts";
 import { recordGolden } from "./golden.ts";
-import { needsProduction, productionPass, productionTarget } from "./passes/production.ts";
 import { askedOf, engineTarget, prepareReplay, scopeOf, tapsOf } from "./prepare.ts";
+import { engineStarts, needsProduction, productionParts, productionStart } from "./production.ts";
 import { publishCapture } from "./publish.ts";
 import { Recording } from "./recording.ts";
 import type { Captured, CaptureRunOptions } from "./request.ts";
 import { reuseEngine } from "./reuse-engine.ts";
-import { engineStarts, productionParts } from "./starts.ts";
 import { defaultSteps } from "./suites/cases.ts";
 import { resolveSuite } from "./suites/resolve.ts";
 import { sweepWindows } from "./sweep.ts";
@@ -83,22 +82,14 @@ async function captureGolden(recording: Recording, options: CaptureRunOptions, p
     deep: options.deep ?? config.deep,
     steps: options.steps ?? config.steps ?? defaultSteps,
   });
-  if (needsProduction(recording.target, options.production))
-    await performAll(productionTarget(recording.target), probe, productionPass(recording, forced)).catch((error) => {
-      // The golden is whole without this pass, and took too long to make to be lost with it.
-      throwIfCancelled(probe.signal);
-      if (!(error instanceof GoldensError)) throw error;
-      recording.note(`the pass in production mode did not run: ${reasonOf(error)}`);
-    });
+  if (needsProduction(recording.target, options.production)) {
+    const failure = await failureOf(performAll(productionStart(recording, forced), probe), probe);
+    if (failure !== undefined) recording.note(`the pass in production mode did not run: ${failure}`);
+  }
   // From here on, a failure leaves no case unfinished.
   recording.running = [];
   await recording.finish({ kind: "golden" });
-  return calibrate(folder, {
-    ...probe,
-    taps,
-    shaken,
-    controls: planned(),
-  });
+  return calibrate(folder, { ...probe, taps, shaken, controls: planned() });
 }
 
 async function captureReplay(
@@ -111,7 +102,7 @@ async function captureReplay(
   if (options.window)
     return sweepWindows(recording.writer.folder, { golden, target: recording.target, options, probe });
   const plan = await prepareReplay(options, golden);
-  for (const { target, exchanges } of engineStarts(recording, plan, productionParts(recording, plan, options)))
-    await performAll(target, probe, exchanges);
+  for (const start of engineStarts(recording, plan, productionParts(recording, plan, options)))
+    await performAll(start, probe);
   return recording.finish(kind);
 }

@@ -1,14 +1,15 @@
+import * as z from "zod";
 import { blockOf, listModules } from "../goldens/run/modules.ts";
-import type { ModelModule } from "../goldens/run-folder/modules.ts";
+import { type ModelModule, moduleSchema } from "../goldens/run-folder/modules.ts";
 import type { ResolvedTarget } from "../harness/config/resolve-target.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
 import type { Provenance } from "../harness/provenance.ts";
 import { describeEngine, describeModel, type EngineDescription } from "./engine/describe.ts";
+import { type Exchange, query } from "./engine/exchange.ts";
 import type { Taps } from "./engine/load.ts";
-import { outlineModel } from "./engine/outline.ts";
 import { type ProbeOptions, reasonOf, withProbe } from "./engine/probe.ts";
-import { numberSetting } from "./engine/settings.ts";
+import { numberSetting, remoteWorkers } from "./engine/settings.ts";
 
 export interface Check {
   name: string;
@@ -54,6 +55,12 @@ export async function checkTarget(target: ResolvedTarget, taps: Taps, options: P
   return [started, ...checks];
 }
 
+/** A model's modules, from its config alone. Transformers builds them for both engines, since vLLM would need its workers. */
+function outlineModel(model: string, engine: object, names: Taps): Exchange<ModelModule[] | null> {
+  const request = { op: "outline", backend: "transformers", model, arguments: engine, names: names || {} };
+  return query("building the model without weights", request, z.array(moduleSchema).nullable());
+}
+
 const listedAs = {
   attn: "attn",
   mlp: "mlp",
@@ -88,7 +95,7 @@ function devices({ engine }: ResolvedTarget, { gpus, machine, usesGpu }: EngineD
   if (!usesGpu) return { name, ok: true, detail: `the CPU (${machine["cpu.kernels"]})` };
   const sizes = ["tensor", "pipeline", "data"].map((kind) => numberSetting(engine, `${kind}_parallel_size`) ?? 1);
   const needed = sizes.reduce((product, size) => product * size) / (numberSetting(engine, "nnodes") ?? 1);
-  if (gpus < needed && engine.distributed_executor_backend !== "ray")
+  if (gpus < needed && remoteWorkers(engine) !== "Ray")
     return { name, ok: false, detail: `the settings need ${count(needed, "GPU")}, and torch sees ${gpus}` };
   return { name, ok: true, detail: `${count(gpus, "GPU")}: ${[...new Set(machine.gpus?.split("; "))].join("; ")}` };
 }

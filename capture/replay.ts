@@ -3,13 +3,13 @@ import type { Block, BlockId, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import type { Copies } from "../goldens/run-folder/manifest.ts";
 import { GoldensError } from "../harness/errors.ts";
+import type { BlockRows } from "./block-rows.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import type { Taps } from "./engine/load.ts";
 import { chunkOf } from "./engine/settings.ts";
 import { copiesPass } from "./passes/copies.ts";
-import { sendBanks } from "./passes/pinned.ts";
+import { pinnedPass, sendBanks } from "./passes/pinned.ts";
 import { type Forced, groupName, tokenPass } from "./passes/tokens.ts";
-import { pinnedPassInWindow } from "./passes/window.ts";
 import type { Deep } from "./plan/deep.ts";
 import type { BlockPins } from "./plan/pins.ts";
 import { replayPins } from "./plan/replay-pins.ts";
@@ -103,7 +103,7 @@ export async function* replayExchanges(recording: Recording, plan: ReplayPlan): 
     if (beyond !== undefined)
       throw new GoldensError(`layer ${beyond} is not in this model (it has 0 to ${config.layers - 1})`);
   });
-  yield { ...recording.load(pins.length > 0 && plan.taps, window), passes: passCount(plan) };
+  yield { ...recording.load(pins.length > 0 && plan.taps, window), passes: passCount(plan, recording.eager) };
   yield* sendBanks(pins, window);
   yield* replayPasses(recording, plan);
   for (const block of plan.dumped) await recording.eager.addInputs(block, golden);
@@ -111,23 +111,26 @@ export async function* replayExchanges(recording: Recording, plan: ReplayPlan): 
 
 type Passes = Pick<ReplayPlan, "planned" | "forced" | "pins" | "wanted" | "copies" | "layers" | "window">;
 
-export function passCount({ planned, pins, copies, layers }: Passes): number {
-  return inGroups(planned).length * (Number(!layers) + Number(pins.length > 0)) + Number(Boolean(copies));
+/** Tokens need the whole model, and in production mode they come from an engine without taps. */
+const runsTokens = ({ layers }: Passes, { compiled }: BlockRows) => !layers && !compiled;
+
+export function passCount(plan: Passes, into: BlockRows): number {
+  const perGroup = Number(runsTokens(plan, into)) + Number(plan.pins.length > 0);
+  return inGroups(plan.planned).length * perGroup + Number(Boolean(plan.copies));
 }
 
 /** What is asked of an engine that holds the banks. */
-export function* replayPasses(recording: Recording, plan: Passes): Generator<Exchange<unknown>> {
-  const { forced, pins, wanted, layers, window } = plan;
+export function* replayPasses(
+  recording: Recording,
+  plan: Passes,
+  into = recording.eager,
+): Generator<Exchange<unknown>> {
+  const { forced, pins, wanted, window } = plan;
   for (const group of inGroups(plan.planned)) {
-    if (!layers)
-      yield tokenPass(recording, "decode", {
-        kind: "tokens",
-        status: `forcing the tokens of ${groupName(group)}`,
-        cases: group,
-        forced,
-      });
-    if (pins.length > 0) yield pinnedPassInWindow(recording, { group, forced, pins, wanted }, window);
+    const status = `forcing the tokens of ${groupName(group)}`;
+    if (runsTokens(plan, into)) yield tokenPass(recording, "decode", { kind: "tokens", status, cases: group, forced });
+    if (pins.length > 0) yield pinnedPass(recording, { group, forced, pins, wanted, window, into });
     for (const planned of group) recording.finished.add(planned);
   }
-  if (plan.copies) yield copiesPass(recording, plan.copies, pins, wanted);
+  if (plan.copies) yield copiesPass(recording, plan.copies, pins, wanted, into);
 }

@@ -12,9 +12,9 @@ import { GoldensError } from "../harness/errors.ts";
 import { ranges } from "../harness/format.ts";
 import { estimator } from "../harness/job.ts";
 import { version } from "../harness/package.ts";
-import { type Exchange, parseReply } from "./engine/exchange.ts";
+import { query } from "./engine/exchange.ts";
 import { EngineFailure, type Perform, type ProbeOptions, withProbe } from "./engine/probe.ts";
-import { type EngineTarget, numberSetting } from "./engine/settings.ts";
+import { type EngineTarget, numberSetting, remoteWorkers } from "./engine/settings.ts";
 import { joinWindows, type WindowRun } from "./join-windows.ts";
 import { widthsOf } from "./plan/deep.ts";
 import { draftLayer, layersOf, planSweep, type SweepStep } from "./plan/window.ts";
@@ -46,12 +46,12 @@ export async function sweepWindows(draft: string, sweep: Sweep): Promise<Manifes
   let begun: { key: string; steps: SweepStep[] } | undefined;
   const runs: WindowRun[] = [];
   const nextWindow = async (perform: Perform) => {
-    const port = await perform(askPort(target));
+    const request = { op: "port_state", model: target.model, arguments: target.engine };
+    const port = await perform(query("looking at the port's files", request, portSchema));
     const key = keyOf(sweep, port.stamp);
     if (!begun) {
       runs.push(...(await finishedWindows(store, key, probe)));
-      const done = new Set(runs.flatMap(({ manifest }) => manifest.scope!.layers!));
-      begun = { key, steps: planSweep(golden, layers, windowSize(sweep, port), done) };
+      begun = { key, steps: planSweep(golden, layers, windowSize(sweep, port), new Set(layersDone(runs))) };
     }
     if (key !== begun.key) throw new GoldensError("the port's code or weights changed during the sweep. Run it again.");
     const step = begun.steps.shift();
@@ -65,7 +65,7 @@ export async function sweepWindows(draft: string, sweep: Sweep): Promise<Manifes
       const rest = left(windowsDone, windowsDone + windows);
       // Once a window is done, the estimate is for the whole sweep.
       const counted: ProbeOptions["onProgress"] = (status, progress) =>
-        probe.onProgress?.(`${doneCount(runs)} of ${layers.length} layers done: ${status}`, {
+        probe.onProgress?.(`${layersDone(runs).length} of ${layers.length} layers done: ${status}`, {
           ...progress,
           ...(rest && { secondsLeft: rest - (Date.now() - start) / 1000 }),
         });
@@ -74,7 +74,7 @@ export async function sweepWindows(draft: string, sweep: Sweep): Promise<Manifes
     } while (begun!.steps.length > 0);
   } catch (error) {
     if (error instanceof EngineFailure && runs.length > 0)
-      error.message += `\n${doneCount(runs)} of ${layers.length} layers are done. The same command goes on from there.`;
+      error.message += `\n${layersDone(runs).length} of ${layers.length} layers are done. The same command goes on from there.`;
     throw error;
   }
   const manifest = await joinWindows(draft, runs, scopeOf(options));
@@ -82,7 +82,7 @@ export async function sweepWindows(draft: string, sweep: Sweep): Promise<Manifes
   return manifest;
 }
 
-const doneCount = (runs: WindowRun[]) => runs.reduce((sum, { manifest }) => sum + manifest.scope!.layers!.length, 0);
+const layersDone = (runs: WindowRun[]) => runs.flatMap(({ manifest }) => manifest.scope!.layers!);
 
 /** A draft layer that the port does not run is left for `compare` to report. */
 function sweptLayers({ golden, target, options }: Sweep): number[] {
@@ -103,17 +103,9 @@ function windowSize({ golden, target, options }: Sweep, { weightBytes, freeBytes
 function refuseUnfit({ golden, target: { engine } }: Sweep): void {
   if (!golden.manifest || golden.blocks.length === 0)
     throw new GoldensError(`--window replays the blocks of a captured golden, and ${golden.location} has none`);
-  const spread = ["pipeline_parallel_size", "nnodes"].find((name) => (numberSetting(engine, name) ?? 1) > 1);
-  if (spread || engine.distributed_executor_backend === "ray")
-    throw new GoldensError(`--window runs one pipeline stage on one machine. Leave out ${spread ?? "Ray"}.`);
-}
-
-function askPort({ model, engine }: EngineTarget): Exchange<Port> {
-  return {
-    status: "looking at the port's files",
-    request: { op: "port_state", model, arguments: engine },
-    onResult: (result) => parseReply(portSchema, result),
-  };
+  const spread =
+    (numberSetting(engine, "pipeline_parallel_size") ?? 1) > 1 ? "pipeline_parallel_size" : remoteWorkers(engine);
+  if (spread) throw new GoldensError(`--window runs one pipeline stage on one machine. Leave out ${spread}.`);
 }
 
 /** Windows from before any change of the golden, the settings, the code or the weights say nothing about the port. */
@@ -130,7 +122,7 @@ async function finishedWindows(store: string, key: string, { onNotice }: ProbeOp
   for (const name of stale) await rm(join(store, name), { recursive: true });
   const folders = names.filter((name) => name.startsWith(key)).map((name) => join(store, name));
   const runs = await Promise.all(folders.map(async (folder) => ({ folder, manifest: await readManifest(folder) })));
-  const layers = runs.flatMap(({ manifest }) => manifest.scope!.layers!);
+  const layers = layersDone(runs);
   if (layers.length > 0) onNotice?.(`layers ${ranges(layers)} are done already, so the sweep goes on behind them`);
   return runs;
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { toProvenance } from "../../harness/provenance.ts";
 import { hideCredentials } from "../../harness/secrets.ts";
-import { type Exchange, parseReply } from "./exchange.ts";
+import { type Exchange, query } from "./exchange.ts";
 import { weightScheme } from "./precision.ts";
 
 const size = z.int().positive().optional().catch(undefined);
@@ -46,26 +46,15 @@ export type ModelShape = z.output<typeof shapeSchema>;
 export type ModelDescription = z.output<typeof descriptionSchema>;
 
 export function describeEngine(): Exchange<EngineDescription> {
-  return {
-    status: "importing the engine",
-    request: { op: "survey" },
-    onResult: (result) => parseReply(engineSchema, result),
-  };
+  return query("importing the engine", { op: "survey" }, engineSchema);
 }
 
 /** Reads the config and the tokenizer, which takes seconds where the weights take minutes. */
 export function describeModel(model: string, engine: Record<string, unknown>): Exchange<ModelDescription> {
-  return {
-    status: `reading the config of ${hideCredentials(model)}`,
-    request: { op: "describe", model, arguments: engine },
-    onResult: (result) => parseReply(descriptionSchema, result),
-  };
+  const status = `reading the config of ${hideCredentials(model)}`;
+  return query(status, { op: "describe", model, arguments: engine }, descriptionSchema);
 }
 
 export function encodePrompts(prompts: (string | object[])[]): Exchange<number[][]> {
-  return {
-    status: "tokenizing the prompts",
-    request: { op: "encode", prompts },
-    onResult: (result) => parseReply(z.array(z.array(z.int())), result),
-  };
+  return query("tokenizing the prompts", { op: "encode", prompts }, z.array(z.array(z.int())));
 }

@@ -49,6 +49,15 @@ export function parseReply<Schema extends z.ZodType>(schema: Schema, value: unkn
   return parseWith(schema, value, "the probe's reply");
 }
 
+/** An exchange whose one reply must fit the schema. */
+export function query<Schema extends z.ZodType>(
+  status: string,
+  request: Exchange["request"],
+  schema: Schema,
+): Exchange<z.output<Schema>> {
+  return { status, request, onResult: (result) => parseReply(schema, result) };
+}
+
 export async function packTensor(tensor: Tensor): Promise<object> {
   return { dtype: tensor.dtype, shape: tensor.shape, data: await readBytes(tensor) };
 }

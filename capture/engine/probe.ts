@@ -41,6 +41,17 @@ export function reasonOf(error: GoldensError): string {
   return error instanceof EngineFailure ? error.reason : error.message;
 }
 
+/** Why an addition to a golden failed, if it did. The golden took too long to make to be lost with it. */
+export async function failureOf(addition: Promise<unknown>, { signal }: JobOptions): Promise<string | undefined> {
+  try {
+    await addition;
+  } catch (error) {
+    throwIfCancelled(signal);
+    if (!(error instanceof GoldensError)) throw error;
+    return reasonOf(error);
+  }
+}
+
 /** Long enough for the supervisor to end its workers, which it does when its stdin closes. */
 const shutdownSeconds = 6;
 const late = "the time limit passed";
@@ -113,11 +124,13 @@ export async function withProbe<Result>(
   }
 }
 
-export function performAll(
-  target: ResolvedTarget,
-  options: ProbeOptions,
-  exchanges: AsyncIterable<Exchange<unknown>> | Iterable<Exchange<unknown>>,
-): Promise<void> {
+/** An engine, and all that is asked of it. */
+export interface EngineStart {
+  target: EngineTarget;
+  exchanges: AsyncIterable<Exchange<unknown>> | Iterable<Exchange<unknown>>;
+}
+
+export function performAll({ target, exchanges }: EngineStart, options: ProbeOptions): Promise<void> {
   return withProbe(target, options, async (perform) => {
     for await (const exchange of exchanges) await perform(exchange);
   });

@@ -52,6 +52,15 @@ export function numberSetting(engine: Engine, name: string): number | undefined 
   return typeof value === "number" && value > 0 ? value : undefined;
 }
 
+/**
+ * What puts workers where they cannot import the probe before they build the model, if anything does. The probe has the
+ * same rule, since a sealed job can be given these settings on its own machine.
+ */
+export function remoteWorkers(engine: Engine): "Ray" | "nnodes" | undefined {
+  if ([engine.distributed_executor_backend, engine.data_parallel_backend].includes("ray")) return "Ray";
+  return (numberSetting(engine, "nnodes") ?? 1) > 1 ? "nnodes" : undefined;
+}
+
 /** Positions to keep free behind a case, since an engine stops its drafter near its length limit. */
 export function draftRoom(engine: Engine): number {
   return engine.speculative_config ? 32 : 0;

@@ -1,27 +1,26 @@
-import { blockName, byDepth } from "../../goldens/run/block-id.ts";
+import { blockName } from "../../goldens/run/block-id.ts";
 import { readValues } from "../../goldens/tensor/values.ts";
+import { ranges } from "../../harness/format.ts";
 import type { BlockRows } from "../block-rows.ts";
-import { type Exchange, mapResult, packTensor } from "../engine/exchange.ts";
-import { steadyAddends } from "../plan/addends.ts";
+import { type Exchange, mapResult, packTensor, type Roles } from "../engine/exchange.ts";
+import { banksToSend } from "../plan/banks.ts";
 import type { BlockPins } from "../plan/pins.ts";
-import { absentStream, type Window } from "../plan/window.ts";
+import { behindGaps, layersOf, unknownStream, type Window } from "../plan/window.ts";
 import type { Recording } from "../recording.ts";
 import { type PlannedCase, rowCount } from "../suites/cases.ts";
 import { runPass } from "./run-pass.ts";
 import { type Forced, groupName } from "./tokens.ts";
 
 export async function* sendBanks(pins: BlockPins[], window?: Window): AsyncGenerator<Exchange> {
-  const [addendsOf, streamAt] = [steadyAddends(), absentStream(window)];
-  for (const { banks, ...id } of pins.toSorted(byDepth)) {
-    if (!banks) continue;
-    const addends = banks.steady ? await addendsOf(banks.output) : undefined;
-    const stream = addends && (await streamAt(id.layer, addends));
-    const packed: Record<string, object> = {};
-    for (const [name, tensor] of Object.entries({ input: banks.input, output: banks.output, addends, stream }))
-      if (tensor) packed[name] = await packTensor(tensor);
-    yield { status: "sending the banks", request: { op: "bank", block: blockName(id), banks: packed }, onResult() {} };
+  for await (const [block, tensors] of banksToSend(pins, window)) {
+    const banks: Record<string, object> = {};
+    for (const [name, tensor] of Object.entries(tensors)) banks[name] = await packTensor(tensor);
+    yield { status: "sending the banks", request: { op: "bank", block, banks }, onResult() {} };
   }
 }
+
+/** The roles that hold the residual stream, or what the modules between blocks make of it. */
+const ofStream = /^(arrival|watched\/between\/)/;
 
 export interface PinnedPass {
   group: PlannedCase[];
@@ -33,13 +32,19 @@ export interface PinnedPass {
   into?: BlockRows;
   /** For the pass that measures rounding noise: how far to shake the banks. */
   jitter?: number;
+  window?: Window;
+  /** Gets the rows that `CasePins.stream` asks for. */
+  onStream?(block: string, planned: PlannedCase, rows: Roles[string]): void;
 }
 
 export function pinnedPass(recording: Recording, pass: PinnedPass): Exchange {
-  const { group, forced, pins, wanted, jitter, into = recording.eager } = pass;
+  const { group, forced, pins, wanted, jitter, window, into = recording.eager } = pass;
   recording.running = group;
   const byName = new Map(wanted.map((block) => [blockName(block), block]));
   const rowsSeen = new Map<string, number>();
+  // Behind an absent layer whose part of the stream nobody supplies, what arrives at a block means nothing.
+  const [blindFrom = Infinity] = window && !window.supplied ? behindGaps(layersOf(into.blocks.values())) : [];
+  const blind = layersOf(wanted).filter((layer) => layer >= blindFrom);
   const exchange = runPass({
     kind: "pin",
     status: `${jitter ? "measuring rounding noise" : "running pinned blocks"} on ${groupName(group)}`,
@@ -48,11 +53,19 @@ export function pinnedPass(recording: Recording, pass: PinnedPass): Exchange {
     jitter,
     record: [...byName.keys()],
     plans: (planned) => pins.map((block) => [blockName(block), block.forCase(planned)]),
-    async onRows(name, planned, roles) {
+    async onRows(name, planned, { stream, ...roles }) {
+      const block = byName.get(name)!;
+      const isBlind = blind.includes(block.layer);
+      if (isBlind)
+        recording.note(
+          `what arrives at layer ${ranges(blind)} is not judged, since earlier layers were not loaded, and ${unknownStream}`,
+        );
+      if (stream) pass.onStream?.(name, planned, stream);
       rowsSeen.set(name, (rowsSeen.get(name) ?? 0) + (roles.outputSketch?.positions.length ?? 0));
       if (roles.routingMargin && (await readValues(roles.routingMargin.tensor)).some(Number.isNaN))
-        Object.assign(recording.blocks.get(name) ?? {}, { noMargins: true });
-      for (const [role, rows] of Object.entries(roles)) await into.add(byName.get(name)!, role, planned.name, rows);
+        Object.assign(into.blocks.get(name) ?? {}, { noMargins: true });
+      for (const [role, rows] of Object.entries(roles))
+        if (!(isBlind && ofStream.test(role))) await into.add(block, role, planned.name, rows);
     },
   });
   return mapResult(exchange, ({ facts, schedules, steps }) => {

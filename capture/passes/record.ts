@@ -10,10 +10,10 @@ import type { Perform } from "../engine/probe.ts";
 import { sampleRows } from "../plan/budget.ts";
 import { coverExperts, type Offer } from "../plan/cover.ts";
 import type { Banks } from "../plan/pins.ts";
-import { samplePlaces } from "../plan/positions.ts";
+import { filled, markPlaces, samplePlaces } from "../plan/positions.ts";
 import type { Recording } from "../recording.ts";
 import { givenTokens, goldenGroups } from "../reference.ts";
-import { type PlannedCase, rowCount } from "../suites/cases.ts";
+import type { PlannedCase } from "../suites/cases.ts";
 import { type Forced, groupName, tokenPass } from "./tokens.ts";
 
 /** A real row that may go into a bank. */
@@ -39,11 +39,7 @@ export async function recordPass(
         status: `generating ${groupName(group)}`,
         cases: group,
         forced: givenTokens(recording.target, group),
-        plans: (planned) => {
-          const keep = new Int32Array(rowCount(planned));
-          for (const [owner, position] of places) if (owner === planned) keep[position] = 1;
-          return [["every block", { keep }]];
-        },
+        plans: (planned) => [["every block", { keep: markPlaces(planned, filled(planned, 0), places, 1) }]],
         onRows: async (block, planned, roles) => void offers.get(block)!.push(...(await realRows(planned, roles))),
       }),
     );

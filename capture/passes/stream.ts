@@ -21,22 +21,17 @@ export function pinnedPassWithStream(recording: Recording, pass: PinnedPass): Ex
     ...block,
     forCase: (planned) => ({ ...block.forCase(planned), stream: new Int32Array() }),
   });
+  const samples = new Map<string, Tensor>();
+  let bankRow = 0;
   const exchange = pinnedPass(recording, {
     ...pass,
     pins: pass.pins.map((own) => (firsts.has(own) ? sampled(own) : own)),
+    onStream(block, planned, { positions, tensor }) {
+      samples.set(block, tensor);
+      bankRow = banked[0]!.forCase(planned).output![positions[0]!]!;
+    },
   });
-  const samples = new Map<string, Tensor>();
-  let bankRow = 0;
-  const onRows: Exchange["onRows"] = async (reply) => {
-    for (const [at, roles] of Object.entries(reply.rows)) {
-      if (!roles.stream) continue;
-      samples.set(reply.block, roles.stream.tensor);
-      bankRow = banked[0]!.forCase(pass.group[Number(at)]!).output![roles.stream.positions[0]!]!;
-      delete roles.stream;
-    }
-    await exchange.onRows?.(reply);
-  };
-  return mapResult({ ...exchange, onRows }, async () => {
+  return mapResult(exchange, async () => {
     const [addendsOf, embedding] = [steadyAddends(), banked[0]?.layer === 0 && samples.get(blockName(banked[0]))];
     if (!embedding) return;
     const sum = Float64Array.from(await readValues(embedding)).subarray(0, embedding.shape.at(-1));

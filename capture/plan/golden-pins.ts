@@ -1,11 +1,11 @@
 import { inputFill } from "../../goldens/run/fill.ts";
 import type { BlockId } from "../../goldens/run/run.ts";
 import type { ModelShape } from "../engine/describe.ts";
-import { type PlannedCase, rowCount } from "../suites/cases.ts";
+import type { PlannedCase } from "../suites/cases.ts";
 import { arrivalRows, planBudget } from "./budget.ts";
 import { type Deep, deepPlaces, type Widths } from "./deep.ts";
 import { type Banks, type BlockPins, bankPins, keep, withInside } from "./pins.ts";
-import { type Place, wholePlaces } from "./positions.ts";
+import { filled, markPlaces, type Place, wholePlaces } from "./positions.ts";
 
 const pageSizes = [64, 128, 16, 256];
 
@@ -36,39 +36,35 @@ export function planGoldenPins(
     const inside = id.site === "attn" && layers.includes(id.layer);
     const plain = blockPins(id, own, cases, places, inside && Boolean(deep));
     if (!inside) return plain;
-    return withInside(plain, (planned) => {
-      const marks = new Int32Array(rowCount(planned)).fill(deep ? 1 : 0);
-      for (const [owner, position] of insidePlaces) if (owner === planned) marks[position] = 1;
-      return marks;
-    });
+    return withInside(plain, (planned) => markPlaces(planned, filled(planned, deep ? 1 : 0), insidePlaces, 1));
   });
   return [...pins, headPins(shape, cases)];
 }
 
 /** Logits exist only where a token is chosen. */
 function headPins({ layers }: ModelShape, cases: PlannedCase[]): BlockPins {
-  const keptWhole = cases.slice(0, arrivalRows);
+  const keptWhole = cases.slice(0, arrivalRows).map(({ name }) => name);
   const perCase = Math.ceil(arrivalRows / cases.length);
   return bankPins({ layer: layers, site: "head" }, undefined, (planned) => {
-    const levels = new Int32Array(rowCount(planned));
+    const levels = filled(planned, keep.nothing);
     const from = planned.promptLength - 1;
-    return keptWhole.includes(planned) ? levels.fill(keep.output, from, from + perCase) : levels;
+    return keptWhole.includes(planned.name) ? levels.fill(keep.output, from, from + perCase) : levels;
   });
 }
 
 /** Attention is kept at `places`. A feed-forward block works row by row, so it is kept once per bank row. */
 function blockPins(id: BlockId, banks: Banks, cases: PlannedCase[], places: Place[], whole: boolean): BlockPins {
-  const level = whole ? keep.output : keep.nothing;
-  const kept = new Map(cases.map((planned) => [planned, new Int32Array(rowCount(planned)).fill(level)]));
-  if (id.site === "attn") for (const [planned, position] of places) kept.get(planned)![position] = keep.output;
-  else {
-    const seen = new Set<number>();
-    for (const [planned, levels] of kept)
+  const kept = new Map<string, Int32Array>();
+  const seen = new Set<number>();
+  for (const planned of cases) {
+    const levels = filled(planned, whole ? keep.output : keep.nothing);
+    if (id.site === "attn") markPlaces(planned, levels, places, keep.output);
+    else
       inputFill(planned, id.site, levels.length, banks.input.shape[0]!).forEach((row, position) => {
         if (!seen.has(row)) levels[position] = keep.output;
         seen.add(row);
       });
+    kept.set(planned.name, markPlaces(planned, levels, places.slice(0, arrivalRows), keep.outputAndArrival));
   }
-  for (const [planned, position] of places.slice(0, arrivalRows)) kept.get(planned)![position] = keep.outputAndArrival;
-  return bankPins(id, banks, (planned) => kept.get(planned)!);
+  return bankPins(id, banks, ({ name }) => kept.get(name)!);
 }

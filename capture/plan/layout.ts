@@ -1,9 +1,9 @@
-import { blockName, byDepth, sameBlock } from "../../goldens/run/block-id.ts";
 import type { Copies } from "../../goldens/run-folder/manifest.ts";
 import type { Tensor } from "../../goldens/tensor/tensor.ts";
 import { inGroups, type PlannedCase } from "../suites/cases.ts";
+import { banksToSend } from "./banks.ts";
 import { type BlockPins, keep } from "./pins.ts";
-import { behindGaps, type Window } from "./window.ts";
+import type { Window } from "./window.ts";
 
 /** A request's rows in a decode step: its token, and more drafts than any drafter proposes. */
 const decodeRows = 16;
@@ -17,21 +17,16 @@ interface Tapped {
 }
 
 /** The sizes of the taps' buffers. A graph holds their addresses, so they must be known before the model is loaded. */
-export function tapLayout({ pins, wanted, planned: cases, copies, window }: Tapped) {
+export async function tapLayout({ pins, wanted, planned: cases, copies, window }: Tapped) {
   const sizeOf = ({ dtype, shape }: Tensor) => ({ dtype, shape });
-  const gaps = window?.supplied ? behindGaps(window.layers) : [];
-  const supplied = gaps.flatMap((layer) => pins.toSorted(byDepth).find((block) => block.layer === layer) ?? []);
-  const banks = pins.flatMap(({ banks, ...id }) => {
-    if (!banks) return [];
-    const output = { ...sizeOf(banks.output), ...(banks.steady && { dtype: "BF16" }) };
-    const stream = supplied.some((block) => sameBlock(block, id)) && { stream: { ...output, dtype: "F32" } };
-    return [[blockName(id), { input: sizeOf(banks.input), output, ...stream }] as const];
-  });
+  const banks: Record<string, object> = {};
+  for await (const [name, { input, output, addends = output, stream }] of banksToSend(pins, window))
+    banks[name] = { input: sizeOf(input), output: sizeOf(addends), ...(stream && { stream: sizeOf(stream) }) };
   const tapped = wanted.filter((block) => block.banks);
   const atSite = (site: string) => tapped.filter((block) => block.site === site);
   const rowsOf = (level: number) => (level === keep.outputAndArrival ? 2 : level);
   return {
-    banks: Object.fromEntries(banks),
+    banks,
     room: {
       values: mostInAStep(tapped, cases, rowsOf),
       attn: mostInAStep(atSite("attn"), cases, Math.sign),

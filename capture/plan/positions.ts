@@ -2,6 +2,17 @@ import { type PlannedCase, rowCount } from "../suites/cases.ts";
 
 export type Place = [planned: PlannedCase, position: number];
 
+/** An array over a case's positions. */
+export function filled(planned: PlannedCase, value: number): Int32Array {
+  return new Int32Array(rowCount(planned)).fill(value);
+}
+
+/** Writes a value into a case's array at those of the places that are its own. */
+export function markPlaces({ name }: PlannedCase, marks: Int32Array, places: Place[], value: number): Int32Array {
+  for (const [owner, position] of places) if (owner.name === name) marks[position] = value;
+  return marks;
+}
+
 /** Spreads fractions evenly over 0 to 1 however many are taken, with no period that a page size could share. */
 const spread = (index: number) => ((index + 1) * 0.6180339887) % 1;
 

@@ -3,8 +3,9 @@ import { byDepth } from "../../goldens/run/block-id.ts";
 import type { Block, BlockId, Rows, Run } from "../../goldens/run/run.ts";
 import { concatRows } from "../../goldens/tensor/concat.ts";
 import { groupBy } from "../../harness/group.ts";
-import { type PlannedCase, rowCount } from "../suites/cases.ts";
+import type { PlannedCase } from "../suites/cases.ts";
 import { type BlockPins, bankPins, keep, withInside } from "./pins.ts";
+import { filled } from "./positions.ts";
 
 /** Pins a block as the golden was pinned, and keeps the rows that the golden kept. */
 export function replayPins(golden: Run, block: Block, deep: boolean): BlockPins | undefined {
@@ -15,13 +16,13 @@ export function replayPins(golden: Run, block: Block, deep: boolean): BlockPins 
     const { bank: id, steadyAddends: steady } = block.facts ?? {};
     const banks = bankInput && bankOutput && { input: joined(bankInput), output: joined(bankOutput), id, steady };
     const pins = bankPins(block, banks, (planned) => {
-      const levels = atOutputs(planned, blank(planned, keep.nothing), () => keep.output);
+      const levels = atOutputs(planned, filled(planned, keep.nothing), () => keep.output);
       return atArrivals(planned, levels, () => keep.outputAndArrival);
     });
     const inside = [...(block.rows.query ?? []), ...(block.rows.mhaQuery ?? [])];
     if (!deep || inside.length === 0) return pins;
     const atInside = marker(golden, inside);
-    return withInside(pins, (planned) => atInside(planned, blank(planned, 0), () => 1));
+    return withInside(pins, (planned) => atInside(planned, filled(planned, 0), () => 1));
   }
   if (!input) return undefined;
   // Another tool's dump has no bank: each of its rows goes back where it came from.
@@ -31,15 +32,11 @@ export function replayPins(golden: Run, block: Block, deep: boolean): BlockPins 
     site: block.site,
     banks: { input: joined(input), output: joined(output) },
     forCase: (planned) => ({
-      input: atInputs(planned, blank(planned, -1), (row) => row),
-      output: atOutputs(planned, blank(planned, -1), (row) => row),
-      keep: atOutputs(planned, blank(planned, keep.nothing), () => level),
+      input: atInputs(planned, filled(planned, -1), (row) => row),
+      output: atOutputs(planned, filled(planned, -1), (row) => row),
+      keep: atOutputs(planned, filled(planned, keep.nothing), () => level),
     }),
   };
-}
-
-function blank(planned: PlannedCase, value: number): Int32Array {
-  return new Int32Array(rowCount(planned)).fill(value);
 }
 
 /** Makes a function that writes a value at each position that these rows hold for a case. `row` counts through all cases. */

@@ -1,7 +1,5 @@
 import * as z from "zod";
 import type { BlockId, Run } from "../../goldens/run/run.ts";
-import type { Tensor } from "../../goldens/tensor/tensor.ts";
-import { readNative, tensorFromArray } from "../../goldens/tensor/values.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { ranges } from "../../harness/format.ts";
 
@@ -44,28 +42,6 @@ export function planWindow(golden: Run, wanted: number[], mayGrow: boolean): Win
   return { layers, supplied, earlier: mayGrow && !supplied, cacheless: !cached || undefined };
 }
 
-/**
- * Makes a function that takes each block's addends in turn. For the first block behind absent layers it returns what
- * those would have added to the residual stream, row by row of the output bank.
- */
-export function absentStream(
-  window: Window | undefined,
-): (layer: number, addends: Tensor) => Promise<Tensor | undefined> {
-  let sums: Float32Array | undefined;
-  return async (layer, addends) => {
-    if (!window?.supplied) return undefined;
-    if (window.layers.includes(layer)) {
-      const stream = sums && tensorFromArray(sums, addends.shape);
-      sums = undefined;
-      return stream;
-    }
-    const values = await readNative(addends);
-    sums ??= new Float32Array(values.length);
-    for (let at = 0; at < sums.length; at++) sums[at]! += values[at]!;
-    return undefined;
-  };
-}
-
 /** One engine's share of a sweep. */
 export interface SweepStep {
   layers: number[];
@@ -82,13 +58,15 @@ export function planSweep(golden: Run, layers: number[], size: number, done: Rea
   const steps: SweepStep[] = [];
   for (const layer of layers.filter((own) => !done.has(own))) {
     const grown = [...(steps.at(-1)?.layers ?? []), layer];
-    const own = steps.length > 0 && windowOf(grown).layers.length <= size ? steps.pop() && grown : [layer];
-    const window = windowOf(own!);
+    const joinsLast = windowOf(grown).layers.length <= size;
+    if (joinsLast) steps.pop();
+    const own = joinsLast ? grown : [layer];
+    const window = windowOf(own);
     if (window.layers.length > size)
       throw new GoldensError(
         `layer ${layer} is replayed with layers ${ranges(window.layers)} loaded. Raise --window to ${window.layers.length}.`,
       );
-    steps.push({ layers: own!, window });
+    steps.push({ layers: own, window });
   }
   return steps;
 }

@@ -16,7 +16,7 @@ import { sealedFiles } from "./layout.ts";
 const blockId = blockFactsSchema.pick({ layer: true, site: true, nth: true });
 
 /** As much of a replay's plan as it takes to read the replies. The banks and their fills are only in the requests. */
-export const outlineSchema = z.object({
+const outlineSchema = z.object({
   layers: z.array(z.int()).optional(),
   cases: z.array(z.string()).optional(),
   window: windowSchema.optional(),
@@ -34,26 +34,39 @@ export const outlineSchema = z.object({
   dumped: z.array(blockId.extend({ spans: z.array(z.int()) })),
 });
 
+/** What `plan.json` holds. */
+export const sealedPlanSchema = z.object({
+  /** The release of goldens that sealed it. */
+  version: z.string(),
+  target: z.object({
+    model: z.string(),
+    backend: z.enum(["vllm", "transformers"]),
+    engine: z.record(z.string(), z.unknown()),
+    env: z.record(z.string(), z.string()).default({}),
+    reveal: z.array(z.string()).optional(),
+  }),
+  production: z.boolean(),
+  compiled: z.boolean().default(false),
+  /** Each request's operation, so that replies are never read as those of another request. */
+  operations: z.array(z.string()),
+  outline: outlineSchema,
+});
+
 type Outline = z.output<typeof outlineSchema>;
 
 /** The inputs of another tool's dump are written to `folder`, since the replay must hold them too. */
 export async function outlinePlan(plan: ReplayPlan, folder: string): Promise<Outline> {
-  const { layers, cases, planned, wanted } = plan;
+  const { wanted } = plan;
   const dumped = plan.dumped.filter((block) => block.rows.input && wanted.some((id) => sameBlock(id, block)));
   const inputs = dumped.map(
     (block) => [blockName(block), concatRows(block.rows.input!.map(({ tensor }) => tensor))] as const,
   );
   await writeSafetensors(join(folder, sealedFiles.dumpedInputs), new Map(inputs));
   return {
-    layers,
-    cases,
-    window: plan.window,
+    ...plan,
     taps: Boolean(plan.taps),
     caseNames: plan.golden.cases.map(({ name }) => name),
-    planned,
     forced: [...plan.forced],
-    chunk: plan.chunk,
-    copies: plan.copies,
     pins: plan.pins.map((block) => {
       const { banks, forCase: _, ...plain } = block;
       return { ...plain, wanted: wanted.includes(block), bank: banks && { id: banks.id, rows: banks.input.shape[0]! } };

@@ -13,12 +13,11 @@ import { defaultEnv } from "../engine/bootstrap.ts";
 import { encodeFrame } from "../engine/frames.ts";
 import type { EngineTarget } from "../engine/settings.ts";
 import { engineTarget, prepareReplay } from "../prepare.ts";
+import { engineStarts, productionParts } from "../production.ts";
 import { Recording } from "../recording.ts";
 import type { CaptureSettings } from "../request.ts";
-import { engineStarts, productionParts } from "../starts.ts";
 import { sealedFiles } from "./layout.ts";
-import { outlinePlan } from "./plan.ts";
-import type { SealedPlan } from "./schema.ts";
+import { outlinePlan, sealedPlanSchema } from "./plan.ts";
 
 export type SealSettings = Omit<CaptureSettings, "suite" | "steps" | "controls" | "window" | "reference">;
 
@@ -58,19 +57,9 @@ export async function sealJob(
       }
       starts.push({ env: start.target.env, statuses });
     }
-    const sealed: SealedPlan = {
-      version,
-      target: {
-        model: target.model,
-        backend: target.backend,
-        engine: target.engine,
-        env: target.env,
-        reveal: target.reveal,
-      },
-      ...parts,
-      operations,
-      outline: await outlinePlan(plan, draft),
-    };
+    const outline = await outlinePlan(plan, draft);
+    // The schema drops all that it does not name, such as the launch prefix.
+    const sealed = sealedPlanSchema.parse({ version, target, ...parts, operations, outline });
     await writeFile(join(draft, sealedFiles.plan), JSON.stringify(sealed));
     const bytes = await finishJob(draft, { needs, rules: secrecyRules(target.reveal), starts });
     await rename(draft, placeOf(out));

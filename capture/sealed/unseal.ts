@@ -13,13 +13,12 @@ import { readReplies } from "../engine/exchange.ts";
 import { decodeFrames } from "../engine/frames.ts";
 import { LogWatcher } from "../engine/log.ts";
 import { scopeOf } from "../prepare.ts";
+import { engineStarts } from "../production.ts";
 import { Recording } from "../recording.ts";
-import { engineStarts } from "../starts.ts";
 import { inGroups } from "../suites/cases.ts";
 import { sealedFiles } from "./layout.ts";
 import { checkOutput, type OutputIndex, readCommitted, readJson } from "./output.ts";
-import { planFromOutline } from "./plan.ts";
-import { sealedPlanSchema } from "./schema.ts";
+import { planFromOutline, sealedPlanSchema } from "./plan.ts";
 
 class RepliesEnd extends Error {}
 

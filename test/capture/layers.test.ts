@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, describe, expect, test } from "vitest";
 import { capture, check, compare, seal } from "../../api/index.ts";
+import { openStoredRun } from "../../goldens/run-folder/open.ts";
 import { packageFile } from "../../harness/package.ts";
 import { python } from "../../scripts/environment.mjs";
 import { keepLayers } from "../support/checkpoints.ts";
@@ -88,12 +89,22 @@ describe.skipIf(!hasShared)("other families", () => {
     const golden = await reference(on(join(models, "gemma3")));
     const withEarlier = await keepLayers(join(models, "gemma3"), fresh(), [0, 1, 2]);
     expect((await replay(golden, on(withEarlier), { layers: [2] })).verdict).toBe("pass");
-    const alone = await replay(golden, on(await keepLayers(join(models, "gemma3"), fresh(), [2])), { layers: [2] });
+    const out = fresh();
+    const alone = await replay(golden, on(await keepLayers(join(models, "gemma3"), fresh(), [2])), {
+      layers: [2],
+      out,
+    });
     expect([alone.verdict, alone.blocks.map(({ output }) => output.status)]).toEqual([
       "inconclusive",
       ["pass", "pass"],
     ]);
     expect(alone.notes.join()).toMatch(/what arrives at layer 2 is not judged/);
+    const ofStream = async (run) => {
+      const { rows, watched } = await (await openStoredRun(run)).readBlock({ layer: 2, site: "mlp" });
+      return Object.keys({ ...rows, ...watched }).filter((role) => /arrival|between/.test(role));
+    };
+    expect(await ofStream(golden)).toContainEqual(expect.stringMatching(/^watched\/between\//));
+    expect(await ofStream(out)).toEqual([]);
   });
 });
 

@@ -51,7 +51,7 @@ test("at GLM-5.2's shape the probe holds under 256 MB on the device, and transfe
     encodeFrame({
       blocks: blocks.map(({ layer, site }) => [layer, site]),
       ...{ chunk, hidden: shape.hidden, experts: shape.experts, topK: shape.indexTopk },
-      layout: tapLayout({ pins, wanted: pins, planned: cases, copies }),
+      layout: await tapLayout({ pins, wanted: pins, planned: cases, copies }),
       eager: requests(
         runPass({ kind: "record", cases: groups[1], plans: keep }),
         pinned(groups[0]),
