@@ -3,14 +3,12 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { captureRun } from "../capture/capture.ts";
 import type { Captured, CaptureSettings } from "../capture/request.ts";
-import { captureServer } from "../capture/server/capture.ts";
 import { clearOutdated } from "../goldens/run-folder/outdated.ts";
 import { fetchRun } from "../goldens/stores/fetch.ts";
 import { isRemote } from "../goldens/stores/location.ts";
 import { checkPushable, pushRun } from "../goldens/stores/push.ts";
 import { type ConfigOption, loadConfig } from "../harness/config/load.ts";
 import type { Config } from "../harness/config/schema.ts";
-import { GoldensError } from "../harness/errors.ts";
 import { withTimeLimit } from "../harness/time-limit.ts";
 import { outdateCandidates } from "./outdate.ts";
 import { defaultLocation, existingLocation } from "./runs.ts";
@@ -41,14 +39,11 @@ export async function capture(options: CaptureOptions = {}): Promise<Captured> {
 }
 
 function record(out: string, options: CaptureOptions, config: Config): Promise<Captured> {
-  const { server, timeoutSeconds, onProgress, onNotice } = options;
+  const { timeoutSeconds, onProgress, onNotice } = options;
   return withTimeLimit(timeoutSeconds, options.signal, async (signal) => {
     const golden = options.replay === true ? existingLocation(config, "golden") : options.replay;
     const replay = golden && (await fetchRun(golden, { signal, onProgress, onNotice }));
-    const request = { ...options, signal, config, out, replay };
-    if (server !== undefined && (options.reference || options.window))
-      throw new GoldensError("a server gives only tokens, so --reference and --window do not apply");
-    return server === undefined ? captureRun(request) : captureServer(server, request);
+    return captureRun({ ...options, signal, config, out, replay });
   });
 }
 

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
-import { findSealedOutput } from "../capture/sealed/find.ts";
+import { findSealedOutput } from "../capture/sealed/layout.ts";
 import { openRun } from "../goldens/open.ts";
 import { runAt } from "../goldens/run/named.ts";
 import type { Run } from "../goldens/run/run.ts";

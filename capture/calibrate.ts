@@ -1,17 +1,15 @@
 import { existsSync } from "node:fs";
-import { mkdir, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { compareBlocks } from "../compare/compare-blocks.ts";
 import { measureNoise } from "../compare/noise.ts";
-import type { Run } from "../goldens/run/run.ts";
 import type { Manifest } from "../goldens/run-folder/manifest.ts";
 import { openStoredRun } from "../goldens/run-folder/open.ts";
 import { type RunWriter, writeManifest } from "../goldens/run-folder/write.ts";
 import { labelled } from "../harness/job.ts";
 import { type Control, controlFolder } from "./controls.ts";
 import type { Taps } from "./engine/load.ts";
-import { failureOf, type ProbeOptions, performAll } from "./engine/probe.ts";
-import { Recording } from "./recording.ts";
-import { planReplay, replayExchanges } from "./replay.ts";
+import { failureOf, type ProbeOptions } from "./engine/probe.ts";
+import { runInNew } from "./run-control.ts";
 
 interface CalibrateOptions extends ProbeOptions {
   taps: Taps;
@@ -43,7 +41,7 @@ export async function calibrate(folder: string, options: CalibrateOptions): Prom
     const { name } = control;
     const scratch = controlFolder(folder, at);
     const measure = async () => {
-      if (!existsSync(scratch)) await runInNewEngine(control, scratch, golden, labelled(options, `control (${name})`));
+      if (!existsSync(scratch)) await runInNew(control, scratch, golden, labelled(options, `control (${name})`));
       manifest.controls.push(await figures(name, scratch));
     };
     const failure = await failureOf(measure(), options);
@@ -53,13 +51,4 @@ export async function calibrate(folder: string, options: CalibrateOptions): Prom
     onNotice?.(manifest.notes.at(-1)!);
   }
   return writeManifest(folder, manifest);
-}
-
-async function runInNewEngine(control: Control, folder: string, golden: Run, options: CalibrateOptions): Promise<void> {
-  const recording = new Recording(folder, control.target);
-  await mkdir(folder);
-  const plan = await planReplay({ golden, taps: options.taps });
-  if (control.batched) for (const planned of plan.planned) planned.group = "all";
-  await performAll({ target: control.target, exchanges: replayExchanges(recording, plan) }, options);
-  await recording.finish({ kind: "replay" });
 }

@@ -12,6 +12,12 @@ const mostInstances = 10;
 export async function checkRequest(options: CaptureRunOptions): Promise<StoredManifest | undefined> {
   const { out, replay, suite, steps, controls, layers, cases, tokensOnly, deep, window, reference, production } =
     options;
+  if (options.server !== undefined && (reference || window))
+    throw new GoldensError("a server gives only tokens, so --reference and --window do not apply");
+  if (options.server !== undefined && (layers || deep || controls || production))
+    throw new GoldensError(
+      "a server gives only tokens and logprobs, so --layer, --deep, --controls and --production do not apply",
+    );
   // A golden is calibrated by comparing, which an address-space limit can forbid.
   if (replay === undefined && !tokensOnly) Array.from({ length: mostInstances }, () => instantiate("dist/kernel.wasm"));
   if (steps === 0) throw new GoldensError("a case needs at least one step. Raise --steps.");

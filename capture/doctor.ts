@@ -4,11 +4,11 @@ import { type ModelModule, moduleSchema } from "../goldens/run-folder/modules.ts
 import type { ResolvedTarget } from "../harness/config/resolve-target.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { count } from "../harness/format.ts";
-import type { Provenance } from "../harness/provenance.ts";
-import { describeEngine, describeModel, type EngineDescription } from "./engine/describe.ts";
-import { type Exchange, query } from "./engine/exchange.ts";
+import { type Provenance, toProvenance } from "../harness/provenance.ts";
+import { describeModel } from "./engine/describe.ts";
+import { query } from "./engine/exchange.ts";
 import type { Taps } from "./engine/load.ts";
-import { type ProbeOptions, reasonOf, withProbe } from "./engine/probe.ts";
+import { type Perform, type ProbeOptions, reasonOf, withProbe } from "./engine/probe.ts";
 import { numberSetting, remoteWorkers } from "./engine/settings.ts";
 
 export interface Check {
@@ -16,6 +16,16 @@ export interface Check {
   ok: boolean;
   detail: string;
 }
+
+const engineSchema = z.object({
+  machine: z.looseObject({}).transform(toProvenance),
+  usesGpu: z.boolean(),
+  gpus: z.int(),
+  /** The names that the engine takes, where it refuses others. */
+  arguments: z.array(z.string()).nullable(),
+});
+
+type EngineDescription = z.output<typeof engineSchema>;
 
 /** Turns a refusal into a failed check. */
 export async function check(name: string, run: () => Promise<string>): Promise<Check> {
@@ -32,33 +42,40 @@ export async function checkTarget(target: ResolvedTarget, taps: Taps, options: P
   const checks: Check[] = [];
   const started = await check("interpreter", () =>
     withProbe(target, options, async (perform) => {
-      const engine = await perform(describeEngine());
+      const engine = await perform(query("importing the engine", { op: "survey" }, engineSchema));
       checks.push(
         { name: target.backend, ok: true, detail: versions(engine.machine) },
         devices(target, engine),
         settings(target, engine),
       );
-      const { model } = target;
-      checks.push(
-        await check("model", async () => {
-          if (model === undefined)
-            throw new GoldensError("none is named. Pass --model, or set `model` in goldens.yaml.");
-          const { config } = await perform(describeModel(model, target.engine));
-          return `${model}: ${count(config.layers, "layer")}, hidden size ${config.hidden}`;
-        }),
-      );
-      if (model !== undefined && checks.at(-1)!.ok)
-        checks.push(...blocks(await perform(outlineModel(model, target.engine, taps))));
+      await checkModel(target, taps, perform, checks);
       return `${target.python}, Python ${engine.machine.python}`;
     }),
   );
   return [started, ...checks];
 }
 
-/** A model's modules, from its config alone. Transformers builds them for both engines, since vLLM would need its workers. */
-function outlineModel(model: string, engine: object, names: Taps): Exchange<ModelModule[] | null> {
-  const request = { op: "outline", backend: "transformers", model, arguments: engine, names: names || {} };
-  return query("building the model without weights", request, z.array(moduleSchema).nullable());
+/** A failed check ends the probe, and so the checks behind it. */
+async function checkModel({ model, engine }: ResolvedTarget, taps: Taps, perform: Perform, checks: Check[]) {
+  let layers = 0;
+  checks.push(
+    await check("model", async () => {
+      if (model === undefined) throw new GoldensError("none is named. Pass --model, or set `model` in goldens.yaml.");
+      const { config } = await perform(describeModel(model, engine));
+      layers = config.layers;
+      return `${model}: ${count(layers, "layer")}, hidden size ${config.hidden}`;
+    }),
+  );
+  if (layers === 0) return;
+  // Transformers builds the modules for both engines, from the config alone, since vLLM would need its workers.
+  const outline = { op: "outline", backend: "transformers", model, arguments: engine, names: taps || {} };
+  const modules = await perform(query("building the model without weights", outline, z.array(moduleSchema).nullable()));
+  const request = { op: "check_weights", model, arguments: engine, layers };
+  const weights = await check("weights", async () => {
+    const files = await perform(query("looking at the checkpoint's files", request, z.int()));
+    return files > 0 ? `all are there, in ${count(files, "file")}` : "not checked: they are no folder of safetensors";
+  });
+  checks.push(...blocks(modules), weights);
 }
 
 const listedAs = {

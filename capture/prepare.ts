@@ -6,7 +6,7 @@ import type { Taps } from "./engine/load.ts";
 import { type EngineTarget, inheritFrom } from "./engine/settings.ts";
 import { referenceTarget } from "./reference.ts";
 import { planReplay, type ReplayPlan } from "./replay.ts";
-import type { Configured } from "./request.ts";
+import type { CaptureRunOptions, Configured } from "./request.ts";
 
 export function engineTarget(options: Configured, golden: Run | undefined): EngineTarget {
   const { model, ...target } = inheritFrom(golden?.manifest, resolveTarget(options.config, options));
@@ -22,10 +22,12 @@ export function scopeOf({ layers, cases }: Pick<Configured, "layers" | "cases">)
   return layers || cases ? { layers, cases } : undefined;
 }
 
-/** Only the options' names, since their values may be secret. */
-export function askedOf(options: Configured): Manifest["asked"] {
+/** What a manifest says of the request. Of the options it has only the names, since their values may be secret. */
+export function kindOf(options: CaptureRunOptions): Pick<Manifest, "kind" | "scope" | "asked"> {
+  if (options.replay === undefined) return { kind: "golden" };
   const names = ["model", "backend", "python", "launch", "engine", "env"] as const;
-  return { target: options.target, options: names.filter((name) => Object.keys(options[name] ?? {}).length > 0) };
+  const given = names.filter((name) => Object.keys(options[name] ?? {}).length > 0);
+  return { kind: "replay", scope: scopeOf(options), asked: { target: options.target, options: given } };
 }
 
 export function prepareReplay(

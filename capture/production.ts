@@ -1,5 +1,6 @@
 // The engines that run the model as a deployment does: compiled, with graphs.
 import { blockName } from "../goldens/run/block-id.ts";
+import { BlockRows } from "./block-rows.ts";
 import { describeModel } from "./engine/describe.ts";
 import { type Exchange, mapResult } from "./engine/exchange.ts";
 import { loadModel } from "./engine/load.ts";
@@ -14,10 +15,7 @@ import type { CaptureSettings } from "./request.ts";
 import { inGroups } from "./suites/cases.ts";
 
 /** What a replay runs in production mode: the token pass, and the blocks. */
-interface ProductionParts {
-  production: boolean;
-  compiled: boolean;
-}
+type ProductionParts = ReturnType<typeof productionParts>;
 
 /** The first engine is always eager, so asking for anything else adds production mode. */
 export function needsProduction({ backend, engine }: EngineTarget, asked: boolean | undefined): boolean {
@@ -25,11 +23,7 @@ export function needsProduction({ backend, engine }: EngineTarget, asked: boolea
 }
 
 /** A replay answers all that its golden holds, unless it is told not to. A few layers are compiled only on request. */
-export function productionParts(
-  recording: Recording,
-  plan: ReplayPlan,
-  { production }: CaptureSettings,
-): ProductionParts {
+export function productionParts(recording: Recording, plan: ReplayPlan, { production }: CaptureSettings) {
   const { golden, layers, wanted } = plan;
   const needed = needsProduction(recording.target, production ?? (layers ? false : golden.production && true));
   const hasBlocks = needed && wanted.some(({ banks }) => banks);
@@ -75,7 +69,8 @@ function* productionPass(recording: Recording, forced: Forced): Generator<Exchan
 async function* compiledPasses(recording: Recording, plan: ReplayPlan): AsyncGenerator<Exchange<unknown>> {
   const { target } = recording;
   const { taps, window } = plan;
-  const into = recording.compiledRows();
+  const into = new BlockRows(recording.writer, true);
+  recording.compiled = into;
   const engine = recording.engineArguments("production");
   const early = { vllm_compiled: { names: taps, layout: await tapLayout(plan) } };
   const load = mapResult(loadModel(target, engine, taps, { early, window }), ({ blocks }) => {

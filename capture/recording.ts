@@ -13,6 +13,7 @@ import { type Exchange, mapResult } from "./engine/exchange.ts";
 import { loadModel, type Taps } from "./engine/load.ts";
 import { precisionOf } from "./engine/precision.ts";
 import {
+  dataRanks,
   defaultChunk,
   draftRoom,
   type EngineTarget,
@@ -21,10 +22,9 @@ import {
   settingsNotes,
 } from "./engine/settings.ts";
 import { unseenParts } from "./engine/unseen.ts";
-import { type Window, whyMore } from "./plan/window.ts";
+import { layersOf, type Window, whyMore } from "./plan/window.ts";
 import { BatchLog } from "./suites/batches.ts";
 import { inGroups, longestCase, type PlannedCase } from "./suites/cases.ts";
-import { DataRanks } from "./suites/data-ranks.ts";
 
 /** A run in the making: its rows, and what is known of it so far. */
 export class Recording {
@@ -36,7 +36,7 @@ export class Recording {
   /** The cases in the engine now. */
   running: PlannedCase[] = [];
   readonly eager: BlockRows;
-  #compiled: BlockRows | undefined;
+  compiled: BlockRows | undefined;
   readonly tokenText: Record<string, string> = {};
   readonly notes: string[] = [];
   precision: Manifest["precision"];
@@ -44,7 +44,8 @@ export class Recording {
   /** Rows per prefill step: the user's, or else decided once, with the golden's suite. */
   chunk: number | undefined;
   readonly batches: BatchLog;
-  readonly ranks: DataRanks;
+  /** The data-parallel ranks after the first that have had no case. */
+  #idleRanks: number[];
   #modules: Manifest["modules"];
   #shape: ModelShape | undefined;
   readonly #provenance: Provenance;
@@ -62,7 +63,7 @@ export class Recording {
       env: portableVariables(target),
     });
     this.chunk = numberSetting(target.engine, "max_num_batched_tokens");
-    this.ranks = new DataRanks(target);
+    this.#idleRanks = [...Array(dataRanks(target)).keys()].slice(1);
     this.batches = new BatchLog(this.#provenance);
     for (const note of settingsNotes(target)) this.note(note);
   }
@@ -72,9 +73,13 @@ export class Recording {
     return this.eager.blocks;
   }
 
-  compiledRows(): BlockRows {
-    this.#compiled ??= new BlockRows(this.writer, true);
-    return this.#compiled;
+  /** Gives the groups to the data-parallel ranks in turn. A group stays on one rank, so that its batches form. */
+  deal(groups: PlannedCase[][], firstTurn = 0): void {
+    const ranks = dataRanks(this.target);
+    for (const [at, group] of ranks > 1 ? groups.entries() : []) {
+      for (const planned of group) planned.rank = (firstTurn + at) % ranks;
+      this.#idleRanks = this.#idleRanks.filter((rank) => rank !== group[0]!.rank);
+    }
   }
 
   /** Tells the user now, and the reader of every later report. */
@@ -102,14 +107,10 @@ export class Recording {
 
   describe(): Exchange<ModelDescription> {
     return mapResult(describeModel(this.target.model, this.target.engine), (description) => {
-      Object.assign(
-        this.#provenance,
-        toProvenance({
-          model: { ...description.hashes, quantization: description.config.quantization },
-          ...description.machine,
-        }),
-      );
-      this.#shape = description.config;
+      const { config, hashes, machine } = description;
+      const model = { ...hashes, quantization: config.quantization };
+      Object.assign(this.#provenance, toProvenance({ model, ...machine }));
+      this.#shape = config;
       return description;
     });
   }
@@ -121,27 +122,21 @@ export class Recording {
   }
 
   load(taps: Taps, window?: Window): Exchange {
-    this.ranks.deal(inGroups(this.cases));
-    return mapResult(
-      loadModel(this.target, this.engineArguments("eager"), taps, { window }),
-      ({ blocks, modules, provenance }) => {
-        Object.assign(this.#provenance, provenance);
-        this.precision = precisionOf(this.#provenance);
-        for (const block of blocks) {
-          if (block.indexerLayer !== undefined) block.pool = this.#shape?.indexPool;
-          this.blocks.set(blockName(block), block);
-        }
-        this.#modules = taps ? modules : undefined;
-        if (taps) this.#noteGaps(blocks);
-        const more =
-          window &&
-          whyMore(
-            window,
-            blocks.filter(({ layer }) => layer < this.#shape!.layers),
-          );
-        if (more) this.#onNotice?.(more);
-      },
-    );
+    this.deal(inGroups(this.cases));
+    const load = loadModel(this.target, this.engineArguments("eager"), taps, { window });
+    return mapResult(load, ({ blocks, modules, provenance }) => {
+      Object.assign(this.#provenance, provenance);
+      this.precision = precisionOf(this.#provenance);
+      for (const block of blocks) {
+        if (block.indexerLayer !== undefined) block.pool = this.#shape?.indexPool;
+        this.blocks.set(blockName(block), block);
+      }
+      this.#modules = taps ? modules : undefined;
+      if (taps) this.#noteGaps(blocks);
+      const undrafted = blocks.filter(({ layer }) => layer < this.#shape!.layers);
+      const more = window && whyMore(window, undrafted);
+      if (more) this.#onNotice?.(more);
+    });
   }
 
   /** A recording of these cases in the engine that this one has started. */
@@ -150,14 +145,13 @@ export class Recording {
     Object.assign(other, { cases, precision: this.precision, copies: this.copies });
     Object.assign(other.#provenance, this.#provenance);
     for (const [name, facts] of this.blocks) other.blocks.set(name, { ...facts, rankSpread: undefined });
-    other.ranks.deal(inGroups(cases));
+    other.deal(inGroups(cases));
     return other;
   }
 
   finish(rest: Pick<RunDescription, "kind" | "rounding" | "scope" | "asked" | "partial">): Promise<Manifest> {
-    const idle = this.ranks.idle();
-    if (idle.length > 0)
-      this.note(`no case ran on data-parallel ranks ${ranges(idle)}, so their attention is not covered`);
+    if (this.#idleRanks.length > 0)
+      this.note(`no case ran on data-parallel ranks ${ranges(this.#idleRanks)}, so their attention is not covered`);
     return this.writer.finish({
       ...withoutSecrets({ model: this.target.model, engine: this.target.engine }, this.target.reveal),
       provenance: this.#provenance,
@@ -168,7 +162,7 @@ export class Recording {
       copies: this.copies,
       cases: this.cases.filter((planned) => this.finished.has(planned)),
       blocks: this.finished.size === 0 ? [] : this.eager.facts(),
-      compiled: rest.partial ? undefined : this.#compiled?.facts(),
+      compiled: rest.partial ? undefined : this.compiled?.facts(),
       modules: this.#modules,
       tokenText: this.tokenText,
       controls: [],
@@ -181,10 +175,7 @@ export class Recording {
     const suspects = blocks.filter(({ suspect }) => suspect);
     if (suspects[0])
       this.note(
-        `attention in ${numbered(
-          "layer",
-          suspects.map(({ layer }) => layer),
-        )} is suspect: ${suspects[0].suspect}. Choose a VLLM_PP_LAYER_PARTITION whose stages start on layers with an indexer.`,
+        `attention in ${numbered("layer", layersOf(suspects))} is suspect: ${suspects[0].suspect}. Choose a VLLM_PP_LAYER_PARTITION whose stages start on layers with an indexer.`,
       );
     const loose = listModules(this.#modules?.filter(({ kind }) => kind === "loose") ?? []);
     if (loose.length > 0)

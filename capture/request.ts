@@ -34,6 +34,8 @@ export interface CaptureRunOptions extends Configured {
   out: string;
   /** The golden to replay, as a local path. */
   replay?: string;
+  /** The address of a server to record from, in place of an engine. */
+  server?: string;
 }
 
 export interface Captured {

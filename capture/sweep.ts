@@ -18,7 +18,7 @@ import { type EngineTarget, numberSetting, remoteWorkers } from "./engine/settin
 import { joinWindows, type WindowRun } from "./join-windows.ts";
 import { widthsOf } from "./plan/deep.ts";
 import { draftLayer, layersOf, planSweep, type SweepStep } from "./plan/window.ts";
-import { askedOf, prepareReplay, scopeOf } from "./prepare.ts";
+import { kindOf, prepareReplay, scopeOf } from "./prepare.ts";
 import { Recording } from "./recording.ts";
 import { replayExchanges } from "./replay.ts";
 import type { CaptureRunOptions } from "./request.ts";
@@ -135,7 +135,7 @@ async function recordWindow(folder: string, step: SweepStep, sweep: Sweep, perfo
   const head = !options.layers && step.window.supplied && step.layers.at(-1) === sweptLayers(sweep).at(-1);
   const plan = await prepareReplay({ ...options, layers: step.layers }, golden, { window: step.window, head });
   for await (const exchange of replayExchanges(recording, plan)) await perform(exchange);
-  const manifest = await recording.finish({ kind: "replay", scope: { layers: step.layers }, asked: askedOf(options) });
+  const manifest = await recording.finish({ ...kindOf(options), scope: { layers: step.layers } });
   await rename(recording.writer.folder, folder);
   return { folder, manifest };
 }

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { toProvenance } from "../../harness/provenance.ts";
 import { hideCredentials } from "../../harness/secrets.ts";
 import { type Exchange, query } from "./exchange.ts";
 import { weightScheme } from "./precision.ts";
@@ -33,28 +32,11 @@ const descriptionSchema = z.object({
   machine: z.looseObject({}),
 });
 
-const engineSchema = z.object({
-  machine: z.looseObject({}).transform(toProvenance),
-  usesGpu: z.boolean(),
-  gpus: z.int(),
-  /** The names that the engine takes, where it refuses others. */
-  arguments: z.array(z.string()).nullable(),
-});
-
-export type EngineDescription = z.output<typeof engineSchema>;
 export type ModelShape = z.output<typeof shapeSchema>;
 export type ModelDescription = z.output<typeof descriptionSchema>;
-
-export function describeEngine(): Exchange<EngineDescription> {
-  return query("importing the engine", { op: "survey" }, engineSchema);
-}
 
 /** Reads the config and the tokenizer, which takes seconds where the weights take minutes. */
 export function describeModel(model: string, engine: Record<string, unknown>): Exchange<ModelDescription> {
   const status = `reading the config of ${hideCredentials(model)}`;
   return query(status, { op: "describe", model, arguments: engine }, descriptionSchema);
-}
-
-export function encodePrompts(prompts: (string | object[])[]): Exchange<number[][]> {
-  return query("tokenizing the prompts", { op: "encode", prompts }, z.array(z.array(z.int())));
 }

@@ -16,8 +16,8 @@ const rowsSchema = z.object({
 });
 const replySchema = z.union([z.object({ error: z.string() }), rowsSchema, z.object({ result: z.unknown() })]);
 
-type BlockRows = z.output<typeof rowsSchema>;
-export type Roles = BlockRows["rows"][string];
+export type RowsReply = z.output<typeof rowsSchema>;
+export type Roles = RowsReply["rows"][string];
 
 /** One request to the probe, and what to do with its replies. As plain data, it needs no live probe to be made. */
 export interface Exchange<Result = void> {
@@ -26,7 +26,7 @@ export interface Exchange<Result = void> {
   /** How many passes follow it, for the count and the estimate that the user sees. */
   passes?: number;
   request: { op: string } & Record<string, unknown>;
-  onRows?(rows: BlockRows): Promise<void>;
+  onRows?(rows: RowsReply): Promise<void>;
   onResult(result: unknown): Result | Promise<Result>;
 }
 

@@ -1,14 +1,14 @@
 import * as z from "zod";
 import { mergeModules } from "../../goldens/run/modules.ts";
 import { type BlockFacts, blockFactsSchema } from "../../goldens/run-folder/manifest.ts";
-import { type ModelModule, moduleSchema } from "../../goldens/run-folder/modules.ts";
+import { moduleSchema } from "../../goldens/run-folder/modules.ts";
 import type { Config } from "../../harness/config/schema.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { count } from "../../harness/format.ts";
 import { mergeProvenances, type Provenance, toProvenance } from "../../harness/provenance.ts";
 import { hidden, hideCredentials, hideWithin, type Leaf, withheld } from "../../harness/secrets.ts";
 import type { Window } from "../plan/window.ts";
-import { type Exchange, parseReply } from "./exchange.ts";
+import { parseReply } from "./exchange.ts";
 import type { EngineTarget } from "./settings.ts";
 
 const workersSchema = z.array(
@@ -26,12 +26,6 @@ export type Taps = false | NonNullable<Config["blocks"]>;
 
 type Worker = z.output<typeof workersSchema>[number];
 
-interface LoadedModel {
-  blocks: BlockFacts[];
-  modules: ModelModule[];
-  provenance: Provenance;
-}
-
 /**
  * Starts the engine. Without `taps` only the token pass can run. `early` has settings for the probe's modules that must
  * run in each worker before it builds the model. With `window` only those layers are loaded.
@@ -41,7 +35,7 @@ export function loadModel(
   engine: object,
   taps: Taps,
   { early, window }: { early?: Record<string, object>; window?: Window } = {},
-): Exchange<LoadedModel> {
+) {
   // A load's time is remembered by its status.
   const part = window?.earlier
     ? `up to layer ${window.layers.at(-1)} of `
@@ -57,7 +51,7 @@ export function loadModel(
       early,
       window,
     },
-    onResult: (result) => {
+    onResult: (result: unknown) => {
       const workers = parseReply(workersSchema, result);
       const [blocks, provenance] = [gatherBlocks(workers), mergeProvenance(workers, withheld({ engine }, reveal))];
       const modules = mergeModules(workers.flatMap((worker) => worker.modules));

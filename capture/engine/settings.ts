@@ -61,6 +61,10 @@ export function remoteWorkers(engine: Engine): "Ray" | "nnodes" | undefined {
   return (numberSetting(engine, "nnodes") ?? 1) > 1 ? "nnodes" : undefined;
 }
 
+export function dataRanks({ backend, engine }: ResolvedTarget): number {
+  return (backend === "vllm" && numberSetting(engine, "data_parallel_size")) || 1;
+}
+
 /** Positions to keep free behind a case, since an engine stops its drafter near its length limit. */
 export function draftRoom(engine: Engine): number {
   return engine.speculative_config ? 32 : 0;

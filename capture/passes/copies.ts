@@ -38,7 +38,7 @@ export function copiesPass(
     // With a cached prefix in every other one, prefills of unequal length meet.
     return { name: `copy ${at + 1}`, promptIds, promptLength, steps: tokens.length - promptLength, warm: at % 2 === 1 };
   });
-  recording.ranks.deal([cases.slice(0, count / 2), cases.slice(count / 2)], inGroups(recording.cases).length);
+  recording.deal([cases.slice(0, count / 2), cases.slice(count / 2)], inGroups(recording.cases).length);
   recording.running = cases;
   const nothing = () => new Int32Array(tokens.length - 1);
   const banked = pins.filter(({ banks }) => banks);

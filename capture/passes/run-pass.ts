@@ -1,10 +1,9 @@
 import * as z from "zod";
 import type { Generation } from "../../goldens/logprobs/generation.ts";
-import { blockFactsSchema, type CaseFacts } from "../../goldens/run-folder/manifest.ts";
+import { blockFactsSchema } from "../../goldens/run-folder/manifest.ts";
 import { GoldensError } from "../../harness/errors.ts";
-import { type Exchange, packInts, parseReply, type Roles } from "../engine/exchange.ts";
+import { packInts, parseReply, type Roles, type RowsReply } from "../engine/exchange.ts";
 import type { CasePins } from "../plan/pins.ts";
-import type { Span } from "../suites/batches.ts";
 import type { PlannedCase } from "../suites/cases.ts";
 import { warmLength, wavesByRank } from "../suites/waves.ts";
 import { stepsSchema, toSchedules, toSpans } from "./schedule.ts";
@@ -54,26 +53,8 @@ export interface Pass {
   onRows?(block: string, planned: PlannedCase, roles: Roles): Promise<void>;
 }
 
-export interface PassResult {
-  generations: Generation[];
-  schedules: NonNullable<CaseFacts["schedule"]>[];
-  /** Each of the engine's steps, with its cases in the order of their rows. */
-  steps: Span[][];
-  facts: z.output<typeof resultSchema>["facts"];
-  tokenText: Record<string, string>;
-}
-
 /** Sends a group of cases through the engine together. */
-export function runPass({
-  kind,
-  status,
-  cases,
-  forced,
-  plans,
-  record = [],
-  jitter = 0,
-  onRows,
-}: Pass): Exchange<PassResult> {
+export function runPass({ kind, status, cases, forced, plans, record = [], jitter = 0, onRows }: Pass) {
   const waveOf = new Map(
     wavesByRank(cases)
       .flat()
@@ -92,10 +73,10 @@ export function runPass({
   return {
     status,
     request: { op: "run", kind, jobs, record, jitter, top_k: kind === "pin" || kind === "copies" ? 1 : topK },
-    async onRows({ block, rows }) {
+    async onRows({ block, rows }: RowsReply) {
       for (const [at, roles] of Object.entries(rows)) await onRows?.(block, cases[Number(at)]!, roles);
     },
-    onResult(reply) {
+    onResult(reply: unknown) {
       const { jobs: results, facts, tokenText, ...logged } = parseReply(resultSchema, reply);
       const steps = toSpans(logged.steps, cases);
       return {

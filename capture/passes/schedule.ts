@@ -10,6 +10,7 @@ export const stepsSchema = z.array(z.array(z.tuple([z.int(), z.int(), z.int()]))
 
 type Schedule = Omit<NonNullable<CaseFacts["schedule"]>, "recycledPages">;
 
+/** Each of the engine's steps, with its cases in the order of their rows. */
 export function toSpans(logged: z.output<typeof stepsSchema>, cases: CaseFacts[]): Span[][] {
   const latest = new Map<number, Span>();
   return logged.map((step) =>

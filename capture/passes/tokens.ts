@@ -1,8 +1,8 @@
 import type { TokenPass } from "../../goldens/run-folder/tokens.ts";
-import { type Exchange, mapResult } from "../engine/exchange.ts";
+import { mapResult } from "../engine/exchange.ts";
 import type { Recording } from "../recording.ts";
 import type { PlannedCase } from "../suites/cases.ts";
-import { type Pass, type PassResult, runPass } from "./run-pass.ts";
+import { type Pass, runPass } from "./run-pass.ts";
 
 export type Forced = Map<string, number[]>;
 
@@ -11,7 +11,7 @@ export function groupName(group: PlannedCase[]): string {
 }
 
 /** Generates, and keeps each step's token and top logprobs. */
-export function tokenPass(recording: Recording, stored: TokenPass, pass: Pass): Exchange<PassResult> {
+export function tokenPass(recording: Recording, stored: TokenPass, pass: Pass) {
   recording.running = pass.cases;
   return mapResult(runPass(pass), (result) => {
     Object.assign(recording.tokenText, result.tokenText);

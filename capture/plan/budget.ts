@@ -17,20 +17,14 @@ const bytesPerPosition = 2 * (8 + 4 + 1);
 
 const bytesPerCopyRow = 2 * 32;
 
-interface Budget {
-  /** How many rows of each attention block are kept whole. */
-  wholeRows: number;
-  bytes: number;
-}
-
-/** Spends on whole attention rows what the banks, sketches and default deep layers leave of the budget. */
+/** How many rows of each attention block are kept whole: what the banks, sketches and default deep layers leave room for. */
 export function planBudget(
   shape: ModelShape,
   cases: PlannedCase[],
   widths: Widths,
   deep: Deep,
   moeBankRows = guessBankRows(shape),
-): Budget {
+) {
   const { layers, hidden, vocabulary, indexTopk = 0 } = shape;
   const positions = totalRows(cases);
   const row = hidden * widths.value;

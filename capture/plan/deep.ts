@@ -64,13 +64,10 @@ export function deepBytes(shape: ModelShape, cases: PlannedCase[], places: Place
   return wholeBytes + layers * perLayer + (deep ? deep.length : 1) * indexer;
 }
 
-/** Bytes per value, in rows and in the KV cache. */
-export interface Widths {
-  value: number;
-  cache: number;
-}
+export type Widths = ReturnType<typeof widthsOf>;
 
-export function widthsOf({ dtype, kv_cache_dtype: cache }: Record<string, unknown>): Widths {
+/** Bytes per value, in rows and in the KV cache. */
+export function widthsOf({ dtype, kv_cache_dtype: cache }: Record<string, unknown>) {
   const value = dtype === "float32" ? 4 : 2;
   return { value, cache: String(cache).startsWith("fp8") ? 656 / 576 : value };
 }

@@ -1,23 +1,14 @@
-import type { Copies } from "../../goldens/run-folder/manifest.ts";
 import type { Tensor } from "../../goldens/tensor/tensor.ts";
+import type { ReplayPlan } from "../replay.ts";
 import { inGroups, type PlannedCase } from "../suites/cases.ts";
 import { banksToSend } from "./banks.ts";
 import { type BlockPins, keep } from "./pins.ts";
-import type { Window } from "./window.ts";
 
 /** A request's rows in a decode step: its token, and more drafts than any drafter proposes. */
 const decodeRows = 16;
 
-interface Tapped {
-  pins: BlockPins[];
-  wanted: BlockPins[];
-  planned: PlannedCase[];
-  copies?: Copies;
-  window?: Window;
-}
-
 /** The sizes of the taps' buffers. A graph holds their addresses, so they must be known before the model is loaded. */
-export async function tapLayout({ pins, wanted, planned: cases, copies, window }: Tapped) {
+export async function tapLayout({ pins, wanted, planned: cases, copies, window }: ReplayPlan) {
   const sizeOf = ({ dtype, shape }: Tensor) => ({ dtype, shape });
   const banks: Record<string, object> = {};
   for await (const [name, { input, output, addends = output, stream }] of banksToSend(pins, window))

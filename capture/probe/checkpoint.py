@@ -1,6 +1,7 @@
 """Which files of a checkpoint hold which layers, so that the others need not be read, fetched or present."""
 
 import json
+import os
 import re
 import tempfile
 from collections.abc import Collection
@@ -13,6 +14,8 @@ from .trail import own_folder
 from .wire import ProbeError
 
 INDEX = "model.safetensors.index.json"
+#: The ways of loading that read a folder of safetensors.
+READS_FOLDER = ("auto", "hf", "safetensors", "fastsafetensors")
 #: A weight of a decoder layer. Towers for images and sound have other prefixes, and count as lying outside the layers.
 IN_LAYER = re.compile(
     r"(?:(?:model|language_model|text_model|llm|transformer|backbone|decoder|gpt_neox)\.)*(?:layers|h|blocks)\.(\d+)\."
@@ -82,6 +85,14 @@ class Checkpoint:
         weight_map = {weight: links[file] for weight, file in needed.items()}
         (view / INDEX).write_text(json.dumps({"metadata": {}, "weight_map": weight_map}))
         return str(view)
+
+
+def find_checkpoint(model: str, arguments: dict[str, Any]) -> Checkpoint | None:
+    """None where the engine reads no safetensors of a folder or the Hub: a GGUF file, a bucket, or ModelScope."""
+    is_on_hub = not (Path(model).exists() or ":" in model or os.environ.get("VLLM_USE_MODELSCOPE"))
+    is_folder = arguments.get("load_format", "auto") in READS_FOLDER and (is_on_hub or Path(model).is_dir())
+    checkpoint = Checkpoint(model, arguments) if is_folder else None
+    return checkpoint if checkpoint and checkpoint.files else None
 
 
 def weights_in(path: Path) -> list[str]:

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 import torch
 
+from .checkpoint import find_checkpoint
 from .machine import describe_machine
 from .port_state import port_state
 from .serve import Send
@@ -16,8 +18,6 @@ class BaseEngine:
     def __init__(self, send: Send) -> None:
         self.send = send
         self.tokenizer: Any = None
-        #: Settings by module, for what must run in the workers before they build the model.
-        self.early: dict[str, dict[str, Any]] = {}
 
     def read_model(self, model: str, arguments: dict[str, Any]) -> tuple[Any, Any]:
         """The config and the tokenizer (or None), without the weights."""
@@ -69,13 +69,21 @@ class BaseEngine:
         early: Any = None,
         window: Any = None,
     ) -> list[Any]:
-        self.early = early or {}
-        self.window = window and {name: window[name] for name in ("layers", "earlier")}
+        #: Settings by module, for what must run in the workers before they build the model; and the layers to load.
+        self.early, self.window = early or {}, window
         self.start(model, arguments, names, taps)
         return self.call("describe")
 
     def port_state(self, model: str, arguments: dict[str, Any]) -> dict[str, Any]:
         return port_state(model, arguments)
+
+    def check_weights(self, model: str, arguments: dict[str, Any], layers: int) -> int:
+        """How many files hold them. A model on the Hub would have to be fetched first, so it counts none."""
+        checkpoint = find_checkpoint(model, arguments) if Path(model).is_dir() else None
+        if checkpoint is None:
+            return 0
+        checkpoint.require(range(layers))
+        return len(set(checkpoint.needed(range(layers)).values()))
 
     def bank(self, block: str, banks: dict[str, Packed]) -> None:
         self.call("set_bank", block=block, banks=banks)

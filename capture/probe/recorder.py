@@ -13,7 +13,6 @@ from .dither import Factors
 from .harvest import Harvest
 from .inside import Inside
 from .logits import HEAD, describe_steps, read_and_force
-from .margins import add_margins
 from .outbox import Outbox
 from .pin import Bank
 from .pinning import Pinning
@@ -21,6 +20,7 @@ from .ranks import Ranks
 from .sketch import COPY_WIDTH, OUTPUT_WIDTH
 from .step import WARMING, Job, Step
 from .stream import Sample, supplies
+from .structure import Part
 from .tap import Context, Tap
 from .trail import Trail
 from .watch import watch_layers
@@ -41,6 +41,10 @@ class Recorder:
         self.pinning: Pinning | None = None
         #: Those of the running pass, besides the pinned ones.
         self.taps: list[Tap] = []
+
+    def describe_parts(self, parts: list[Part]) -> dict[str, Any]:
+        blocks = [{"layer": block.layer, "site": block.site, **block.facts} for block in self.blocks]
+        return {"stage": self.context.trail.stage, "blocks": blocks, "modules": [part.describe() for part in parts]}
 
     def pin_for_good(self, layout: dict[str, Any], rows: int, graph_rows: Callable[[], int | None]) -> None:
         """For a model that is yet to be compiled or captured. Every later pass must be a pinned one."""
@@ -169,7 +173,6 @@ class Recorder:
 
     def take(self, block: str) -> dict[str, Any]:
         jobs = {name: job for name, job in self.jobs.items() if block in job.kept}
-        for router in (own.router for own in self.blocks if own.name == block and own.router):
-            add_margins(router, [job.kept[block] for job in jobs.values()])
-        rows = {name: job.take(block) for name, job in jobs.items()}
+        router = next((own.router for own in self.blocks if own.name == block), None)
+        rows = {name: job.take(block, router) for name, job in jobs.items()}
         return rows if self.context.ranks.rank == 0 else {}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .router import Router
 from .wire import Ints, Packed, pack, unpack_ints
 
 #: In the id of a request that only fills the prefix cache.
@@ -35,13 +36,18 @@ class Job:
     def put(self, block: str, role: str, positions: Ints, rows: torch.Tensor) -> None:
         self.kept.setdefault(block, {}).setdefault(role, []).append((positions, rows))
 
-    def take(self, block: str) -> dict[str, Packed]:
+    def take(self, block: str, router: Router | None) -> dict[str, Packed]:
         """Each role's rows in order of position. Of a row that was computed twice, the later one counts.
 
         Drafts can reach past the case's last row, and those rows are dropped.
         """
-        packed = {}
-        for role, pieces in self.kept.pop(block, {}).items():
+        packed, roles = {}, self.kept.pop(block)
+        # Margins take many small operations, so they wait for the host and the end of the pass.
+        if router and (logits := roles.pop("routerLogits", None)):
+            ids = roles.get("expertIds") or roles["bankExpertIds"]
+            margins = router.margin(*(torch.cat([values for _, values in own]) for own in (logits, ids)))
+            roles["routingMargin"] = [(np.concatenate([positions for positions, _ in logits]), margins)]
+        for role, pieces in roles.items():
             positions = np.concatenate([piece[0] for piece in pieces])
             unique, from_end = np.unique(positions[::-1], return_index=True)
             count = np.searchsorted(unique, self.prompt_length + self.steps - 1)

@@ -60,21 +60,13 @@ class Engine(BaseEngine):
 
     def load_weights(self, model: str, arguments: dict[str, Any], names: dict[str, str]) -> Any:
         given = {name: arguments[name] for name in LOADER_ARGUMENTS if name in arguments}
-        window = self.window and open_window(model, arguments, **self.window)
+        layers, folder = open_window(model, arguments, self.window) if self.window else (None, model)
 
         def load() -> Any:
-            return (
-                auto_class(self.config)
-                .from_pretrained(window.folder if window else model, config=self.config, **given)
-                .eval()
-            )
+            return auto_class(self.config).from_pretrained(folder, config=self.config, **given).eval()
 
         count = self.config.get_text_config().num_hidden_layers
-        loaded = (
-            load_window(load, count, names, window.layers, lambda own, cache: last_logits(own, [0], cache))
-            if window
-            else load()
-        )
+        loaded = load_window(load, count, names, layers, last_logits) if layers else load()
         return loaded.float() if "dtype" not in given and needs_float32(loaded) else loaded
 
     def call(self, method: str, **arguments: Any) -> list[Any]:
@@ -84,9 +76,7 @@ class Engine(BaseEngine):
         config = self.model.config
         quantization = getattr(config, "quantization_config", None)
         return {
-            "stage": 0,
-            "blocks": [{"layer": block.layer, "site": block.site, **block.facts} for block in self.recorder.blocks],
-            "modules": [part.describe() for part in self.parts],
+            **self.recorder.describe_parts(self.parts),
             "handsOnSelection": True,
             "provenance": {
                 "engine": {

@@ -14,10 +14,8 @@ from .window import bridge_gaps
 from .wire import ProbeError
 
 
-def load_window(
-    load: Callable[[], Any], count: int, names: dict[str, str], loaded: list[int], step: Callable[[Any, Any], Any]
-) -> Any:
-    """`load` builds a model and reads its weights. `step` runs one token through a model, with a cache."""
+def load_window(load: Callable[[], Any], count: int, names: dict[str, str], loaded: list[int], step: Any) -> Any:
+    """`load` builds a model and reads its weights. `step` runs tokens through a model, with a cache."""
     absent = set(range(count)) - set(loaded)
 
     def empty_absent(_conversions: Any, model: nn.Module, *_: Any, **__: Any) -> None:
@@ -37,7 +35,7 @@ def load_window(
     for extras in (None, 0, 1, 2):
         for layer in layers[: loaded[0]]:
             vars(layer)["forward"] = lambda *args, extras=extras, **kwargs: handed_on(rows_in(args, kwargs), extras)
-        if reaches(layers[loaded[0]], lambda: step(model, DynamicCache(config=model.config))):
+        if reaches(layers[loaded[0]], lambda: step(model, [0], DynamicCache(config=model.config))):
             return model
     raise ProbeError(f"{type(model).__name__} does not run without the layers before layer {loaded[0]}")
 

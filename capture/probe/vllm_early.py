@@ -13,12 +13,6 @@ from typing import Any
 VARIABLE = "GOLDENS_EARLY"
 
 
-def reaches_workers(arguments: dict[str, Any]) -> bool:
-    """Workers under Ray or on other nodes cannot import the probe."""
-    backends = (arguments.get("distributed_executor_backend"), arguments.get("data_parallel_backend"))
-    return "ray" not in backends and arguments.get("nnodes", 1) == 1
-
-
 def run_early(arguments: dict[str, Any], setups: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """Arguments under which each worker first calls `set_up(**settings)` of each named module of the probe."""
     if not setups:

@@ -17,7 +17,7 @@ from .vllm_early import run_early
 from .vllm_limits import limit_steps
 from .vllm_replicas import Replica, join_results, start_replicas
 from .vllm_waves import run_waves
-from .window import vllm_setup
+from .window import open_window
 from .wire import Packed, ProbeError
 
 #: A socket's path holds 107 bytes, and vLLM adds a slash and a UUID.
@@ -114,7 +114,12 @@ class Engine(BaseEngine):
         on_ray = "ray" in (arguments.get("distributed_executor_backend"), arguments.get("data_parallel_backend"))
         if (sockets := own_folder()) and not on_ray and len(bytes(sockets)) <= LONGEST_SOCKET_FOLDER:
             os.environ.setdefault("VLLM_RPC_BASE_PATH", str(sockets))
-        self.llm = LLM(model=model, **run_early(arguments, self.early | vllm_setup(model, arguments, self.window)))
+        # Workers under Ray or on other nodes cannot import the probe so early. Where pipeline stages meet is part of
+        # what a replay tests, so they keep all their layers too.
+        if self.window and not on_ray and arguments.get("nnodes", 1) == arguments.get("pipeline_parallel_size", 1) == 1:
+            layers, folder = open_window(model, arguments, self.window)
+            self.early["vllm_window"] = {"layers": layers, "folder": folder}
+        self.llm = LLM(model=model, **run_early(arguments, self.early))
         self.llm.collective_rpc(attach)
 
     def call(self, method: str, **arguments: Any) -> list[Any]:

@@ -42,9 +42,7 @@ class Host(Recorder):
 
     def describe(self) -> dict[str, Any]:
         return {
-            "stage": get_pp_group().rank_in_group,
-            "blocks": [{"layer": block.layer, "site": block.site, **block.facts} for block in self.blocks],
-            "modules": [part.describe() for part in self.parts],
+            **self.describe_parts(self.parts),
             "handsOnSelection": any("topk_indices" in getattr(part, "pp_buffers", ()) for part in self.model.modules()),
             "provenance": describe_worker(self.config, self.runner, self.model),
         }

@@ -1,16 +1,12 @@
-import { rm } from "node:fs/promises";
-import { openRun } from "../../goldens/open.ts";
-import { makeDraftFolder } from "../../goldens/run-folder/publish.ts";
+import type { Run } from "../../goldens/run/run.ts";
 import { RunWriter } from "../../goldens/run-folder/write.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { version as ownVersion } from "../../harness/package.ts";
 import { toProvenance } from "../../harness/provenance.ts";
-import { checkRequest } from "../check-request.ts";
 import { topK } from "../passes/run-pass.ts";
 import { scopeOf } from "../prepare.ts";
-import { publishCapture } from "../publish.ts";
 import { chosenCases } from "../replay.ts";
-import type { Captured, CaptureRunOptions } from "../request.ts";
+import type { CaptureRunOptions } from "../request.ts";
 import { defaultSteps } from "../suites/cases.ts";
 import { resolveSuite } from "../suites/resolve.ts";
 import { variedText } from "../suites/text.ts";
@@ -20,48 +16,36 @@ import { generateFromServer, type ServerPrompt } from "./generate.ts";
 const assumedEdges = { longest: 512, chunk: 256, indexTopk: undefined };
 
 /** Records tokens and logprobs from a running server. It has no blocks to tap. */
-export async function captureServer(url: string, options: CaptureRunOptions): Promise<Captured> {
-  const { out, replay, model, signal, onProgress, onNotice } = options;
-  if (options.layers || options.deep || options.controls || options.production)
-    throw new GoldensError(
-      "a server gives only tokens and logprobs, so --layer, --deep, --controls and --production do not apply",
-    );
-  const earlier = await checkRequest(options);
-  const prompts = await (replay === undefined ? suitePrompts(options) : goldenPrompts(replay, options));
-  const served = await generateFromServer({ url, model, prompts, topK, signal, onProgress, onNotice });
-
-  const writer = new RunWriter(await makeDraftFolder(out));
-  try {
-    for (const generation of served.generations) writer.addGeneration("decode", generation);
-    const manifest = await writer.finish({
-      kind: replay === undefined ? "golden" : "replay",
-      model: served.model,
-      engine: {},
-      provenance: toProvenance({
-        goldens: ownVersion,
-        backend: "server",
-        model: { name: served.model },
-        server: { version: served.version },
-      }),
-      cases: served.generations.map(({ name, promptIds, prompt, text, tokens }) => ({
-        name,
-        promptIds,
-        prompt,
-        text,
-        promptLength: promptIds?.length ?? 0,
-        steps: tokens.length,
-      })),
-      blocks: [],
-      tokenText: served.tokenText,
-      controls: [],
-      scope: scopeOf(options),
-      notes: [],
-    });
-    await publishCapture(writer.folder, out, earlier, options);
-    return { path: out, manifest, unsound: [] };
-  } finally {
-    await rm(writer.folder, { recursive: true, force: true });
-  }
+export async function captureServer(draft: string, golden: Run | undefined, options: CaptureRunOptions) {
+  const prompts = golden ? goldenPrompts(golden, options.cases) : await suitePrompts(options);
+  const { server, model, signal, onProgress, onNotice } = options;
+  const served = await generateFromServer({ url: server!, model, prompts, topK, signal, onProgress, onNotice });
+  const writer = new RunWriter(draft);
+  for (const generation of served.generations) writer.addGeneration("decode", generation);
+  return writer.finish({
+    kind: golden ? "replay" : "golden",
+    model: served.model,
+    engine: {},
+    provenance: toProvenance({
+      goldens: ownVersion,
+      backend: "server",
+      model: { name: served.model },
+      server: { version: served.version },
+    }),
+    cases: served.generations.map(({ name, promptIds, prompt, text, tokens }) => ({
+      name,
+      promptIds,
+      prompt,
+      text,
+      promptLength: promptIds?.length ?? 0,
+      steps: tokens.length,
+    })),
+    blocks: [],
+    tokenText: served.tokenText,
+    controls: [],
+    scope: scopeOf(options),
+    notes: [],
+  });
 }
 
 async function suitePrompts({ config, suite, steps: asked }: CaptureRunOptions): Promise<ServerPrompt[]> {
@@ -74,12 +58,11 @@ async function suitePrompts({ config, suite, steps: asked }: CaptureRunOptions):
   });
 }
 
-async function goldenPrompts(location: string, { config, cases }: CaptureRunOptions): Promise<ServerPrompt[]> {
-  const golden = await openRun(location, config);
+function goldenPrompts(golden: Run, cases: string[] | undefined): ServerPrompt[] {
   return chosenCases(golden, cases).map(({ name, promptIds, prompt, tokens }) => {
     const given = promptIds ?? prompt;
     if (given === undefined)
-      throw new GoldensError(`${location} does not hold the prompt of "${name}", so it cannot be replayed`);
+      throw new GoldensError(`${golden.location} does not hold the prompt of "${name}", so it cannot be replayed`);
     return {
       name,
       prompt: given,

@@ -18,12 +18,7 @@ export class Refusal extends GoldensError {
   }
 }
 
-export interface Client {
-  /** The server's address, without `/v1`. */
-  root: string;
-  /** POSTs the body, or GETs where there is none. */
-  request(path: string, body?: object): Promise<unknown>;
-}
+export type Client = ReturnType<typeof serverClient>;
 
 const advice: Record<number, string> = {
   401: " Set OPENAI_API_KEY to the server's key.",
@@ -35,7 +30,7 @@ const reasonSchema = z.union([
   z.object({ message: z.string() }).transform(({ message }) => message),
 ]);
 
-export function serverClient(url: string, timeoutSeconds: number, signal?: AbortSignal): Client {
+export function serverClient(url: string, timeoutSeconds: number, signal?: AbortSignal) {
   const root = rootOf(url);
   const key = process.env.OPENAI_API_KEY?.trim();
   const redact = redactor();
@@ -64,7 +59,8 @@ export function serverClient(url: string, timeoutSeconds: number, signal?: Abort
 
   return {
     root,
-    async request(path, body) {
+    /** POSTs the body, or GETs where there is none. */
+    async request(path: string, body?: object): Promise<unknown> {
       const address = root + path;
       const { status, text } = await send(address, body);
       if (status < 300) return parsePythonJson(text, `the answer of ${address}`);
@@ -78,6 +74,7 @@ export function serverClient(url: string, timeoutSeconds: number, signal?: Abort
   };
 }
 
+/** The server's address, without `/v1`. */
 function rootOf(url: string): string {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (parsed?.username || parsed?.password || parsed?.search) {

@@ -56,11 +56,6 @@ export async function addTokenText(
 }
 
 /** These endpoints are vLLM's own: another server refuses them. */
-async function ifOffered(answer: Promise<unknown>): Promise<unknown> {
-  try {
-    return await answer;
-  } catch (error) {
-    if (error instanceof Refusal) return undefined;
-    throw error;
-  }
+function ifOffered(answer: Promise<unknown>): Promise<unknown> {
+  return answer.catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
 }

@@ -27,15 +27,8 @@ interface ServerOptions extends JobOptions {
   timeoutSeconds?: number;
 }
 
-export interface ServerCapture {
-  generations: Generation[];
-  tokenText: Record<number, string>;
-  model: string;
-  version?: string;
-}
-
 /** Records greedy tokens and logprobs from an OpenAI-compatible server. The key comes from `OPENAI_API_KEY`. */
-export async function generateFromServer(options: ServerOptions): Promise<ServerCapture> {
+export async function generateFromServer(options: ServerOptions) {
   const { url, prompts, topK, timeoutSeconds = 300, signal, onProgress, onNotice } = options;
   const client = serverClient(url, timeoutSeconds, signal);
   const model = options.model ?? (await onlyModel(client));

@@ -6,6 +6,7 @@ import { parse } from "yaml";
 import { doctor, init } from "../../api/index.ts";
 import { loadConfig } from "../../harness/config/load.ts";
 import { packageFile } from "../../harness/package.ts";
+import { keepLayers } from "../support/checkpoints.ts";
 import { goldens } from "../support/cli.ts";
 import { hasShared, scratch } from "../support/folders.ts";
 import { flagsOf, mlaTarget } from "../support/vllm.ts";
@@ -48,6 +49,16 @@ test.skipIf(!hasShared)("doctor reads the real engine and model, and finds a mis
   expect(stdout).toMatch(
     /32 blocks.*\nok +attn +self_attn in layers 0-15\nok +mlp +mlp in layer 0\nok +moe +mlp in layers 1-15/,
   );
+});
+
+test.skipIf(!hasShared)("doctor names a file of the checkpoint that is absent", async () => {
+  const whole = mlaTarget({ backend: "transformers" });
+  const weightsOf = async (model) => (await doctor({ ...whole, model })).find(({ name }) => name === "weights");
+  expect(await weightsOf(whole.model)).toMatchObject({ ok: true, detail: expect.stringMatching(/^all are there/) });
+  expect(await weightsOf(await keepLayers(whole.model, scratch(), [0, 1]))).toMatchObject({
+    ok: false,
+    detail: expect.stringMatching(/lacks model.layers.\d+\..*, which belongs in .*safetensors/),
+  });
 });
 
 test("doctor names a missing interpreter", async () => {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { capture, compare } from "../../../api/index.ts";
-import { generateFromServer, type ServerCapture } from "../../../capture/server/generate.ts";
+import { generateFromServer } from "../../../capture/server/generate.ts";
 import { compareTokens } from "../../../compare/tokens/compare-tokens.ts";
 import { readResponse } from "../../../goldens/logprobs/response.ts";
 import { listsOf } from "../../../goldens/logprobs/top-table.ts";
@@ -33,7 +33,7 @@ async function freePort() {
 describe.skipIf(!hasShared)("a real vLLM server", () => {
   let server: ReturnType<typeof startGroup>;
   let url: string;
-  let golden: ServerCapture;
+  let golden: Awaited<ReturnType<typeof generateFromServer>>;
   const notices = [];
 
   beforeAll(async () => {
