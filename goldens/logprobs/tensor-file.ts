@@ -2,9 +2,9 @@ import { GoldensError } from "../../harness/errors.ts";
 import { readSafetensors } from "../formats/safetensors.ts";
 import type { Run } from "../run/run.ts";
 import { readInts } from "../tensor/values.ts";
-import type { Generation } from "./generation.ts";
+import type { Generation, TopTable } from "./generation.ts";
 import { readTable } from "./tensor-table.ts";
-import { listsOf, logprobOf, sliceTable } from "./top-table.ts";
+import { sliceTable } from "./top-table.ts";
 
 const tensorNames = ["prompt_tokens", "prompt_lens", "tail_tokens", "topk_ids", "topk_logprobs"];
 
@@ -34,10 +34,15 @@ export async function readTensorLogprobs(path: string): Promise<Pick<Run, "gener
       name: names?.[prompt] ?? `prompt ${prompt + 1}`,
       promptIds: Array.from(promptIds.subarray(end - length, end)),
       tokens: own,
-      logprobs: listsOf(top).map((list, step) => logprobOf(own[step]!, list)),
+      logprobs: own.map((id, step) => listedLogprob(id, top, step)),
       top,
     };
   });
   const others = [...tensors].filter(([name]) => !tensorNames.includes(name));
   return { generations, tensors: others.length > 0 ? new Map(others) : undefined };
+}
+
+function listedLogprob(id: number, { starts, ends, codes, logprobs }: TopTable, step: number): number {
+  for (let at = starts[step]!; at < ends[step]!; at++) if (codes[at] === id) return logprobs[at]!;
+  return -Infinity;
 }

@@ -21,8 +21,10 @@ interface Exports extends Record<Address | "count" | "lists" | "singlesSuffice",
 
 /** Small enough to stay in the cache between the read and the scan. */
 const pieceBytes = 2 ** 18;
+/** V8 collects garbage by the memory that is reserved, used or not, so a small file gets a small window. */
+const firstPieceBytes = 2 ** 12;
 /** A list of a whole vocabulary fits. A longer one is left to JSON.parse. */
-const windowBytes = 2 ** 24;
+const mostWindowBytes = 2 ** 24;
 const padding = 64;
 /** Just under the longest string that Node can hold. */
 const mostOutlineBytes = 500e6;
@@ -45,7 +47,7 @@ export class Scanner {
       parseSlowly: (start: number, end: number) => Number(this.#bytes().toString("latin1", start, end)),
     },
   });
-  readonly #window = this.#wasm.allocate(windowBytes);
+  #window = { start: 0, size: 0 };
   #memory = Buffer.alloc(0);
   #path = "";
 
@@ -60,15 +62,16 @@ export class Scanner {
   lift(path: string, read: (bytes: Uint8Array) => number): Lifted {
     this.#path = path;
     this.#wasm.beginFile(firstTicket);
-    const [window, pieces] = [this.#window, [] as Piece[]];
+    const pieces: Piece[] = [];
     let [left, offset, length] = [0, 0, 0];
     for (let added = 1; added > 0; ) {
       // An unfinished list is scanned again from its start; reading as much again keeps that linear.
-      const room = Math.min(Math.max(pieceBytes, left), windowBytes - left);
+      const room = Math.min(Math.max(Math.min(firstPieceBytes + offset, pieceBytes), left), mostWindowBytes - left);
+      const window = this.#widen(left, left + room);
       added = read(this.#bytes().subarray(window + left, window + left + room));
       const filled = left + added;
       this.#bytes().fill(0, window + filled, window + filled + padding);
-      const done = this.#wasm.scan(filled, offset, added === 0 || filled === windowBytes);
+      const done = this.#wasm.scan(filled, offset, added === 0 || filled === mostWindowBytes);
       pieces.push(lastPiece(this.#wasm));
       length += pieces.at(-1)!.outline.length;
       if (length > mostOutlineBytes)
@@ -89,6 +92,16 @@ export class Scanner {
       table: { starts: bounds.subarray(0, -1), ends: bounds.subarray(1), codes, logprobs, spellings: this.#spellings },
       fileEnds: joined(Float64Array, column("fileEnds")),
     };
+  }
+
+  /** Where a window of `size` starts, with the first `kept` bytes still in it. */
+  #widen(kept: number, size: number): number {
+    const old = this.#window;
+    if (size > old.size) {
+      this.#window = { start: this.#wasm.allocate(2 * size), size: 2 * size };
+      this.#bytes().copyWithin(this.#window.start, old.start, old.start + kept);
+    }
+    return this.#window.start;
   }
 
   #spell(start: number, end: number): void {

@@ -48,6 +48,12 @@ test("lifted lists are those that JSON.parse gives, in pieces of any size, and n
   );
 });
 
+test("a list of a whole vocabulary is lifted, between short ones", () => {
+  const whole = Object.fromEntries(Array.from({ length: 150_000 }, (_, id) => [`token_id:${id}`, -1 - id / 7]));
+  const top_logprobs = [{ a: -1 }, whole, { b: -2 }];
+  expect(scan(JSON.stringify({ top_logprobs }))).toEqual({ top_logprobs: topLists.parse(top_logprobs) });
+});
+
 test("numbers are read to the bit", () => {
   const next = normals(1);
   const texts = Array.from({ length: 20_000 }, (_, at) => {
