@@ -3,25 +3,23 @@ import { blockName, sameBlock } from "../goldens/run/block-id.ts";
 import type { BlockId, Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
 import type { Noise } from "../goldens/run-folder/manifest.ts";
-import { type CasePair, pairCases } from "./align/cases.ts";
+import { pairCases } from "./align/cases.ts";
 import { caseLengths } from "./align/keys.ts";
 import { regroup } from "./align/regroup.ts";
 import { type InsideOptions, judgeInside } from "./attention/judge-inside.ts";
-import type { BlockDigest } from "./block-digest.ts";
 import { acrossLayers } from "./judge/across-layers.ts";
 import type { CheckedBlock } from "./judge/alarm.ts";
 import { caseOf, nearestTo } from "./judge/basis.ts";
 import { checkBlock } from "./judge/block.ts";
-import { checkCopies, type Undeclared, undeclaredNoise } from "./judge/copy-checks.ts";
+import { checkCopies, undeclaredNoise } from "./judge/copy-checks.ts";
 import { declaring } from "./judge/declare.ts";
 import { fixesLimits } from "./judge/limits.ts";
 import { roundingNoise } from "./judge/rounding.ts";
 import { settleBlocks } from "./judge/settle.ts";
 import { measureBlock } from "./measure/block.ts";
-import type { BlockResult, Comparison } from "./result.ts";
+import type { BlockResult } from "./result.ts";
 import { errorByPosition } from "./views.ts";
 import { type WaiverOptions, waiveCopies, waiveRows } from "./waivers/blocks.ts";
-import type { Claim } from "./waivers/outcome.ts";
 
 export interface BlockOptions extends WaiverOptions, InsideOptions {
   layers?: number[];
@@ -32,21 +30,13 @@ export interface BlockOptions extends WaiverOptions, InsideOptions {
   noise?: Noise[];
 }
 
-export interface BlockComparison extends Pick<Comparison, "blocks" | "findings" | "cases"> {
-  pairs: CasePair[];
-  digests: BlockDigest[];
-  claims: Claim[];
-  notes: string[];
-  undeclared?: Undeclared;
-  /** The candidate with that declared, so that a fault amid such noise is still found. */
-  assumed: Run;
-}
+export type BlockComparison = Awaited<ReturnType<typeof compareBlocks>>;
 
 /** Enough to keep the kernel's threads busy. Only these have their rows in memory. */
 const blocksAtOnce = 16;
 
 /** Aligns, measures and judges the golden's blocks. */
-export async function compareBlocks(options: BlockOptions): Promise<BlockComparison> {
+export async function compareBlocks(options: BlockOptions) {
   const { golden, candidate, layers, noise: controls = [], exact } = options;
   const wanted = options.tokensOnly ? [] : selectLayers(golden, layers);
   const held = new Set(candidate.blocks.map(blockName));
@@ -74,6 +64,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
   for (const block of blocks) block.alarms = acrossLayers(block, nearestTo(block, measured), undeclared);
   if (!fixesLimits(options)) checkCopies(blocks);
   const claims = checked.flatMap(({ block, claims }) => [...claims, ...waiveCopies(block, options)]);
+  // With that declared, a fault amid such noise is still found.
   const assumed = declaring(candidate, undeclared && [undeclared.part]);
   const notes = [...paired.notes, ...(await judgeInside(blocks, cases, { ...options, candidate: assumed }))];
 
@@ -89,7 +80,7 @@ export async function compareBlocks(options: BlockOptions): Promise<BlockCompari
     }),
   );
   return {
-    blocks: wanted.map((id) => results.get(blockName(id)) ?? { ...id, status: "missing", pinned: false }),
+    blocks: wanted.map((id): BlockResult => results.get(blockName(id)) ?? { ...id, status: "missing", pinned: false }),
     findings: settled.flatMap(({ findings }) => findings),
     cases: cases.map(({ name }, at) => ({ name, positions: lengths[at]! })),
     pairs: cases.filter(({ again }) => !again),

@@ -2,6 +2,7 @@ import { shareCallLayout } from "../goldens/dumps/share.ts";
 import { requireCases } from "../goldens/run/require-cases.ts";
 import type { Run } from "../goldens/run/run.ts";
 import { selectLayers } from "../goldens/run/select-layers.ts";
+import type { Noise } from "../goldens/run-folder/manifest.ts";
 import type { Declaration } from "../harness/declarations.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { provenanceChanges } from "../harness/provenance.ts";
@@ -50,12 +51,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
   const blocks = withCompiled(eager, compiled);
   const loose = layers || tokensOnly ? undefined : await compareTensors(golden, candidate, options);
   const unwaived =
-    layers || options.blocksOnly
-      ? {}
-      : compareTokenPasses(
-          { ...options, candidate: blocks.assumed },
-          noise.flatMap(({ tokens }) => tokens ?? []),
-        );
+    layers || options.blocksOnly ? {} : compareTokenPasses({ ...options, candidate: blocks.assumed }, noise);
   const { passes, claims } = waiveTokens(unwaived, waivers);
   if (blocks.digests.length === 0 && !loose && !passes.tokens && !candidate.manifest?.partial)
     throw new GoldensError(
@@ -94,11 +90,9 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
   };
 }
 
-function compareTokenPasses(
-  options: CompareRunsOptions,
-  controls: NonNullable<Comparison["tokens"]>["noise"][],
-): Pick<Comparison, "tokens" | "production"> {
+function compareTokenPasses(options: CompareRunsOptions, noise: Noise[]) {
   const { golden, candidate, production } = options;
+  const controls = noise.flatMap(({ tokens }) => tokens ?? []);
   // The golden's own production pass shows what compiling and batching do to a healthy model.
   const compiled = compareGenerations({ golden, candidate: golden }, golden.production)?.noise;
   return {

@@ -4,75 +4,64 @@ import { count, percent } from "../harness/format.ts";
 import { shellWord } from "../harness/shell.ts";
 import { findCauses } from "./diagnose/causes.ts";
 import { formatLimit } from "./judge/policy.ts";
-import type { BlockResult, Comparison, Finding } from "./result.ts";
+import type { BlockResult, Comparison, Finding, Verdict } from "./result.ts";
 
 type Evidence = Pick<Comparison, "findings" | "waivers" | "blocks" | "tokens" | "production" | "tensors" | "account">;
 type Conclusion = Pick<Comparison, "verdict" | "summary" | "origin" | "causes" | "next">;
 
 /** The verdict on a whole comparison, its one line, and what to do next. */
 export function conclude(evidence: Evidence, golden: Run, candidate: Run): Conclusion {
-  const { findings, blocks, tokens, production, account } = evidence;
+  const { findings, blocks } = evidence;
   const first = findings.find(({ verdict }) => verdict === "fail");
-  const replay = `goldens capture --replay ${shellWord(golden.location)}`;
-  const conclusion = (verdict: Conclusion["verdict"], summary: string, ...next: string[]) => ({
-    verdict,
-    summary,
-    origin: null,
-    causes: [],
-    next,
-  });
-  if (first) {
-    const causes = findCauses(findings, { golden, candidate, blocks });
-    const next = [...new Set(causes.flatMap(({ reproducer }) => reproducer ?? []))];
-    const origin = first.block && first.block.site !== "head" ? first.block : null;
-    return {
-      verdict: "fail",
-      summary: blame(first, blocks) + (first.patterns.includes("compiled") ? " (only when compiled)" : ""),
-      origin,
-      causes,
-      next,
-    };
+  if (!first) {
+    const [verdict, summary, next] = withNoFailedBlock(evidence, golden);
+    return { verdict, summary, origin: null, causes: [], next: next ? [next] : [] };
   }
+  const causes = findCauses(findings, { golden, candidate, blocks });
+  return {
+    verdict: "fail",
+    summary: blame(first, blocks) + (first.patterns.includes("compiled") ? " (only when compiled)" : ""),
+    origin: first.block && first.block.site !== "head" ? first.block : null,
+    causes,
+    next: [...new Set(causes.flatMap(({ reproducer }) => reproducer ?? []))],
+  };
+}
+
+function withNoFailedBlock(evidence: Evidence, golden: Run): [Verdict, summary: string, next?: string] {
+  const { findings, blocks, tokens, production, account } = evidence;
+  const replay = `goldens capture --replay ${shellWord(golden.location)}`;
   // A golden whose attention is wrong has wrong logprobs too.
   const doubted = findings.find(({ patterns }) => patterns.includes("golden-at-fault"));
-  if (doubted)
-    return conclusion(
-      "inconclusive",
-      `the golden is wrong in ${doubted.place}, and the candidate is nearer to the truth: capture a sound golden`,
-    );
-  const unpinned = blocks.filter(({ status, pinned }) => status === "inherits" && !pinned);
-  const checked =
-    blocks.some(({ output }) => output) &&
-    blocks.every(({ pinned, output }) => !output || (pinned && output.rows > 0) || output.status === "pass");
-  // No block has a part in choosing a token, or in writing it down.
-  if (tokens?.verdict === "fail" && ["sampler", "spelling"].includes(tokens.findings[0]!.kind))
-    return conclusion("fail", "the token ids are wrong");
-  if (tokens?.verdict === "fail")
-    return checked && unpinned.length === 0
-      ? conclusion("fail", `the logprobs differ, although no block does${apartFromWaived(evidence)}`)
-      : conclusion(
-          "fail",
-          "the logprobs differ; a pinned replay is needed to say where",
-          ...(golden.blocks.length > 0 ? [replay] : []),
-        );
+  if (doubted) {
+    const advice = "the candidate is nearer to the truth: capture a sound golden";
+    return ["inconclusive", `the golden is wrong in ${doubted.place}, and ${advice}`];
+  }
+  const unpinned = blocks.find(({ status, pinned }) => status === "inherits" && !pinned);
+  if (tokens?.verdict === "fail") {
+    // No block has a part in choosing a token, or in writing it down.
+    if (["sampler", "spelling"].includes(tokens.findings[0]!.kind)) return ["fail", "the token ids are wrong"];
+    const checked =
+      blocks.some(({ output }) => output) &&
+      blocks.every(({ pinned, output }) => !output || (pinned && output.rows > 0) || output.status === "pass");
+    return checked && !unpinned
+      ? ["fail", `the logprobs differ, although no block does${apartFromWaived(evidence)}`]
+      : ["fail", "the logprobs differ; a pinned replay is needed to say where", golden.blocks[0] && replay];
+  }
   if (production?.verdict === "fail")
-    return conclusion(
+    return [
       "fail",
       "the logprobs differ only in production mode (compiled, graphs, batched), and no compared block does",
-    );
+    ];
 
-  if (unpinned[0])
-    return conclusion("inconclusive", `a pinned replay is needed: ${whereItDrifts(blocks, unpinned[0])}`, replay);
+  if (unpinned) return ["inconclusive", `a pinned replay is needed: ${whereItDrifts(blocks, unpinned)}`, replay];
   const open = account.find(({ state }) => state === "unchecked");
   if (findings[0]) {
     const { place, message, evidence } = findings[0];
     const lacksCopies = golden.manifest && !golden.manifest.copies && !golden.exported;
     const remedy = lacksCopies ? "goldens capture --out NEW_GOLDEN" : "goldens compare --control HEALTHY_RUN";
-    const next = evidence ? remedy : open?.next;
-    return conclusion("inconclusive", `${place}: ${message}`, ...(next ? [next] : []));
+    return ["inconclusive", `${place}: ${message}`, evidence ? remedy : open?.next];
   }
-  if (open) return conclusion("inconclusive", open.why ?? open.what);
-  return conclusion("pass", passed(evidence) + apartFromWaived(evidence));
+  return open ? ["inconclusive", open.why ?? open.what] : ["pass", passed(evidence) + apartFromWaived(evidence)];
 }
 
 /** Drift grows slowly from block to block, so a jump is the best clue that free runs give. */

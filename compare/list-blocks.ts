@@ -5,13 +5,9 @@ import { groupBy } from "../harness/group.ts";
 
 /** Such as "attn of layers 0-15 and moe of layer 3". */
 export function listBlocks(blocks: readonly BlockId[]): string {
+  const layersOf = (alike: BlockId[]) => alike.map(({ layer }) => layer);
   const parts = [...groupBy(blocks, siteName)].map(([site, alike]) =>
-    site === "head"
-      ? "the head"
-      : `${site} of ${numbered(
-          "layer",
-          alike.map(({ layer }) => layer),
-        )}`,
+    site === "head" ? "the head" : `${site} of ${numbered("layer", layersOf(alike))}`,
   );
   return parts.join(parts.length > 2 ? "; " : " and ");
 }

@@ -1,4 +1,5 @@
-import type { Run } from "../goldens/run/run.ts";
+import { sameBlock } from "../goldens/run/block-id.ts";
+import type { BlockId, Run } from "../goldens/run/run.ts";
 import type { Noise } from "../goldens/run-folder/manifest.ts";
 import type { Scope } from "./account/entry.ts";
 import { compareBlocks } from "./compare-blocks.ts";
@@ -12,16 +13,11 @@ export async function measureNoise(
   scope: Pick<Scope, "layers" | "tokensOnly"> = {},
 ): Promise<Noise> {
   const { digests, findings, undeclared } = await compareBlocks({ golden, candidate, ...scope });
-  const failed = findings.filter(({ verdict }) => verdict === "fail").map(({ block }) => block);
+  const isFaulty = (id: BlockId) =>
+    Boolean(undeclared) || findings.some(({ verdict, block }) => verdict === "fail" && block && sameBlock(block, id));
   return {
     name,
-    blocks: digests.map(({ levels }) => ({
-      ...levels,
-      faulty:
-        Boolean(undeclared) ||
-        failed.some((block) => block?.layer === levels.layer && block.site === levels.site) ||
-        undefined,
-    })),
+    blocks: digests.map(({ levels }) => ({ ...levels, faulty: isFaulty(levels) || undefined })),
     tokens: scope.layers ? undefined : compareGenerations({ golden, candidate }, candidate.generations)?.noise,
   };
 }

@@ -5,27 +5,14 @@ import { judgedWhole, type Sample } from "./judge/sample.ts";
 const stretches = 96;
 const rounded = (value: number) => Number(value.toPrecision(3));
 
-export interface Shown extends Keyed {
-  /** -1 for a row that was set aside. A row that is not finite counts as 100% off. */
-  error: Float32Array;
-}
+type Shown = Keyed & Pick<Sample, "error">;
 
-export function shownErrors({
-  case: caseOf,
-  position,
-  judged,
-  wholeRows,
-  error,
-  aloneExcess,
-  nonFinite,
-}: Sample): Shown {
+/** A row that was set aside has -1. A row that is not finite counts as 100% off. */
+export function shownErrors(sample: Sample): Shown {
+  const error = new Float32Array(sample.nonFinite).map((flags) => (flags ? 1 : -1));
   // A sketch's estimate can be far above the truth, so a sketched row counts with the part that is sure.
-  const shown = aloneExcess.slice();
-  shown.set(error.subarray(0, wholeRows));
-  if (judged.length === error.length) return { case: caseOf, position, error: shown };
-  const marked = new Float32Array(nonFinite).map((flags) => (flags ? 1 : -1));
-  for (let at = 0; at < judged.length; at++) marked[judged[at]!] = shown[judged[at]!]!;
-  return { case: caseOf, position, error: marked };
+  for (const row of sample.judged) error[row] = (row < sample.wholeRows ? sample.error : sample.aloneExcess)[row]!;
+  return { case: sample.case, position: sample.position, error };
 }
 
 /** The worst error in equal stretches of the cases' positions. */
@@ -47,10 +34,10 @@ export function errorByExpert(sample: Sample, known?: number): (number | null)[]
   const [sums, counts] = [new Float64Array(length), new Int32Array(length)];
   const judged = new Set(judgedWhole(sample));
   for (let row = 0; row < wholeRows; row++) {
-    const experts = judged.has(row) || nonFinite[row] ? expertsOf(row) : undefined;
-    for (let at = 0; experts && at < experts.length; at++) {
-      sums[experts[at]!]! += nonFinite[row] ? 1 : error[row]!;
-      counts[experts[at]!]!++;
+    if (!judged.has(row) && !nonFinite[row]) continue;
+    for (const expert of expertsOf(row) ?? []) {
+      sums[expert]! += nonFinite[row] ? 1 : error[row]!;
+      counts[expert]!++;
     }
   }
   return Array.from(counts, (rows, expert) => (rows ? rounded(sums[expert]! / rows) : null));

@@ -29,15 +29,7 @@ const inventories: ((compared: Compared) => AccountEntry[] | Promise<AccountEntr
   excusedEntries,
 ];
 
-export interface Settled {
-  account: AccountEntry[];
-  /** What is unchecked, apart from what the token passes report themselves. */
-  doubts: Finding[];
-  /** No block passes of which a part is unchecked. */
-  blocks: BlockResult[];
-}
-
-export async function settle(compared: Compared): Promise<Settled> {
+export async function settle(compared: Compared) {
   const entries = (await Promise.all(inventories.map((list) => list(compared)))).flat();
   const open = entries.filter(({ state }) => state === "unchecked");
   const steps = [
@@ -46,18 +38,25 @@ export async function settle(compared: Compared): Promise<Settled> {
   ];
   return {
     account: [...entries, ...steps],
-    doubts: open.map(({ what, why = "", block }) => ({
-      verdict: "inconclusive",
-      place: what,
-      block: block && { ...block, part: "output" },
-      message: why,
-      patterns: [],
-    })),
-    blocks: compared.blocks.map((result) =>
-      (result.status === "pass" || result.status === "waived") &&
-      open.some(({ block }) => block && sameBlock(block, result))
-        ? { ...result, status: "inconclusive" }
-        : result,
+    /** What is unchecked, apart from what the token passes report themselves. */
+    doubts: open.map(doubtOf),
+    /** No block passes of which a part is unchecked. */
+    blocks: compared.blocks.map(
+      (result): BlockResult =>
+        (result.status === "pass" || result.status === "waived") &&
+        open.some(({ block }) => block && sameBlock(block, result))
+          ? { ...result, status: "inconclusive" }
+          : result,
     ),
+  };
+}
+
+function doubtOf({ what, why = "", block }: AccountEntry): Finding {
+  return {
+    verdict: "inconclusive",
+    place: what,
+    block: block && { ...block, part: "output" },
+    message: why,
+    patterns: [],
   };
 }

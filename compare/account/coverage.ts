@@ -9,34 +9,21 @@ import type { Compared } from "./entry.ts";
 
 /** Every claim that a report makes about its own reach. */
 export function coverageOf(compared: Compared, account: AccountEntry[]): Coverage {
-  const eager = coverageOfOne(compared, account);
-  if (!compared.compiled) return eager;
-  const compiled = coverageOfOne(compared.compiled, account);
-  const both = <Claim>(ours: Claim | undefined, theirs: Claim | undefined, join: (a: Claim, b: Claim) => Claim) =>
-    ours && theirs && join(ours, theirs);
-  return {
-    ...eager,
-    smallestGain: both(eager.smallestGain, compiled.smallestGain, Math.max),
-    smallestError: both(eager.smallestError, compiled.smallestError, () =>
-      floorsOf([...compared.blocks, ...compared.compiled!.blocks].filter(({ copies }) => copies)),
-    ),
-    identical: eager.identical && compiled.identical,
-  };
-}
-
-function coverageOfOne(compared: Compared, account: AccountEntry[]): Coverage {
-  const { golden, pairs, cases, blocks, tokens, digests } = compared;
+  const { golden, pairs, cases, blocks, tokens, digests, compiled } = compared;
   const inLayers = blocks.filter(({ site }) => site !== "head");
   const experts = blocks.flatMap(({ byExpert }) => byExpert ?? []);
   const prompts = tokens?.prompts.filter(({ candidateSteps }) => candidateSteps !== null).length;
+  // A claim of what would have failed must hold in the compiled engine too.
+  const all = [...blocks, ...(compiled?.blocks ?? [])];
   const isWhole =
-    blocks.length > 0 &&
+    all.length > 0 &&
     account.every(({ state }) => state !== "unchecked") &&
-    blocks.every(({ pinned, status }) => pinned && status !== "inconclusive");
-  const copies = inLayers.flatMap((block) => block.copies ?? []);
+    all.every(({ pinned, status }) => pinned && status !== "inconclusive");
+  const allInLayers = all.filter(({ site }) => site !== "head");
   const isShort = (id: BlockId) => account.some(({ block }) => block && sameBlock(block, id));
   const isSame = (tensor: TensorResult | undefined) =>
     !tensor || (tensor.status === "pass" && tensor.setAside === 0 && !tensor.worst?.error);
+  const listed = account.flatMap(({ state, what }) => (state === "unchecked" ? [] : what));
   return {
     blocks: {
       checked: inLayers.filter((id) => id.output?.rows && !isShort(id)).length,
@@ -55,20 +42,17 @@ function coverageOfOne(compared: Compared, account: AccountEntry[]): Coverage {
     },
     // A fault may first have to undo the gain that a block has by chance.
     smallestGain:
-      (isWhole && Math.max(...blocks.map(({ output }) => output!.gainLimit + Math.abs(output!.gain - 1)))) || undefined,
+      (isWhole && Math.max(...all.map(({ output }) => output!.gainLimit + Math.abs(output!.gain - 1)))) || undefined,
     smallestError:
-      isWhole && copies.length === inLayers.length && !fixesLimits(compared.scope) ? floorsOf(inLayers) : undefined,
+      isWhole && allInLayers.every(({ copies }) => copies) && !fixesLimits(compared.scope)
+        ? floorsOf(allInLayers)
+        : undefined,
     identical:
       isWhole &&
-      blocks.every(({ arrival, output, others = {} }) => [arrival, output, ...Object.values(others)].every(isSame)) &&
-      copies.every(({ repeating, noise }) => repeating + noise === 0) &&
-      digests.every(({ samePicks, unequal }) => samePicks && unequal.length === 0),
-    gaps: [
-      ...new Set([
-        ...account.flatMap(({ state, what }) => (state === "unchecked" ? [] : what)),
-        ...beyondTheGolden(compared),
-      ]),
-    ],
+      all.every(({ arrival, output, others = {} }) => [arrival, output, ...Object.values(others)].every(isSame)) &&
+      allInLayers.every(({ copies }) => !copies || copies.repeating + copies.noise === 0) &&
+      [...digests, ...(compiled?.digests ?? [])].every(({ samePicks, unequal }) => samePicks && unequal.length === 0),
+    gaps: [...new Set([...listed, ...beyondTheGolden(compared)])],
   };
 }
 

@@ -10,26 +10,22 @@ const reasons = {
 
 type Part = keyof typeof reasons;
 
-/** A replay of a few layers cannot tell from the config what they should have. Its golden can. */
-function lostSinceGolden({ digests, candidate }: Compared): Part[] {
-  const isLost = (fact: "indexerLayer" | "experts") =>
-    candidate.manifest?.provenance.backend !== undefined &&
-    digests.some(({ facts }) => facts.golden?.[fact] !== undefined && facts.candidate?.[fact] === undefined);
-  return [
-    ...(isLost("indexerLayer") ? (["selection"] as const) : []),
-    ...(isLost("experts") ? (["routing"] as const) : []),
-  ];
-}
-
 /** Parts that the model has and a capture did not find. A golden that lacks them asks no replay for them. */
-export function unseenEntries(compared: Compared): AccountEntry[] {
-  const { golden, candidate, scope, digests } = compared;
+export function unseenEntries({ golden, candidate, scope, digests }: Compared): AccountEntry[] {
+  // A replay of a few layers cannot tell from the config what they should have. Its golden can.
+  const lost = (part: Part, fact: "indexerLayer" | "experts") =>
+    candidate.manifest?.provenance.backend !== undefined &&
+    digests.some(({ facts }) => facts.golden?.[fact] !== undefined && facts.candidate?.[fact] === undefined)
+      ? [part]
+      : [];
+  const lacking = [
+    ...(candidate.manifest?.unseen ?? []),
+    ...lost("selection", "indexerLayer"),
+    ...lost("routing", "experts"),
+  ];
   const entries = (name: string, parts: Part[] = []) =>
     [...new Set(parts)]
       .filter((part) => digests.length > 0 && (part !== "inside" || scope.deep !== false))
       .map((part) => unchecked(name, reasons[part], part === "inside" ? { next: "goldens compare --no-deep" } : {}));
-  return [
-    ...entries("the golden", golden.manifest?.unseen),
-    ...entries("the candidate", [...(candidate.manifest?.unseen ?? []), ...lostSinceGolden(compared)]),
-  ];
+  return [...entries("the golden", golden.manifest?.unseen), ...entries("the candidate", lacking)];
 }

@@ -49,7 +49,3 @@ function slotOf(slots: Int32Array, held: Keyed, index: number, position: number)
   }
   return slot;
 }
-
-export function firstRows({ case: caseOf, position }: Keyed, count: number): Keyed {
-  return { case: caseOf.subarray(0, count), position: position.subarray(0, count) };
-}

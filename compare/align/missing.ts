@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Rows } from "../../goldens/run/run.ts";
 import { groupBy } from "../../harness/group.ts";
 import type { CasePair } from "./cases.ts";
@@ -36,7 +37,7 @@ export function missingRows(parts: Record<Side, Rows[]>, cases: CasePair[], lack
       [...new Set(pairs.map((pair) => pair[side]))].flatMap((index) => byCase!.get(index) ?? []);
     const [ours, theirs, pair] = [partsOf(held, holding), partsOf(other, lacking), pairs[0]!];
     for (const { positions } of ours) missing.of += positions.length;
-    if (ours.every(({ positions }, at) => areEqual(positions, theirs[at]?.positions))) continue;
+    if (ours.every(({ positions }, at) => isDeepStrictEqual(positions, theirs[at]?.positions))) continue;
     const present = positionsOf(theirs);
     const [isPresent, start] = [new Set(present), present.reduce((a, b) => Math.min(a, b), Infinity)];
     const end = lacking === "golden" ? (pair.rows ?? present.reduce((a, b) => Math.max(a, b), 0)) : Infinity;
@@ -52,9 +53,4 @@ export function missingRows(parts: Record<Side, Rows[]>, cases: CasePair[], lack
 
 function positionsOf(parts: Rows[] = []): number[] {
   return parts.flatMap(({ positions }) => Array.from(positions));
-}
-
-function areEqual(ours: Int32Array, theirs: Int32Array | undefined): boolean {
-  const bytesOf = ({ buffer, byteOffset, byteLength }: Int32Array) => new Uint8Array(buffer, byteOffset, byteLength);
-  return theirs !== undefined && Buffer.compare(bytesOf(ours), bytesOf(theirs)) === 0;
 }

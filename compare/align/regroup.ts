@@ -5,33 +5,23 @@ import { count } from "../../harness/format.ts";
 import { keyOf, matchByContent } from "./by-content.ts";
 import type { CasePair } from "./cases.ts";
 
-interface Paired {
-  candidate: Run;
-  pairs: CasePair[];
-  notes: string[];
-}
-
 /** Moves a dump's rows to the cases that their inputs belong to. `blocks` are those that will be compared. */
-export async function regroup(golden: Run, candidate: Run, pairs: CasePair[], blocks: BlockId[]): Promise<Paired> {
+export async function regroup(golden: Run, candidate: Run, pairs: CasePair[], blocks: BlockId[]) {
   const unchanged = { candidate, pairs, notes: [] };
   // The first attention reads only its token, which says nothing of the prompt.
   const witness = blocks.toSorted(byDepth).find(({ layer, site }) => layer > 0 || site !== "attn");
   if (!witness || !golden.dumpCalls || !candidate.dumpCalls || golden.cases.length + candidate.cases.length <= 2)
     return unchanged;
-  const [ours, theirs] = [
-    (await golden.readBlock(witness)).rows.input,
-    (await candidate.readBlock(witness)).rows.input,
-  ];
+  const inputOf = async (run: Run) => (await run.readBlock(witness)).rows.input;
+  const [ours, theirs] = [await inputOf(golden), await inputOf(candidate)];
   if (!ours || !theirs) return unchanged;
   const moves = await matchByContent(ours, theirs, pairs);
   if (moves.size === 0) return unchanged;
 
   // A golden's case has a second group where the candidate computed its rows again.
   const groups = new Map<string, CasePair>();
-  const [byGolden, byCandidate] = [
-    new Map(pairs.map((pair) => [pair.golden, pair])),
-    new Map(pairs.map((pair) => [pair.candidate, pair])),
-  ];
+  const byGolden = new Map(pairs.map((pair) => [pair.golden, pair]));
+  const byCandidate = new Map(pairs.map((pair) => [pair.candidate, pair]));
   const groupFor = (index: number, copy: number) => {
     const pair = byGolden.get(index) ?? { ...golden.cases[index]!, golden: index, end: Infinity };
     if (!groups.has(keyOf(index, copy)))

@@ -59,12 +59,8 @@ function joined(first: Tensor, second: Tensor): Tensor | undefined {
 }
 
 function sharedLength(ours: Int32Array, theirs: Int32Array, end: number): number {
-  const most = Math.min(ours.length, theirs.length);
-  const bytesOf = ({ buffer, byteOffset }: Int32Array) => new Uint8Array(buffer, byteOffset, 4 * most);
-  // In two captures of one plan that is the whole of both.
-  if (end === Infinity && Buffer.compare(bytesOf(ours), bytesOf(theirs)) === 0) return most;
   let length = 0;
-  while (length < most && ours[length] === theirs[length] && ours[length]! < end) length++;
+  while (length < ours.length && ours[length] === theirs[length] && ours[length]! < end) length++;
   return length;
 }
 

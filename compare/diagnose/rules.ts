@@ -1,10 +1,10 @@
 import { numbered } from "../../harness/format.ts";
 import { expertCount } from "../judge/groupings.ts";
+import { groups } from "../judge/policy.ts";
 import { distinctRows, isDecode } from "../judge/sample.ts";
-import { largest, pick } from "../measure/statistics.ts";
-import type { Rule } from "./clause.ts";
+import { largest, pick, rowsWhere } from "../measure/statistics.ts";
 import { dataParallelRank, verifySteps } from "./served.ts";
-import type { Split } from "./split.ts";
+import { bestStarts, type Rule, type Split } from "./split.ts";
 import { expertLoad } from "./steps.ts";
 
 /** Each proposes rules from the wrong rows. Among rules that fit equally well, the earlier one wins. */
@@ -24,7 +24,6 @@ export const proposers: ((split: Split) => Rule[])[] = [
 export const coveredShare = 0.9;
 
 export const clearlyBetter = 0.01;
-const longestPeriod = 256;
 
 /** From 0 to 1: how well a rule that holds for `members` rows, `hits` of them wrong, picks out the wrong rows. */
 export function fitOf(hits: number, members: number, wrong: number): number {
@@ -69,39 +68,29 @@ function experts({ sample, all, bad }: Split): Rule[] {
   return rules;
 }
 
-/** Row `period - 1` of a square table has how many of these rows lie at each offset in that period. */
-function countByPeriods(position: Int32Array, rows: Int32Array): Int32Array {
-  const [byPosition, counts] = [new Int32Array(largest(position) + 1), new Int32Array(longestPeriod ** 2)];
-  for (let at = 0; at < rows.length; at++) byPosition[position[rows[at]!]!]!++;
-  for (let period = longestPeriod; period > 1; period--) {
-    const row = counts.subarray((period - 1) * longestPeriod);
-    // A period folds from its double, which is far shorter than the run.
-    const from =
-      2 * period > longestPeriod
-        ? byPosition
-        : counts.subarray((2 * period - 1) * longestPeriod).subarray(0, 2 * period);
-    for (let start = 0; start < from.length; start += period)
-      for (let offset = 0, end = Math.min(period, from.length - start); offset < end; offset++)
-        row[offset]! += from[start + offset]!;
-  }
+/** How many of these rows lie at each position. */
+function countByPosition(position: Int32Array, rows: Int32Array): Int32Array {
+  const counts = new Int32Array(largest(position) + 1);
+  for (const row of rows) counts[position[row]!]!++;
+  return counts;
+}
+
+function byOffset(byPosition: Int32Array, period: number): Int32Array {
+  const counts = new Int32Array(period);
+  for (let at = 0; at < byPosition.length; at++) counts[at % period]! += byPosition[at]!;
   return counts;
 }
 
 /** Proposes only the periods that fit better than all shorter ones. */
 function period({ sample: { position }, all, bad }: Split): Rule[] {
   const positions = new Set(pick(position, bad)).size;
-  const [reached, spoiled] = [countByPeriods(position, all), countByPeriods(position, bad)];
+  const [ofAll, ofBad] = [countByPosition(position, all), countByPosition(position, bad)];
   const rules: Rule[] = [];
-  for (let length = 2, best = 0; length <= longestPeriod; length++) {
-    const offsets = [];
-    let [hits, members] = [0, 0];
-    for (let offset = 0, at = (length - 1) * longestPeriod; offset < length; offset++, at++) {
-      if (spoiled[at]! <= reached[at]! / 2) continue;
-      offsets.push(offset);
-      hits += spoiled[at]!;
-      members += reached[at]!;
-    }
-    const fit = fitOf(hits, members, bad.length);
+  for (let length = 2, best = 0; length <= groups.longestPeriod; length++) {
+    const [reached, spoiled] = [byOffset(ofAll, length), byOffset(ofBad, length)];
+    const offsets = rowsWhere(length, (offset) => spoiled[offset]! > reached[offset]! / 2);
+    const total = (counts: Int32Array) => offsets.reduce((sum, offset) => sum + counts[offset]!, 0);
+    const fit = fitOf(total(spoiled), total(reached), bad.length);
     if (positions < 3 * offsets.length || fit <= best + clearlyBetter) continue;
     best = fit;
     const named = new Set(offsets);
@@ -111,16 +100,8 @@ function period({ sample: { position }, all, bad }: Split): Rule[] {
   return rules;
 }
 
-/** The start from which wrong rows most outnumber right ones. */
 function onset({ sample: { position }, all, bad }: Split): Rule[] {
-  const balance = new Int32Array(largest(position) + 1);
-  for (const row of all) balance[position[row]!]!--;
-  for (const row of bad) balance[position[row]!]! += 2;
-  let [start, best] = [0, 0];
-  for (let at = balance.length - 1, sum = 0; at >= 0; at--) {
-    sum += balance[at]!;
-    if (sum > best) [start, best] = [at, sum];
-  }
+  const [, start] = bestStarts(position, all, bad);
   return [{ pattern: "onset", text: `rows from position ${start} on`, holds: (row) => position[row]! >= start }];
 }
 
@@ -128,13 +109,8 @@ function range({ sample: { position }, bad }: Split): Rule[] {
   const positions = pick(position, bad).sort();
   const [from, to] = [positions[0]!, positions.at(-1)!];
   const text = from === to ? `position ${from} only` : `positions ${from} to ${to}`;
-  return [
-    {
-      pattern: from === to ? "one-row" : "range",
-      text,
-      holds: (row) => position[row]! >= from && position[row]! <= to,
-    },
-  ];
+  const holds = (row: number) => position[row]! >= from && position[row]! <= to;
+  return [{ pattern: from === to ? "one-row" : "range", text, holds }];
 }
 
 function cases({ sample, bad }: Split): Rule[] {
@@ -142,13 +118,11 @@ function cases({ sample, bad }: Split): Rule[] {
   const names = [...spoiled].map((index) => `"${sample.cases[index]!.name}"`);
   const first = pick(sample.position, bad).reduce((a, b) => Math.min(a, b));
   const text = `${names.length > 1 ? "cases" : "case"} ${names.slice(0, 4).join(", ")}${names.length > 4 ? " and more" : ""} only`;
+  const holds = (row: number) => spoiled.has(sample.case[row]!);
+  const holdsLater = (row: number) => holds(row) && sample.position[row]! >= first;
   return [
-    { pattern: "cases", text, holds: (row) => spoiled.has(sample.case[row]!) },
-    {
-      pattern: "cases",
-      text: `${text}, from position ${first} on`,
-      holds: (row) => spoiled.has(sample.case[row]!) && sample.position[row]! >= first,
-    },
+    { pattern: "cases", text, holds },
+    { pattern: "cases", text: `${text}, from position ${first} on`, holds: holdsLater },
   ];
 }
 

@@ -2,8 +2,7 @@
 
 import type { CasePair } from "../align/cases.ts";
 import { pick } from "../measure/statistics.ts";
-import type { Rule } from "./clause.ts";
-import type { Split } from "./split.ts";
+import type { Rule, Split } from "./split.ts";
 
 /** By position, a row's place among its request's rows in a step that verified drafts. 0 is the row before them. */
 function verifiedPlaces({ schedule, promptLength }: CasePair): Map<number, number> {

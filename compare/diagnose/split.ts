@@ -2,13 +2,25 @@ import type { RowAlarm } from "../judge/alarm.ts";
 import type { Limits } from "../judge/limits.ts";
 import type { Sample } from "../judge/sample.ts";
 import { brokenRows } from "../judge/tensor.ts";
-import { keep, mean, pick, quantileAt, rowsWhere } from "../measure/statistics.ts";
+import { keep, largest, mean, pick, quantileAt, rowsWhere } from "../measure/statistics.ts";
+import type { Pattern } from "../result.ts";
 
 /** The rows that are wrong, among those that could have been. */
 export interface Split {
   sample: Sample;
   all: Int32Array;
   bad: Int32Array;
+}
+
+/** A part of the sentence on an error. */
+export interface Clause {
+  pattern: Pattern;
+  text: string;
+}
+
+/** A guess at which rows are wrong. */
+export interface Rule extends Clause {
+  holds(row: number): boolean;
 }
 
 /**
@@ -56,4 +68,18 @@ function clearestCut(values: Float32Array, limit: number): number {
     if (apart > best + 1e-6) [cut, best] = [sorted[count - 1]!, apart];
   }
   return cut;
+}
+
+/** The lowest and the highest of the rows' `values` from which on wrong rows most outnumber right ones. */
+export function bestStarts(values: Int32Array, all: Int32Array, bad: Int32Array): [number, number] {
+  const balance = new Int32Array(largest(values) + 1);
+  for (const row of all) balance[values[row]!]!--;
+  for (const row of bad) balance[values[row]!]! += 2;
+  let [low, high, best] = [0, 0, 0];
+  for (let start = balance.length - 1, sum = 0; start >= 0; start--) {
+    sum += balance[start]!;
+    if (sum > best) [high, best] = [start, sum];
+    if (sum === best && best > 0) low = start;
+  }
+  return [low, high];
 }

@@ -4,8 +4,7 @@ import { groupBy } from "../../harness/group.ts";
 import type { CasePair } from "../align/cases.ts";
 import type { Sample } from "../judge/sample.ts";
 import { keep, largest, pick } from "../measure/statistics.ts";
-import type { Clause, Rule } from "./clause.ts";
-import type { Split } from "./split.ts";
+import { bestStarts, type Clause, type Rule, type Split } from "./split.ts";
 
 /** Fewer wrong rows than this could lie in a batch by chance. */
 const fewestRows = 8;
@@ -31,14 +30,15 @@ export function expertLoad({ sample, all, bad }: Split): Rule[] {
   if (!sample.expertsOf) return [];
   const { size, load, rank } = countInSteps(sample);
   const isBad = new Set(bad);
-  const [wrong, right] = [keep(bad, (row) => size[row]! > 0), keep(all, (row) => size[row]! > 0 && !isBad.has(row))];
+  const known = keep(all, (row) => size[row]! > 0);
+  const [wrong, right] = [keep(known, (row) => isBad.has(row)), keep(known, (row) => !isBad.has(row))];
   // Where no step as large is right, the size of the step explains as much.
   const largestRight = largest(pick(size, right));
   if (!wrong.some((row) => size[row]! <= largestRight)) return [];
 
   const rule = (counts: Int32Array, words: (bound: string) => string): Rule[] => {
-    const [low, high] = bestBounds(counts, wrong, right);
-    if (low === 0) return [];
+    const [low, high] = bestStarts(counts, known, wrong).map((start) => start - 1) as [number, number];
+    if (low <= 0) return [];
     const text = low === high ? words(String(low)) : `${words("N")}, where N is ${low} to ${high}`;
     // A schedule does not say which rows of a batch met in a step, so they count neither for a bound nor against it.
     return [{ pattern: "expert-load", text, holds: (row) => (size[row]! > 0 ? counts[row]! > low : isBad.has(row)) }];
@@ -77,18 +77,4 @@ function countInSteps({ cases, case: caseOf, position, expertsOf }: Sample) {
     }
   }
   return { size, load, rank };
-}
-
-/** The lowest and the highest bound above which wrong rows most outnumber right ones. */
-function bestBounds(counts: Int32Array, wrong: Int32Array, right: Int32Array): [number, number] {
-  const balance = new Int32Array(largest(counts) + 1);
-  for (const row of wrong) balance[counts[row]!]!++;
-  for (const row of right) balance[counts[row]!]!--;
-  let [low, high, best] = [0, 0, 0];
-  for (let bound = balance.length - 2, sum = 0; bound >= 0; bound--) {
-    sum += balance[bound + 1]!;
-    if (sum > best) [high, best] = [bound, sum];
-    if (sum === best && best > 0) low = bound;
-  }
-  return [low, high];
 }

@@ -3,8 +3,7 @@ import { count, numbered, percent, ranges } from "../../harness/format.ts";
 import type { Limits } from "../judge/limits.ts";
 import { arePermuted, measureColumns, pickRows, type RowValues, readRow, widestRow } from "../measure/columns.ts";
 import { largest, median, pick, quantile, rowsWhere } from "../measure/statistics.ts";
-import type { Clause } from "./clause.ts";
-import type { Split } from "./split.ts";
+import type { Clause, Split } from "./split.ts";
 
 /** The wrong rows, and the values of one of them. */
 interface Symptoms extends Split {
@@ -26,10 +25,8 @@ export async function what(split: Split, limits: Limits): Promise<Clause | undef
   const { sample, bad } = split;
   const whole = bad.filter((row) => row < sample.wholeRows);
   const step = Math.ceil(whole.length / rowsToRead);
-  const rows = pickRows(
-    sample.pairs,
-    whole.filter((_, at) => at % step === 0),
-  ).filter(({ golden }) => rowWidth(golden) <= widestRow);
+  const spread = whole.filter((_, at) => at % step === 0);
+  const rows = pickRows(sample.pairs, spread).filter(({ golden }) => rowWidth(golden) <= widestRow);
   const values = rows.length > 0 ? await readRow(rows, rows.length >> 1) : undefined;
   const symptoms = { ...split, noise: limits.typical.value, columns: await measureColumns(rows), values };
   return recognisers.map((recognise) => recognise(symptoms)).find(Boolean);
@@ -53,11 +50,9 @@ function gain({ sample, bad, noise }: Symptoms): Clause | undefined {
   const rest = median(errors) * Math.sqrt(Math.max(0, 1 - along ** 2));
   if (!sameWay || !oneSided || along < (rest <= noise ? 0.4 : 0.9)) return undefined;
   const digits = Math.abs(slope - 1) < 0.1 ? 3 : 2;
+  const [usual, spread] = [slope.toFixed(digits), `${low.toFixed(digits)} to ${high.toFixed(digits)}`];
   const steady = high - low < Math.abs(slope - 1) / 2;
-  return {
-    pattern: "gain",
-    text: `a gain of ${steady ? "" : "about "}${slope.toFixed(digits)}${steady ? "" : ` (${low.toFixed(digits)} to ${high.toFixed(digits)})`}`,
-  };
+  return { pattern: "gain", text: `a gain of ${steady ? usual : `about ${usual} (${spread})`}` };
 }
 
 function permuted({ values }: Symptoms): Clause | undefined {
@@ -81,10 +76,8 @@ function columns({ columns: errors }: Symptoms): Clause | undefined {
 /** Coarser rounding leaves fewer different magnitudes in a row, whatever scale it was rounded at. */
 function lostPrecision({ values }: Symptoms): Clause | undefined {
   if (!values) return undefined;
-  const [ours, theirs] = [values.golden, values.candidate].map((row) => new Set(row.map(Math.abs)).size) as [
-    number,
-    number,
-  ];
+  const magnitudes = (row: Float64Array) => new Set(row.map(Math.abs)).size;
+  const [ours, theirs] = [magnitudes(values.golden), magnitudes(values.candidate)];
   return theirs < 0.6 * ours
     ? { pattern: "lost-precision", text: `lost precision (a row holds ${theirs} different magnitudes, not ${ours})` }
     : undefined;

@@ -1,9 +1,8 @@
 import { count, percent } from "../../harness/format.ts";
 import { distinctRows } from "../judge/sample.ts";
 import { keep, pick, quantileAt, worstRow } from "../measure/statistics.ts";
-import type { Clause, Rule } from "./clause.ts";
 import { clearlyBetter, coveredShare, fitOf, proposers } from "./rules.ts";
-import type { Split } from "./split.ts";
+import type { Clause, Split } from "./split.ts";
 
 /** Names the wrong rows by the rule that fits them best, or only counts them if none fits. */
 export function where(split: Split): Clause & { fit: number } {
@@ -14,9 +13,9 @@ export function where(split: Split): Clause & { fit: number } {
   const scored = proposers
     .flatMap((propose) => propose(split))
     .map((rule) => {
-      const hits = countHeld(rule, bad);
+      const hits = keep(bad, rule.holds).length;
       const covers = hits >= coveredShare * bad.length;
-      const members = covers ? countHeld(rule, all) : 0;
+      const members = covers ? keep(all, rule.holds).length : 0;
       const fit = fitOf(hits, members, bad.length);
       return { rule, hits, fit, confines: covers && bad.length >= 8 && members <= all.length / 4 };
     });
@@ -44,7 +43,7 @@ function lateStart({ sample: { position, excess }, all, bad }: Split): string {
   const middle = quantileAt(excess, bad, 0.5);
   const worse = keep(bad, (row) => excess[row]! >= middle);
   const start = pick(position, worse).sort()[Math.floor(worse.length / 20)]!;
-  const before = countHeld({ holds: (row) => position[row]! < start }, all);
+  const before = keep(all, (row) => position[row]! < start).length;
   return worse.length >= 10 && before > all.length / 4 ? `, mainly from position ${start} on` : "";
 }
 
@@ -55,20 +54,12 @@ function landmark(split: Split): string {
   return `the worst is ${placeOf(split, worstRow(sample.aloneExcess, bad))}`;
 }
 
-function countHeld({ holds }: Pick<Rule, "holds">, rows: Int32Array): number {
-  let held = 0;
-  for (let at = 0; at < rows.length; at++) if (holds(rows[at]!)) held++;
-  return held;
-}
-
 function placeOf({ sample }: Split, row: number): string {
   return `position ${sample.position[row]} of case "${sample.cases[sample.case[row]!]!.name}"`;
 }
 
 export function firstPlace(split: Split): string {
   const { case: caseOf, position } = split.sample;
-  return placeOf(
-    split,
-    split.bad.reduce((a, b) => ((caseOf[b]! - caseOf[a]! || position[b]! - position[a]!) < 0 ? b : a)),
-  );
+  const first = split.bad.reduce((a, b) => ((caseOf[b]! - caseOf[a]! || position[b]! - position[a]!) < 0 ? b : a));
+  return placeOf(split, first);
 }

@@ -16,7 +16,7 @@ import { toSample, withoutPadding } from "./sample.ts";
 export interface Setting {
   runs: [golden: Run, candidate: Run];
   cases: CasePair[];
-  rounding?: Noise;
+  rounding: Noise["blocks"];
   /** Only the sound ones. */
   controls: Noise[];
   exact?: boolean;
@@ -43,9 +43,9 @@ export function nearestTo<Id extends BlockId>(block: BlockId, all: Id[]): Id[] {
 
 export function caseOf(measure: BlockMeasure, { runs, cases, rounding, controls, exact }: Setting): BlockCase {
   const { site, layer } = measure;
-  const figuresIn = (noise?: Noise) => noise?.blocks.find((own) => sameBlock(own, measure));
-  const [rounded, healthy] = [figuresIn(rounding), controls.flatMap((control) => figuresIn(control) ?? [])];
-  const nearby = nearestTo(measure, rounding?.blocks ?? []);
+  const figuresIn = (blocks: Noise["blocks"]) => blocks.find((own) => sameBlock(own, measure));
+  const [rounded, healthy] = [figuresIn(rounding), controls.flatMap(({ blocks }) => figuresIn(blocks) ?? [])];
+  const nearby = nearestTo(measure, rounding);
   const basisOf = (edge: "output" | "arrival"): Basis => {
     // One worst row is a poor estimate of a tail, so those of the golden's nearby layers count too.
     const worst = Math.max(rounded?.[edge]?.worst ?? 0, median(nearby.flatMap((other) => other[edge]?.worst ?? [])));

@@ -1,7 +1,8 @@
 import { count, percent } from "../../harness/format.ts";
 import type { BlockMeasure } from "../measure/block.ts";
 import { largest, median, quantile } from "../measure/statistics.ts";
-import type { Part } from "../result.ts";
+import type { WatchedModule } from "../measure/watched.ts";
+import type { Limit, Part } from "../result.ts";
 import type { Alarm, Words } from "./alarm.ts";
 import { choiceAlarm } from "./choices.ts";
 import type { Examined } from "./examine.ts";
@@ -9,7 +10,6 @@ import { apartFromGain } from "./limits.ts";
 import type { Picks } from "./picks.ts";
 import { drift, formatLimit, routing } from "./policy.ts";
 import { brokenRows } from "./tensor.ts";
-import { arrivalAlarms, scoresAlarm } from "./watched.ts";
 
 export interface ExaminedBlock {
   measure: BlockMeasure;
@@ -92,5 +92,40 @@ function routingWeights({ measure: { pinned, choices, facts }, output: { limits 
     words: { message: "its routing weights differ in rows whose experts and output agree", patterns: ["routing"] },
     evidence: { measure: "worst row's error", value, limit },
     doubt: isExact ? undefined : { reason: "so one of the two is not what the block computed" },
+  };
+}
+
+/** The alarms of what arrives at a block, with the module that is their cause, or else those that could be. */
+function arrivalAlarms({ measure, arrival, output }: ExaminedBlock): Alarm[] {
+  const { watched, modulesBefore } = measure;
+  const own = moduleAlarm("input", watched.before, (arrival ?? output).result.limit);
+  const alarms = arrival?.alarms ?? [];
+  if (alarms.length === 0) return own ? [own] : [];
+  const unwatched = watched.before.length === 0 && modulesBefore.length > 0;
+  const remark = own?.words.message ?? (unwatched && `before it lie ${modulesBefore.join(", ")}`);
+  return alarms.map(({ words, ...alarm }) => ({
+    ...alarm,
+    words: remark ? { ...words, message: `${words.message}; ${remark}`, module: own?.words.module } : words,
+  }));
+}
+
+/** A small error in an indexer's or a router's scores moves no more picks than near-ties do. */
+function scoresAlarm({ measure, output }: ExaminedBlock): Alarm | undefined {
+  // Experts in another order have other logits, and the same output.
+  const renumbered = measure.choices?.kind === "routing" && median(measure.choices.share) > 0;
+  if (renumbered || output.alarms.some(({ rare }) => !rare)) return undefined;
+  return moduleAlarm("output", measure.watched.within, output.result.limit);
+}
+
+/** The first module that makes right rows wrong. Behind one that gets wrong rows, no other can be blamed. */
+function moduleAlarm(part: Part, modules: WatchedModule[], limit: Limit): Alarm | undefined {
+  const first = modules.find(({ input, output }) => input > limit.value || output > limit.value + input);
+  if (!first || first.input > limit.value) return undefined;
+  const message = `the output of ${first.name} is ${percent(first.output)} off`;
+  return {
+    check: "module",
+    part,
+    words: { message, patterns: [], module: first.name },
+    evidence: { measure: "typical row's error", value: first.output, limit },
   };
 }

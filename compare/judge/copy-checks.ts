@@ -13,17 +13,8 @@ import { formatsOf } from "./precision.ts";
 import { type Copied, readingOf, repeats, root } from "./repeats.ts";
 import { checkSharedGain } from "./shared-gain.ts";
 
-/** What the layers of one kind show together in one phase, since they share their kernels. */
-interface Pooled {
-  blamed: Set<Copied>;
-  /** The repeating error of those, and the smallest that all layers together would show, in limits. */
-  error: number;
-  floor: number;
-  /** The median layer's noise over its response. */
-  noise: number;
-}
-
-type CopyCheck = (block: Copied, phase: Phase, pooled?: Pooled) => Alarm | undefined;
+type Pooled = ReturnType<typeof poolOf>;
+type CopyCheck = (block: Copied, phase: Phase, pooled: Pooled) => Alarm | undefined;
 
 /** What prefill rows share is not decode's alone, so it comes first. */
 const checks: [CopyCheck, Phase][] = [
@@ -52,15 +43,18 @@ export function checkCopies(blocks: CheckedBlock[]): void {
   }
 }
 
-function poolOf(kind: Copied[], phase: Phase): Pooled | undefined {
+/** What the layers of one kind show together in one phase, since they share their kernels. */
+function poolOf(kind: Copied[], phase: Phase) {
   const alike = kind.filter((block) => block.phases[phase]);
   if (alike.length < pooling.fewestLayers) return undefined;
   const readings = alike.map((block) => readingOf(block.phases[phase]!, block.result.limit));
   const blamed = blamedAmong(readings);
   return {
     blamed: new Set(blamed.map((at) => alike[at]!)),
+    /** The repeating error of those, and the smallest that all layers together would show, in limits. */
     error: root(pool(blamed.map((at) => readings[at]!)).value),
     floor: root(pool(readings).reach),
+    /** The median layer's noise over its response. */
     noise: median(alike.map((block) => root(block.phases[phase]!.noise) / block.response)),
   };
 }
@@ -88,14 +82,14 @@ function repeatsAlone({ phases: splits, result: { limit } }: Copied, phase: Phas
   return repeating(phase, `${split.rows} ${rowsOf(phase)}`, root(split.repeating), limit);
 }
 
-function repeatsTogether(block: Copied, phase: Phase, pooled?: Pooled): Alarm | undefined {
+function repeatsTogether(block: Copied, phase: Phase, pooled: Pooled): Alarm | undefined {
   if (!pooled?.blamed.has(block)) return undefined;
   const { limit } = block.result;
   return repeating(phase, `${count(pooled.blamed.size, "layer")} together`, pooled.error * limit.value, limit, true);
 }
 
 /** More noise than 8 bits explain, or than the other layers' does, which is in step with their response to the dither. */
-function tooNoisy(block: Copied, phase: Phase, pooled?: Pooled): Alarm | undefined {
+function tooNoisy(block: Copied, phase: Phase, pooled: Pooled): Alarm | undefined {
   const { noise, choosing } = block.phases[phase]!;
   const likeOthers = Math.max(pooling.unlikeOthers * (pooled?.noise ?? Infinity) * block.response, block.plainNoise);
   const limit = [

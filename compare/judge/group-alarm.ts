@@ -35,13 +35,14 @@ export function groupAlarm(sample: Sample, limits: Limits): RowAlarm | undefined
     return found.strength > 0 ? found : undefined;
   };
   const errorSignal = () => {
-    const values = clipped(excess, typical.value * policy.clip.error, row.value);
-    for (let at = 0; at < values.length; at++) values[at] = Math.log(values[at]!);
+    const least = typical.value * policy.clip.error;
+    const values = excess.map((error) => Math.log(Math.max(least, Math.min(error, row.value))));
     return { values, low: -Infinity, high: Math.log(typical.value), shown: sample.error };
   };
   const gainSignal = () => {
     const cap = Math.max(row.value / 2, policy.clip.gain * gainLimit.value);
-    return { values: clipped(excessGain, -cap, cap), low: -gainLimit.value, high: gainLimit.value, shown: sample.gain };
+    const values = excessGain.map((gain) => Math.max(-cap, Math.min(gain, cap)));
+    return { values, low: -gainLimit.value, high: gainLimit.value, shown: sample.gain };
   };
   const error = furthest(sample, excess) > typical.value ? strongest(typical, errorSignal(), Math.exp) : undefined;
   const gain =
@@ -52,10 +53,4 @@ export function groupAlarm(sample: Sample, limits: Limits): RowAlarm | undefined
   if (!found) return undefined;
   const evidence = { measure: byGain ? "gain error" : "error", value: found.value, limit: found.limit };
   return { check: byGain ? "gain" : "error", evidence, inOnePage: found.inOnePage };
-}
-
-function clipped(values: Float32Array, low: number, high: number): Float32Array {
-  const within = new Float32Array(values.length);
-  for (let row = 0; row < values.length; row++) within[row] = Math.max(low, Math.min(values[row]!, high));
-  return within;
 }

@@ -1,4 +1,4 @@
-import { keep, largest } from "../measure/statistics.ts";
+import { keep, largest, rowsWhere } from "../measure/statistics.ts";
 import { type Grouping, groupingsOf } from "./groupings.ts";
 import { rows as policy } from "./policy.ts";
 import { distinctRows, type Sample } from "./sample.ts";
@@ -12,27 +12,17 @@ export interface Signal {
   shown: Float32Array;
 }
 
-export interface Outlier {
-  /** Rows with different inputs. */
-  distinct: number;
-  mean: number;
-  shownMean: number;
-  inOnePage: boolean;
-}
-
 /** The groups of judged rows whose mean is out of bounds. In a mean, rows with the same input share one vote. */
-export function* outlyingGroups(sample: Sample, { values, low, high, shown }: Signal): Generator<Outlier> {
+export function* outlyingGroups(sample: Sample, { values, low, high, shown }: Signal) {
   const { judged, units, position } = sample;
   const votes = votesOf(sample);
   let byUnit: Int32Array | undefined;
   const outliers = keep(judged, (row) => values[row]! < low || values[row]! > high);
-  const groupings = groupingsOf(sample, outliers);
-  for (const group of groupings) {
+  for (const group of groupingsOf(sample, outliers)) {
     const grouping = group(judged);
     const means = meansOf(grouping, votes, values);
-    const outlying = outOfBounds(means, low, high);
+    const outlying = rowsWhere(means.length, (at) => means[at]! < low || means[at]! > high).reverse();
     if (outlying.length === 0) continue;
-    if (grouping.coarser) groupings.push(grouping.coarser);
     byUnit ??= units && judged.toSorted((a, b) => units[a]! - units[b]! || position[b]! - position[a]!);
     const distinct = distinctCounts(byUnit ? group(byUnit) : grouping, sample);
     const shownMeans = meansOf(grouping, votes, shown);
@@ -76,13 +66,6 @@ function meansOf({ rows, groups, count, cumulative }: Grouping, votes: Float64Ar
   if (cumulative) [weights, sums].forEach(addLater);
   for (let group = 0; group < count; group++) sums[group]! /= weights[group]!;
   return sums;
-}
-
-function outOfBounds(means: Float64Array, low: number, high: number): number[] {
-  const groups = [];
-  for (let group = means.length - 1; group >= 0; group--)
-    if (means[group]! < low || means[group]! > high) groups.push(group);
-  return groups;
 }
 
 /** With equal inputs side by side and the last position first, one look back tells whether a group has met an input. */

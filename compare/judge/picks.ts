@@ -1,35 +1,14 @@
-import { firstRows, matchRows } from "../align/keys.ts";
+import { matchRows } from "../align/keys.ts";
 import type { BlockMeasure } from "../measure/block.ts";
-import type { Choices } from "../measure/choices.ts";
 import { keep, largest, mean, median, pick, rowsWhere } from "../measure/statistics.ts";
 import type { Doubt } from "./alarm.ts";
 import type { TensorCase } from "./examine.ts";
 import type { Limits } from "./limits.ts";
 import { routing, selection } from "./policy.ts";
-import { distinctRows, judgedWhole, type Sample } from "./sample.ts";
+import { distinctRows, judgedWhole } from "./sample.ts";
 
 /** How a block's rows picked other experts or tokens, and how many may. */
-export interface Picks {
-  sample: Sample;
-  choices: Choices;
-  /** Each whole row's index in `choices`. */
-  choiceOf: Int32Array;
-  /** The rows whose picks can be compared, and how many different inputs they have. */
-  open: Int32Array;
-  distinct: number;
-  /** Those whose picks differ. */
-  moved: Int32Array;
-  /** For routing, the share of inputs with other experts. For selection, the mean share of other tokens. */
-  differing: number;
-  /** What near-ties explain of that: in the long run, and among these rows. */
-  rate: number;
-  limit: number;
-  /** How far beyond the limit it is only in doubt. */
-  doubtful?: { limit: number; doubt: Doubt };
-  exact: boolean;
-  /** Whether other picks changed the output of these rows. */
-  matters(rows: Int32Array): boolean;
-}
+export type Picks = NonNullable<ReturnType<typeof picksOf>>;
 
 /** The share of so many rows that is still likely, where each has this chance. */
 export function withChance(rate: number, rows: number): number {
@@ -45,28 +24,33 @@ export function picksOf(
   { sample, basis: { formats, copies } }: TensorCase,
   healthy: number[],
   { typical }: Limits,
-): Picks | undefined {
+) {
   if (!choices) return undefined;
   const isRouting = choices.kind === "routing";
-  const choiceOf = matchRows(firstRows(sample, sample.wholeRows), choices);
+  const choiceOf = matchRows(sample, choices);
   const shareOf = (row: number) => choices.share[choiceOf[row]!]!;
+  // The rows whose picks can be compared, and those whose picks differ.
   const open = rowsWhere(sample.wholeRows, (row) => shareOf(row) >= 0 && !sample.nonFinite[row]);
   const judged = new Set(isRouting ? judgedWhole(sample) : []);
   const moved = keep(open, (row) => (isRouting ? !judged.has(row) : shareOf(row) > 0));
   const distinct = Math.max(1, distinctRows(sample, open));
+  // For routing, the share of inputs with other experts. For selection, the mean share of other tokens.
   const differing = isRouting ? distinctRows(sample, moved) / distinct : mean(Float32Array.from(open, shareOf));
 
   const { least, most } = isRouting ? routing : selection;
   const isCoarse = !isRouting && formats.known && formats.kernels !== formats.rows;
+  // What near-ties explain of that in the long run. The limit is the same among these rows.
   const rate = Math.max(isCoarse ? selection.coarse : least, routing.headroom * largest(healthy));
   const amongThese = (share: number) => (isRouting ? withChance(share, distinct) : share);
   const untold = "which near-ties could explain, but only a control shows how many are healthy";
   const undeclared = { reason: "which an 8-bit indexer that nothing declares would explain", undeclared: true };
-  const doubtful = !copies
+  // How far beyond the limit it is only in doubt.
+  const doubtful: { limit: number; doubt: Doubt } | undefined = !copies
     ? { limit: amongThese(most), doubt: { reason: untold, noise: { of: "picks", level: differing } } }
     : isRouting
       ? undefined
       : { limit: selection.coarse, doubt: undeclared };
+  // Whether other picks changed the output of these rows.
   const matters = (rows: Int32Array) =>
     rows.length > 0 && (facts.candidate?.routing === "given" || median(pick(sample.error, rows)) > typical.value);
   const [limit, exact] = [amongThese(rate), typical.value === 0];

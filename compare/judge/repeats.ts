@@ -1,41 +1,26 @@
 // What a block's copies show, and its limits for that. Figures of a `Split` are squares.
 import type { Precision } from "../../goldens/run-folder/manifest.ts";
 import type { BlockMeasure } from "../measure/block.ts";
-import { type CopyMeasure, phases, type Split } from "../measure/copies.ts";
+import { phases, type Split } from "../measure/copies.ts";
 import type { CopyResult, Limit } from "../result.ts";
 import { formatLimit, copies as policy, rows } from "./policy.ts";
 import { pool, type Reading } from "./pool.ts";
 
-export interface Copied extends CopyMeasure {
-  result: CopyResult;
-  /** The noise that needs no 8-bit kernel to explain it, and the most that those explain. */
-  plainNoise: number;
-  noiseLimit: number;
-  /** That of its noisier phase. */
-  noise: number;
-  /** The error that its rows have in a run with no fault: its noise, and what may repeat. */
-  usual: number;
-  gainByChance: number;
-  /** Whether its weights were rounded anew, to 8 bits or fewer. */
-  rerounded: boolean;
-}
+export type Copied = NonNullable<ReturnType<typeof copiesOf>>;
 
 export const root = (square: number) => Math.sqrt(Math.max(0, square));
 
 /** `rerounded` is the format to which its weights were rounded anew. `rounding` is its response to one rounding. */
-export function copiesOf(
-  { copies, site }: BlockMeasure,
-  rerounded: Precision | undefined,
-  rounding: number,
-): Copied | undefined {
+export function copiesOf({ copies, site }: BlockMeasure, rerounded: Precision | undefined, rounding: number) {
   if (!copies) return undefined;
   const explained = ({ least, attention, feedForward }: typeof policy.noise) =>
     Math.max(least, (site === "attn" ? attention : feedForward) * copies.response);
   const plainNoise = Math.max(formatLimit.bfloat16, rows.headroom.typical * rounding);
   const coarse = { "8-bit": explained(policy.weights), "4-bit": explained(policy.weights) * policy.fourBits };
+  const isCoarse = rerounded === "8-bit" || rerounded === "4-bit";
   const limit = rerounded
     ? {
-        value: rerounded === "8-bit" || rerounded === "4-bit" ? coarse[rerounded] : plainNoise,
+        value: isCoarse ? coarse[rerounded] : plainNoise,
         source: `what weights that were rounded anew to ${rerounded} explain`,
       }
     : { value: policy.floor, source: "what may repeat with the same weights" };
@@ -47,14 +32,19 @@ export function copiesOf(
   const healthy = ({ noise, repeating }: Split) =>
     Math.hypot(Math.min(root(noise), noiseLimit), Math.min(root(repeating), limit.value));
   const usual = Math.max(...splits.map(healthy));
+  const floor = floorOf(shown, limit);
+  const result: CopyResult = { repeating: root(shown.repeating), noise: root(shown.noise), limit, floor };
   return {
     ...copies,
-    result: { repeating: root(shown.repeating), noise: root(shown.noise), limit, floor: floorOf(shown, limit) },
+    result,
+    /** The noise that needs no 8-bit kernel to explain it, and the most that those explain. */
     plainNoise,
     noiseLimit,
     noise: Math.max(...splits.map(({ noise }) => root(noise))),
+    /** The error that its rows have in a run with no fault: its noise, and what may repeat. */
     usual,
-    rerounded: rerounded === "8-bit" || rerounded === "4-bit",
+    /** Whether its weights were rounded anew, to 8 bits or fewer. */
+    rerounded: isCoarse,
     // Only in attention do rows share a rounding, so that it does not average out.
     gainByChance: site === "attn" ? Math.min(usual, policy.standardErrors * copies.gainScatter) : 0,
   };

@@ -2,7 +2,17 @@ import type { NoiseLevel } from "../../goldens/run-folder/manifest.ts";
 import type { CasePair } from "../align/cases.ts";
 import { lookUpRows } from "../align/keys.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
-import { countFlagged, keep, largest, median, pick, quantile, quantileAt, worstRow } from "../measure/statistics.ts";
+import {
+  countFlagged,
+  keep,
+  largest,
+  median,
+  pick,
+  quantile,
+  quantileAt,
+  rowsWhere,
+  worstRow,
+} from "../measure/statistics.ts";
 import { rows as policy } from "./policy.ts";
 
 /** One tensor's rows, with what is known of each that bears on judging it. */
@@ -64,7 +74,8 @@ export function toSample(errors: RowErrors, cases: CasePair[], allowances: Allow
     aloneExcess: aloneExcess(errors, explained?.alone),
     inheritsNonFinite: explained && ((row: number) => explained.alone[row] === Infinity),
   };
-  return judging(rows, rowsWithout(nonFinite, setAside));
+  const judged = rowsWhere(error.length, (row) => !nonFinite[row] && !setAside?.[row]);
+  return judging(rows, judged);
 }
 
 /** The sample in which only these rows count. */
@@ -91,10 +102,7 @@ export function withoutPadding(sample: Sample): Sample {
 
 /** Each value, moved toward zero by the part that is explained. */
 function beyond(values: Float32Array, explained: Float32Array): Float32Array {
-  const rest = new Float32Array(values.length);
-  for (let row = 0; row < rest.length; row++)
-    rest[row] = Math.sign(values[row]!) * Math.max(0, Math.abs(values[row]!) - explained[row]! || 0);
-  return rest;
+  return values.map((value, row) => Math.sign(value) * Math.max(0, Math.abs(value) - explained[row]! || 0));
 }
 
 function aloneExcess({ error, gain, size, wholeRows, projections }: RowErrors, explained?: Float32Array): Float32Array {
@@ -106,13 +114,6 @@ function aloneExcess({ error, gain, size, wholeRows, projections }: RowErrors, e
   // A row that mostly cancels keeps the rounding error of a usual one, so its size counts.
   for (let row = 0; row < rest.length; row++) rest[row]! *= size[row]!;
   return rest;
-}
-
-function rowsWithout(flags: Uint8Array, others?: Uint8Array): Int32Array {
-  const rows = new Int32Array(flags.length);
-  let found = 0;
-  for (let row = 0; row < flags.length; row++) if (!flags[row] && !others?.[row]) rows[found++] = row;
-  return rows.subarray(0, found);
 }
 
 /** How far from zero the values of the judged rows go. */

@@ -1,5 +1,5 @@
 import { nonFiniteFlags } from "../kernel/measure-rows.ts";
-import { countFlagged, keep, rowsWhere, worstRow } from "../measure/statistics.ts";
+import { countFlagged, keep, largest, median, rowsWhere, worstRow } from "../measure/statistics.ts";
 import type { TensorResult } from "../result.ts";
 import type { RowAlarm } from "./alarm.ts";
 import { groupAlarm, groupLimit } from "./group-alarm.ts";
@@ -93,10 +93,10 @@ function worstTenthOfRows(sample: Sample, { typical, row }: Limits): RowAlarm | 
   return { check: "error", evidence: { measure: "error of the worst tenth", value, limit } };
 }
 
-function oneColumn(sample: Sample, { row }: Limits): RowAlarm | undefined {
-  if (sample.excess !== sample.error) return undefined;
-  const { worst: value = 0, usual = 0 } = sample.columns ?? {};
+function oneColumn({ columns, excess, error }: Sample, { row }: Limits): RowAlarm | undefined {
+  if (!columns || excess !== error) return undefined;
+  const value = largest(columns);
   const limit = { ...row, value: policy.column.rowLimits * row.value };
-  if (value <= limit.value || value <= policy.column.medians * usual) return undefined;
+  if (value <= limit.value || value <= policy.column.medians * median(columns)) return undefined;
   return { check: "columns", evidence: { measure: "worst column's error", value, limit } };
 }

@@ -1,54 +1,26 @@
 import { blockName, idOf } from "../../goldens/run/block-id.ts";
 import { inputFill } from "../../goldens/run/fill.ts";
-import type { Block, BlockId, Role, Run, Site } from "../../goldens/run/run.ts";
-import type { BlockFacts } from "../../goldens/run-folder/manifest.ts";
+import type { BlockId, Role, Run } from "../../goldens/run/run.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { grouped } from "../../harness/format.ts";
 import type { CasePair } from "../align/cases.ts";
 import { freeRows, sharesBanks, withQueryAsInput } from "../align/comparable.ts";
 import { caseLengths, lookUpRows, matchRows } from "../align/keys.ts";
 import { alignRows } from "../align/rows.ts";
-import { type Choices, measureChoices } from "./choices.ts";
-import { type CopyMeasure, measureCopies } from "./copies.ts";
-import { type Shortage, shortagesOf } from "./holdings.ts";
-import { measureOthers, type Others } from "./others.ts";
-import { measureErrors, type RowErrors } from "./row-errors.ts";
+import { measureChoices } from "./choices.ts";
+import { measureCopies } from "./copies.ts";
+import { shortagesOf } from "./holdings.ts";
+import { measureOthers } from "./others.ts";
+import { measureErrors } from "./row-errors.ts";
 import { largest } from "./statistics.ts";
-import { measureWatched, modulesBefore, type Watched } from "./watched.ts";
+import { measureWatched, modulesBefore } from "./watched.ts";
 
-export interface BlockMeasure extends BlockId, Others {
-  /** Whether both runs fed it the same input. */
-  pinned: boolean;
-  output: RowErrors;
-  shortages: Shortage[];
-  /** Per output row: equal for rows with the same input and so, in a healthy run, the same error. */
-  units?: Int32Array;
-  /** What arrived before it was pinned. */
-  arrival?: RowErrors;
-  /** Where it is not pinned, and both runs hold its input. */
-  input?: RowErrors;
-  /** Where a dump's query stands for the input: its key. */
-  inputKey?: string;
-  choices?: Choices;
-  /** How many tokens a row selects, where the files do not show whether the two runs selected the same. */
-  hiddenPicks?: number;
-  /** Whether its rows may have picked other experts or tokens, with nothing in the files to show which could. */
-  picksUnknown: boolean;
-  copies?: CopyMeasure;
-  watched: Watched;
-  modulesBefore: string[];
-  facts: { golden?: BlockFacts; candidate?: BlockFacts };
-}
+export type BlockMeasure = Awaited<ReturnType<typeof measureBlock>>;
 
 /** Looking for a fault's onset or period takes time and memory for every position up to the last. */
 const mostPositions = 20e6;
 
-export async function measureBlock(
-  goldenRun: Run,
-  candidateRun: Run,
-  id: BlockId,
-  cases: CasePair[],
-): Promise<BlockMeasure> {
+export async function measureBlock(goldenRun: Run, candidateRun: Run, id: BlockId, cases: CasePair[]) {
   const [ours, theirs] = await Promise.all([goldenRun.readBlock(id), candidateRun.readBlock(id)]);
   const banked = sharesBanks(ours, theirs, goldenRun.manifest, candidateRun.manifest);
   const [golden, candidate, inputKey] = banked ? [ours, theirs] : withQueryAsInput(freeRows(ours), freeRows(theirs));
@@ -84,18 +56,24 @@ export async function measureBlock(
     throw new GoldensError(
       `${name} has a row past position ${grouped(mostPositions)}, which is the limit. Check the positions in its files.`,
     );
+  const fillOf = (pair: CasePair, at: number) => inputFill(pair, site, lengths[at]!, golden.facts?.bankRows || 1);
   return {
     ...idOf(id),
+    /** Whether both runs fed it the same input. */
     pinned,
     output,
     shortages: shortagesOf(golden, candidate, cases),
-    units: banked && site !== "attn" && site !== "head" ? bankRows(golden, output, cases, lengths) : undefined,
+    /** Per output row: equal for rows with the same input and so, in a healthy run, the same error. */
+    units: banked && site !== "attn" && site !== "head" ? lookUpRows(output, cases.map(fillOf)) : undefined,
+    /** What arrived before it was pinned. */
     arrival,
     input: pinned ? undefined : input,
+    /** Where a dump's query stands for the input: its key. */
     inputKey,
     choices,
+    /** How many tokens a row selects, where the files do not show whether the two runs selected the same. */
     hiddenPicks: picked?.renumbered && largest(lengths) > picked.picks ? picked.picks : undefined,
-    // A capture of attention holds its selection, if it has one.
+    /** Whether its rows may have picked otherwise, with nothing to show which could. A capture holds any selection. */
     picksUnknown: choices
       ? candidate.facts?.routing === "assumed" && !choices.margin
       : site !== "attn" || !golden.facts,
@@ -105,21 +83,4 @@ export async function measureBlock(
     ...others,
     facts: { golden: golden.facts, candidate: candidate.facts },
   };
-}
-
-function bankRows({ site, facts }: Block, rows: RowErrors, cases: CasePair[], lengths: Int32Array): Int32Array {
-  return lookUpRows(
-    rows,
-    cases.map((pair, at) => fillOf(pair, site, lengths[at]!, facts?.bankRows || 1)),
-  );
-}
-
-const fills = new WeakMap<CasePair, Map<string, Int32Array>>();
-
-/** Blocks with banks of one size have the same fill. */
-function fillOf(pair: CasePair, site: Site, positions: number, bankRows: number): Int32Array {
-  const known = fills.get(pair) ?? new Map<string, Int32Array>();
-  const key = `${site} ${positions} ${bankRows}`;
-  if (!known.has(key)) fills.set(pair, known.set(key, inputFill(pair, site, positions, bankRows)));
-  return known.get(key)!;
 }

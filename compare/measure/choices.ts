@@ -1,39 +1,21 @@
 import type { Block } from "../../goldens/run/run.ts";
 import { rowWidth, sliceRows } from "../../goldens/tensor/tensor.ts";
-import { readNative, viewInts } from "../../goldens/tensor/values.ts";
+import { viewInts } from "../../goldens/tensor/values.ts";
 import type { CasePair } from "../align/cases.ts";
-import type { Keyed } from "../align/keys.ts";
-import { type Aligned, alignRows } from "../align/rows.ts";
+import { alignRows } from "../align/rows.ts";
+import { readSide } from "./columns.ts";
 import { areRenumbered } from "./numbering.ts";
 import { largest } from "./statistics.ts";
-import { type WeightErrors, weightErrors } from "./weights.ts";
+import { weightErrors } from "./weights.ts";
 
 /** How the sets that each whole row picked differ: its experts, or the tokens that it attended to. */
-export interface Choices extends Keyed {
-  kind: "routing" | "selection";
-  /** The share of the larger set that the other lacks. NaN where the row had nothing to leave out. */
-  share: Float32Array;
-  /** How many a row picks. */
-  picks: number;
-  /** How many neighbouring tokens are picked together. */
-  pool: number;
-  /** Whether the picks are cache slots that lie elsewhere, so that `share` means nothing. */
-  renumbered: boolean;
-  /** For routing: the golden's experts per row. */
-  experts: Int32Array[];
-  /** For routing: how far each row is from a tie in the golden, where recorded. */
-  margin?: Float64Array;
-  /** For routing, where both runs hold them. */
-  weights?: WeightErrors;
-  /** At every position, where recorded: 1 if the sets differ at all. */
-  digests: Keyed & { differ: Uint8Array };
-}
+export type Choices = NonNullable<Awaited<ReturnType<typeof measureChoices>>>;
 
 const picksAtOnce = 2 ** 20;
 /** Above any real context length or number of experts. */
 const largestPick = 2 ** 24;
 
-export async function measureChoices(golden: Block, candidate: Block, cases: CasePair[]): Promise<Choices | undefined> {
+export async function measureChoices(golden: Block, candidate: Block, cases: CasePair[]) {
   const [kind, role] =
     golden.site === "attn" ? (["selection", "selection"] as const) : (["routing", "expertIds"] as const);
   const aligned = alignRows(golden.rows[role], candidate.rows[role], cases);
@@ -63,18 +45,30 @@ export async function measureChoices(golden: Block, candidate: Block, cases: Cas
     if (aligned.position[row]! < picks) share[row] = Number.NaN;
   const margins = alignRows(golden.rows.routingMargin, candidate.rows.expertIds, cases);
   const digests = alignRows(golden.rows.choiceDigest, candidate.rows.choiceDigest, cases);
+  const [ourDigests, theirDigests] = [
+    await readSide(digests.pairs, "golden"),
+    await readSide(digests.pairs, "candidate"),
+  ];
+  const differ = new Uint8Array(ourDigests.length).map((_, row) => Number(ourDigests[row] !== theirDigests[row]));
   return {
     kind,
     case: aligned.case,
     position: aligned.position,
+    /** The share of the larger set that the other lacks. NaN where the row had nothing to leave out. */
     share,
+    /** How many a row picks. */
     picks,
+    /** How many neighbouring tokens are picked together. */
     pool: golden.facts?.pool ?? 1,
+    /** Whether the picks are cache slots that lie elsewhere, so that `share` means nothing. */
     renumbered,
+    /** For routing: the golden's experts per row. */
     experts,
-    margin: margins.case.length === share.length ? await readMargins(margins) : undefined,
+    /** For routing: how far each row is from a tie in the golden, where recorded. */
+    margin: margins.case.length === share.length ? await readSide(margins.pairs, "golden") : undefined,
     weights: kind === "routing" ? await weightErrors(golden, candidate, cases, share.length) : undefined,
-    digests: { case: digests.case, position: digests.position, differ: await unequalRows(digests) },
+    /** At every position, where recorded: 1 if the sets differ at all. */
+    digests: { case: digests.case, position: digests.position, differ },
   };
 }
 
@@ -102,24 +96,4 @@ export function differingShares(golden: Int32Array, candidate: Int32Array, rows:
     shares[row] = ours + theirs === 0 ? 0 : 1 - shared / Math.max(ours, theirs);
   }
   return shares;
-}
-
-async function readMargins({ pairs, position }: Aligned): Promise<Float64Array> {
-  const margins = new Float64Array(position.length);
-  let first = 0;
-  for (const { golden } of pairs) {
-    margins.set(await readNative(golden), first);
-    first += golden.shape[0]!;
-  }
-  return margins;
-}
-
-async function unequalRows({ pairs, position }: Aligned): Promise<Uint8Array> {
-  const unequal = new Uint8Array(position.length);
-  let first = 0;
-  for (const { golden, candidate } of pairs) {
-    const [ours, theirs] = [await viewInts(golden), await viewInts(candidate)];
-    for (let row = 0; row < golden.shape[0]!; row++) unequal[first++] = Number(ours[row] !== theirs[row]);
-  }
-  return unequal;
 }

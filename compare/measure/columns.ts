@@ -1,24 +1,15 @@
 import { rowWidth, sliceRows } from "../../goldens/tensor/tensor.ts";
 import { readValues } from "../../goldens/tensor/values.ts";
+import { startsOf } from "../align/keys.ts";
 import { layout } from "../judge/policy.ts";
 import { measureRows, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
-import { largest, mean, median } from "./statistics.ts";
-
-export interface ColumnLevels {
-  usual: number;
-  worst: number;
-}
-
-export function columnLevels({ columns }: RowSums): ColumnLevels | undefined {
-  if (!columns) return undefined;
-  const errors = columnErrors(columns);
-  return { usual: median(errors), worst: largest(errors) };
-}
+import { mean } from "./statistics.ts";
 
 /** Each column's difference over its own size, or the mean column's if that is larger. */
-function columnErrors({ golden, difference }: NonNullable<RowSums["columns"]>): Float64Array {
-  const usual = mean(golden) || 1;
-  return difference.map((square, column) => Math.sqrt(square / Math.max(golden[column]!, usual)));
+export function columnErrors({ golden, difference }: NonNullable<RowSums["columns"]>): Float64Array {
+  const [usual, errors] = [mean(golden) || 1, new Float64Array(golden.length)];
+  for (let at = 0; at < errors.length; at++) errors[at] = Math.sqrt(difference[at]! / Math.max(golden[at]!, usual));
+  return errors;
 }
 
 /** Single rows, numbered through all pairs and given in ascending order. */
@@ -35,6 +26,15 @@ export function pickRows(pairs: TensorPair[], rows: Int32Array): TensorPair[] {
 export async function measureColumns(rows: TensorPair[]): Promise<Float64Array> {
   const { columns } = await measureRows(rows, { columnRows: new Uint8Array(rows.length).fill(1) });
   return columnErrors(columns!);
+}
+
+/** One side's values in all pairs, end to end. Only for narrow rows. */
+export async function readSide(pairs: TensorPair[], side: keyof TensorPair): Promise<Float64Array> {
+  const parts = await Promise.all(pairs.map((pair) => readValues(pair[side])));
+  const starts = startsOf(parts.map(({ length }) => length));
+  const values = new Float64Array(starts.at(-1)!);
+  for (const [at, part] of parts.entries()) values.set(part, starts[at]);
+  return values;
 }
 
 export type RowValues = Record<keyof TensorPair, Float64Array>;

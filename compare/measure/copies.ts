@@ -23,38 +23,28 @@ export interface Split {
 export const phases = ["prefill", "decode"] as const;
 export type Phase = (typeof phases)[number];
 
-export interface CopyMeasure {
-  phases: Partial<Record<Phase, Split>>;
-  /** How far the dither moves the golden's own output: the more, the more the block magnifies any rounding. */
-  response: number;
-  /** The standard deviation, from copy to copy, of the gain that a page of rows shares. A fault's gain adds nothing. */
-  gainScatter: number;
-  /** The rows, of all copies, that are not finite in the candidate alone. */
-  broken: number;
-}
-
 /** Nothing, unless both blocks hold copies from the same banks. */
-export async function measureCopies(golden: Block, candidate: Block, plan?: Copies): Promise<CopyMeasure | undefined> {
+export async function measureCopies(golden: Block, candidate: Block, plan?: Copies) {
   if (!plan || !golden.copies || !candidate.copies || golden.facts?.bank !== candidate.facts?.bank) return undefined;
   const { count, promptLength } = plan;
   const [rows, width] = [plan.tokens.length - 1, rowWidth(golden.copies)];
   if ([golden.copies, candidate.copies].some(({ shape }) => shape.join() !== [count * rows, width].join()))
     throw new GoldensError(`the copies of ${blockName(golden)} do not have the shape that the manifest gives`);
   const [ours, theirs] = await Promise.all([readValues(golden.copies), readValues(candidate.copies)]);
-  const { errors, broken } = toDifferences(ours, theirs, width);
+  const all = toDifferences(ours, theirs, width);
+  const gains = all.errors.map((_, row) => theirs[row * width]! / ours[row * width]! - 1);
   const picks = golden.rows.selection?.[0];
   const topK = picks ? rowWidth(picks.tensor) : Infinity;
-  const all = { differences: theirs, errors, count, rows, width };
-  const splitOf = (from: number, to: number) =>
-    to > from ? { ...split(all, from, to), choosing: from + to > 2 * topK } : undefined;
+  const splitOf = (from: number, to: number): Split | undefined =>
+    to > from ? { ...split(all, count, from, to), choosing: from + to > 2 * topK } : undefined;
   return {
     phases: { prefill: splitOf(0, promptLength), decode: splitOf(promptLength, rows) },
+    /** How far the dither moves the golden's own output: the more, the more the block magnifies any rounding. */
     response: responseOf(ours, rows, width),
-    gainScatter: gainScatterOf(
-      errors.map((_, row) => theirs[row * width]! / ours[row * width]! - 1),
-      count,
-    ),
-    broken,
+    /** The standard deviation, from copy to copy, of the gain that a page of rows shares. A fault's gain adds nothing. */
+    gainScatter: gainScatterOf(gains, count),
+    /** The rows, of all copies, that are not finite in the candidate alone. */
+    broken: all.broken,
   };
 }
 
@@ -76,18 +66,16 @@ function toDifferences(ours: Float64Array, theirs: Float64Array, width: number) 
       theirs.fill(0, start, end);
     }
   }
-  return { errors, broken };
+  return { differences: theirs, errors, width, broken };
 }
 
-interface Differences {
-  differences: Float64Array;
-  errors: Float64Array;
-  count: number;
-  rows: number;
-  width: number;
-}
-
-function split({ differences, errors, count, rows, width }: Differences, from: number, to: number): Split {
+function split(
+  { differences, errors, width }: ReturnType<typeof toDifferences>,
+  count: number,
+  from: number,
+  to: number,
+) {
+  const rows = errors.length / count;
   const most = policy.clip * median(errors.filter((_, row) => row % rows >= from && row % rows < to));
   // Per copy, its products with all other copies.
   const withOthers = new Float64Array(count);

@@ -3,13 +3,7 @@ import { elementCount, skipBytes, type Tensor } from "../../goldens/tensor/tenso
 import { GoldensError } from "../../harness/errors.ts";
 import { layout } from "../judge/policy.ts";
 import type { TensorPair } from "../kernel/measure-rows.ts";
-import { measureErrors, type RowErrors } from "./row-errors.ts";
-
-export interface LooseErrors {
-  errors: RowErrors;
-  /** Where the rows are not the tensor's own: says which part of it one is. */
-  placeOf?(row: number): string;
-}
+import { measureErrors } from "./row-errors.ts";
 
 const { narrowestRow } = layout;
 /** Each row takes about 100 bytes to judge, which must not dwarf the tensor itself. */
@@ -19,11 +13,7 @@ const mostRows = { vector: 2 ** 18, narrow: 2 ** 21 };
  * Measures a tensor by its last axis. Narrow rows are joined, and so are a vector's values. Under a `fixed` limit chance
  * does not matter, so narrow rows stay apart, and under a tolerance a vector is one row.
  */
-export async function measureLoose(
-  name: string,
-  pair: TensorPair,
-  fixed?: "exact" | "tolerance",
-): Promise<LooseErrors> {
+export async function measureLoose(name: string, pair: TensorPair, fixed?: "exact" | "tolerance") {
   const { golden, candidate } = pair;
   const [ours, theirs] = [golden, candidate].map(({ shape }) => shape.filter((size) => size !== 1));
   if (ours!.join() !== theirs!.join())
@@ -37,6 +27,7 @@ export async function measureLoose(
   const joined =
     unit < narrowestRow ? Math.max(fewest, Math.ceil(elements / unit / mostRows[isVector ? "vector" : "narrow"])) : 1;
   const width = Math.min(elements, joined * unit);
+  // Where the rows are not the tensor's own, this says which part of it one is.
   const placeOf = (row: number) => {
     const first = Math.min(row * width, elements - width) / unit;
     return `${isVector ? "values" : "rows"} ${first}-${first + width / unit - 1}`;
@@ -53,10 +44,7 @@ export async function measureLoose(
   // The last row overlaps the one before it.
   if (elements % width > 0) pairs.push(rowsFrom(elements - width, 1));
   const position = new Int32Array(Math.ceil(elements / width) || 0).map((_, row) => row);
-  const errors = await measureErrors(
-    name,
-    { pairs, case: new Int32Array(position.length), position },
-    { masks: "any" },
-  );
+  const aligned = { pairs, case: new Int32Array(position.length), position };
+  const errors = await measureErrors(name, aligned, { masks: "any" });
   return { errors, placeOf: joined > 1 && width < elements ? placeOf : undefined };
 }

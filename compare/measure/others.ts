@@ -7,7 +7,7 @@ import type { CasePair } from "../align/cases.ts";
 import { alignRows } from "../align/rows.ts";
 import { measureErrors, type RowErrors } from "./row-errors.ts";
 
-export interface Others {
+interface Others {
   /** A dump's floating-point tensors that play no known role, by key. */
   others: Record<string, RowErrors>;
   /** The keys that hold the engine's state. Pages, unused slots and weights' layouts differ between healthy runs. */

@@ -5,7 +5,7 @@ import { type Keyed, matchRows } from "../align/keys.ts";
 import type { Aligned } from "../align/rows.ts";
 import { leastLength } from "../judge/policy.ts";
 import { measureRows, nonFiniteFlags, type RowSums, type TensorPair } from "../kernel/measure-rows.ts";
-import { type ColumnLevels, columnLevels } from "./columns.ts";
+import { columnErrors } from "./columns.ts";
 import { withoutMask } from "./masks.ts";
 import { median, rowsWhere } from "./statistics.ts";
 
@@ -26,7 +26,7 @@ export interface RowErrors extends Keyed {
   /** 1 for each whole row that is zero on both sides. Absent where the golden has no row of zeros. */
   zeros?: Uint8Array;
   /** The columns' errors, in a few of the whole rows. */
-  columns: ColumnLevels | undefined;
+  columns?: Float64Array;
   /** The whole rows, for a closer look. */
   pairs: TensorPair[];
 }
@@ -63,7 +63,10 @@ export async function measureErrors(
   }
   const onlySketched = sketches ? rowsLacking(sketches, whole) : new Int32Array();
   const extra = onlySketched.length;
-  if (extra > 0) checkSketches(name, sketches!.pairs);
+  const sketchWidth = sketches?.pairs[0] ? rowWidth(sketches.pairs[0].golden) : 1;
+  if (extra > 0) checkWidths(`the sketch of ${name}`, sketches!.pairs);
+  if (extra > 0 && (sketchWidth < 2 || sketchWidth > widestSketch))
+    throw new GoldensError(`the sketch of ${name} has rows of ${sketchWidth} values. Capture the run again.`);
   const byColumn = wholeRows > 3 ? columnRows : undefined;
   const [sums, estimates] = await Promise.all([
     measureRows(whole.pairs, { columnRows: byColumn }).then((all) =>
@@ -72,7 +75,7 @@ export async function measureErrors(
     extra > 0 ? measureRows(sketches!.pairs, { sketches: true }) : undefined,
   ]);
   const rows = wholeRows + extra;
-  const zeros = sums.golden.includes(0) ? zeroRows(sums) : undefined;
+  const isZero = (flags: number, row: number) => Number(sums.golden[row] === 0 && sums.candidate[row] === 0 && !flags);
   const errors: RowErrors = {
     case: new Int32Array(rows),
     position: new Int32Array(rows),
@@ -81,24 +84,20 @@ export async function measureErrors(
     size: new Float32Array(rows),
     nonFinite: new Uint8Array(rows),
     wholeRows,
-    projections: sketches?.pairs[0] ? rowWidth(sketches.pairs[0].golden) - 1 : 0,
+    projections: sketchWidth - 1,
     blank:
       !sums.golden.some(Boolean) &&
       !sums.candidate.some(Boolean) &&
       !sums.nonFinite.some((flags) => flags & nonFiniteFlags.differ),
-    zeros,
-    columns: columnLevels(sums),
+    zeros: sums.golden.includes(0) ? sums.nonFinite.map(isZero) : undefined,
+    columns: sums.columns && columnErrors(sums.columns),
     pairs: whole.pairs,
   };
   errors.case.set(whole.case);
   errors.position.set(whole.position);
   // Equal infinities are a mask or an impossible token, and the rest of their row counts.
   const alike = masks === "any" && nonFiniteFlags.golden | nonFiniteFlags.candidate;
-  errors.nonFinite.set(
-    alike && sums.nonFinite.includes(alike)
-      ? sums.nonFinite.map((flags) => (flags === alike ? 0 : flags))
-      : sums.nonFinite,
-  );
+  errors.nonFinite.set(sums.nonFinite.map((flags) => (flags === alike ? 0 : flags)));
   setErrors(errors, 0, sums);
   if (sketches && estimates) {
     for (let at = 0; at < extra; at++) {
@@ -114,10 +113,6 @@ export async function measureErrors(
 function rowsLacking(rows: Keyed, others: Keyed): Int32Array {
   const twins = matchRows(rows, others);
   return rowsWhere(twins.length, (row) => twins[row]! < 0);
-}
-
-function zeroRows({ golden, candidate, nonFinite }: RowSums): Uint8Array {
-  return nonFinite.map((flags, row) => Number(golden[row] === 0 && candidate[row] === 0 && !flags));
 }
 
 /** Fills in the errors from `first` on, with those of these rows of the sums, or of all. */
@@ -136,13 +131,6 @@ function setErrors({ error, gain, size }: RowErrors, first: number, sums: RowSum
     gain[first + at] = (theirs - ours) / scale;
     size[first + at] = scale < usual ? scale / usual : 1;
   }
-}
-
-function checkSketches(name: string, pairs: TensorPair[]): void {
-  checkWidths(`the sketch of ${name}`, pairs);
-  const width = rowWidth(pairs[0]!.golden);
-  if (width < 2 || width > widestSketch)
-    throw new GoldensError(`the sketch of ${name} has rows of ${width} values. Capture the run again.`);
 }
 
 function checkWidths(name: string, pairs: TensorPair[]): void {

@@ -15,16 +15,13 @@ export interface WatchedModule {
   output: number;
 }
 
-/** In the order in which the golden called them. */
-export interface Watched {
-  before: WatchedModule[];
-  /** In the block's indexer or router. Their inputs come from the block's own, and count as right. */
-  within: WatchedModule[];
-}
-
-export async function measureWatched(golden: Block, candidate: Block, cases: CasePair[]): Promise<Watched> {
+/**
+ * The modules that lie `before` a block, and those `within` its indexer or router, in the order of the golden's calls.
+ * The inputs of the latter come from the block's own, and count as right.
+ */
+export async function measureWatched(golden: Block, candidate: Block, cases: CasePair[]) {
   const theirs = listed(candidate);
-  const watched: Watched = { before: [], within: [] };
+  const watched: Record<"before" | "within", WatchedModule[]> = { before: [], within: [] };
   for (const { side, name, rows } of listed(golden)) {
     const other = theirs.find((own) => own.side === side && own.name === name);
     const errors = await slotErrors(rows, other?.rows, cases);
@@ -54,9 +51,9 @@ async function slotErrors(golden: Rows[], candidate: Rows[] | undefined, cases: 
     for (let at = 0; at < ours.length; at += width) {
       const sketch = ours.subarray(at, at + width);
       const apart = Math.hypot(...sketch.map((value, column) => theirs[at + column]! - value));
-      const own = errors[(at / width) % slots] ?? [];
+      const slot = (at / width) % slots;
       // What is not finite is for the block's own checks.
-      errors[(at / width) % slots] = [...own, apart / Math.hypot(...sketch) || 0];
+      errors[slot] = [...(errors[slot] ?? []), apart / Math.hypot(...sketch) || 0];
     }
   }
   return errors.map(median);

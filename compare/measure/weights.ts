@@ -5,39 +5,17 @@ import type { CasePair } from "../align/cases.ts";
 import { alignRows } from "../align/rows.ts";
 import { median } from "./statistics.ts";
 
-/** How the routing weights of each row differ, in whatever order they come. */
-export interface WeightErrors {
-  /** The largest relative difference of one weight. */
-  largest: Float32Array;
-  /** The candidate's weights over the golden's in a typical row. Engines apply a routed scale at different points. */
-  factor: number;
-  /** The row's error apart from that factor. Infinite where a weight is not finite. */
-  error: Float32Array;
-}
-
-/** Nothing, unless all `rows` have as many weights on both sides. */
-export async function weightErrors(
-  golden: Block,
-  candidate: Block,
-  cases: CasePair[],
-  rows: number,
-): Promise<WeightErrors | undefined> {
+/** How each row's routing weights differ, in whatever order they come. Nothing, unless all `rows` have as many on both sides. */
+export async function weightErrors(golden: Block, candidate: Block, cases: CasePair[], rows: number) {
   const { pairs, position } = alignRows(golden.rows.expertWeights, candidate.rows.expertWeights, cases);
   if (position.length !== rows || pairs.some((pair) => rowWidth(pair.golden) !== rowWidth(pair.candidate)))
     return undefined;
-  const [worst, ourSquares, products, theirSquares] = [
-    new Float32Array(rows),
-    new Float64Array(rows),
-    new Float64Array(rows),
-    new Float64Array(rows),
-  ];
+  const perRow = () => new Float64Array(rows);
+  const [worst, ourSquares, products, theirSquares] = [new Float32Array(rows), perRow(), perRow(), perRow()];
   let row = 0;
   for (const pair of pairs) {
-    const [ours, theirs, width] = [
-      await readValues(pair.golden),
-      await readValues(pair.candidate),
-      rowWidth(pair.golden),
-    ];
+    const [ours, theirs] = [await readValues(pair.golden), await readValues(pair.candidate)];
+    const width = rowWidth(pair.golden);
     for (let from = 0; from < ours.length; from += width, row++) {
       const [own, other] = [ours.subarray(from, from + width).sort(), theirs.subarray(from, from + width).sort()];
       for (let at = 0; at < width; at++) {
@@ -53,5 +31,12 @@ export async function weightErrors(
     const squares = theirSquares[at]! / factor ** 2 - (2 * products[at]!) / factor + ourSquares[at]!;
     return Number.isFinite(squares) ? Math.sqrt(Math.max(0, squares) / ourSquares[at]!) || 0 : Infinity;
   });
-  return { largest: worst, factor, error };
+  return {
+    /** The largest relative difference of one weight. */
+    largest: worst,
+    /** The candidate's weights over the golden's in a typical row. Engines apply a routed scale at different points. */
+    factor,
+    /** The row's error apart from that factor. Infinite where a weight is not finite. */
+    error,
+  };
 }
