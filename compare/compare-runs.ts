@@ -58,7 +58,8 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
       `${golden.location} (${golden.kind}) and ${candidate.location} (${candidate.kind}) hold ${tokensOnly ? "no tokens" : "nothing"} that can be compared`,
     );
 
-  const compared = { ...blocks, ...passes, tensors: loose?.tensors, golden, candidate, scope: options, compiled };
+  const { tensors, reordered } = loose ?? {};
+  const compared = { ...blocks, ...passes, tensors, reordered, golden, candidate, scope: options, compiled };
   const { account, doubts, blocks: results } = await settle(compared);
   const judged = [...blocks.findings, ...(loose?.findings ?? [])];
   const evidence = {
@@ -70,7 +71,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
     ],
     waivers: waiverResults(waivers, [...blocks.claims, ...claims], layers),
     blocks: results,
-    tensors: loose?.tensors,
+    tensors,
     ...passes,
     account,
   };

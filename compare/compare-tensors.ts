@@ -4,12 +4,14 @@ import { isFloat } from "../goldens/tensor/dtype.ts";
 import { sliceRows, type Tensor } from "../goldens/tensor/tensor.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { count, someOf } from "../harness/format.ts";
+import { isTiming } from "./account/loose.ts";
+import { matchTopKOrder } from "./align/top-k-order.ts";
 import { isFirm } from "./judge/alarm.ts";
 import { unknownBasis } from "./judge/basis.ts";
 import { examine } from "./judge/examine.ts";
 import { fixesLimits, type Overrides } from "./judge/limits.ts";
 import { gainScatter, toSample, withoutPadding } from "./judge/sample.ts";
-import { nonFiniteFlags } from "./kernel/measure-rows.ts";
+import { nonFiniteFlags, type TensorPair } from "./kernel/measure-rows.ts";
 import { measureLoose } from "./measure/loose.ts";
 import { countFlagged } from "./measure/statistics.ts";
 import type { Finding } from "./result.ts";
@@ -18,12 +20,15 @@ import { inForwardOrder } from "./tensor-order.ts";
 /** Compares the tensors that two runs both name. Integers must be equal. */
 export async function compareTensors(golden: Run, candidate: Run, overrides: Overrides) {
   const pairs = pairTensors(golden, candidate);
-  if (pairs.length === 0) return undefined;
-  const judged = await Promise.all(pairs.map((pair) => judgeLoose(pair, [golden, candidate], overrides)));
+  if (pairs.size === 0) return undefined;
+  const reordered = overrides.exact ? [] : await matchTopKOrder(pairs);
+  const judged = await Promise.all(
+    [...pairs].map(([name, pair]) => judgeLoose(name, pair, [golden, candidate], overrides)),
+  );
   const findings = judged.flatMap(({ name, problem }) => (problem ? { place: `tensor "${name}"`, ...problem } : []));
   if (findings.length === 0 && holdOnlyTensors(golden, candidate) && judged.every(({ blank }) => blank))
     findings.push({ place: "both files", ...doubt("every tensor is empty, all zeros or all infinite") });
-  return { tensors: Object.fromEntries(judged.map(({ name, result }) => [name, result])), findings };
+  return { tensors: Object.fromEntries(judged.map(({ name, result }) => [name, result])), findings, reordered };
 }
 
 /** A finding that has no place yet. */
@@ -31,26 +36,32 @@ type Problem = Omit<Finding, "place">;
 
 const doubt = (message: string): Problem => ({ verdict: "inconclusive", message, patterns: [] });
 
-type Pair = [name: string, golden: Tensor, candidate: Tensor];
-
 function holdOnlyTensors(...runs: Run[]): boolean {
   return runs.every(({ blocks, generations }) => blocks.length + generations.length === 0);
 }
 
-function pairTensors(golden: Run, candidate: Run): Pair[] {
+function pairTensors(golden: Run, candidate: Run): Map<string, TensorPair> {
   const [ours, theirs] = [golden.tensors, candidate.tensors];
-  if (!ours || !theirs) return [];
+  if (!ours || !theirs) return new Map();
+  const pair = (name: string, other = name) =>
+    [name, { golden: ours.get(name)!, candidate: theirs.get(other)! }] as const;
   const areAlone = holdOnlyTensors(golden, candidate);
   if (areAlone && ours.size === 1 && theirs.size === 1)
-    return [[[...ours.keys()][0]!, [...ours.values()][0]!, [...theirs.values()][0]!]];
+    return new Map([pair([...ours.keys()][0]!, [...theirs.keys()][0])]);
   const shared = inForwardOrder([...ours.keys()].filter((name) => theirs.has(name)));
-  if (shared.length > 0 || !areAlone) return shared.map((name) => [name, ours.get(name)!, theirs.get(name)!]);
+  if (shared.length > 0 || !areAlone)
+    return new Map(shared.filter((name) => !isTiming(name, ours.get(name)!)).map((name) => pair(name)));
   throw new GoldensError(
     `no tensor has the same name in ${golden.location} (${someOf(ours.keys())}) and ${candidate.location} (${someOf(theirs.keys())}). Map them under \`names\` in goldens.yaml.`,
   );
 }
 
-async function judgeLoose([name, ours, theirs]: Pair, runs: Run[], given: Overrides) {
+async function judgeLoose(
+  name: string,
+  { golden: ours, candidate: theirs }: TensorPair,
+  runs: Run[],
+  given: Overrides,
+) {
   const overrides = isFloat(ours.dtype) ? given : { exact: true, exactSource: "integers must be equal" };
   const fixed = overrides.exact ? "exact" : fixesLimits(overrides) ? "tolerance" : undefined;
   // Two lists of ids differ if their lengths do. Where they first differ tells more.

@@ -26,6 +26,8 @@ export interface Compared extends BlockComparison, Pick<Comparison, "tokens" | "
   golden: Run;
   candidate: Run;
   scope: Scope & Overrides;
+  /** The loose tensors whose rows were put in the golden's order. */
+  reordered?: string[];
   /** The same for the blocks of the compiled engine. */
   compiled?: Compared;
 }

@@ -100,6 +100,54 @@ test("numbered names go in the order of a forward pass, and the others keep thei
   expect([inOrder, stacks].map(inForwardOrder)).toEqual([inOrder, stacks]);
 });
 
+describe("what healthy kernels' files differ in", () => {
+  const ids = (...values) => tensorFromArray(Int32Array.from(values), [2, 3]);
+  const weights = (...values) => tensorFromArray(Float32Array.from(values), [2, 3]);
+  const single = (value) => tensorFromArray(Float32Array.of(value), []);
+  const ours = { topk_ids: ids(4, 1, 7, 2, 5, -1), topk_weights: weights(0.5, 0.3, 0.2, 0.6, 0.4, 0) };
+  const theirs = { topk_ids: ids(1, 4, 7, -1, 2, 5), topk_weights: weights(0.3, 0.5, 0.2, 0, 0.6, 0.4) };
+
+  async function compareNamed(golden, candidate, options = {}) {
+    const paths = ["a", "b"].map((name) => join(scratch(), `${name}.safetensors`));
+    await writeSafetensors(paths[0], new Map(Object.entries(golden)));
+    await writeSafetensors(paths[1], new Map(Object.entries(candidate)));
+    return compare({ golden: paths[0], candidate: paths[1], ...options });
+  }
+
+  test("top-k picks may come in any order, with their weights", async () => {
+    const { verdict, coverage } = await compareNamed(ours, theirs);
+    expect([verdict, coverage.gaps]).toEqual(["pass", ["the order within the rows of topk_ids, topk_weights"]]);
+    expect((await compareNamed(ours, ours)).coverage.gaps).toEqual([]);
+  });
+
+  test.each([
+    ["under --exact", theirs, { exact: true }],
+    ["where the weights did not move with the ids", { ...theirs, topk_weights: ours.topk_weights }],
+    ["where only the weights moved", { ...theirs, topk_ids: ours.topk_ids }],
+    ["where a pick is another", { ...theirs, topk_ids: ids(1, 4, 6, -1, 2, 5) }],
+    ["where picks changed rows", { ...theirs, topk_ids: ids(1, 2, 7, -1, 4, 5) }],
+  ])("another order fails %s", async (_, candidate, options) => {
+    expect((await compareNamed(ours, candidate, options)).verdict).toBe("fail");
+  });
+
+  test.each([
+    ["elapsed_ms", "pass"],
+    ["stats.kernel_time", "pass"],
+    ["loss", "fail"],
+    ["kernel_sum", "fail"],
+    ["time_scale", "fail"],
+  ])("one number called %s that differs: %s", async (name, verdict) => {
+    const result = await compareNamed({ ...ours, [name]: single(1.5) }, { ...ours, [name]: single(4) });
+    expect(result.verdict).toBe(verdict);
+    expect(result.coverage.gaps).toEqual(verdict === "pass" ? [`${name}, taken for timings`] : []);
+  });
+
+  test("timings alone never pass", async () => {
+    const timings = { elapsed: single(1), latency: single(2) };
+    await expect(compareNamed(timings, timings)).rejects.toThrow("nothing that can be compared");
+  });
+});
+
 describe("values that are not finite", () => {
   const planted = (special) => (value, at) => (at % 64 === 5 ? special : value);
   const finite = (value) => (Number.isFinite(value) ? value : 1);

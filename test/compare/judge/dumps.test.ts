@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compare, renderComparison } from "../../../api/index.ts";
 import { writeTensorFile } from "../../../goldens/formats/write.ts";
+import { tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { ints, range, rowsOf } from "../../goldens/dumps/dumps.ts";
 import { scratch } from "../../support/folders.ts";
 import { normals } from "../../support/runs.ts";
@@ -154,6 +155,23 @@ test("an error that only 8-bit kernels excuse never passes, and a later failure 
   });
   const failed = await judge({ noise: pinned((row) => (is(row, 1, "moe") ? 0.5 : late(row))) });
   expect(renderComparison(failed)).toContain("before it, attn of layers 0-1 also differ");
+});
+
+test("a timing and the order of a row's picks are no difference", async () => {
+  const write = async (milliseconds, slots) => {
+    const folder = scratch();
+    const rows = (key) => rowsOf(positions, [64], normals(key));
+    const tensors = {
+      ...{ x: rows("x"), out: rows("out"), positions: ints(positions) },
+      topk_ids: rowsOf(positions, [2], (at, slot) => (at + slots[slot]) % 8, Int32Array),
+      topk_weights: rowsOf(positions, [2], (_, slot) => [0.7, 0.3][slots[slot]]),
+      elapsed_ms: tensorFromArray(Float32Array.of(milliseconds), []),
+    };
+    await writeTensorFile(join(folder, "moe_layer0_call0.pt"), new Map(Object.entries(tensors)));
+    return folder;
+  };
+  const { verdict } = await compare({ golden: await write(1.5, [0, 1]), candidate: await write(4, [1, 0]) });
+  expect(verdict).toBe("pass");
 });
 
 test("the noise of nearby layers raises no limit", async () => {
