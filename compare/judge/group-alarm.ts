@@ -1,4 +1,3 @@
-import { count } from "../../harness/format.ts";
 import type { Limit } from "../result.ts";
 import type { RowAlarm } from "./alarm.ts";
 import { outlyingGroups, type Signal } from "./groups.ts";
@@ -14,10 +13,7 @@ import { furthest, type Sample } from "./sample.ts";
 export function groupLimit(shared: Limit, { row }: Limits, distinct: number): Limit {
   const widening =
     shared.value > 0 && row.value > shared.value ? (row.value / shared.value) ** (1 / Math.sqrt(distinct || 1)) : 1;
-  const source =
-    widening > 1.1
-      ? `${shared.source}, plus chance in a sample of ${count(Math.round(distinct), "input")}`
-      : shared.source;
+  const source = widening > 1.1 ? `${shared.source}, raised for a small sample` : shared.source;
   return { value: shared.value * widening, source };
 }
 

@@ -144,7 +144,7 @@ export function apartFromGain(error: number, gain: number): number {
 function plainLimit(level: keyof NoiseLevel, { formats, rounding, controls, depth = 1 }: Basis): Limit {
   return highest(
     { value: formatLimit[formats.rows] * Math.sqrt(depth), source: `what ${formats.rows} explains` },
-    multiple(headroom[level], rounding?.[level] ?? 0, "its response to one rounding"),
+    multiple(headroom[level], rounding?.[level] ?? 0, "the error from rounding its input once"),
     controlLimit(level, controls),
   );
 }
