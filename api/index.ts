@@ -1,5 +1,4 @@
-import { compare as bareCompare } from "./compare.ts";
-import { explaining, lazily } from "./lazily.ts";
+import { lazily } from "./lazily.ts";
 
 export type { InsidePart, InsideResult, KernelResult } from "../compare/attention/result.ts";
 export type * from "../compare/result.ts";
@@ -35,7 +34,7 @@ export const benchServe = lazily(async () => (await import("./bench.ts")).benchS
 export const bisect = lazily(async () => (await import("./nightly.ts")).bisect);
 export const capture = lazily(async () => (await import("./capture.ts")).capture);
 export const check = lazily(async () => (await import("./check.ts")).check);
-export const compare = explaining(bareCompare);
+export const compare = lazily(async () => (await import("./compare.ts")).compare);
 export const compareTraces = lazily(async () => (await import("./profile.ts")).compareTraces);
 export const doctor = lazily(async () => (await import("./doctor.ts")).doctor);
 export const drift = lazily(async () => (await import("./drift.ts")).drift);

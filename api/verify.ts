@@ -11,17 +11,8 @@ export interface VerifyOptions extends ConfigOption, JobOptions {
   run?: string;
 }
 
-export interface Verified {
-  location: string;
-  files: number;
-  bytes: number;
-  partial: boolean;
-  /** False in format 1, whose manifest has no checksum of its own. */
-  manifestChecked: boolean;
-}
-
 /** Checks every file of a run against its checksum. It throws if any is damaged, naming the tensors. */
-export async function verify(options: VerifyOptions = {}): Promise<Verified> {
+export async function verify(options: VerifyOptions = {}) {
   const location = options.run ?? existingLocation(await loadConfig(options), "golden");
   const folder = await localRun(location, { ...options, recheck: true, refetch: true });
   const { files, partial, format } = await readManifest(folder);
@@ -35,6 +26,7 @@ export async function verify(options: VerifyOptions = {}): Promise<Verified> {
     files: sizes.length,
     bytes: sizes.reduce((sum, size) => sum + size, 0),
     partial: partial !== undefined,
+    /** False in format 1, whose manifest has no checksum of its own. */
     manifestChecked: format > 1,
   };
 }

@@ -72,21 +72,8 @@ export async function withRunner<Result>(
     onProgress?.(`fetching ${settings.name}`);
     const checkout = await openCheckout(join(work, "checkout"), settings.repository, signal);
     const basis = { golden: runId(manifestBytes), settings: digestSettings(config, target, build) };
-    return await job({
-      ...services,
-      signal,
-      onProgress,
-      onNotice,
-      settings,
-      work,
-      checkout,
-      target,
-      build,
-      device,
-      basis,
-      store,
-      dashboard,
-    });
+    const building = { work, checkout, target, build, device };
+    return await job({ ...services, ...building, settings, basis, store, dashboard, signal, onProgress, onNotice });
   } finally {
     await unlock();
   }

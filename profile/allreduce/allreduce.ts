@@ -67,12 +67,11 @@ export async function runAllReduce(
   await claimFolder(out, ["logs", "provenance", "raw"]);
   onProgress?.("surveying the machine");
   const request = { engine: "vllm", model: target.model };
-  const survey = await runSurvey(surveyCommand(target.python, { ...backendEnv(given), ...target.env }, request), {
-    launch: target.launch,
-    redact: redactor(target),
-    log,
-    signal,
-  });
+  const logged = { launch: target.launch, redact: redactor(target), log, signal };
+  const survey = await runSurvey(
+    surveyCommand(target.python, { ...backendEnv(given), ...target.env }, request),
+    logged,
+  );
   if (given.device === "gpu" && survey.gpuCount < given.tp)
     throw new GoldensError(
       `tp ${given.tp} needs as many GPUs, but torch sees ${survey.gpuCount} on ${survey.host}. For a CPU build, give --device cpu.`,
@@ -80,29 +79,19 @@ export async function runAllReduce(
   if (survey.model && !(given.hidden_size ?? survey.model.hiddenSize))
     throw new GoldensError(`${survey.model.path} has no hidden_size. Give --hidden-size.`);
   const settings = { ...given, hidden_size: given.hidden_size ?? survey.model?.hiddenSize ?? defaultHiddenSize };
-  for (const line of [
-    banner(settings, target, survey, out),
-    `START_UTC=${now()}`,
-    ...survey.gpuLoad.split("\n").filter(Boolean),
-  ])
-    say(line);
+  say(banner(settings, target, survey, out));
+  say(`START_UTC=${now()}`);
+  for (const line of survey.gpuLoad.split("\n").filter(Boolean)) say(line);
   await writeProvenance(out, survey);
   const limits = { limitSeconds: settings.timeout_secs, graceSeconds };
   const onLine = (line: string) => line && onProgress?.(line);
-  const printed = await finish(torchrunCommand(target, settings), {
-    launch: target.launch,
-    redact: redactor(target),
-    log,
-    signal,
-    onLine,
-    ...limits,
-  });
+  const printed = await finish(torchrunCommand(target, settings), { ...logged, ...limits, onLine });
   const timings = parseWith(
     timingSchema.array().length(settings.num_tokens.length),
     printed,
     `the worker's result in ${log}`,
   );
-  const sizes = timings.map((timing) => summariseSize(timing, settings, settings.hidden_size));
+  const sizes = timings.map((timing) => summariseSize(timing, settings));
   const verdict = sizes.some(({ wrongValues }) => wrongValues > 0) ? "fail" : "pass";
   const provenance = toProvenance({
     ...survey.machine,

@@ -20,21 +20,11 @@ export interface StartOptions {
   onLine?: (line: string, raw: string) => void;
 }
 
-export interface Started {
-  /** Resolves when the process ends or its log fails: with nothing if its exit code was 0, else with what happened. */
-  exited: Promise<string | undefined>;
-  /** An error that says what happened, and quotes the end of the log. */
-  failure(what: string): Promise<GoldensError>;
-  /** With `asked`, something else has already sent TERM. */
-  end(asked?: boolean): Promise<void>;
-}
+export type Started = ReturnType<typeof start>;
 
 const tailLines = 25;
 
-export function start(
-  command: Command,
-  { launch, log, redact = redactor(), graceSeconds, onLine }: StartOptions,
-): Started {
+export function start(command: Command, { launch, log, redact = redactor(), graceSeconds, onLine }: StartOptions) {
   const env = { ...command.env, ...(command.source && { [sourceVariable]: command.source }) };
   const remote = launch.length > 0;
   const group = startGroup(remote ? [...launch, "sh", "-s"] : command.argv, {
@@ -55,12 +45,11 @@ export function start(
   });
   const unlogged = once(logFailure, "abort").then(() => `could not be logged (${messageOf(logFailure.reason)})`);
   return {
+    /** Resolves when the process ends or its log fails: with nothing if its exit code was 0, else with what happened. */
     exited: Promise.race([exited, unlogged]),
-    async failure(what) {
-      const lines = (await readFile(log, "utf8").catch(() => "")).split("\n").filter(Boolean);
-      const tail = lines.slice(-tailLines).map((line) => `  ${line.slice(0, 400)}`);
-      return new GoldensError([`${command.name} ${what}.${tail.length > 0 ? ` The end of ${log}:` : ""}`, ...tail]);
-    },
+    /** An error that says what happened, and quotes the end of the log. */
+    failure: (what: string) => loggedFailure(`${command.name} ${what}`, log),
+    /** With `asked`, something else has already sent TERM. */
     async end(asked = false) {
       child.stdin.end();
       const waits = asked || remote;
@@ -68,6 +57,15 @@ export function start(
       await group.end(waits ? undefined : graceSeconds * 1000);
     },
   };
+}
+
+export async function linesOf(log: string): Promise<string[]> {
+  return (await readFile(log, "utf8").catch(() => "")).split("\n").filter(Boolean);
+}
+
+export async function loggedFailure(what: string, log: string): Promise<GoldensError> {
+  const tail = (await linesOf(log)).slice(-tailLines).map((line) => `  ${line.slice(0, 400)}`);
+  return new GoldensError([`${what}.${tail.length > 0 ? ` The end of ${log}:` : ""}`, ...tail]);
 }
 
 /**

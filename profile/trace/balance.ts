@@ -1,26 +1,13 @@
-import { splitBy } from "./analyse/order.ts";
+import { groupBy } from "../../harness/group.ts";
 import type { RankReport } from "./analyse-rank.ts";
 
-/** How evenly the ranks of one capture are loaded. */
-export interface Balance {
-  set: string;
-  ranks: number;
-  utilisation: { min: number; max: number };
-  gpuSpanUs: { min: number; max: number };
-  /** Kernel time less communication. A rank that waits in a collective looks busy, but computes less. */
-  computeUs: { min: number; max: number };
-  /** Utilisation spreads over more than 5 points. */
-  imbalanced: boolean;
-  /** The labels of the rank that is idle most, and of the one that computes most. */
-  idlest: string;
-  heaviest: string;
-}
+export type Balance = ReturnType<typeof balanceOf>[number];
 
-export function balanceOf(reports: RankReport[]): Balance[] {
-  const working = [...reports.keys()].filter((index) => reports[index]!.gpuEvents > 0);
-  const sets = [...splitBy(working, (index) => reports[index]!.set)].filter(([, members]) => members.length > 1);
-  return sets.map(([set, members]) => {
-    const ranks = members.map((index) => reports[index]!);
+/** How evenly the ranks of each capture are loaded. */
+export function balanceOf(reports: RankReport[]) {
+  const working = reports.filter(({ gpuEvents }) => gpuEvents > 0);
+  const sets = [...groupBy(working, ({ set }) => set)].filter(([, ranks]) => ranks.length > 1);
+  return sets.map(([set, ranks]) => {
     const spread = (value: (rank: RankReport) => number) => {
       const sorted = ranks.toSorted((a, b) => value(a) - value(b));
       const [least, most] = [sorted[0]!, sorted.at(-1)!];
@@ -33,8 +20,10 @@ export function balanceOf(reports: RankReport[]): Balance[] {
       ranks: ranks.length,
       utilisation: use.range,
       gpuSpanUs: spread((rank) => rank.gpuSpanUs).range,
+      /** Kernel time less communication. A rank that waits in a collective looks busy, but computes less. */
       computeUs: compute.range,
       imbalanced: use.range.max - use.range.min > 0.05,
+      /** The labels of the rank that is idle most, and of the one that computes most. */
       idlest: use.least,
       heaviest: compute.most,
     };

@@ -30,23 +30,13 @@ function enginesOf(job: Job, target: ResolvedTarget): ResolvedTarget["engine"][]
 /** An argument that is merely unknown has no other way to its server, so it is allowed, and hidden in what is stored. */
 function credentialKeys(settings: object, { reveal }: ResolvedTarget): string[] {
   const isSure = (leaf: Leaf) => isCredential(leaf) || hideCredentials(leaf[1]) !== leaf[1];
-  return [
-    ...new Set(
-      withheld(settings, reveal)
-        .filter(isSure)
-        .map(([name]) => name),
-    ),
-  ];
+  const sure = withheld(settings, reveal).filter(isSure);
+  return [...new Set(sure.map(([name]) => name))];
 }
 
 function engineKeys(job: Job, target: ResolvedTarget): string[] {
-  return [
-    ...new Set(
-      enginesOf(job, target)
-        .flatMap(Object.keys)
-        .map((key) => key.replaceAll("-", "_")),
-    ),
-  ];
+  const keys = enginesOf(job, target).flatMap(Object.keys);
+  return [...new Set(keys.map((key) => key.replaceAll("-", "_")))];
 }
 
 function deployment(job: Job, target: ResolvedTarget): Problems {

@@ -12,10 +12,7 @@ export function dynamoEnv({ job, site }: Context): Record<string, string> {
 }
 
 function onHead({ target, site }: Context, name: string, argv: string[], health?: string, env = {}): Server {
-  return {
-    ...site.place({ name, argv, env: { ...target.env, ...env } }, { nodes: site.nodes.slice(0, 1) }),
-    health,
-  };
+  return { ...site.place({ name, argv, env: { ...target.env, ...env } }), health };
 }
 
 /** What must be up before the workers start. */

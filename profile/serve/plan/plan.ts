@@ -1,13 +1,12 @@
 import type { ResolvedTarget } from "../../../harness/config/resolve-target.ts";
-import type { Command } from "../../launch/command.ts";
 import { surveyCommand } from "../../launch/survey.ts";
 import type { Job } from "../job/schema.ts";
 import { modesOf } from "../job/shape.ts";
-import type { Call, Context, Server } from "./context.ts";
+import type { Context } from "./context.ts";
 import { frontendServers, serviceServers } from "./frontends.ts";
 import { layOut, urlOf } from "./layout.ts";
 import { expectedProfiles, profilingCalls } from "./profiling.ts";
-import { planRounds, type Round } from "./runners.ts";
+import { planRounds } from "./runners.ts";
 import { type Allocation, siteOf } from "./site.ts";
 import { engineOf, workerServers } from "./workers.ts";
 
@@ -19,22 +18,9 @@ export interface Order {
 }
 
 /** All that a job will do, as data. */
-export interface Plan extends Order {
-  allocation?: Allocation;
-  survey: Command;
-  /** Each stage starts when the one before it is healthy. */
-  stages: Server[][];
-  /** Where requests go, and one that must succeed before any traffic. */
-  url: string;
-  probe: Call;
-  startProfiling: Call[];
-  rounds: Round[];
-  stopProfiling: Call[];
-  /** For each worker, how the path of a profile in the output folder must start. */
-  profiles: string[];
-}
+export type Plan = ReturnType<typeof planJob>;
 
-export function planJob(order: Order, allocation?: Allocation): Plan {
+export function planJob(order: Order, allocation?: Allocation) {
   const { job, target, out } = order;
   const site = siteOf(job, target, out, allocation);
   const [servedName = site.model] = [engineOf(job, target, modesOf(job)[0]!).served_model_name ?? []]
@@ -57,8 +43,10 @@ export function planJob(order: Order, allocation?: Allocation): Plan {
   return {
     ...order,
     allocation,
-    survey: site.place(survey, { nodes: site.nodes.slice(0, 1) }),
+    survey: site.place(survey),
+    /** Each stage starts when the one before it is healthy. */
     stages: [serviceServers(context), workers, frontendServers(context)].filter((stage) => stage.length > 0),
+    /** Where requests go, and one that must succeed before any traffic. */
     url,
     probe: { url: `${url}/v1/completions`, body: { model: servedName, prompt: "Hello", max_tokens: 2 } },
     startProfiling: profilingCalls(context, "start"),

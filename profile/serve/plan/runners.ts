@@ -1,5 +1,5 @@
 import { parse } from "node:path";
-import { type Command, words } from "../../launch/command.ts";
+import { words } from "../../launch/command.ts";
 import type { Job } from "../job/schema.ts";
 import { isDisaggregated } from "../job/shape.ts";
 import { vllmCli } from "./backends.ts";
@@ -8,16 +8,7 @@ import { gpuCount } from "./layout.ts";
 import { clientProfilingEnv } from "./profiling.ts";
 
 /** The traffic at one concurrency. */
-export interface Round {
-  concurrency: number;
-  prompts: number;
-  warmUp?: Command;
-  measure: Command;
-  /** The same load with no result saved, to fill a timed window. */
-  filler: Command;
-  /** The result's path in the output folder. */
-  result: string;
-}
+export type Round = ReturnType<typeof planRounds>[number];
 
 interface Load {
   concurrency: number;
@@ -84,7 +75,7 @@ export function workloadOf({ benchmark: { dataset_name, dataset_path = "", isl, 
   return dataset_name === "custom" ? `custom_${parse(dataset_path).name}` : `isl_${isl}_osl_${osl}`;
 }
 
-export function planRounds(context: Context): Round[] {
+export function planRounds(context: Context) {
   const { job, target, site, workers } = context;
   const { type, concurrencies = [], req_rate: rate, num_prompts_mult, num_warmup_mult, extra_args } = job.benchmark;
   if (type === "manual") return [];
@@ -94,24 +85,21 @@ export function planRounds(context: Context): Round[] {
   const { VLLM_API_KEY: key } = target.env;
   const env = { ...(key && { OPENAI_API_KEY: key }), ...target.env, ...clientProfilingEnv(context) };
   const command = (name: string, load: Load) =>
-    site.place(
-      { name, argv: [target.python, ...runners[type](context, load), ...extra_args], env },
-      { nodes: site.nodes.slice(0, 1) },
-    );
+    site.place({ name, argv: [target.python, ...runners[type](context, load), ...extra_args], env });
   return concurrencies.map((concurrency) => {
     const file = `results_concurrency_${concurrency}_gpus_${gpuCount(workers)}${split}.json`;
     const prompts = type === "sglang-bench" ? sglangPrompts : concurrency * num_prompts_mult;
     const warmUps = type === "sglang-bench" ? 0 : concurrency * num_warmup_mult;
     const [load, seed, at] = [{ concurrency, prompts, rate }, concurrency * 3, `at concurrency ${concurrency}`];
+    const warmUp = { concurrency, prompts: warmUps, rate: warmUpRate, seed: seed + 1 };
     return {
       concurrency,
       prompts,
-      warmUp:
-        warmUps > 0
-          ? command(`the warm-up ${at}`, { concurrency, prompts: warmUps, rate: warmUpRate, seed: seed + 1 })
-          : undefined,
+      warmUp: warmUps > 0 ? command(`the warm-up ${at}`, warmUp) : undefined,
       measure: command(`${type} ${at}`, { ...load, seed, save: { folder: `${site.out}/${folder}`, file } }),
+      /** The same load with no result saved, to fill a timed window. */
       filler: command(`more traffic ${at}`, { ...load, seed: seed + 2 }),
+      /** The result's path in the output folder. */
       result: `${folder}/${file}`,
     };
   });

@@ -16,7 +16,7 @@ export interface Allocation {
   nodes: Node[];
 }
 
-export interface Placement {
+interface Placement {
   nodes: Node[];
   /** Starts this many MPI tasks across the nodes. */
   tasks?: number;
@@ -31,7 +31,8 @@ export interface Site {
   /** The output folder and the model, as the processes see them. */
   out: string;
   model: string;
-  place(command: Command, placement: Placement): Command;
+  /** By default on the first node. */
+  place(command: Command, placement?: Placement): Command;
 }
 
 export function logPath(out: string, name: string): string {
@@ -61,7 +62,7 @@ export function siteOf(job: Job, target: ResolvedTarget, out: string, allocation
     bind: alone ? job.host : "0.0.0.0",
     out: container ? "/logs" : out,
     model: mountsModel ? "/model" : model,
-    place(command, { nodes, tasks }) {
+    place(command, { nodes, tasks } = { nodes: allocation.nodes.slice(0, 1) }) {
       // Secrets go by inheritance alone: arguments show in `ps`, and in Slurm's records.
       const variables = Object.entries(command.env);
       const open = Object.fromEntries(variables.filter(([, value]) => !secrets.has(value)));

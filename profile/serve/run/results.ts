@@ -11,15 +11,7 @@ import type { Plan } from "../plan/plan.ts";
 import type { Round } from "../plan/runners.ts";
 import { logPath } from "../plan/site.ts";
 
-export interface RoundResult {
-  concurrency: number;
-  /** The client's own file, in the output folder. */
-  file: string;
-  completed: number;
-  seconds: number;
-  /** Throughputs, and statistics of latencies, under vLLM's names: `output_throughput`, `p99_ttft_ms`. */
-  figures: Record<string, number>;
-}
+export type RoundResult = Awaited<ReturnType<typeof readRound>>;
 
 export interface ServeResult {
   out: string;
@@ -36,7 +28,8 @@ export const resultFile = "result.json";
 const clientResult = z.looseObject({ completed: z.int(), duration: z.number(), output_throughput: z.number() });
 const figureName = /^((request|output|total_token)_throughput|(mean|median|std|p99)_(ttft|tpot|itl|e2el)_ms)$/;
 
-export async function readRound(out: string, { concurrency, prompts, result: file }: Round): Promise<RoundResult> {
+/** Reads the client's own file. The `figures` have vLLM's names, such as `output_throughput` and `p99_ttft_ms`. */
+export async function readRound(out: string, { concurrency, prompts, result: file }: Round) {
   const path = join(out, file);
   const { completed, duration, ...rest } = parseWith(clientResult, parsePythonJson(await readText(path), path), path);
   // A client exits 0 when requests fail, and the survivors make the server look quick.
@@ -44,9 +37,9 @@ export async function readRound(out: string, { concurrency, prompts, result: fil
     throw new GoldensError(
       `only ${completed} of ${prompts} requests succeeded at concurrency ${concurrency}. See ${logPath(out, "benchmark")}.`,
     );
-  const figures = Object.entries(rest).flatMap(([key, value]) => {
+  const figures = Object.entries(rest).flatMap(([key, value]): [string, number][] => {
     const name = key.replace("e2e_latency", "e2el").replace("total_throughput", "total_token_throughput");
-    return figureName.test(name) && Number.isFinite(value) ? [[name, value]] : [];
+    return figureName.test(name) && Number.isFinite(value) ? [[name, Number(value)]] : [];
   });
   return { concurrency, file, completed, seconds: duration, figures: Object.fromEntries(figures) };
 }

@@ -5,12 +5,11 @@ import { version } from "../../../harness/package.ts";
 import { toProvenance } from "../../../harness/provenance.ts";
 import { portableVariables } from "../../../harness/secrets.ts";
 import { runSurvey } from "../../launch/survey.ts";
-import { jobRedactor, shownOrder } from "../job/secrets.ts";
+import { shownOrder } from "../job/secrets.ts";
 import { type Plan, planJob } from "../plan/plan.ts";
 import { workloadOf } from "../plan/runners.ts";
-import { logPath } from "../plan/site.ts";
 import { collectProfiles, resultFile, type ServeResult } from "./results.ts";
-import { Servers } from "./servers.ts";
+import { loggedAs, Servers, writeSettings } from "./servers.ts";
 import { runTraffic } from "./traffic.ts";
 
 /** Carries out a plan in a folder that has been claimed. Whatever happens, nothing that it started is left running. */
@@ -20,12 +19,7 @@ export async function runPlan(plan: Plan, options: JobOptions): Promise<ServeRes
   for (const path of [...plan.profiles, ...plan.rounds.map(({ result }) => result)])
     await mkdir(dirname(`${join(out, path)}*`), { recursive: true });
   options.onProgress?.("surveying the machine");
-  const survey = await runSurvey(plan.survey, {
-    launch: target.launch,
-    log: logPath(out, "survey"),
-    redact: jobRedactor(plan),
-    signal: options.signal,
-  });
+  const survey = await runSurvey(plan.survey, { ...loggedAs("survey", plan), signal: options.signal });
   const shown = planJob(shownOrder(plan), plan.allocation);
   const servers = new Servers(plan, options);
   const rounds = await servers
@@ -35,8 +29,7 @@ export async function runPlan(plan: Plan, options: JobOptions): Promise<ServeRes
       options.onProgress?.("ending the servers");
       await servers.end();
       // The servers needed their files of settings whole, but what stays is stored.
-      for (const [file, content] of shown.stages.flat().flatMap(({ files = {} }) => Object.entries(files)))
-        await writeFile(join(out, file), content);
+      await writeSettings(out, shown.stages.flat());
     });
   const result: ServeResult = {
     out,

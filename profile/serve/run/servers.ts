@@ -6,10 +6,20 @@ import { GoldensError } from "../../../harness/errors.ts";
 import type { JobOptions } from "../../../harness/job.ts";
 import { type Started, start } from "../../launch/start.ts";
 import { jobRedactor } from "../job/secrets.ts";
-import type { Call } from "../plan/context.ts";
+import type { Call, Server } from "../plan/context.ts";
 import type { Plan } from "../plan/plan.ts";
 import { logPath } from "../plan/site.ts";
 import { isListening, type SendOptions, send } from "./http.ts";
+
+/** How a process of the job is started, and logged under that name. */
+export function loggedAs(name: string, plan: Plan) {
+  return { launch: plan.target.launch, log: logPath(plan.out, name), redact: jobRedactor(plan) };
+}
+
+export async function writeSettings(out: string, servers: Server[]): Promise<void> {
+  for (const [file, content] of servers.flatMap(({ files = {} }) => Object.entries(files)))
+    await writeFile(join(out, file), content);
+}
 
 /** The servers of a plan, from their start to their end. */
 export class Servers {
@@ -30,7 +40,7 @@ export class Servers {
 
   /** Resolves when every server is healthy and a request has gone all the way through. */
   async start(): Promise<void> {
-    const { job, target, out, stages, probe } = this.plan;
+    const { job, out, stages, probe } = this.plan;
     // Whatever else listens there would pass the health check, and be measured.
     for (const { name, health } of stages.flat())
       if (health && (await isListening(health)))
@@ -39,23 +49,15 @@ export class Servers {
     // nsys writes its report as it ends.
     const graceSeconds = job.profiling.type.startsWith("nsys") ? 180 : 20;
     for (const stage of stages) {
-      for (const [file, content] of stage.flatMap(({ files = {} }) => Object.entries(files)))
-        await writeFile(join(out, file), content);
+      await writeSettings(out, stage);
       this.signal.throwIfAborted();
       if (stage[0]!.name !== "frontend") this.workersStartedAt = Date.now();
-      const started = stage.map((server) =>
-        start(server, {
-          launch: target.launch,
-          log: logPath(out, server.name),
-          redact: jobRedactor(this.plan),
-          graceSeconds,
-        }),
-      );
+      const started = stage.map((server) => start(server, { ...loggedAs(server.name, this.plan), graceSeconds }));
       for (const process of started) this.watch(process);
       for (const [index, { name, health }] of stage.entries())
-        if (health) await this.poll(`waiting for ${name}`, { url: health }, "GET", started[index]!, deadline);
+        if (health) await this.poll(`waiting for ${name}`, { url: health }, started[index]!, deadline);
     }
-    await this.poll("sending a first request", probe, "POST", this.running.at(-1)!, deadline);
+    await this.poll("sending a first request", probe, this.running.at(-1)!, deadline);
   }
 
   post(call: Call, options: Omit<SendOptions, "method">): Promise<string | undefined> {
@@ -79,22 +81,12 @@ export class Servers {
     void process.exited.then(async (problem) => this.lost.abort(await process.failure(problem ?? "ended too soon")));
   }
 
-  private async poll(
-    status: string,
-    call: Call,
-    method: "GET" | "POST",
-    process: Started,
-    deadline: number,
-  ): Promise<void> {
+  private async poll(status: string, call: Call, process: Started, deadline: number): Promise<void> {
     const { signal, apiKey } = this;
     this.options.onProgress?.(status);
     for (;;) {
-      const problem = await send(call, {
-        method,
-        signal,
-        apiKey,
-        limitSeconds: Math.max(1, Math.ceil((deadline - Date.now()) / 1000)),
-      });
+      const limitSeconds = Math.max(1, Math.ceil((deadline - Date.now()) / 1000));
+      const problem = await send(call, { method: call.body ? "POST" : "GET", signal, apiKey, limitSeconds });
       signal.throwIfAborted();
       if (!problem) return;
       // A router answers 404 or 5xx until it knows its workers; these answers will not change.

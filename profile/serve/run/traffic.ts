@@ -3,29 +3,21 @@ import { GoldensError } from "../../../harness/errors.ts";
 import type { JobOptions } from "../../../harness/job.ts";
 import type { Command } from "../../launch/command.ts";
 import { finish } from "../../launch/finish.ts";
-import { jobRedactor } from "../job/secrets.ts";
 import type { Plan } from "../plan/plan.ts";
-import { logPath } from "../plan/site.ts";
 import { type RoundResult, readRound } from "./results.ts";
-import type { Servers } from "./servers.ts";
+import { loggedAs, type Servers } from "./servers.ts";
 
 /** Writing a large trace can take this long. */
 const profilerSeconds = 1800;
 
 /** Sends the traffic, with the profilers on from the end of the first warm-up until the last request or a failure. */
 export async function runTraffic(plan: Plan, servers: Servers, options: JobOptions): Promise<RoundResult[]> {
-  const { job, target, out, rounds } = plan;
+  const { job, out, rounds } = plan;
   const { signal } = servers;
   const run = (command: Command) => {
     options.onProgress?.(`running ${command.name}`);
     const limits = { limitSeconds: job.benchmark.timeout_secs, graceSeconds: 5 };
-    return finish(command, {
-      launch: target.launch,
-      log: logPath(out, "benchmark"),
-      redact: jobRedactor(plan),
-      signal,
-      ...limits,
-    });
+    return finish(command, { ...loggedAs("benchmark", plan), signal, ...limits });
   };
   const { type, delay_secs = 0, duration_secs = 0, benchmark_duration_secs } = job.profiling;
   const windowEnd = type === "nsys-time" ? servers.workersStartedAt + (delay_secs + duration_secs) * 1000 : undefined;

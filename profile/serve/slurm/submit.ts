@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { GoldensError } from "../../../harness/errors.ts";
 import type { JobOptions } from "../../../harness/job.ts";
+import { linesOf, loggedFailure } from "../../launch/start.ts";
 import { shownOrder } from "../job/secrets.ts";
 import type { Order } from "../plan/plan.ts";
 import { logPath } from "../plan/site.ts";
@@ -25,7 +26,6 @@ export async function submit(order: Order): Promise<string> {
 /** Waits for a job to leave the queue, and cancels it if the wait is stopped. */
 export async function awaitJob(jobId: string, out: string, { signal, onProgress }: JobOptions): Promise<ServeResult> {
   const log = logPath(out, `sweep_${jobId}`);
-  const logLines = async () => (await readFile(log, "utf8").catch(() => "")).split("\n").filter(Boolean);
   let shown = "";
   for (let pause = 250; ; pause = Math.min(pause * 1.2, 10_000)) {
     await sleep(pause, undefined, { signal }).catch(async () => {
@@ -37,13 +37,10 @@ export async function awaitJob(jobId: string, out: string, { signal, onProgress 
     });
     // Any other failure is a busy controller, not the job's end.
     if (failed ? /Invalid job id/.test(stderr) : stdout === "") break;
-    const status = `job ${jobId}: ${(await logLines()).at(-1) ?? (stdout || stderr).replace(/ None$/, "")}`;
+    const status = `job ${jobId}: ${(await linesOf(log)).at(-1) ?? (stdout || stderr).replace(/ None$/, "")}`;
     if (status !== shown) onProgress?.(status);
     shown = status;
   }
   if (existsSync(join(out, resultFile))) return JSON.parse(await readFile(join(out, resultFile), "utf8"));
-  throw new GoldensError([
-    `Slurm job ${jobId} ended with no result. The end of ${log}:`,
-    ...(await logLines()).slice(-30).map((line) => `  ${line}`),
-  ]);
+  throw await loggedFailure(`Slurm job ${jobId} ended with no result`, log);
 }

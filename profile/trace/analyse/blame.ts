@@ -7,16 +7,6 @@ export interface Hole {
   call: number;
 }
 
-export interface Blame {
-  /** The innermost CPU event that covers most of the gap; null if none does. */
-  cause: string | null;
-  coveredUs: number;
-  /** The operators and annotations around the cause, innermost first. */
-  parents: string[];
-  /** The innermost Python frame that names a file, where stacks were recorded. */
-  source: string | null;
-}
-
 interface Suspect {
   kind: Kind;
   name: string;
@@ -28,9 +18,9 @@ interface Suspect {
 /** Of two events of equal length, the kind that comes first here is the inner one. */
 const cpuKinds = ["calls", "operators", "annotations", "frames"] as const;
 
-export function blame(trace: Trace, holes: Hole[]): Blame[] {
+export function blame(trace: Trace, holes: Hole[]) {
   const suspects = suspectsOf(trace, holes);
-  return holes.map(({ call }, hole): Blame => {
+  return holes.map(({ call }, hole) => {
     const inward = suspects[hole]!.sort((a, b) => a.durationUs - b.durationUs);
     // Idle Python threads cover every gap, so a thread counts only if it launched the next work or is in an operator.
     const launcher = call < 0 ? undefined : threadOf(trace, "calls", call);
@@ -38,9 +28,12 @@ export function blame(trace: Trace, holes: Hole[]): Blame[] {
     const stack = inward.filter(({ thread }) => thread === first?.thread);
     const [cause, ...around] = stack;
     return {
+      /** The innermost CPU event that covers most of the gap; null if none does. */
       cause: cause?.name ?? null,
       coveredUs: cause?.coveredUs ?? 0,
+      /** The operators and annotations around the cause, innermost first. */
       parents: around.filter(({ kind }) => kind !== "frames").map(({ name }) => name),
+      /** The innermost Python frame that names a file, where stacks were recorded. */
       source: stack.find(({ kind, name }) => kind === "frames" && /\.py\(\d+\)/.test(name))?.name ?? null,
     };
   });

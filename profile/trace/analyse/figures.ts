@@ -1,64 +1,23 @@
 import type { UserCategory } from "../../../harness/config/profile.ts";
 import type { Trace } from "../read/trace.ts";
 import { ratio, sum } from "../units.ts";
-import { type Communication, findCommunication } from "./communication.ts";
-import { type Hardware, hardwareOf } from "./hardware.ts";
-import { type Copies, findCopies, type OperatorTime, topOperators } from "./host.ts";
-import { findIdle, type Idle } from "./idle.ts";
-import {
-  addToTally,
-  costByGroup,
-  type GroupCost,
-  groupUs,
-  type KernelTime,
-  type Tally,
-  type TimeShare,
-  timeByCategory,
-  timeByName,
-} from "./kernels.ts";
-import { describeLaunches, graphLaunchCalls, type Launches } from "./launches.ts";
-import { type PhaseSummary, summarisePhases } from "./phases.ts";
-import type { StepSource } from "./step-names.ts";
-import { findSteps, type Step } from "./steps.ts";
-import { findStreams, type Stream } from "./streams.ts";
+import { findCommunication } from "./communication.ts";
+import { hardwareOf } from "./hardware.ts";
+import { findCopies, topOperators } from "./host.ts";
+import { findIdle } from "./idle.ts";
+import { addToTally, costByGroup, groupUs, type Tally, timeByCategory, timeByName } from "./kernels.ts";
+import { describeLaunches, graphLaunchCalls } from "./launches.ts";
+import { summarisePhases } from "./phases.ts";
+import { findSteps } from "./steps.ts";
+import { findStreams } from "./streams.ts";
 import { Union } from "./union.ts";
 import { gpuWork } from "./work.ts";
 
 /** What one trace measures. Times are µs, and every `atUs` counts from the first GPU event. */
-export interface Figures {
-  hardware: Hardware;
-  events: number;
-  wallUs: number;
-  /** Kernels, copies and fills: how many, and how many of them were launched before the capture. */
-  gpuEvents: number;
-  unlinkedGpuEvents: number;
-  gpuSpanUs: number;
-  gpuBusyUs: number;
-  gpuIdleUs: number;
-  utilisation: number;
-  kernels: number;
-  kernelUs: number;
-  commUs: number;
-  graphLaunches: number;
-  /** Null where the trace has no step annotations. */
-  steps: number | null;
-  stepSource: StepSource | null;
-  categories: TimeShare[];
-  groups: GroupCost[];
-  topKernels: KernelTime[];
-  /** Filled only for a trace with no GPU work. */
-  topOperators: OperatorTime[];
-  launches: Launches;
-  phases: PhaseSummary[];
-  stepList: Step[];
-  gaps: Idle;
-  streams: Stream[];
-  communication: Communication;
-  cpuCopies: Copies;
-}
+export type Figures = ReturnType<typeof measureTrace>;
 
 /** `topKernels` holds every kernel, so that findings do not depend on how many are shown. */
-export function measureTrace(trace: Trace, categories: UserCategory[], topN: number): Figures {
+export function measureTrace(trace: Trace, categories: UserCategory[], topN: number) {
   const work = gpuWork(trace, categories);
   const whole = Union.of(work.events, work.order);
   const tally: Tally = new Map();
@@ -70,6 +29,7 @@ export function measureTrace(trace: Trace, categories: UserCategory[], topN: num
     hardware: hardwareOf(trace),
     events: trace.events,
     wallUs: trace.wallUs,
+    /** Kernels, copies and fills: how many, and how many of them were launched before the capture. */
     gpuEvents: work.order.length,
     unlinkedGpuEvents: work.launch.reduce((total, call) => total + Number(call < 0), 0),
     gpuSpanUs: whole.spanUs,
@@ -80,6 +40,7 @@ export function measureTrace(trace: Trace, categories: UserCategory[], topN: num
     kernelUs: sum(kernels, ({ totalUs }) => totalUs),
     commUs: groupUs(kernels, "communication"),
     graphLaunches: launches.length,
+    /** Null where the trace has no step annotations. */
     steps: steps?.list.length ?? null,
     stepSource: steps?.source ?? null,
     categories: timeByCategory(kernels),
@@ -87,7 +48,7 @@ export function measureTrace(trace: Trace, categories: UserCategory[], topN: num
     topKernels: kernels,
     topOperators: work.order.length === 0 ? topOperators(trace, topN) : [],
     launches: describeLaunches(trace, work, launches, whole.start),
-    phases: steps ? summarisePhases(steps) : [],
+    phases: steps ? summarisePhases(steps.list, steps.tallies) : [],
     stepList: steps?.list ?? [],
     gaps: findIdle(trace, work, whole),
     streams: findStreams(trace, work, whole),

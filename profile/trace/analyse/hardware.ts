@@ -1,24 +1,10 @@
 import type { Trace } from "../read/trace.ts";
 
-/** What the trace's header says. Every part of a header is optional. */
-export interface Hardware {
-  devices: number;
-  name: string | null;
-  memoryBytes: number | null;
-  multiprocessors: number | null;
-  /** Such as `CUDA 12.9` or `HIP 7.2`. */
-  runtime: string | null;
-  ncclVersion: string | null;
-  backend: string | null;
-  rank: number | null;
-  worldSize: number | null;
-  processGroups: number | null;
-}
-
 const numeric = (value: unknown) => (/^\d+$/.test(String(value)) ? Number(value) : null);
 const textual = (value: unknown) => (typeof value === "string" && value !== "" ? value : null);
 
-export function hardwareOf({ header }: Trace): Hardware {
+/** What the trace's header says. Every part of a header is optional. */
+export function hardwareOf({ header }: Trace) {
   const devices: unknown[] = Array.isArray(header.deviceProperties) ? header.deviceProperties : [];
   const device: Record<string, unknown> = Object(devices[0]);
   const job: Record<string, unknown> = Object(header.distributedInfo);
@@ -27,6 +13,7 @@ export function hardwareOf({ header }: Trace): Hardware {
     name: textual(device.name),
     memoryBytes: numeric(device.totalGlobalMem),
     multiprocessors: numeric(device.numSms),
+    /** Such as `CUDA 12.9` or `HIP 7.2`. */
     runtime:
       release("CUDA", numeric(header.cuda_runtime_version), 1000) ??
       release("HIP", numeric(header.hip_runtime_version), 10_000_000),

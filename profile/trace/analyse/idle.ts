@@ -1,32 +1,17 @@
 import type { Trace } from "../read/trace.ts";
-import { type Blame, blame, type Hole } from "./blame.ts";
+import { blame, type Hole } from "./blame.ts";
 import { Union } from "./union.ts";
 import type { Work } from "./work.ts";
 
-export interface Gap extends Blame {
-  atUs: number;
-  durationUs: number;
-  /** The GPU event that ends the gap. */
-  next: string;
-  /** Its launch call had returned before the gap began, so the GPU was not waiting for the CPU. */
-  queued: boolean;
-}
-
-export interface Idle {
-  count: number;
-  /** The idle time during which the next GPU event had yet to be launched. */
-  awaitingLaunchUs: number;
-  longest: Gap[];
-  /** How busy the GPU is in each equal slice of the span, from 0 to 1. */
-  activity: number[];
-}
+export type Gap = ReturnType<typeof findIdle>["longest"][number];
 
 const keptGaps = 15;
 /** Shorter holes are counted, but are only the edges between kernels. */
 const shortestListedUs = 1;
 const slices = 280;
 
-export function findIdle(trace: Trace, work: Work, { start, spanUs }: Union): Idle {
+/** `awaitingLaunchUs` is the idle time during which the next GPU event had yet to be launched. */
+export function findIdle(trace: Trace, work: Work, { start, spanUs }: Union) {
   const { events, launch } = work;
   const sliceUs = spanUs / slices;
   const idleUs = new Float64Array(spanUs > 0 ? slices : 0);
@@ -54,9 +39,12 @@ export function findIdle(trace: Trace, work: Work, { start, spanUs }: Union): Id
     atUs: from - start,
     durationUs: to - from,
     ...blames[index]!,
+    /** The GPU event that ends the gap. */
     next: work.routineOf(next).name,
+    /** Its launch call had returned before the gap began, so the GPU was not waiting for the CPU. */
     queued: call >= 0 && launched <= from,
   }));
+  // How busy the GPU is in each equal slice of the span, from 0 to 1.
   const activity = [...idleUs].map((us) => Math.max(0, Math.round(100 * (1 - us / sliceUs)) / 100));
   return { count, awaitingLaunchUs, longest, activity };
 }

@@ -1,3 +1,6 @@
+import { groupBy } from "../../../harness/group.ts";
+import type { Events } from "../read/events.ts";
+
 /**
  * The indices 0 to `length` by rising key; equal keys keep their order. The built-in sort needs 16 bytes of heap for
  * each index, and a large trace has millions of kernels.
@@ -29,11 +32,17 @@ export function lastUpTo(order: ArrayLike<number>, keys: Float64Array | Int32Arr
   return low > 0 ? order[low - 1] : undefined;
 }
 
-/** Splits indices by a key, and keeps their order. */
-export function splitBy<Key>(indices: number[], keyOf: (index: number) => Key): Map<Key, number[]> {
-  const parts = new Map<Key, number[]>();
-  for (const index of indices) entry(parts, keyOf(index), () => []).push(index);
-  return parts;
+/**
+ * Makes a function that says in which of `spans` (indices in time order) another event of the same process starts, or
+ * -1. Threads are not told apart: autograd and some engines launch a step's work from a second one.
+ */
+export function enclosing(events: Events, spans: number[]): (inner: Events, index: number) => number {
+  const byProcess = groupBy(spans, (span) => events.process[span]!);
+  return (inner, index) => {
+    const time = inner.start[index]!;
+    const span = lastUpTo(byProcess.get(inner.process[index]!) ?? [], events.start, time);
+    return span !== undefined && time <= events.end(span) ? span : -1;
+  };
 }
 
 /** The value under a key, which is made if it is not there. */

@@ -1,34 +1,20 @@
+import { groupBy } from "../../../harness/group.ts";
 import { median } from "../../../harness/select.ts";
 import { ratio, sum } from "../units.ts";
-import { costByGroup, type GroupCost } from "./kernels.ts";
-import { splitBy } from "./order.ts";
+import { costByGroup, type Tally } from "./kernels.ts";
 import type { Phase } from "./step-names.ts";
-import type { Step, Steps } from "./steps.ts";
+import type { Step } from "./steps.ts";
 
-/** The mean step of one phase. */
-export interface PhaseSummary {
-  phase: Phase;
-  steps: number;
-  /** Steps are timed by their GPU work, or by their annotations where no step has any. */
-  clock: "gpu" | "cpu";
-  tokens: number | null;
-  spanUs: number;
-  busyUs: number;
-  /** The median time from a step's end to the next one's start; null without a next step. */
-  betweenUs: number | null;
-  stepsPerSecond: number;
-  /** Of this rank's batch, which the ranks of a tensor-parallel group share. */
-  tokensPerSecond: number | null;
-  groups: GroupCost[];
-}
+export type PhaseSummary = ReturnType<typeof summarisePhases>[number];
 
-export function summarisePhases({ list, tallies }: Steps): PhaseSummary[] {
-  const clock = list.some(({ gpu }) => gpu) ? "gpu" : "cpu";
+/** The mean step of each phase. Steps are timed by their GPU work, or by their annotations where no step has any. */
+export function summarisePhases(list: Step[], tallies: Map<Phase, Tally>) {
+  const clock: "gpu" | "cpu" = list.some(({ gpu }) => gpu) ? "gpu" : "cpu";
   const timeOf = (step: Step) => step.gpu ?? { atUs: step.atUs, spanUs: step.cpuUs, busyUs: 0 };
   const isTimed = (step?: Step) =>
     step !== undefined && !["empty", "capture"].includes(step.phase) && (clock === "cpu" || step.gpu !== null);
   const timed = [...list.keys()].filter((index) => isTimed(list[index]));
-  const phases = [...splitBy(timed, (index) => list[index]!.phase)].map(([phase, members]): PhaseSummary => {
+  const phases = [...groupBy(timed, (index) => list[index]!.phase)].map(([phase, members]) => {
     const mean = (value: (step: Step) => number) => sum(members, (index) => value(list[index]!)) / members.length;
     // A median, because a server that waits for requests leaves a few long pauses that say nothing of its speed.
     const pauses = members
@@ -45,8 +31,10 @@ export function summarisePhases({ list, tallies }: Steps): PhaseSummary[] {
       tokens,
       spanUs,
       busyUs: mean((step) => timeOf(step).busyUs),
+      /** The median time from a step's end to the next one's start; null without a next step. */
       betweenUs,
       stepsPerSecond,
+      /** Of this rank's batch, which the ranks of a tensor-parallel group share. */
       tokensPerSecond: tokens === null ? null : tokens * stepsPerSecond,
       groups: costByGroup(tallies.get(phase)!, members.length),
     };

@@ -18,8 +18,6 @@ export const stepFamilies = [
   { source: "ProfilerStep", pattern: /^ProfilerStep#\d+$/ },
 ] as const;
 
-export type StepSource = (typeof stepFamilies)[number]["source"];
-
 export function batchOf(name: string): Batch {
   const vllm = /context_(\d+)\((?:sq)?(\d+)[^)]{0,200}\)_generation_(\d+)\((?:sq)?(\d+)/.exec(name);
   if (vllm) {

@@ -1,9 +1,8 @@
-import type { Events } from "../read/events.ts";
+import { groupBy } from "../../../harness/group.ts";
 import type { Trace } from "../read/trace.ts";
-import { enclosing } from "./enclosing.ts";
 import { addToTally, type Tally } from "./kernels.ts";
-import { entry, splitBy } from "./order.ts";
-import { type Batch, batchOf, type Phase, type StepSource, stepFamilies } from "./step-names.ts";
+import { enclosing, entry } from "./order.ts";
+import { type Batch, batchOf, type Phase, stepFamilies } from "./step-names.ts";
 import { Union } from "./union.ts";
 import type { Work } from "./work.ts";
 
@@ -20,16 +19,10 @@ export interface Step extends Batch {
   stalled: boolean;
 }
 
-export interface Steps {
-  source: StepSource;
-  list: Step[];
-  /** The GPU work of all the steps of each phase. */
-  tallies: Map<Phase, Tally>;
-}
-
 const stallUs = 10_000;
 
-export function findSteps(trace: Trace, work: Work, launches: number[], origin: number): Steps | null {
+/** `tallies` has the GPU work of all the steps of each phase. */
+export function findSteps(trace: Trace, work: Work, launches: number[], origin: number) {
   const found = stepAnnotations(trace);
   if (!found) return null;
   const { source, events, spans } = found;
@@ -50,7 +43,7 @@ export function findSteps(trace: Trace, work: Work, launches: number[], origin: 
     load.union.add(work.events, index);
     addToTally(load.tally, work, index);
   }
-  const launchesOf = splitBy(launches, (call) => spanOf(calls, call));
+  const launchesOf = groupBy(launches, (call) => spanOf(calls, call));
   // Stopping the profiler leaves a last ProfilerStep that is open for a moment and holds nothing.
   const [before, last] = [spans.at(-2), spans.at(-1)!];
   const isBrief = before !== undefined && events.duration[last]! < events.duration[before]! / 10;
@@ -72,7 +65,7 @@ export function findSteps(trace: Trace, work: Work, launches: number[], origin: 
   return { source, list, tallies };
 }
 
-function stepAnnotations(trace: Trace): { source: StepSource; events: Events; spans: number[] } | undefined {
+function stepAnnotations(trace: Trace) {
   // Old traces file annotations as operators.
   const events = trace.annotations.length > 0 ? trace.annotations : trace.operators;
   for (const { source, pattern } of stepFamilies) {

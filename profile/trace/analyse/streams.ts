@@ -4,18 +4,6 @@ import { entry } from "./order.ts";
 import { Union } from "./union.ts";
 import { isCommunication, type Work } from "./work.ts";
 
-export interface Stream {
-  device: string;
-  stream: string;
-  events: number;
-  totalUs: number;
-  spanUs: number;
-  /** Its time over its own span, and over the time of all streams. */
-  use: number;
-  share: number;
-  role: "main compute" | "communication" | "secondary" | "auxiliary";
-}
-
 interface Load {
   union: Union;
   computeUs: number;
@@ -23,17 +11,18 @@ interface Load {
 
 const auxiliaryShare = 0.02;
 
-export function findStreams({ text }: Trace, work: Work, whole: Union): Stream[] {
+/** A stream's `use` is its time over its own span, and its `share` that time over the time of all streams. */
+export function findStreams({ text }: Trace, work: Work, whole: Union) {
   const streams = [...loadsByDevice(work)].flatMap(([device, loads]) => {
     const main = [...loads.values()].reduce((best, load) => (load.computeUs > best.computeUs ? load : best));
-    return [...loads].map(([stream, load]): Stream => {
+    return [...loads].map(([stream, load]) => {
       const { count, totalUs, spanUs } = load.union;
       const share = ratio(totalUs, whole.totalUs);
       const minor = share < auxiliaryShare ? "auxiliary" : "secondary";
       const sideRole = load.computeUs < totalUs / 2 ? "communication" : minor;
       const role = load === main && load.computeUs > 0 ? "main compute" : sideRole;
       const figures = { events: count, totalUs, spanUs, use: ratio(totalUs, spanUs), share };
-      return { device: text(device), stream: text(stream), ...figures, role };
+      return { device: text(device), stream: text(stream), ...figures, role } as const;
     });
   });
   return streams.sort((a, b) => b.totalUs - a.totalUs);

@@ -10,7 +10,6 @@ export class Events {
   category = new Uint32Array(1024);
   process = new Uint32Array(1024);
   thread = new Uint32Array(1024);
-  private lastName = 0;
 
   /** Takes name, category, process and thread from `texts`, starting at `at`. */
   add(start: number, duration: number, correlation: number, texts: Uint32Array, at: number): void {
@@ -20,7 +19,6 @@ export class Events {
     this.duration[index] = duration;
     this.correlation[index] = correlation >= 0 ? correlation & 0x7fffffff : -1;
     this.name[index] = texts[at]!;
-    if (texts[at]! > this.lastName) this.lastName = texts[at]!;
     this.category[index] = texts[at + 1]!;
     this.process[index] = texts[at + 2]!;
     this.thread[index] = texts[at + 3]!;
@@ -32,13 +30,12 @@ export class Events {
 
   /** The indices of the events whose name passes `test`, which is asked once for each name. */
   named(text: (id: number) => string, test: (name: string) => boolean): number[] {
-    // Per name: 0 until it is asked, then 1 if it fails and 2 if it passes.
-    const answers = new Uint8Array(this.lastName + 1);
+    const passes: boolean[] = [];
     const found: number[] = [];
     for (let index = 0; index < this.length; index++) {
       const name = this.name[index]!;
-      answers[name] ||= test(text(name)) ? 2 : 1;
-      if (answers[name] === 2) found.push(index);
+      passes[name] ??= test(text(name));
+      if (passes[name]) found.push(index);
     }
     return found;
   }
@@ -63,13 +60,10 @@ export class Events {
   private grow(): void {
     // Pages that are never written take no memory, so a few large steps cost less than the leavings of many small ones.
     const capacity = this.length * (this.length < 2 ** 25 ? 32 : 2);
-    const larger = <Column extends { set(values: Column): void }>(old: Column, column: Column) => {
-      column.set(old);
-      return column;
-    };
-    for (const name of ["start", "duration"] as const) this[name] = larger(this[name], new Float64Array(capacity));
-    this.correlation = larger(this.correlation, new Int32Array(capacity));
-    for (const name of ["name", "category", "process", "thread"] as const)
-      this[name] = larger(this[name], new Uint32Array(capacity));
+    for (const name of ["start", "duration", "correlation", "name", "category", "process", "thread"] as const) {
+      const column = Reflect.construct(this[name].constructor, [capacity]);
+      column.set(this[name]);
+      this[name] = column;
+    }
   }
 }

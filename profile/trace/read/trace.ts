@@ -1,7 +1,7 @@
 import { GoldensError, hasCode, messageOf } from "../../../harness/errors.ts";
 import { traceBytes } from "./bytes.ts";
 import { Events } from "./events.ts";
-import { largestItemBytes, rowBytes, Scanner, type ScanProblem } from "./scanner.ts";
+import { cutShort, rowBytes, Scanner } from "./scanner.ts";
 
 const kindOfCategory = new Map<string, Kind>([
   ["kernel", "gpu"],
@@ -38,7 +38,7 @@ export async function readTrace(path: string, signal?: AbortSignal): Promise<Tra
   try {
     return await scanTrace(traceBytes(path), path, signal);
   } catch (error) {
-    if (hasCode(error, "Z_BUF_ERROR")) throw explain({ kind: "cut" }, path);
+    if (hasCode(error, "Z_BUF_ERROR")) throw new GoldensError(`${path} ${cutShort}`);
     if (hasCode(error, "ESPIPE")) throw new GoldensError(`${path} is a pipe. Save the trace in a file first.`);
     if (hasCode(error, "Z_DATA_ERROR"))
       throw new GoldensError(`${path} is a damaged gzip file (${messageOf(error)}). Copy it again.`);
@@ -53,7 +53,7 @@ export async function scanTrace(chunks: AsyncIterable<Uint8Array>, path: string,
   const others = new Map<number, number>();
   const header: Trace["header"] = {};
   const seen = { first: Infinity, last: -Infinity, untimed: 0 };
-  const scanner = new Scanner({
+  const scanner = new Scanner(path, {
     onField(key, json) {
       try {
         if (headerKeys.includes(key)) header[key] = JSON.parse(json());
@@ -84,11 +84,9 @@ export async function scanTrace(chunks: AsyncIterable<Uint8Array>, path: string,
   });
   for await (const chunk of chunks) {
     signal?.throwIfAborted();
-    const problem = scanner.write(chunk);
-    if (problem) throw explain(problem, path);
+    scanner.write(chunk);
   }
-  const problem = scanner.end();
-  if (problem) throw explain(problem, path);
+  scanner.end();
   return {
     ...(tables as Record<Kind, Events>),
     header,
@@ -98,24 +96,4 @@ export async function scanTrace(chunks: AsyncIterable<Uint8Array>, path: string,
     otherCategories: new Map([...others].map(([category, count]) => [scanner.text(category), count])),
     text: scanner.text,
   };
-}
-
-function explain(problem: ScanProblem, path: string): GoldensError {
-  const expected = "Give a PyTorch profiler trace: UTF-8 JSON, plain or gzipped.";
-  const rewrite = "The profiler can take minutes to write a trace: let it finish, then copy the file again.";
-  const reason = (): string => {
-    switch (problem.kind) {
-      case "empty":
-        return `is empty. ${rewrite}`;
-      case "cut":
-        return `is cut short: it ends before its JSON does. ${rewrite}`;
-      case "no events":
-        return `has no "traceEvents" list. ${expected}`;
-      case "syntax":
-        return `is not a trace, or is damaged: unexpected text at byte ${problem.offset} of its JSON. ${expected}`;
-      case "too long":
-        return `has an event or field of over ${largestItemBytes / 2 ** 20} MiB, at byte ${problem.offset}. ${expected}`;
-    }
-  };
-  return new GoldensError(`${path} ${reason()}`);
 }
