@@ -15,21 +15,24 @@ const table: [name: string, group: KernelGroup, ...patterns: RegExp[]][] = [
   ["DeepEP other", "communication", /deep_ep/],
   ["custom all-reduce", "communication", /cross_device_reduce|all_?reduce|quick_?reduce/],
   ["other collective", "communication", /multimem|all_?gather|reduce_?scatter|all_?to_?all/],
-  ["KV cache write", "attention", /(reshape|concat)_and_cache|store_kv_?cache|set_mla_kv_buffer/],
-  ["flash attention", "attention", /flash/, /attn|flash_(fwd|bwd)/],
+  ["KV cache write", "attention", /(reshape|concat|quant)_and_cache|store_kv_?cache|set_mla_kv_buffer/],
+  ["flash attention", "attention", /flash/, /attn|flash_(fwd|bwd)|prepare_varlen/],
   ["sparse MLA attention", "attention", /sparse_attn/],
   ["paged MQA logits", "attention", /paged_mqa/],
   ["other attention", "attention", /attention|fmha|attn|mqa_logits|(^|[^a-z])mla|batch(prefill|decode)with/],
+  ["other attention", "attention", /_fwd(_grouped)?_kernel_stage\d|reduce_segments/],
+  ["quantisation", "pointwise", /^_silu_mul.*quant/],
   ["DeepGEMM", "GEMM", /deep_gemm|sm90_fp8_gemm/],
-  ["MoE experts", "GEMM", /^bmm_|matmul_ogs|fused_moe_kernel|fmoe|moe.*(gemm|marlin)/],
+  ["MoE experts", "GEMM", /^bmm_|matmul_ogs|fused_moe_(\w*_)?kernel|fmoe|moe.*(gemm|marlin)/],
   ["NvJet GEMM", "GEMM", /nvjet/],
   ["other GEMM", "GEMM", /gemm|gemv|cutlass|matmul|cublas|cijk_|bmm_|marlin|wvsplitk/],
-  ["routing", "routing", /topk|routing|moe_align|moe_?sorting/],
+  ["sampling", "other", /(?<!up|down|re|grid_)sampl|top_?k_?top_?p|topk_log|topkmasklogits/],
+  ["routing", "routing", /topk|routing|moe_align|moe_?sorting|sort_expert_tokens/],
   ["quantisation", "pointwise", /quant/],
   ["normalisation", "pointwise", /norm/],
   ["fused", "pointwise", /triton|fused/],
   ["elementwise", "pointwise", /elementwise|_and_mul/],
-  ["reduction", "pointwise", /reduce|softmax/],
+  ["reduction", "pointwise", /reduce|softmax|moe_sum|moe.*finalize/],
   ["embedding", "pointwise", /embedding|rotary/],
   ["memory", "memory", /memcpy|memset|rocclr_(copy|fill)buffer/],
   ["indexing", "memory", /index|scatter|gather/],
@@ -39,6 +42,9 @@ const builtIn = table.map(([name, group, ...patterns]) => ({ category: { name, g
 const other: Category = { name: "other compute", group: "other" };
 /** CUTLASS's number types turn up as template arguments of kernels that multiply no matrices. */
 const numberTypes = /cutlass::(b?float|half|tfloat)\w*/g;
+/** Inductor names a pointwise kernel or a reduction also after the operators that it only feeds, such as attention. */
+const generated = /^triton_(poi|red|per)_/;
+const light = builtIn.filter(({ category }) => ["routing", "pointwise"].includes(category.group));
 
 export const transfers: Category = { name: "copies and fills", group: "memory" };
 
@@ -46,7 +52,8 @@ export const transfers: Category = { name: "copies and fills", group: "memory" }
 export function categoryOf(kernel: string, custom: UserCategory[] = []): Category {
   const name = kernel.toLowerCase();
   const untyped = name.replace(numberTypes, "");
-  const known = builtIn.find(({ patterns }) => patterns.every((pattern) => pattern.test(untyped)))?.category ?? other;
+  const rows = generated.test(name) ? light : builtIn;
+  const known = rows.find(({ patterns }) => patterns.every((pattern) => pattern.test(untyped)))?.category ?? other;
   const chosen = custom.find(({ contains }) => contains.some((part) => name.includes(part.toLowerCase())));
   return chosen ? { name: chosen.name, group: chosen.group ?? known.group } : known;
 }
