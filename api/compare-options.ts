@@ -43,9 +43,7 @@ export async function checkOptions(options: CompareOptions): Promise<Tolerances 
     (typeof tolerances === "object" && Object.values(tolerances).every((value) => value === undefined))
   )
     return undefined;
-  const [{ tolerancesSchema }, { parseWith }] = await Promise.all([
-    import("../harness/config/capture.ts"),
-    import("../harness/parse.ts"),
-  ]);
+  const { tolerancesSchema } = await import("../harness/config/capture.ts");
+  const { parseWith } = await import("../harness/parse.ts");
   return parseWith(tolerancesSchema, tolerances, "`tolerances`");
 }

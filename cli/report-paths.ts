@@ -2,6 +2,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import type { Command } from "commander";
 import { requireLocal } from "../goldens/stores/location.ts";
+import { loadConfig } from "../harness/config/load.ts";
 import { GoldensError } from "../harness/errors.ts";
 import { isReport, startOf } from "./earlier-reports.ts";
 import { formats } from "./output.ts";
@@ -54,11 +55,8 @@ function isPartOf(path: string, input: string): boolean {
 }
 
 async function configuredInputs(path: string | undefined): Promise<string[]> {
-  const [{ loadConfig }, { defaultLocation }, { resolveSettings }] = await Promise.all([
-    import("../harness/config/load.ts"),
-    import("../api/runs.ts"),
-    import("../nightly/settings.ts"),
-  ]);
+  const { defaultLocation } = await import("../api/runs.ts");
+  const { resolveSettings } = await import("../nightly/settings.ts");
   const config = await loadConfig({ config: path });
   return [defaultLocation(config, "golden"), defaultLocation(config, "candidate"), resolveSettings(config, {}).store];
 }

@@ -28,7 +28,7 @@ function causeDetails(cause: Cause, comparison: Comparison): string[] {
     rowsSentence(cause),
     layers.length > 1 &&
       comparison.causes.length === 1 &&
-      `wrong by themselves: ${extent(cause, comparison)}${rest ? ", and nothing else" : ""}`,
+      `this fault is in ${extent(cause, comparison)}${rest ? ", and nothing else is wrong" : ""}`,
     errors && `by layer, the median error of the wrong rows is ${[...span].join(" to ")}`,
     usual && `more layers are like ${usual.place}: ${usual.message}`,
   ].filter((sentence) => typeof sentence === "string");

@@ -49,9 +49,8 @@ function doubtedSentence({ origin, findings }: Comparison): string | undefined {
 
 function inheritedSentence({ blocks }: Comparison): string | undefined {
   const inherited = blocks.filter(({ status }) => status === "inherits");
-  return inherited.length > 0
-    ? `${count(inherited.length, "block")} may only inherit an error: ${listBlocks(inherited)}`
-    : undefined;
+  if (inherited.length === 0) return undefined;
+  return `a wrong input may be the only cause of the error in ${count(inherited.length, "block")}: ${listBlocks(inherited)}`;
 }
 
 function coverageSentence({

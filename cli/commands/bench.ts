@@ -1,5 +1,7 @@
 import { type Command, Option } from "commander";
+import { benchAllReduce, benchServe, planBenchServe, submitBenchServe } from "../../api/index.ts";
 import { terminalText } from "../../harness/terminal.ts";
+import { renderAllReduce, renderServe } from "../../report/bench/terminal.ts";
 import { amount, engineAssignment, verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
@@ -51,7 +53,6 @@ function addServe(bench: Command): void {
       },
       window: byWindow ? { start_step: startStep, stop_step: stopStep } : undefined,
     };
-    const { benchServe, planBenchServe, submitBenchServe } = await import("../../api/bench.ts");
     if (flags.dryRun) {
       const { renderPlan } = await import("../../report/bench/plan.ts");
       return writeReports(await planBenchServe(options), {}, { terminal: renderPlan });
@@ -61,7 +62,6 @@ function addServe(bench: Command): void {
       const line = `submitted Slurm job ${submitted.jobId}; its results go to ${submitted.out}`;
       return writeReports(submitted, flags, { terminal: () => terminalText([line]) });
     }
-    const { renderServe } = await import("../../report/bench/terminal.ts");
     await writeReports(await runJob(benchServe, options), flags, { terminal: renderServe });
   });
 }
@@ -86,8 +86,6 @@ function addAllReduce(bench: Command): void {
     const { tp, numTokens, hiddenSize, dtype, device, backend, warmupIters, repeats, timeout, ...rest } = flags;
     const sizes = { num_tokens: numTokens?.join(" "), hidden_size: hiddenSize, dtype };
     const settings = { tp, ...sizes, device, backend, warmup_iters: warmupIters, repeats, timeout_secs: timeout };
-    const { benchAllReduce } = await import("../../api/bench.ts");
-    const { renderAllReduce } = await import("../../report/bench/terminal.ts");
     const result = await runJob(benchAllReduce, { ...rest, settings });
     await writeReports(result, flags, { terminal: renderAllReduce });
     process.exitCode = verdictCodes[result.verdict];

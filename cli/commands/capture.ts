@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { capture, seal } from "../../api/index.ts";
 import { byteSize } from "../../harness/format.ts";
 import { shellLine } from "../../harness/shell.ts";
 import { amount, layerList, verdictCodes, wholeNumber } from "../arguments.ts";
@@ -26,7 +27,6 @@ export function addCaptureCommands(program: Command): void {
     .option("--server <url>", "record tokens and logprobs from an OpenAI-compatible server")
     .option("--timeout <seconds>", "give up after this long", amount)
     .action(async ({ layer: layers, case: cases, timeout: timeoutSeconds, ...options }) => {
-      const { capture } = await import("../../api/capture.ts");
       const { runLine } = await import("../../report/terminal/inspect.ts");
       const { path, manifest, unsound } = await runJob(capture, { ...options, layers, cases, timeoutSeconds });
       await print([runLine(path, manifest)]);
@@ -39,7 +39,6 @@ export function addCaptureCommands(program: Command): void {
     .argument("[golden]", "(default: .goldens/golden)")
     .requiredOption("--out <folder>", "a new folder for the job");
   withReplayOptions(sealing).action(async (golden: string | undefined, { layer: layers, case: cases, ...options }) => {
-    const { seal } = await import("../../api/seal.ts");
     const { path, bytes, model, command } = await runJob(seal, { ...options, golden, layers, cases });
     const start = shellLine([...command, "--model", model]);
     await print([`${path}: a sealed job of ${byteSize(bytes)}. Copy it to the machine, and run there:`, `  ${start}`]);

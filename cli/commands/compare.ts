@@ -1,4 +1,5 @@
 import { type Command, Option, type OptionValues } from "commander";
+import * as library from "../../api/index.ts";
 import type { Comparison } from "../../compare/result.ts";
 import { declarations } from "../../harness/declarations.ts";
 import { GoldensError } from "../../harness/errors.ts";
@@ -30,8 +31,7 @@ function addCheck(program: Command): void {
   withJudgingOptions(command).action(async (named: string | undefined, { replay, timeout, ...flags }) => {
     if (named !== undefined && typeof replay === "string") throw new GoldensError("name the golden once");
     const golden = named ?? (replay === true ? undefined : replay);
-    const { check } = await import("../../api/check.ts");
-    await report(await runJob(check, { ...flags, ...judging(flags), golden, timeoutSeconds: timeout }), flags);
+    await report(await runJob(library.check, { ...flags, ...judging(flags), golden, timeoutSeconds: timeout }), flags);
   });
 }
 
@@ -50,8 +50,7 @@ function addCompare(program: Command): void {
         throw new GoldensError("give both the golden and the candidate, or neither");
       const example = ["golden", "candidate"].map((side) => packageFile(`examples/runs/${side}`));
       const [golden, candidate] = flags.example ? example : [first, second];
-      const { compare } = await import("../../api/compare.ts");
-      await report(await runJob(compare, { ...flags, ...judging(flags), golden, candidate }), flags);
+      await report(await runJob(library.compare, { ...flags, ...judging(flags), golden, candidate }), flags);
     });
 }
 
@@ -94,11 +93,12 @@ function judging(flags: OptionValues) {
 }
 
 async function report(result: Comparison, flags: OptionValues): Promise<void> {
-  const { renderComparison } = await import("../../report/terminal/compare.ts");
-  const { renderComparisonJunit: junit } = await import("../../report/compare/junit.ts");
-  const { renderComparisonMarkdown: markdown } = await import("../../report/compare/markdown.ts");
-  const { renderComparisonHtml: html } = await import("../../report/compare/html.ts");
   const detail = Boolean(flags.layer || flags.verbose || (result.tensors && result.blocks.length === 0));
-  await writeReports(result, flags, { terminal: () => renderComparison(result, { detail }), junit, markdown, html });
+  await writeReports(result, flags, {
+    terminal: () => library.renderComparison(result, { detail }),
+    junit: library.renderComparisonJunit,
+    markdown: library.renderComparisonMarkdown,
+    html: library.renderComparisonHtml,
+  });
   process.exitCode = verdictCodes[result.verdict];
 }

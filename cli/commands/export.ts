@@ -1,4 +1,6 @@
 import { type Command, Option } from "commander";
+import { exportBlocks } from "../../api/index.ts";
+import { renderExport } from "../../report/terminal/export.ts";
 import { layerList, repeated } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
@@ -17,12 +19,7 @@ export function addExportCommands(program: Command): void {
     .option("--out <path>", "a .safetensors, .npz, .npy or .pt file, or a new dump folder (default: repro.safetensors)")
     .option(...configOption)
     .action(async (run: string | undefined, { layer: layers, case: cases, ...options }) => {
-      const { exportBlocks } = await import("../../api/export.ts");
-      const { renderExport } = await import("../../report/terminal/export.ts");
-      await writeReports(
-        await runJob(exportBlocks, { ...options, run, layers, cases }),
-        {},
-        { terminal: renderExport },
-      );
+      const exported = await runJob(exportBlocks, { ...options, run, layers, cases });
+      await writeReports(exported, {}, { terminal: renderExport });
     });
 }

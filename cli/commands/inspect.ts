@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { inspect, verify } from "../../api/index.ts";
 import { byteSize, count } from "../../harness/format.ts";
 import { layerList } from "../arguments.ts";
 import { runJob } from "../job.ts";
@@ -14,7 +15,6 @@ export function addInspectCommands(program: Command): void {
     .option(...jsonOption)
     .option(...configOption)
     .action(async (run: string | undefined, { layer: layers, json, config }) => {
-      const { inspect } = await import("../../api/inspect.ts");
       const { renderInspection } = await import("../../report/terminal/inspect.ts");
       await writeReports(await runJob(inspect, { run, layers, config }), { json }, { terminal: renderInspection });
     });
@@ -25,7 +25,6 @@ export function addInspectCommands(program: Command): void {
     .argument("[run]", "(default: the golden)")
     .option(...configOption)
     .action(async (run: string | undefined, { config }) => {
-      const { verify } = await import("../../api/verify.ts");
       const { location, files, bytes, partial, manifestChecked } = await runJob(verify, { run, config });
       const caveat =
         (partial ? ", but the run is partial" : "") +

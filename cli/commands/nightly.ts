@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { bisect, drift, nightly } from "../../api/index.ts";
 import { verdictCodes, wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
@@ -27,7 +28,6 @@ export function addNightlyCommands(program: Command): void {
     .addOption(new Option("--since <commit>", "also run every commit after this one").conflicts("catchUp"))
     .option("--overwrite", "run commits that have a result, too")
     .action(async (commit, options) => {
-      const { nightly } = await import("../../api/nightly.ts");
       const { renderNightly } = await import("../../report/nightly/terminal.ts");
       const done = await runJob(nightly, { ...options, commit });
       await writeReports(done, options, { terminal: renderNightly });
@@ -40,7 +40,6 @@ export function addNightlyCommands(program: Command): void {
     .option("--markdown <file>", "write a Markdown report")
     .option("--html <file>", "write an HTML report with plots")
     .action(async (options) => {
-      const { drift } = await import("../../api/drift.ts");
       const { renderDriftTerminal: terminal } = await import("../../report/drift/terminal.ts");
       const { renderDriftMarkdown: markdown } = await import("../../report/drift/markdown.ts");
       const { renderDriftHtml: html } = await import("../../report/drift/html.ts");
@@ -54,7 +53,6 @@ export function addNightlyCommands(program: Command): void {
     .argument("<bad>", "a commit after it")
     .option("--series <name>", "follow an error or a benchmark, as drift names it, in place of the verdict")
     .action(async (good, bad, options) => {
-      const { bisect } = await import("../../api/nightly.ts");
       const { renderBisection } = await import("../../report/nightly/terminal.ts");
       const found = await runJob(bisect, { ...options, good, bad });
       await writeReports(found, options, { terminal: renderBisection });

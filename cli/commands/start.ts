@@ -1,4 +1,6 @@
 import type { Command } from "commander";
+import { doctor, init } from "../../api/index.ts";
+import { paint } from "../../report/terminal/table.ts";
 import { runJob } from "../job.ts";
 import { print } from "../output.ts";
 import { withTargetOptions } from "./options.ts";
@@ -9,7 +11,6 @@ export function addStartCommands(program: Command): void {
     .description("write a commented goldens.yaml")
     .option("--model <name>", "a Hub name or a path")
     .action(async ({ model }) => {
-      const { init } = await import("../../api/init.ts");
       await print([`wrote ${await init({ model })}`]);
     });
 
@@ -17,8 +18,6 @@ export function addStartCommands(program: Command): void {
     .command("doctor")
     .description("check the interpreter, vLLM, the GPUs, the model and the store");
   withTargetOptions(command).action(async (options) => {
-    const { doctor } = await import("../../api/doctor.ts");
-    const { paint } = await import("../../report/terminal/table.ts");
     const checks = await runJob(doctor, options);
     const lines = checks.map(
       ({ name, ok, detail }) =>

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import type { CopyOptions } from "../../api/store.ts";
+import { type CopyOptions, promote, pull, push } from "../../api/index.ts";
 import { byteSize, count } from "../../harness/format.ts";
+import { renderPromotion } from "../../report/terminal/promote.ts";
 import { runJob } from "../job.ts";
 import { print, writeReports } from "../output.ts";
 import { configOption } from "./options.ts";
@@ -17,7 +18,7 @@ export function addStoreCommands(program: Command): void {
     .option(...configOption)
     .action((from, to, options) =>
       // Nobody pushes from a store to the default place, so a lone URL is the destination.
-      copy("push", to === undefined && from?.includes("://") ? { ...options, to: from } : { ...options, from, to }),
+      copy(push, to === undefined && from?.includes("://") ? { ...options, to: from } : { ...options, from, to }),
     );
   program
     .command("pull")
@@ -26,7 +27,7 @@ export function addStoreCommands(program: Command): void {
     .argument("[folder]", "where it goes (default: .goldens/golden)")
     .option("--replace", replace)
     .option(...configOption)
-    .action((from, to, options) => copy("pull", { ...options, from, to }));
+    .action((from, to, options) => copy(pull, { ...options, from, to }));
   program
     .command("promote")
     .description("replace the golden with a new one, show what changes, and keep the old one")
@@ -36,15 +37,12 @@ export function addStoreCommands(program: Command): void {
     .option("--public", "let anyone read the upload")
     .option(...configOption)
     .action(async (run: string, golden: string | undefined, options) => {
-      const { promote } = await import("../../api/promote.ts");
-      const { renderPromotion } = await import("../../report/terminal/promote.ts");
       await writeReports(await runJob(promote, { ...options, run, golden }), {}, { terminal: renderPromotion });
     });
 }
 
-async function copy(direction: "push" | "pull", options: CopyOptions): Promise<void> {
-  const api = await import("../../api/store.ts");
-  const { location, files, bytes, unchanged, previous } = await runJob(api[direction], options);
+async function copy(job: typeof push, options: CopyOptions): Promise<void> {
+  const { location, files, bytes, unchanged, previous } = await runJob(job, options);
   const holds = unchanged ? "already holds" : "now holds";
   await print([`${location} ${holds} the run: ${count(files, "file")}, ${byteSize(bytes)}`]);
   if (previous) await print([`the run that it replaced is ${previous}`]);

@@ -1,4 +1,7 @@
 import type { Command } from "commander";
+import { compareTraces, trace } from "../../api/index.ts";
+import { renderTraceComparisonHtml, renderTraceHtml } from "../../report/trace/html.ts";
+import { renderTrace, renderTraceComparison } from "../../report/trace/terminal.ts";
 import { wholeNumber } from "../arguments.ts";
 import { runJob } from "../job.ts";
 import { writeReports } from "../output.ts";
@@ -18,9 +21,6 @@ export function addTraceCommand(program: Command): void {
     .option(...configOption)
     .action(async (path: string, port: string | undefined, options, command: Command) => {
       if (port !== undefined && options.allRanks) command.error("error: two traces are compared one --rank at a time");
-      const { compareTraces, trace } = await import("../../api/profile.ts");
-      const { renderTrace, renderTraceComparison } = await import("../../report/trace/terminal.ts");
-      const { renderTraceHtml, renderTraceComparisonHtml } = await import("../../report/trace/html.ts");
       if (port === undefined) {
         const report = await runJob(trace, { ...options, path });
         return writeReports(report, options, { terminal: renderTrace, html: renderTraceHtml });

@@ -53,7 +53,7 @@ export function renderAllReduce({ verdict, out, settings, sizes }: AllReduceResu
   ]);
   const mark = verdict === "pass" ? paint("green", "PASS") : paint("red", "FAIL");
   const lines = [
-    `${mark}  all-reduce over ${tp} ${device.toUpperCase()} ranks, ${dtype}, hidden size ${hidden_size}; the slowest rank's median of ${repeats}`,
+    `${mark}  all-reduce over ${tp} ${device.toUpperCase()} ranks, ${dtype}, hidden size ${hidden_size}; latency is the slowest rank's median over ${count(repeats, "repeat")}`,
     ...table(rows, { header, numeric: [0, 1, 2, 3, 4, 5, 6] }),
     "",
     ...table([["results", out]]),

@@ -45,7 +45,7 @@ ${filled.map(([name, cases]) => suiteElement(`goldens.${name}`, cases))}</testsu
 function blockCase(block: BlockResult, { findings, waivers = [] }: Comparison): TestCase {
   const about = (list: Finding[]) => list.filter((finding) => finding.block && sameBlock(finding.block, block));
   const sentences = {
-    inherits: ["it differs, but may only inherit an error from its input"],
+    inherits: ["it differs, but a wrong input may be the only cause"],
     missing: ["the candidate lacks it"],
     waived: about(waivers.flatMap((waiver) => waiver.findings)).map((finding) => `waived: ${findingSentence(finding)}`),
   };

@@ -35,8 +35,8 @@ function tensorRow([name, { status, rows, error, limit, worst, gain, gainLimit }
 function copiesRow({ copies, ...id }: BlockResult): Cell[][] {
   if (!copies) return [];
   const { repeating, noise, limit, floor } = copies;
-  const bounds = `limit ${percent(limit.value)}, or ${percent(floor)} amid this noise`;
-  return [[`${blockName(id)} copies`, `${percent(repeating)} repeats (${bounds}); ${percent(noise)} is noise`]];
+  const bounds = `limit ${percent(limit.value)}; the noise could hide up to ${percent(floor)}`;
+  return [[`${blockName(id)} copies`, `${percent(repeating)} repeats and ${percent(noise)} is noise (${bounds})`]];
 }
 
 function choiceRow(block: BlockResult): Cell[][] {
