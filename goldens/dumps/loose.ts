@@ -1,13 +1,10 @@
 import { GoldensError } from "../../harness/errors.ts";
 import { isTensorFile, readTensorFile, tensorExtensions } from "../formats/read.ts";
 import { bareName, type Leaves, unusedName } from "../formats/value.ts";
-import type { Run } from "../run/run.ts";
 import { type Reading, renamed } from "./dump.ts";
 import { resultAsTensor } from "./plain-values.ts";
 
-export type Loose = Required<Pick<Run, "tensors" | "values">>;
-
-function addLeaves(loose: Loose, leaves: Leaves, nameOf: (key: string) => string, { names, ignores }: Reading): void {
+function addLeaves(loose: Leaves, leaves: Leaves, nameOf: (key: string) => string, { names, ignores }: Reading): void {
   const shownAs = (key: string) =>
     Object.hasOwn(names, nameOf(key)) ? renamed(nameOf(key), names) : nameOf(renamed(key, names));
   for (const [key, tensor] of leaves.tensors)
@@ -22,8 +19,8 @@ function addLeaves(loose: Loose, leaves: Leaves, nameOf: (key: string) => string
 }
 
 /** One file's tensors, under their own names. */
-export function readLooseFile(path: string, reading: Reading): Loose {
-  const loose: Loose = { tensors: new Map(), values: new Map() };
+export function readLooseFile(path: string, reading: Reading): Leaves {
+  const loose: Leaves = { tensors: new Map(), values: new Map() };
   addLeaves(loose, readTensorFile(path), (key) => key, reading);
   return loose;
 }
@@ -32,8 +29,8 @@ export function readLooseFile(path: string, reading: Reading): Loose {
  * Takes the tensor files out of a folder's `files`. A tensor is named `file/key`, or `file` where it is the whole file,
  * with no extension. A file that cannot be read stays, unless `strict` is set and its name promises tensors.
  */
-export function takeLooseFiles(files: Map<string, string>, reading: Reading, strict: boolean): Loose {
-  const loose: Loose = { tensors: new Map(), values: new Map() };
+export function takeLooseFiles(files: Map<string, string>, reading: Reading, strict: boolean): Leaves {
+  const loose: Leaves = { tensors: new Map(), values: new Map() };
   for (const [name, path] of files) {
     let leaves: Leaves;
     try {

@@ -7,29 +7,13 @@ export async function sha256(chunks: AsyncIterable<Uint8Array>): Promise<string>
   return hash.digest("hex");
 }
 
-const chunkBytes = 2 ** 20;
-/** Pairs of buffers that no reader is using. Touching fresh memory takes about as long as hashing it. */
-const spare: Buffer[][] = [];
-
-/** A file's bytes. Each chunk lasts only until the next is asked for, which is read meanwhile. */
+/** A file's bytes. Each chunk lasts only until the next is asked for: fresh memory would take half as long again to hash. */
 export async function* lendChunks(path: string): AsyncGenerator<Uint8Array> {
-  const file = await open(path);
-  const buffers = spare.pop() ?? [Buffer.allocUnsafeSlow(chunkBytes), Buffer.allocUnsafeSlow(chunkBytes)];
-  const readNext = () => {
-    const reading = file.read(buffers.reverse()[0]!);
-    // Its failure is met when it is awaited, which may be later or never.
-    reading.catch(() => {});
-    return reading;
-  };
+  const [file, buffer] = [await open(path), Buffer.allocUnsafeSlow(2 ** 20)];
   try {
-    for (let reading = readNext(); ; ) {
-      const { buffer, bytesRead } = await reading;
-      if (bytesRead === 0) return;
-      reading = readNext();
-      yield buffer.subarray(0, bytesRead);
-    }
+    for (let read = await file.read(buffer); read.bytesRead > 0; read = await file.read(buffer))
+      yield buffer.subarray(0, read.bytesRead);
   } finally {
     await file.close();
-    spare.push(buffers);
   }
 }

@@ -11,7 +11,7 @@ import { cacheEntry } from "./cache-entry.ts";
 import { download } from "./download.ts";
 import { folderStore } from "./folder.ts";
 import { transferProgress } from "./progress.ts";
-import { openRemoteRun, type RemoteRun, runId } from "./remote-run.ts";
+import { checksumKey, openRemoteRun, type RemoteRun, runId } from "./remote-run.ts";
 import { ifAbsent, transfers } from "./store.ts";
 
 export interface FetchOptions extends JobOptions {
@@ -59,12 +59,13 @@ async function fetchFiles(run: RemoteRun, location: string, folder: string, opti
   });
 }
 
-async function fetchFile({ store, manifest, keysOf }: RemoteRun, name: string, folder: string): Promise<void> {
+async function fetchFile({ store, manifest }: RemoteRun, name: string, folder: string): Promise<void> {
   const path = join(folder, name);
   const attempt = (key: string) => download(store, key, path, manifest.files[name]!);
   const damaged = (problem: string) =>
     new GoldensError(`the run in ${store.location} is damaged: ${name} ${problem}. Push it again with --replace.`);
-  for (const key of keysOf(name)) {
+  // A run that another tool copied into a bucket has its files under their own names.
+  for (const key of store.snapshot ? [name] : [checksumKey(manifest.files[name]!.sha256), name]) {
     const matches = await attempt(key).catch(ifAbsent);
     if (matches === undefined) continue;
     // The fault may lie in an old part, or on the way here. The second try starts from nothing.

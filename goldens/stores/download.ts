@@ -7,10 +7,7 @@ import { hasCode } from "../../harness/errors.ts";
 import { lendChunks } from "../run-folder/checksum.ts";
 import type { OpenStore } from "./open.ts";
 
-export interface Expected {
-  size: number;
-  sha256: string;
-}
+type Expected = { size: number; sha256: string };
 
 /**
  * Downloads a file to `path`, which appears only if the checksum matches. An interrupted download leaves a part for the

@@ -2,8 +2,6 @@ import { requireNotSetAside } from "../run-folder/kept.ts";
 import type { CachedRun, FetchOptions } from "./cache.ts";
 import { isRemote } from "./location.ts";
 
-export { isRemote };
-
 export async function fetchRemoteRun(location: string, options: FetchOptions): Promise<CachedRun> {
   return (await import("./cache.ts")).cacheRun(location, options);
 }

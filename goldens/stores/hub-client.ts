@@ -4,16 +4,8 @@ import { join } from "node:path";
 import { GoldensError, messageOf } from "../../harness/errors.ts";
 import { problemOf, StoreError } from "./store.ts";
 
-export interface HubPlace {
-  repo: { type: "model" | "dataset"; name: string };
-  /** The repository's path on the Hub. */
-  repoPath: string;
-  revision: string;
-  folder: string;
-}
-
 /** Reads the form that `huggingface_hub` uses. */
-export function parseHubLocation(location: string): HubPlace {
+export function parseHubLocation(location: string) {
   const [, kind, name, revision = "main", folder = ""] =
     /^hf:\/\/(?:(datasets|models)\/|(?!(?:datasets|models|spaces|buckets)\/))([\w.-]+\/[\w.-]+)(?:@([^/]+))?(?:\/(.*))?$/i.exec(
       location,
@@ -22,7 +14,8 @@ export function parseHubLocation(location: string): HubPlace {
     throw new GoldensError(`${location} is not of the form hf://[datasets/]OWNER/NAME[@REVISION][/PATH]`);
   const isDataset = kind === "datasets";
   return {
-    repo: { type: isDataset ? "dataset" : "model", name },
+    repo: { type: isDataset ? "dataset" : "model", name } as const,
+    /** The repository's path on the Hub. */
     repoPath: isDataset ? `datasets/${name}` : name,
     revision: revision.replace(/%2f/gi, "/"),
     folder,

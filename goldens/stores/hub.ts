@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import * as z from "zod";
@@ -49,14 +50,9 @@ export function hubStore(location: string, options: StoreOptions): Store {
     },
     async list(below) {
       const { listFiles } = await import("@huggingface/hub");
-      const names: string[] = [];
-      try {
-        for await (const { type, path } of listFiles({ ...client, revision, path: joinKey(folder, below) }))
-          if (type === "file") names.push(path.slice(path.lastIndexOf("/") + 1));
-      } catch (error) {
-        ifAbsent(error);
-      }
-      return names;
+      const listing = Readable.from(listFiles({ ...client, revision, path: joinKey(folder, below) }));
+      const entries: { type: string; path: string }[] = (await listing.toArray().catch(ifAbsent)) ?? [];
+      return entries.filter(({ type }) => type === "file").map(({ path }) => path.slice(path.lastIndexOf("/") + 1));
     },
     async write({ files, marker, exclusive, replaces }) {
       const { accessToken } = settings;
@@ -91,9 +87,6 @@ export function hubStore(location: string, options: StoreOptions): Store {
       });
       return true;
     },
-    async snapshot() {
-      const pinned = at((await head()).sha);
-      return { store: hubStore(pinned, options), location: pinned };
-    },
+    snapshot: async () => at((await head()).sha),
   };
 }

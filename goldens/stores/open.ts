@@ -3,7 +3,7 @@ import pRetry from "p-retry";
 import { GoldensError } from "../../harness/errors.ts";
 import { folderStore } from "./folder.ts";
 import { schemeOf } from "./location.ts";
-import { type Change, hasProblem, ifAbsent, type Store, type StoreOptions } from "./store.ts";
+import { hasProblem, ifAbsent, type Store, type StoreOptions } from "./store.ts";
 
 const remoteStores = new Map<string, (location: string, options: StoreOptions) => Promise<Store>>([
   ["s3", async (location, options) => (await import("./s3.ts")).s3Store(location, options)],
@@ -11,10 +11,8 @@ const remoteStores = new Map<string, (location: string, options: StoreOptions) =
 ]);
 
 /** A store whose calls are tried again while it is unreachable. */
-export interface OpenStore {
+export interface OpenStore extends Pick<Store, "list" | "write"> {
   location: string;
-  list: Store["list"];
-  write: Store["write"];
   /** A small file's content, or undefined if the store says that it is absent. */
   readWhole(key: string): Promise<Buffer | undefined>;
   /** The bytes from `start` on. A broken connection is taken up where it ended. */
@@ -39,17 +37,15 @@ function withRetries(store: Store, location: string, options: StoreOptions): Ope
       signal: options.signal,
       shouldRetry: ({ error }) => hasProblem(error, "unreachable"),
     });
-  const readWhole = (key: string) =>
-    (
-      store.readWhole?.(key) ?? retry(async () => Buffer.concat(await Readable.from(await store.read(key)).toArray()))
-    ).catch(ifAbsent);
+  const readStream = async (key: string) => Buffer.concat(await Readable.from(await store.read(key)).toArray());
+  const readWhole = (key: string) => (store.readWhole?.(key) ?? retry(() => readStream(key))).catch(ifAbsent);
   const { snapshot } = store;
   return {
     location,
     readWhole,
     list: (folder) => retry(() => store.list(folder)),
     // Where the answer to a write was lost, the next try finds the marker that this very call wrote.
-    write: async (change: Change) =>
+    write: async (change) =>
       (await retry(() => store.write(change))) ||
       ((await readWhole(change.marker.key))?.equals(change.marker.content) ?? false),
     async *read(key, start, size) {
@@ -72,11 +68,6 @@ function withRetries(store: Store, location: string, options: StoreOptions): Ope
         }
       }
     },
-    snapshot:
-      snapshot &&
-      (async () => {
-        const pinned = await retry(snapshot);
-        return withRetries(pinned.store, pinned.location, options);
-      }),
+    snapshot: snapshot && (async () => openStore(await retry(snapshot), options)),
   };
 }

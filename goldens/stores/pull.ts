@@ -6,7 +6,8 @@ import { manifestName } from "../run-folder/manifest.ts";
 import { makeDraftFolder, occupant, publishFolder } from "../run-folder/publish.ts";
 import { readLocalRun } from "../run-folder/read-manifest.ts";
 import { verifyFolder } from "../run-folder/verify.ts";
-import { fetchRun, isRemote } from "./fetch.ts";
+import { fetchRun } from "./fetch.ts";
+import { isRemote } from "./location.ts";
 import { openRemoteRun } from "./remote-run.ts";
 import { transfers } from "./store.ts";
 import {

@@ -6,8 +6,6 @@ import { StoreError, type StoreOptions } from "./store.ts";
 
 export interface RemoteRun extends StoredManifest {
   store: OpenStore;
-  /** Where a file may lie, the likelier key first. */
-  keysOf(name: string): string[];
 }
 
 /** Names a run's content, wherever it lies. */
@@ -34,11 +32,5 @@ export async function openRemoteRun(location: string, options: StoreOptions): Pr
   if (!manifestBytes)
     throw new StoreError("not found", location, "no run was pushed there, or its push did not finish");
   const { manifest } = parseManifest(manifestBytes, `${location}/${manifestName}`);
-  return {
-    store,
-    manifest,
-    manifestBytes,
-    // A run that another tool copied into a bucket has its files under their own names.
-    keysOf: (name) => (store.snapshot ? [name] : [checksumKey(manifest.files[name]!.sha256), name]),
-  };
+  return { store, manifest, manifestBytes };
 }

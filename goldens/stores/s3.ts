@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { createReadStream } from "node:fs";
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { GetObjectCommand, paginateListObjectsV2, S3Client, S3ServiceException } from "@aws-sdk/client-s3";
 import { Upload as MultipartUpload } from "@aws-sdk/lib-storage";
@@ -20,6 +20,8 @@ export function s3Store(location: string, options: StoreOptions): Store {
     signal.throwIfAborted();
     throw storeError(error, joinKey(location, key));
   };
+  const get = (key: string, Range?: string) =>
+    client.send(new GetObjectCommand({ Bucket, Key: joinKey(prefix, key), Range }), { abortSignal: signal });
   // A file that is already up is not sent again when a later one fails and the write is repeated.
   const sent = new WeakSet<Upload>();
 
@@ -49,8 +51,7 @@ export function s3Store(location: string, options: StoreOptions): Store {
 
   async function replace(marker: Upload, old: Buffer): Promise<boolean> {
     const look = async () => {
-      const get = new GetObjectCommand({ Bucket, Key: joinKey(prefix, marker.key) });
-      const { Body, ETag } = await client.send(get, { abortSignal: signal });
+      const { Body, ETag } = await get(marker.key);
       return old.equals(await buffer(Body as Readable)) && { IfMatch: ETag };
     };
     const condition = await look();
@@ -68,12 +69,7 @@ export function s3Store(location: string, options: StoreOptions): Store {
 
   return {
     async read(key, start = 0) {
-      const get = new GetObjectCommand({
-        Bucket,
-        Key: joinKey(prefix, key),
-        Range: start ? `bytes=${start}-` : undefined,
-      });
-      const { Body } = await client.send(get, { abortSignal: signal }).catch(failing(key));
+      const { Body } = await get(key, start ? `bytes=${start}-` : undefined).catch(failing(key));
       return (async function* () {
         try {
           yield* Body as Readable;
@@ -84,18 +80,12 @@ export function s3Store(location: string, options: StoreOptions): Store {
     },
     async list(folder) {
       const Prefix = `${joinKey(prefix, folder)}/`;
-      const names: string[] = [];
-      try {
-        for await (const page of paginateListObjectsV2(
-          { client },
-          { Bucket, Prefix, Delimiter: "/" },
-          { abortSignal: signal },
-        ))
-          names.push(...(page.Contents ?? []).map(({ Key }) => Key!.slice(Prefix.length)));
-      } catch (error) {
-        failing(folder)(error);
-      }
-      return names.filter(Boolean);
+      const pages = paginateListObjectsV2({ client }, { Bucket, Prefix, Delimiter: "/" }, { abortSignal: signal });
+      const objects: { Key: string }[] = await Readable.from(pages)
+        .flatMap(({ Contents = [] }) => Contents)
+        .toArray()
+        .catch(failing(folder));
+      return objects.map(({ Key }) => Key.slice(Prefix.length)).filter(Boolean);
     },
     async write({ files, marker, exclusive, replaces }) {
       const unsent = files.filter((file) => !sent.has(file));

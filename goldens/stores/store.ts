@@ -13,8 +13,8 @@ export interface Store {
    * there stays, and the answer is false.
    */
   write(change: Change): Promise<boolean>;
-  /** Only for a store that keeps its own history: the same store as it is now, unaffected by later writes. */
-  snapshot?(): Promise<{ store: Store; location: string }>;
+  /** Only for a store that keeps its own history: the location of what it holds now, unaffected by later writes. */
+  snapshot?(): Promise<string>;
 }
 
 export interface Change {
@@ -40,7 +40,7 @@ export interface StoreOptions {
   public?: boolean;
 }
 
-export type StoreProblem = "not found" | "forbidden" | "unreachable" | "refused";
+type StoreProblem = "not found" | "forbidden" | "unreachable" | "refused";
 
 export class StoreError extends GoldensError {
   readonly problem: StoreProblem;

@@ -35,7 +35,7 @@ const tokenWaiver = z.strictObject({
   ...terms,
 });
 
-const waiverSchema = z.discriminatedUnion(
+export const waiverSchema = z.discriminatedUnion(
   "site",
   [
     blockWaiver.refine(({ site, layer }) => (site === "head") === (layer === undefined), {
@@ -49,10 +49,6 @@ const waiverSchema = z.discriminatedUnion(
       code === "invalid_union" ? "give one of attn, moe, mlp, head, logprobs and production" : undefined,
   },
 );
-
-export const gateSections = {
-  waivers: z.array(waiverSchema).max(1000).nullish().describe("Known differences that do not fail a comparison"),
-};
 
 export type BlockWaiver = z.output<typeof blockWaiver>;
 export type TokenWaiver = z.output<typeof tokenWaiver>;

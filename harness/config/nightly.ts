@@ -6,7 +6,7 @@ const text = z
   .string({ error: ({ input }) => (typeof input === "number" ? "put it in quotes: it is text" : undefined) })
   .min(1);
 
-const nightly = targetSchema.extend({
+export const nightlySchema = targetSchema.extend({
   repository: text.optional().describe("A git URL or a path (default: vLLM on GitHub)"),
   name: text.optional().describe("The repository's name in the store (default: from its URL or folder)"),
   branch: text.optional().describe("The branch to follow (default: main)"),
@@ -22,6 +22,4 @@ const nightly = targetSchema.extend({
   timeoutMinutes: z.number().positive().max(10_000).optional().describe("The limit on each step (default: 240)"),
 });
 
-export const nightlySections = { nightly: nightly.optional() };
-
-export type NightlyConfig = z.output<typeof nightly>;
+export type NightlyConfig = z.output<typeof nightlySchema>;

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { declarations } from "../declarations.ts";
 import { captureSections } from "./capture.ts";
-import { gateSections } from "./gate.ts";
-import { nightlySections } from "./nightly.ts";
+import { waiverSchema } from "./gate.ts";
+import { nightlySchema } from "./nightly.ts";
 import { profileSections } from "./profile.ts";
 import { targetSchema } from "./target.ts";
 
@@ -17,9 +17,9 @@ export const configSchema = targetSchema.extend({
     .describe("What the port rounds to 8 bits although its provenance does not show it"),
   ignore: z.array(z.string().min(1)).optional().describe("Files, tensors and keys of other tools' runs to leave out"),
   ...captureSections,
-  ...gateSections,
+  waivers: z.array(waiverSchema).max(1000).nullish().describe("Known differences that do not fail a comparison"),
   ...profileSections,
-  ...nightlySections,
+  nightly: nightlySchema.optional(),
 });
 
 export type ConfigFile = z.output<typeof configSchema>;

@@ -2,24 +2,16 @@ import { byteLength, elementCount, type Tensor } from "../../tensor/tensor.ts";
 import { readChunks } from "../../tensor/values.ts";
 import { rowMajorStrides } from "../../tensor/view/view.ts";
 import { writeWhole } from "../output.ts";
+import { isTensor } from "../value.ts";
 import { encodeZip } from "../zip/write.ts";
 import { torchTypes } from "./types.ts";
 
-/** A number that Python should see as a float even where it is whole, such as a logprob of 0. */
-export class PyFloat {
-  readonly value: number;
-  constructor(value: number) {
-    this.value = value;
-  }
-}
-
-export type PtValue =
+type PtValue =
   | null
   | undefined
   | boolean
   | number
   | string
-  | PyFloat
   | Tensor
   | readonly PtValue[]
   | ReadonlyMap<string | number, PtValue>
@@ -60,15 +52,12 @@ function pickleTensor(tensor: Tensor, key: number): string {
   return `${global("torch._utils", `_rebuild_tensor_v${storage ? 2 : 3}`)}${tuple(...args)}R`;
 }
 
-const isTensorValue = (value: object): value is Tensor => "dtype" in value && "shape" in value && "source" in value;
-
 function pickle(value: PtValue, storages: Tensor[]): string {
   if (value === null || value === undefined) return "N";
   if (typeof value === "boolean") return value ? "\x88" : "\x89";
   if (typeof value === "number") return Number.isSafeInteger(value) ? integer(value) : float(value);
   if (typeof value === "string") return text(value);
-  if (value instanceof PyFloat) return float(value.value);
-  if (isTensorValue(value)) return pickleTensor(value, storages.push(value) - 1);
+  if (isTensor(value)) return pickleTensor(value, storages.push(value) - 1);
   const all = (items: readonly PtValue[]) => items.map((item) => pickle(item, storages)).join("");
   if (Array.isArray(value)) return `](${all(value)}e`;
   return `}(${(value instanceof Map ? [...value] : Object.entries(value)).map(all).join("")}u`;

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { PyFloat, writePt } from "../../../goldens/formats/torch/write.ts";
+import { writePt } from "../../../goldens/formats/torch/write.ts";
 import { writeTensorFile } from "../../../goldens/formats/write.ts";
 import { rowWidth } from "../../../goldens/tensor/tensor.ts";
 import { readValues, tensorFromArray } from "../../../goldens/tensor/values.ts";
@@ -64,7 +64,7 @@ export async function writeDump({
     generated_text: "hi",
     top50_logprobs_per_step: [
       new Map([
-        [7, new PyFloat(0)],
+        [7, 0],
         [8, -Infinity],
       ]),
       new Map([

@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { readTensorFile } from "../../../goldens/formats/read.ts";
 import { readSafetensors } from "../../../goldens/formats/safetensors.ts";
 import { torchTypes } from "../../../goldens/formats/torch/types.ts";
-import { PyFloat, writePt } from "../../../goldens/formats/torch/write.ts";
+import { writePt } from "../../../goldens/formats/torch/write.ts";
 import { writeTensorFile } from "../../../goldens/formats/write.ts";
 import { readValueRange } from "../../../goldens/tensor/convert.ts";
 import { dtypeBytes } from "../../../goldens/tensor/dtype.ts";
@@ -93,7 +93,7 @@ describe("files that we write", () => {
     const paths = ["a.safetensors", "a.pt", "a.npz", "a.npy", "plain.pt"].map((name) => join(folder, name));
     for (const path of paths.slice(0, 3)) await writeTensorFile(path, tensors, { layer: "12" });
     await writeTensorFile(paths[3], new Map([["any", tensors.get("BF16")]]));
-    await writePt(paths[4], { steps: [new Map([[7, new PyFloat(0)]])], all: [-1, 2 ** 40, 0.5, "é☃", true, null, {}] });
+    await writePt(paths[4], { steps: [new Map([[7, -0.25]])], all: [-1, 2 ** 40, 0.5, "é☃", true, null, {}] });
     const [safetensors, pt, npz, npy, plain] = JSON.parse((await runPython("load_files.py", ...paths)).stdout);
 
     for (const [key, tensor] of tensors) {
@@ -106,7 +106,7 @@ describe("files that we write", () => {
         expect([...(await readValues(readTensorFile(path).tensors.get(key)))]).toEqual(values);
     }
     expect(npy).toEqual(npz.BF16);
-    expect(plain).toBe("{'steps': [{7: 0.0}], 'all': [-1, 1099511627776, 0.5, 'é☃', True, None, {}]}");
+    expect(plain).toBe("{'steps': [{7: -0.25}], 'all': [-1, 1099511627776, 0.5, 'é☃', True, None, {}]}");
     expect((await readSafetensors(paths[0])).metadata).toEqual({ layer: "12" });
   });
 
