@@ -3,7 +3,7 @@ import { lastingVariance, spreadOf } from "./noise.ts";
 import { fitSegments, type Segment } from "./segments.ts";
 import { withoutSpikes } from "./spikes.ts";
 
-export interface Sensitivity {
+interface Sensitivity {
   /** The smallest relative change that is worth a report. */
   smallest?: number;
   /** Values far below this are all as good as zero. */

@@ -7,7 +7,7 @@ export interface Segment {
 }
 
 /** How much squared error a new segment, and a slope, must each remove. */
-export interface Penalties {
+interface Penalties {
   segment: number;
   slope: number;
 }

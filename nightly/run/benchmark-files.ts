@@ -8,17 +8,15 @@ import { median } from "../../harness/select.ts";
 import { readText } from "../../harness/text.ts";
 import type { Metric } from "../../profile/metrics.ts";
 
+/** A record of PyTorch's benchmark database, as vLLM's benchmarks write it. */
 const recordSchema = z.looseObject({
   benchmark: z.looseObject({ name: z.string() }),
   model: z.looseObject({ name: z.string() }).optional(),
   metric: z.looseObject({ name: z.string(), benchmark_values: z.array(z.number()).min(1) }),
 });
 
-/** A record of PyTorch's benchmark database, as vLLM's benchmarks write it. */
-export type BenchmarkRecord = z.output<typeof recordSchema>;
-
 export interface Measurement extends Metric {
-  record?: BenchmarkRecord;
+  record?: z.output<typeof recordSchema>;
 }
 
 const rate = /throughput|goodput|per_sec|bandwidth|speedup|accuracy/i;

@@ -11,7 +11,7 @@ interface Exports {
   sawEvents: { value: number };
 }
 
-export interface ScanListener {
+interface ScanListener {
   /** Gets a top-level field other than `traceEvents`, as JSON text. */
   onField(key: string, json: () => string): void;
   /** Gets complete events, laid out as `assembly/event.ts` says. Both views are reused. */
