@@ -1,7 +1,8 @@
 import { formatLimit, inside as policy } from "../judge/policy.ts";
+import type { RowErrors } from "../measure/row-errors.ts";
 import { median } from "../measure/statistics.ts";
 import { headDistances } from "./distance.ts";
-import type { Place, Sides } from "./side.ts";
+import { keyOf, type Place, type Sides, stepOf } from "./side.ts";
 
 /** Multiply-adds per side: a glance takes some 30 ms, and a close look seconds. One long row of GLM-5.2 is 1.5e8. */
 export const effort = { glance: { work: 3e7, rows: 32 }, close: { work: 2e9, rows: 64 } };
@@ -17,27 +18,30 @@ export interface SharedRow extends Place {
 }
 
 /** The rows that both sides hold inside. Of too many, half are the worst at the block's output, and half are spread. */
-export async function sharedRows(sides: Sides, errorAt: (place: Place) => number): Promise<SharedRow[]> {
+export async function sharedRows(sides: Sides, errors?: RowErrors): Promise<SharedRow[]> {
   const { golden, candidate, cases } = sides;
-  const theirs = new Set(candidate.places().map((place) => `${place.case} ${place.position}`));
+  const errorAt = new Map<string, number>();
+  // A row that is not finite counts as wholly wrong.
+  for (let row = 0; errors && row < errors.wholeRows; row++)
+    errorAt.set(
+      keyOf({ case: errors.case[row]!, position: errors.position[row]! }),
+      errors.nonFinite[row] ? 1 : errors.error[row]!,
+    );
+  const theirs = new Set(candidate.places().map(keyOf));
   const all = golden
     .places()
-    .filter((place) => theirs.has(`${place.case} ${place.position}`) && place.position < cases[place.case]!.end)
-    .map((place): SharedRow => ({ ...place, blockError: errorAt(place) }));
+    .filter((place) => theirs.has(keyOf(place)) && place.position < cases[place.case]!.end)
+    .map((place): SharedRow => ({ ...place, blockError: errorAt.get(keyOf(place)) ?? 0 }));
   const half = Math.ceil(mostValues / (golden.heads * golden.width) / 2);
   const worst = new Set(all.toSorted((a, b) => b.blockError - a.blockError).slice(0, half));
   const stride = Math.ceil(all.length / half) | 1;
   const rows = all.filter(
-    (row, at) => all.length <= 2 * half || worst.has(row) || at % stride === 0 || isFirstDecode(sides, row),
+    (row, at) => all.length <= 2 * half || worst.has(row) || at % stride === 0 || stepOf(sides, row) === 0,
   );
   for (const row of rows)
     if (golden.form(row) === candidate.form(row))
       row.apart = headDistances(await golden.output(row), await candidate.output(row), golden.heads);
   return rows;
-}
-
-function isFirstDecode({ cases }: Sides, place: Place): boolean {
-  return place.position === cases[place.case]!.promptLength;
 }
 
 /** Whether some head differs between the sides by more than rounding, and by far more than most heads. */
@@ -53,14 +57,12 @@ export function headsStandOut({ golden, candidate }: Sides, rows: SharedRow[]): 
 }
 
 /** As many rows as the effort pays for: in turn one that differs most, one that costs least, and a late one. */
-export function affordable({ golden, candidate, cases }: Sides, rows: SharedRow[], budget: Effort): SharedRow[] {
-  const costs = new Map(rows.map((row) => [row, Math.max(golden.cost(row), candidate.cost(row))]));
+export function affordable(sides: Sides, rows: SharedRow[], budget: Effort): SharedRow[] {
+  const costs = new Map(rows.map((row) => [row, Math.max(sides.golden.cost(row), sides.candidate.cost(row))]));
   const suspicion = ({ apart = [], blockError }: SharedRow) => Math.max(blockError, ...apart);
   const suspect = rows.toSorted((a, b) => suspicion(b) - suspicion(a));
   const cheap = rows.toSorted((a, b) => costs.get(a)! - costs.get(b)!);
-  const late = rows.toSorted(
-    (a, b) => b.position - cases[b.case]!.promptLength - (a.position - cases[a.case]!.promptLength),
-  );
+  const late = rows.toSorted((a, b) => stepOf(sides, b) - stepOf(sides, a));
   let [left, taken] = [budget.work, 0];
   return [...new Set(suspect.flatMap((row, at) => [row, cheap[at]!, late[at]!]))].filter((row) => {
     const fits = costs.get(row)! <= left && taken < budget.rows;

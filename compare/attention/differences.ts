@@ -17,17 +17,7 @@ export interface VectorPair extends Place {
   candidate: Values;
 }
 
-export interface Differences {
-  pairs: VectorPair[];
-  spans: Span[];
-  /** The median over all vectors. */
-  error: number;
-  limit: number;
-  wrongSpans: Span[];
-  wrong: VectorPair[];
-  /** The median over the wrong spans of the wrong vectors. */
-  wrongError: number;
-}
+export type Differences = ReturnType<typeof differences>;
 
 const { lone: loneVector, few: fewVectors, ofCoarse } = policy.vectors;
 /** The most cached positions that are compared. */
@@ -39,7 +29,7 @@ export function spanError({ golden, candidate }: VectorPair, { from, to }: Span,
 }
 
 /** A coarse format allows more than `least`, but only as much as most vectors show that they need, and `most`. */
-export function differences(all: VectorPair[], spans: Span[], [least, most]: [number, number]): Differences {
+export function differences(all: VectorPair[], spans: Span[], [least, most]: [number, number]) {
   // What the golden itself holds as NaN proves nothing about the candidate.
   const lengths = all.map(({ golden }) => length(golden));
   const pairs = all.filter((_, at) => Number.isFinite(lengths[at]));
@@ -58,17 +48,18 @@ export function differences(all: VectorPair[], spans: Span[], [least, most]: [nu
     pairs,
     spans,
     limit,
+    /** The median over all vectors. */
     error: median(pairs.map(({ golden, candidate }) => distance(golden, candidate))),
     wrongSpans: [...new Set(cells.map(({ span }) => span))],
     wrong: pairs.filter((pair) => wrong.has(pair)),
+    /** The median over the wrong spans of the wrong vectors. */
     wrongError: median(cells.map(({ error }) => error)),
   };
 }
 
 export async function queryPairs({ golden, candidate }: Sides, places: Place[]): Promise<VectorPair[]> {
   const pairs: VectorPair[] = [];
-  for (const { case: index, position } of places) {
-    const place = { case: index, position };
+  for (const place of places) {
     const theirs = split(await candidate.query(place), golden.heads);
     for (const [head, own] of split(await golden.query(place), golden.heads).entries())
       pairs.push({ ...place, head, golden: own, candidate: theirs[head]! });
@@ -83,8 +74,8 @@ export async function cachePairs(sides: Sides, role: "kvPages" | "indexerPages",
   const pairs: VectorPair[] = [];
   for (const [index, rows] of lengths) {
     if (pairs.length > mostPositions) break;
-    const ours = (await sides.golden.cache(role, index)?.read(rows)) ?? [];
-    const theirs = (await sides.candidate.cache(role, index)?.read(rows)) ?? [];
+    const ours = (await sides.golden.caches[role][index]?.read(rows)) ?? [];
+    const theirs = (await sides.candidate.caches[role][index]?.read(rows)) ?? [];
     for (const [position, golden] of ours.entries())
       if (theirs[position]?.length === golden.length)
         pairs.push({ case: index, position, golden, candidate: theirs[position] });

@@ -2,23 +2,8 @@ import { readValues } from "../../goldens/tensor/values.ts";
 import { length, split } from "./distance.ts";
 import type { Place, Side, Sides } from "./side.ts";
 
-/** One side's indexer scores of some keys, computed from its own query, weights and cache. */
-export interface Scores {
-  values: number[];
-  /** Per key: the size of the heads' terms. Rounding moves a score in proportion to it, even where they cancel. */
-  sizes: number[];
-  /** Absent where the row picks all before it. */
-  picked?: boolean[];
-  /** Whether the query was recorded after its last rounding. */
-  final: boolean;
-}
-
-export interface ScoredRow extends Place {
-  /** The positions that were scored. */
-  keys: number[];
-  golden: Scores;
-  candidate: Scores;
-}
+export type Scores = NonNullable<Awaited<ReturnType<typeof score>>>;
+export type ScoredRow = Place & Record<"golden" | "candidate", Scores>;
 
 /** All keys of one long row of GLM-5.2 take 3e7 multiply-adds a side, and these take 8e5 at most. */
 const most = { rows: 64, spreadKeys: 64, disputedKeys: 128 };
@@ -31,7 +16,7 @@ function spread<Item>(items: Item[], count: number): Item[] {
 /** Whether a side holds all that a row's scores follow from. */
 export function canScore(side: Side, place: Place): boolean {
   const query = side.row("indexerQuery", place);
-  const keys = side.cache("indexerPages", place.case);
+  const keys = side.caches.indexerPages[place.case];
   return Boolean(keys && query && query.shape[1] === side.row("indexerWeights", place)?.shape[1]);
 }
 
@@ -45,7 +30,7 @@ export async function scoreRows(sides: Sides, places: Place[]): Promise<ScoredRo
     const keys = [...new Set([...spread(earlier, most.spreadKeys), ...spread(disputed, most.disputedKeys)])];
     const golden = await score(sides.golden, place, keys, ours);
     const candidate = await score(sides.candidate, place, keys, theirs);
-    if (golden && candidate) rows.push({ ...place, keys, golden, candidate });
+    if (golden && candidate) rows.push({ ...place, golden, candidate });
   }
   return rows;
 }
@@ -55,11 +40,12 @@ async function picksOf(side: Side, place: Place): Promise<Set<number> | undefine
   return slots && place.position >= slots.length ? new Set(slots) : undefined;
 }
 
-async function score(side: Side, place: Place, keys: number[], picks?: Set<number>): Promise<Scores | undefined> {
+/** One side's scores of the keys at these positions, computed from its own query, weights and cache. */
+async function score(side: Side, place: Place, keys: number[], picks?: Set<number>) {
   const stored = side.row("indexerQuery", place)!;
   const weights = await readValues(side.row("indexerWeights", place)!);
   const heads = split(await readValues(stored), weights.length);
-  const cached = await side.cache("indexerPages", place.case)!.read(place.position + 1);
+  const cached = await side.caches.indexerPages[place.case]!.read(place.position + 1);
   const width = heads[0]!.length;
   if (cached[place.position]?.length !== width) return undefined;
   const lengths = heads.map(length);
@@ -78,5 +64,13 @@ async function score(side: Side, place: Place, keys: number[], picks?: Set<numbe
     values.push(value);
     sizes.push(Math.sqrt(squares));
   }
-  return { values, sizes, picked: picks && keys.map((at) => picks.has(at)), final: stored.dtype.startsWith("F8") };
+  return {
+    values,
+    /** Per key: the size of the heads' terms. Rounding moves a score in proportion to it, even where they cancel. */
+    sizes,
+    /** Absent where the row picks all before it. */
+    picked: picks && keys.map((at) => picks.has(at)),
+    /** Whether the query was recorded after its last rounding. */
+    final: stored.dtype.startsWith("F8"),
+  };
 }

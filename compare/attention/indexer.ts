@@ -1,29 +1,28 @@
-import { count, percent } from "../../harness/format.ts";
+import { percent } from "../../harness/format.ts";
 import { copies, indexer as policy } from "../judge/policy.ts";
 import { largest, median } from "../measure/statistics.ts";
-import type { Finding } from "../result.ts";
 import { hopeless } from "./distance.ts";
 import { canScore, type ScoredRow, type Scores, scoreRows } from "./indexer-scores.ts";
 import type { IndexerResult } from "./result.ts";
-import type { Place, Sides } from "./side.ts";
+import { type Place, type Sides, stepOf } from "./side.ts";
+import { rowWords } from "./words.ts";
 
 export interface JudgedIndexer {
   /** Absent where no row could be scored on both sides. */
   result?: IndexerResult;
   /** Whether the golden holds the query of rows that could not be. */
   partly: boolean;
-  fault?: { detail: string; evidence: NonNullable<Finding["evidence"]> };
+  fault?: ReturnType<typeof faultIn>;
   /** Set where the golden's picks do not follow its own scores. */
   doubt?: string;
 }
 
-const beyond = ({ value, limit }: { value: number; limit: number }) => value > limit;
 const finite = (value: number) => (Number.isFinite(value) ? value : hopeless);
 const sizeOf = ({ sizes }: Scores) => Math.hypot(...sizes);
 
 /** Judges scores, not queries: engines rotate the query and the keys, and fold scales into either or the weights. */
 export async function judgeIndexer(sides: Sides, places: Place[], tolerance = 0): Promise<JudgedIndexer> {
-  const { golden, candidate, cases } = sides;
+  const { golden, candidate } = sides;
   const held = places.filter((place) => golden.row("indexerQuery", place));
   const shared = held.filter((place) => canScore(golden, place) && canScore(candidate, place));
   // What the golden itself holds as NaN or zeros proves nothing about the candidate.
@@ -34,42 +33,35 @@ export async function judgeIndexer(sides: Sides, places: Place[], tolerance = 0)
   const limit = (own: number) => Math.max(tolerance, own * (fourBits ? copies.fourBits : 1));
   const groups = Object.entries({
     "": rows,
-    " in decode rows": rows.filter((row) => row.position >= cases[row.case]!.promptLength),
+    " in decode rows": rows.filter((row) => stepOf(sides, row) >= 0),
     " in rows past the top-k": rows.filter((row) => row.golden.picked),
   })
     .filter(([, own]) => own.length >= policy.fewestRows)
     .map(([where, own]) => ({ where, value: median(own.map(scoreError)), limit: limit(policy.scores) }));
-  const { where, ...scores } = groups.find(beyond) ?? groups[0]!;
+  const { where, ...scores } = groups.find(({ value, limit }) => value > limit) ?? groups[0]!;
   const scale = { value: scaleScatter(rows), limit: limit(policy.scale) };
   const [ours, theirs] = [judgePicks(sides, rows, "golden"), judgePicks(sides, rows, "candidate")];
-  const faults = [
-    {
-      ...scores,
-      measure: "error of the indexer's scores",
-      detail: `its scores are ${percent(scores.value)} off${where}`,
-    },
-    {
-      ...scale,
-      measure: "scatter of the scores' scale",
-      detail: `the scale of its scores is off by another factor in each row, typically ${percent(scale.value)}, as when its query is taken from before the norm`,
-    },
+  const byRow = `typically ${percent(scale.value)}, as when its query is taken from before the norm`;
+  const fault =
+    faultIn(scores, "error of the indexer's scores", `its scores are ${percent(scores.value)} off${where}`) ??
+    faultIn(
+      scale,
+      "scatter of the scores' scale",
+      `the scale of its scores is off by another factor in each row, ${byRow}`,
+    ) ??
     // Where the golden's picks do not follow either, the model may choose by a rule of its own.
-    ...(ours.words ? [] : [{ ...theirs.gap, measure: "lead of a key left out", detail: `its top-k ${theirs.words}` }]),
-  ];
-  const fault = faults.find(beyond);
+    (ours.words ? undefined : faultIn(theirs.gap, "lead of a key left out", `its top-k ${theirs.words}`));
   return {
     result: { rows: rows.length, scores, scale, goldenPicks: ours.gap, candidatePicks: theirs.gap },
     partly: shared.length < held.length,
-    fault: fault && {
-      detail: fault.detail,
-      evidence: {
-        measure: fault.measure,
-        value: fault.value,
-        limit: { value: fault.limit, source: "what rounding in an indexer explains" },
-      },
-    },
+    fault,
     doubt: ours.words && `the golden's top-k ${ours.words}`,
   };
+}
+
+function faultIn({ value, limit }: IndexerResult["scores"], measure: string, detail: string) {
+  const evidence = { measure, value, limit: { value: limit, source: "what rounding in an indexer explains" } };
+  return value > limit ? { detail, evidence } : undefined;
 }
 
 /** How far a row's scores are from the golden's, once they have its scale. */
@@ -86,17 +78,12 @@ function scaleScatter(rows: ScoredRow[]): number {
   return median(logs.map((own) => Math.abs(own - usual)));
 }
 
-function judgePicks({ cases }: Sides, rows: ScoredRow[], side: "golden" | "candidate") {
+function judgePicks(sides: Sides, rows: ScoredRow[], side: "golden" | "candidate") {
   const limit = rows.every((row) => row[side].final) ? policy.tie.final : policy.tie.unrounded;
   const leads = rows.map((row) => largestLead(row[side]));
   const wrong = rows.filter((_, at) => leads[at]! > limit);
-  const place = wrong[0] && `case "${cases[wrong[0].case]!.name}" at position ${wrong[0].position}`;
-  return {
-    gap: { value: largest(leads), limit },
-    words:
-      place &&
-      `leaves out keys that clearly outscore its picks in ${count(wrong.length, "checked row")}, such as ${place}`,
-  };
+  const words = wrong[0] && `leaves out keys that clearly outscore its picks in ${rowWords(wrong, sides)}`;
+  return { gap: { value: largest(leads), limit }, words };
 }
 
 /** The most by which a key that was left out outscores a pick, over the size of the two. Ties give 0. */

@@ -1,24 +1,16 @@
 import { readValues } from "../../goldens/tensor/values.ts";
 import { formatLimit } from "../judge/policy.ts";
-import { cachePairs, type Differences, differences, queryPairs, type Span, type VectorPair } from "./differences.ts";
+import { cachePairs, differences, queryPairs, type Span, type VectorPair } from "./differences.ts";
 import { matchRopeOrder } from "./rope-order.ts";
 import type { Place, Side, Sides } from "./side.ts";
 
-/** What the kernel reads, held against the other side's. */
-export interface Inputs {
-  query: Differences;
-  cache: Differences;
-  indexerCache?: Differences;
-  /** Each side's cached rows against the rows that it meant to write, where the engine shows those. */
-  writes: Record<"golden" | "candidate", Differences>;
-  /** Rows whose selection no ranking could give. */
-  brokenSelections: Place[];
-}
+export type Inputs = Awaited<ReturnType<typeof compareInputs>>;
 
 /** Scale blocks are named by fp8_ds_mla's, which also makes the stretches of a plain cache. */
 const defaultTile = 128;
 
-export async function compareInputs(sides: Sides, places: Place[]): Promise<Inputs> {
+/** What the kernel reads, held against the other side's. */
+export async function compareInputs(sides: Sides, places: Place[]) {
   const { golden, candidate } = sides;
   const { latent } = golden.facts;
   const limit = limitRange(golden, candidate);
@@ -29,7 +21,7 @@ export async function compareInputs(sides: Sides, places: Place[]): Promise<Inpu
     await queryPairs(sides, places),
     await cachePairs(sides, "kvPages", places),
   );
-  const tiles = withRope(latentSpans(latent, candidate.cache("kvPages", places[0]!.case)?.tile));
+  const tiles = withRope(latentSpans(latent, candidate.caches.kvPages[places[0]!.case]?.tile));
   const indexed = await cachePairs(sides, "indexerPages", places);
   const keyWidth = indexed[0]?.golden.length ?? 0;
   const [keys] = matchRopeOrder({ ...rope, from: 0, to: Math.min(keyWidth, rope.to - rope.from) }, indexed);
@@ -39,6 +31,7 @@ export async function compareInputs(sides: Sides, places: Place[]): Promise<Inpu
     query: differences(queries!, withRope([{ name: "the latent part", from: 0, to: latent }]), limit),
     cache: differences(cached!, tiles, limit),
     indexerCache: keyWidth > 0 ? differences(keys!, [{ name: "keys", from: 0, to: keyWidth }], keyLimit) : undefined,
+    /** Each side's cached rows against the rows that it meant to write, where the engine shows those. */
     writes: { golden: await written(golden), candidate: await written(candidate) },
     brokenSelections: await brokenSelections(candidate, places),
   };
@@ -61,7 +54,7 @@ async function writePairs(side: Side, places: Place[]): Promise<VectorPair[]> {
   const pairs: VectorPair[] = [];
   for (const { case: index, position } of places) {
     const meant = side.row("kvInput", { case: index, position });
-    const held = (await side.cache("kvPages", index)!.read(position + 1))[position];
+    const held = (await side.caches.kvPages[index]!.read(position + 1))[position];
     if (meant && held) pairs.push({ case: index, position, golden: await readValues(meant), candidate: held });
   }
   return pairs;

@@ -1,10 +1,10 @@
 import { blockName, sameBlock } from "../../goldens/run/block-id.ts";
 import type { BlockId, Run } from "../../goldens/run/run.ts";
 import type { CasePair } from "../align/cases.ts";
-import { type Alarm, addRemark, type CheckedBlock, isFirm } from "../judge/alarm.ts";
+import { addRemark, type CheckedBlock } from "../judge/alarm.ts";
 import type { Overrides } from "../judge/limits.ts";
 import { inside as policy } from "../judge/policy.ts";
-import { type Look, lookInside, type Outside } from "./look.ts";
+import { failureOf, type Look, lookInside } from "./look.ts";
 import { Side } from "./side.ts";
 
 export interface InsideOptions extends Overrides {
@@ -15,9 +15,6 @@ export interface InsideOptions extends Overrides {
   /** `false` leaves out the inside of deep layers. */
   deep?: boolean;
 }
-
-const failureOf = (block?: CheckedBlock): Alarm | undefined =>
-  block?.site === "attn" ? block.alarms.find((alarm) => alarm.part === "output" && isFirm(alarm)) : undefined;
 
 /** Adds to the blocks, in place, what the deep layers show. Returns notes for the report. */
 export async function judgeInside(
@@ -31,35 +28,19 @@ export async function judgeInside(
     const block = blocks.find((own) => sameBlock(own, id));
     // A deep layer that was not asked for can still show that another layer's failure is the golden's.
     if (block ? !block.result.pinned : !blocks.some(failureOf)) continue;
-    const seen = await look(id, cases, options, outsideOf(block, options));
+    if (!options.candidate.manifest?.blocks.some((own) => own.inside && sameBlock(own, id))) continue;
+    const side = async (name: "golden" | "candidate") =>
+      new Side(options[name], await options[name].readBlock(id), cases, name);
+    const sides = { golden: await side("golden"), candidate: await side("candidate"), cases };
+    const seen = await lookInside(sides, block, options.closely, options.tolerances?.error);
     if (seen?.goldenError) goldenOff ??= { id, error: seen.goldenError };
-    if (!block) continue;
-    for (const doubt of seen?.doubts ?? []) notes.push(`in ${blockName(id)}, ${doubt}`);
-    if (seen) apply(block, seen, options);
+    if (!block || !seen) continue;
+    for (const doubt of seen.doubts) if (doubt) notes.push(`in ${blockName(id)}, ${doubt}`);
+    apply(block, seen, options);
   }
   for (const block of goldenOff && !options.exact ? blocks : []) blameGolden(block, goldenOff!);
   for (const block of blocks) pointToIndexer(block, blocks);
   return notes;
-}
-
-async function look(id: BlockId, cases: CasePair[], runs: InsideOptions, outside: Outside): Promise<Look | undefined> {
-  if (!runs.candidate.manifest?.blocks.some((own) => own.inside && sameBlock(own, id))) return undefined;
-  const side = async (name: "golden" | "candidate") =>
-    new Side(runs[name], await runs[name].readBlock(id), cases, name);
-  return lookInside({ golden: await side("golden"), candidate: await side("candidate"), cases }, outside);
-}
-
-function outsideOf(block: CheckedBlock | undefined, { tolerances, closely }: InsideOptions): Outside {
-  const failure = failureOf(block);
-  return {
-    errors: block?.errors,
-    limit: block?.result.output?.limit.value ?? 0,
-    // One run of the inside is too noisy to place what only the copies show.
-    fails: failure !== undefined && failure.check !== "copies",
-    selectionFails: failure?.check === "selection",
-    closely,
-    tolerance: tolerances?.error,
-  };
 }
 
 function apply(block: CheckedBlock, { result, placement, proof }: Look, { exact }: Overrides): void {

@@ -2,61 +2,47 @@ import { formatLimit, inside as policy } from "../judge/policy.ts";
 import { mean, median } from "../measure/statistics.ts";
 import { headDistances, length, split } from "./distance.ts";
 import { attend, expand } from "./reference.ts";
-import type { KernelResult } from "./result.ts";
 import type { Form, Place, Side } from "./side.ts";
 
-export interface CheckedRow extends Place {
-  form: Form;
-  /** Whether its selection had empty slots. */
-  padded: boolean;
-  /** Per head: the distance from float64, and by what factor rounded logits may widen its limit. */
-  errors: number[];
-  room: number[];
-}
+type CheckedRow = Awaited<ReturnType<typeof checkRows>>[number];
+export type JudgedKernel = ReturnType<typeof judgeKernel>;
 
-export interface JudgedKernel {
-  result: KernelResult;
-  rows: CheckedRow[];
-  wrongRows: CheckedRow[];
-  /** The median distance of the wrong heads in the wrong rows. */
-  wrongError: number;
-}
-
-/** Float64 attention of the side's own inputs. Inputs that are not finite prove nothing. */
-async function recompute(side: Side, place: Place) {
-  const cached = await side.cache("kvPages", place.case)!.read(place.position + 1);
-  const selection = await side.selection(place);
-  const keys = selection ? Array.from(selection, (at) => cached[at]).filter((key) => key !== undefined) : cached;
-  if (keys.length === 0) return [];
-  const attended = attend(await side.query(place), keys, side.facts.latent, side.facts.softmaxScale);
-  if (!Number.isFinite(length(attended.output))) return [];
-  const row = { case: place.case, position: place.position, form: side.form(place)! };
-  return [{ ...attended, row: { ...row, padded: selection?.includes(-1) ?? false }, actual: await side.output(place) }];
-}
-
-/** Holds rows against float64. Those of an `mha` kernel are expanded together, in one pass over the weights. */
-export async function checkRows(side: Side, places: Place[]): Promise<CheckedRow[]> {
+/** Holds rows against float64 attention of the side's own inputs. */
+export async function checkRows(side: Side, places: Place[]) {
   const { heads, facts } = side;
   const rows = [];
-  for (const place of places) rows.push(...(await recompute(side, place)));
-  const narrow = rows.flatMap(({ row, output }) => (row.form === "mha" ? [output] : []));
+  for (const place of places) {
+    const cached = await side.caches.kvPages[place.case]!.read(place.position + 1);
+    const selection = await side.selection(place);
+    const keys = selection ? Array.from(selection, (at) => cached[at]).filter((key) => key !== undefined) : cached;
+    const attended = keys.length > 0 && attend(await side.query(place), keys, facts.latent, facts.softmaxScale);
+    // Inputs that are not finite prove nothing.
+    if (attended && Number.isFinite(length(attended.output)))
+      rows.push({ ...attended, place, form: side.form(place)!, selection, actual: await side.output(place) });
+  }
+  // The rows of an `mha` kernel are expanded together, in one pass over the weights.
+  const narrow = rows.flatMap(({ form, output }) => (form === "mha" ? [output] : []));
   const weights = narrow.length > 0 ? await side.valueWeights() : undefined;
-  const expanded = weights ? expand(narrow, weights.values, facts.latent) : [];
+  const [expanded, gains] = weights ? [expand(narrow, weights, facts.latent), split(weights, heads).map(length)] : [];
   // A head can map its result to almost nothing, while rounding errors come through at the weights' usual gain.
   const floors = (output: Float64Array) =>
-    split(output, heads).map((own, head) => (weights!.lengths[head]! * length(own)) / facts.latent ** 0.5);
-  return rows.map(({ row, output, logitSize, actual }) => ({
-    ...row,
+    split(output, heads).map((own, head) => (gains![head]! * length(own)) / facts.latent ** 0.5);
+  return rows.map(({ place, form, selection, output, logitSize, actual }) => ({
+    ...place,
+    form,
+    /** Whether its selection had empty slots. */
+    padded: selection?.includes(-1) ?? false,
+    /** Per head: the distance from float64, and by what factor rounded logits may widen its limit. */
     errors:
-      row.form === "mqa"
+      form === "mqa"
         ? headDistances(output, actual, heads)
-        : headDistances(expanded[narrow.indexOf(output)]!, actual, heads, floors(output)),
-    room: Array.from(logitSize, (size) => Math.max(1, size / policy.kernel[row.form].logits)),
+        : headDistances(expanded![narrow.indexOf(output)]!, actual, heads, floors(output)),
+    room: logitSize.map((size) => Math.max(1, size / policy.kernel[form].logits)),
   }));
 }
 
 /** Coarse formats allow a kernel more, but only as much as most of its own heads show that they need. */
-export function judgeKernel(side: Side, rows: CheckedRow[], tolerance = 0): JudgedKernel {
+export function judgeKernel(side: Side, rows: CheckedRow[], tolerance: number) {
   const limitOf = (form: Form) => {
     const coarse = form === "mqa" ? side.kvCache : side.formats.kernels;
     const usual = median(rows.flatMap((row) => (row.form === form ? row.errors : [])));
@@ -77,6 +63,7 @@ export function judgeKernel(side: Side, rows: CheckedRow[], tolerance = 0): Judg
   return {
     rows,
     wrongRows,
+    /** The median distance of the wrong heads in the wrong rows. */
     wrongError: median(
       wrongRows.flatMap((row) => wrongHeads.flatMap((head) => (excess(row, head) > 1 ? [row.errors[head]!] : []))),
     ),

@@ -1,4 +1,4 @@
-import { count, percent } from "../../harness/format.ts";
+import { percent } from "../../harness/format.ts";
 import { inside as policy } from "../judge/policy.ts";
 import { median } from "../measure/statistics.ts";
 import type { SharedRow } from "./choose-rows.ts";
@@ -6,8 +6,8 @@ import type { JudgedIndexer } from "./indexer.ts";
 import type { Inputs } from "./inputs.ts";
 import type { JudgedKernel } from "./kernel.ts";
 import type { InsidePart } from "./result.ts";
-import type { Sides } from "./side.ts";
-import { columnWords, headWords, kernelWords, positionWords } from "./words.ts";
+import { keyOf, type Sides } from "./side.ts";
+import { columnWords, headWords, kernelWords, positionWords, rowWords } from "./words.ts";
 
 export interface Evidence extends Inputs {
   sides: Sides;
@@ -28,7 +28,7 @@ export interface Placement {
 
 type Rule = (evidence: Evidence) => Placement | undefined;
 
-const at = (fault: InsidePart, subject: string, detail: string): Placement => ({
+const at = (fault: InsidePart, detail: string, subject = `the ${fault}`): Placement => ({
   fault,
   sentence: `inside, the fault is in ${subject}: ${detail}`,
 });
@@ -37,66 +37,49 @@ const query: Rule = ({ query, cache, sides }) => {
   if (query.wrong.length === 0) return undefined;
   const heads = headWords([...new Set(query.wrong.map(({ head }) => head!))], sides.golden.heads);
   const keys = cache.wrong.length > 0 ? `, and the keys are ${columnWords(cache)}` : "";
-  return at("projections", "the projections", `the query of ${heads} is ${columnWords(query)}${keys}`);
+  return at("projections", `the query of ${heads} is ${columnWords(query)}${keys}`);
 };
 
 const cache: Rule = ({ cache, writes, sides }) => {
   const [first] = cache.wrong;
   if (!first) return undefined;
-  const { pageSize } = sides.candidate.cache("kvPages", first.case)!;
+  const { pageSize } = sides.candidate.caches.kvPages[first.case]!;
   const detail = `rows are ${columnWords(cache)}${positionWords(cache, pageSize, sides)}`;
-  if (writes.candidate.wrong.length > 0) return at("cache", "the cache write", `cached ${detail}`);
+  if (writes.candidate.wrong.length > 0) return at("cache", `cached ${detail}`, "the cache write");
   if (writes.golden.wrong.length > 0)
     return {
       fault: null,
       golden: true,
       sentence: `the golden's cache is ${columnWords(writes.golden)} from what it meant to write, and the candidate's is not`,
     };
-  const wrong = new Set(cache.wrong.map((pair) => `${pair.case} ${pair.position}`));
-  if (writes.candidate.pairs.some((pair) => wrong.has(`${pair.case} ${pair.position}`)))
-    return at("projections", "the projections", `before they are cached, key ${detail}`);
-  const everywhere = wrong.size > cache.pairs.length / 2;
-  return at(
-    "cache",
-    everywhere ? "the cache write, or the projection before it" : "the cache write",
-    `cached ${detail}`,
-  );
+  const wrong = new Set(cache.wrong.map(keyOf));
+  if (writes.candidate.pairs.some((pair) => wrong.has(keyOf(pair))))
+    return at("projections", `before they are cached, key ${detail}`);
+  const orBefore = wrong.size > cache.pairs.length / 2 ? ", or the projection before it" : "";
+  return at("cache", `cached ${detail}`, `the cache write${orBefore}`);
 };
 
-const indexer: Rule = ({
-  indexer: { result, fault },
-  indexerCache: keys,
-  selectionFails,
-  brokenSelections: broken,
-  sides,
-}) => {
-  if (broken[0]) {
-    const place = `case "${sides.cases[broken[0].case]!.name}" at position ${broken[0].position}`;
-    const rows = count(broken.length, "checked row");
-    return at("indexer", "the indexer", `picks are missing, repeated or ahead of the row in ${rows}, such as ${place}`);
-  }
+const indexer: Rule = ({ indexer: { result, fault }, indexerCache: keys, selectionFails, brokenSelections, sides }) => {
+  if (brokenSelections.length > 0)
+    return at("indexer", `picks are missing, repeated or ahead of the row in ${rowWords(brokenSelections, sides)}`);
   // Keys that differ throughout and give the same scores were rotated, with their query.
   const rotated =
     result && result.scores.value <= result.scores.limit && keys && keys.wrong.length > keys.pairs.length / 2;
   if (keys?.wrong[0] && !rotated) {
-    const { pageSize } = sides.candidate.cache("indexerPages", keys.wrong[0].case)!;
-    const detail = `its cached keys are ${columnWords(keys)}${positionWords(keys, pageSize, sides)}`;
-    return at("indexer", "the indexer", detail);
+    const { pageSize } = sides.candidate.caches.indexerPages[keys.wrong[0].case]!;
+    return at("indexer", `its cached keys are ${columnWords(keys)}${positionWords(keys, pageSize, sides)}`);
   }
-  if (fault) return at("indexer", "the indexer", fault.detail);
+  if (fault) return at("indexer", fault.detail);
   if (!selectionFails) return undefined;
-  if (result) return at("indexer", "the indexer", "in the checked rows, its scores agree and only near-ties differ");
-  return at(
-    "indexer",
-    "the indexer",
-    keys ? "its cached keys agree, so its query or its top-k is wrong" : "the query and the cache agree",
-  );
+  if (result) return at("indexer", "in the checked rows, its scores agree and only near-ties differ");
+  const rest = keys ? "its cached keys agree, so its query or its top-k is wrong" : "the query and the cache agree";
+  return at("indexer", rest);
 };
 
 const softmaxScale: Rule = ({ sides: { golden, candidate } }) => {
   const [ours, theirs] = [golden.facts.softmaxScale, candidate.facts.softmaxScale];
   if (Math.abs(theirs / ours - 1) < policy.sameScale) return undefined;
-  return at("kernel", "the kernel", `its softmax scale is ${theirs.toPrecision(4)}, not ${ours.toPrecision(4)}`);
+  return at("kernel", `its softmax scale is ${theirs.toPrecision(4)}, not ${ours.toPrecision(4)}`);
 };
 
 const kernel: Rule = ({ kernels: { golden, candidate }, sides }) => {
@@ -104,7 +87,7 @@ const kernel: Rule = ({ kernels: { golden, candidate }, sides }) => {
   const { wrongHeads } = candidate.result;
   if (wrongHeads.length > 0 && !sharedFault(golden, candidate)) {
     const detail = `it is ${kernelWords(candidate, sides)}, where the golden's is ${percent(level(golden, wrongHeads))} off`;
-    return at("kernel", "the kernel", detail);
+    return at("kernel", detail);
   }
   if (golden.result.wrongHeads.length === 0 || wrongHeads.length > 0) return undefined;
   const theirs = percent(level(candidate, golden.result.wrongHeads));
@@ -125,7 +108,7 @@ function afterKernel({ wrongRows }: Evidence): Placement {
     return { fault: null, sentence: "inside, none of the wrong rows was kept (a golden made with --deep keeps all)" };
   const apart = wrongRows.flatMap(({ apart = [] }) => apart);
   if (median(apart) < median(wrongRows.map(({ blockError }) => blockError)) / 2)
-    return at("projections", "the projections after the kernel", "the query, the cache and the kernel are right");
+    return at("projections", "the query, the cache and the kernel are right", "the projections after the kernel");
   return { fault: null, sentence: "inside, the kernels' outputs differ, but no one step is beyond its limit" };
 }
 

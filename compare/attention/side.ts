@@ -1,4 +1,4 @@
-import { type PagedCache, pagedCache } from "../../goldens/cache/paged.ts";
+import { pagedCache } from "../../goldens/cache/paged.ts";
 import { blockName } from "../../goldens/run/block-id.ts";
 import type { Block, Role, Run } from "../../goldens/run/run.ts";
 import type { InsideFacts, Precision } from "../../goldens/run-folder/manifest.ts";
@@ -7,7 +7,6 @@ import { readInts, readNative, readValues } from "../../goldens/tensor/values.ts
 import { GoldensError } from "../../harness/errors.ts";
 import type { CasePair } from "../align/cases.ts";
 import { type Formats, formatsOf } from "../judge/precision.ts";
-import { length, split, type Values } from "./distance.ts";
 
 export interface Place {
   /** An index into the case pairs. */
@@ -15,14 +14,13 @@ export interface Place {
   position: number;
 }
 
+export const keyOf = (place: Place) => `${place.case} ${place.position}`;
+
+/** Which decode step a row is of. In prefill it is negative. */
+export const stepOf = ({ cases }: Sides, place: Place) => place.position - cases[place.case]!.promptLength;
+
 /** `mqa` attends in the cache's own space. `mha` expands keys and values first, as prefill kernels do. */
 export type Form = "mqa" | "mha";
-
-/** `[heads, values, latent]`, and the length of each head's. */
-interface ValueWeights {
-  values: Values;
-  lengths: number[];
-}
 
 const formRoles = { mqa: ["query", "kernelOutput"], mha: ["mhaQuery", "mhaOutput"] } as const;
 
@@ -36,10 +34,10 @@ export class Side {
   readonly heads: number;
   /** Of a query or a key: latent and rope values. */
   readonly width: number;
+  /** By case. */
+  readonly caches: Record<"kvPages" | "indexerPages", (ReturnType<typeof pagedCache> | undefined)[]>;
   readonly #block: Block;
   readonly #cases: number[];
-  readonly #caches = new Map<string, PagedCache>();
-  #weights: Promise<ValueWeights> | undefined;
 
   constructor(run: Run, block: Block, cases: CasePair[], name: "golden" | "candidate") {
     this.facts = block.facts!.inside!;
@@ -51,6 +49,12 @@ export class Side {
     [, this.heads = 0, this.width = 0] = (block.rows.query ?? block.rows.mhaQuery)?.[0]?.tensor.shape ?? [];
     if (this.heads > 0 && this.facts.latent > this.width)
       throw new GoldensError(`the query of ${blockName(block)} in ${run.location} does not match its manifest`);
+    const { cache, cacheScale, indexerCache = "plain" } = this.facts;
+    const pages = (role: Role) => cases.map((_, index) => this.#part(role, index)?.tensor);
+    this.caches = {
+      kvPages: pages("kvPages").map((own) => own && pagedCache(cache, own, cacheScale)),
+      indexerPages: pages("indexerPages").map((own) => own && pagedCache(indexerCache, own)),
+    };
   }
 
   /** The rows that can be computed again. */
@@ -58,7 +62,7 @@ export class Side {
     const { query = [], mhaQuery = [], valueWeights } = this.#block.rows;
     return [...query, ...(valueWeights ? mhaQuery : [])].flatMap((rows) => {
       const index = this.#cases.indexOf(rows.case);
-      return this.#part("kvPages", index) ? Array.from(rows.positions, (position) => ({ case: index, position })) : [];
+      return this.caches.kvPages[index] ? Array.from(rows.positions, (position) => ({ case: index, position })) : [];
     });
   }
 
@@ -92,23 +96,9 @@ export class Side {
     return this.heads * keys * (this.width + this.facts.latent) + 4 * (weights + place.position * this.width);
   }
 
-  cache(role: "kvPages" | "indexerPages", index: number): PagedCache | undefined {
-    const [pages, key] = [this.#part(role, index)?.tensor, `${role} ${index}`];
-    const { cache, cacheScale, indexerCache = "plain" } = this.facts;
-    if (pages && !this.#caches.has(key))
-      this.#caches.set(
-        key,
-        role === "kvPages" ? pagedCache(cache, pages, cacheScale) : pagedCache(indexerCache, pages),
-      );
-    return this.#caches.get(key);
-  }
-
-  valueWeights(): Promise<ValueWeights> {
-    this.#weights ??= readNative(sliceRows(this.#block.rows.valueWeights![0]!.tensor, 0, 1)).then((read) => {
-      const values = read instanceof Float32Array ? read : new Float64Array(read);
-      return { values, lengths: split(values, this.heads).map(length) };
-    });
-    return this.#weights;
+  /** `[heads, values, latent]`. */
+  async valueWeights(): Promise<Float32Array> {
+    return new Float32Array(await readNative(sliceRows(this.#block.rows.valueWeights![0]!.tensor, 0, 1)));
   }
 
   row(role: Role, place: Place): Tensor | undefined {

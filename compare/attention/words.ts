@@ -1,20 +1,24 @@
 import { count, numbered, percent, ranges } from "../../harness/format.ts";
 import { median } from "../measure/statistics.ts";
 import { type Differences, type Span, spanError, type VectorPair } from "./differences.ts";
-import { distance, hopeless, length } from "./distance.ts";
+import { distance, hopeless, length, type Values } from "./distance.ts";
 import type { JudgedKernel } from "./kernel.ts";
-import type { Sides } from "./side.ts";
+import { type Place, type Sides, stepOf } from "./side.ts";
 
 export function headWords(heads: number[], total: number): string {
   return heads.length === total ? "all heads" : numbered("head", heads);
 }
 
+export function rowWords(rows: Place[], { cases }: Sides): string {
+  return `${count(rows.length, "checked row")}, such as case "${cases[rows[0]!.case]!.name}" at position ${rows[0]!.position}`;
+}
+
 /** Such as "12% from float64 attention of its own inputs in head 3, only in decode rows". */
-export function kernelWords({ result, rows, wrongRows, wrongError }: JudgedKernel, { cases }: Sides): string {
+export function kernelWords({ result, rows, wrongRows, wrongError }: JudgedKernel, sides: Sides): string {
   const kinds: [string, (row: (typeof rows)[number]) => boolean][] = [
     ["rows whose selection has empty slots (-1)", ({ padded }) => padded],
-    ["decode rows", (row) => row.position >= cases[row.case]!.promptLength],
-    ["prefill rows", (row) => row.position < cases[row.case]!.promptLength],
+    ["decode rows", (row) => stepOf(sides, row) >= 0],
+    ["prefill rows", (row) => stepOf(sides, row) < 0],
   ];
   const [only] = kinds
     .filter(([, test]) => wrongRows.length > 1 && wrongRows.every(test) && !rows.every(test))
@@ -34,16 +38,10 @@ export function columnWords({ spans, wrongSpans, wrong, wrongError, limit }: Dif
   const where = allLatent ? "the latent part" : wrongSpans.map(({ name }) => name).join(" and ");
   const [span] = wrongSpans as [Span];
   const sample = wrong.filter((pair) => spanError(pair, span) > limit).slice(0, 256);
-  const parts = sample.map(({ golden, candidate }) => [golden, candidate].map((own) => own.slice(span.from, span.to)));
-  const gains = parts.map(([ours, theirs]) => length(theirs!) / length(ours!));
-  const turned = median(
-    parts.map(([ours, theirs], at) =>
-      distance(
-        ours!,
-        theirs!.map((value) => value / gains[at]!),
-      ),
-    ),
-  );
+  const part = (values: Values) => values.subarray(span.from, span.to);
+  const gains = sample.map(({ golden, candidate }) => length(part(candidate)) / length(part(golden)));
+  const unscaled = sample.map(({ candidate }, at) => part(candidate).map((value) => value / gains[at]!));
+  const turned = median(sample.map(({ golden }, at) => distance(part(golden), unscaled[at]!)));
   if (turned < limit && gains.every(Number.isFinite)) return `${off} in ${where}, right but for a factor`;
   const keepsLength = !latent.includes(span) && median(gains.map((gain) => Math.abs(gain - 1))) < limit;
   return `${off} in ${where}${keepsLength ? ", with its length kept, as under a wrong pairing or angle" : ""}`;

@@ -20,11 +20,8 @@ const exponentScale: PackedLayout["scale"] = (page, scales, tile) => {
 /** On SM100, vLLM 0.36 writes one ue8m0 byte four times. From 0x60 on, that is no float32 that a scale could be. */
 const indexerScale: PackedLayout["scale"] = (page, scales, tile) => {
   const byte = page.getUint8(scales);
-  return (byte >= 0x60 && page.getUint32(scales) === byte * 0x01010101 ? exponentScale : float32Scale)(
-    page,
-    scales,
-    tile,
-  );
+  const isExponent = byte >= 0x60 && page.getUint32(scales) === byte * 0x01010101;
+  return isExponent ? exponentScale(page, scales, tile) : float32Scale(page, scales, tile);
 };
 
 export const packedLayouts = {

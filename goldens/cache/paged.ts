@@ -2,23 +2,16 @@ import { sliceRows, type Tensor } from "../tensor/tensor.ts";
 import { decodeCache } from "./decode.ts";
 import { type CacheLayout, packedLayouts } from "./layouts.ts";
 
-/** One case's cache, by logical position. */
-export interface PagedCache {
-  pageSize: number;
-  /** How many values share a scale. */
-  tile?: number;
-  /** One array per position, up to `length`. */
-  read(length: number): Promise<Float32Array[]>;
-}
-
-/** Pages are decoded once, and only as far as they are asked for. */
-export function pagedCache(layout: CacheLayout, pages: Tensor, scale?: number): PagedCache {
+/** One case's cache, by logical position. Pages are decoded once, and only as far as they are asked for. */
+export function pagedCache(layout: CacheLayout, pages: Tensor, scale?: number) {
   const [count = 0, pageSize = 1] = pages.shape;
   const rows: Float32Array[] = [];
   return {
     pageSize,
+    /** How many values share a scale. */
     tile: layout === "plain" ? undefined : packedLayouts[layout].tile,
-    async read(length) {
+    /** One array per position, up to `length`. */
+    async read(length: number) {
       const [from, to] = [rows.length / pageSize, Math.min(count, Math.ceil(length / pageSize))];
       if (to > from) {
         const values = await decodeCache(layout, sliceRows(pages, from, to), scale);
