@@ -1,7 +1,7 @@
 import { rowWidth } from "../../goldens/tensor/tensor.ts";
 import { planTasks, rowCount, type TensorPair } from "./plan.ts";
 import { schedule } from "./schedule.ts";
-import { addSums, nonFiniteFlags, type RowSums, zeroColumns, zeroSums } from "./sums.ts";
+import { addSums, nonFiniteFlags, type RowSums, zeroSums } from "./sums.ts";
 
 export { nonFiniteFlags, type RowSums, type TensorPair };
 
@@ -23,20 +23,13 @@ export async function measureRows(
   { columnRows, sketches, mask }: MeasureOptions = {},
 ): Promise<RowSums> {
   const width = pairs[0] ? rowWidth(pairs[0].golden) : 0;
-  const tasks = planTasks(pairs, width, sketches ? "addSketches" : "add", columnRows).map((task) => ({
-    ...task,
-    mask,
-  }));
-  if (tasks.length === 1 && (!columnRows || tasks[0]!.columnRows)) return schedule(tasks[0]!);
+  const tasks = planTasks(pairs, width, columnRows);
   const rows = pairs.reduce((count, { golden }) => count + rowCount(golden), 0);
-  const total = zeroSums(rows);
+  const total = zeroSums(rows, columnRows && width);
   // Parts are added in the plan's order, so that no bit of the result depends on which thread was first.
   let added = Promise.resolve();
   for (const task of tasks)
-    added = Promise.all([schedule(task), added]).then(([part]) =>
-      addSums(total, part, task.firstRow, task.firstColumn, width),
-    );
+    added = Promise.all([schedule({ ...task, sketches, mask }), added]).then(([part]) => addSums(total, part, task));
   await added;
-  if (columnRows) total.columns ??= zeroColumns(width);
   return total;
 }

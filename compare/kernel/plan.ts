@@ -1,5 +1,4 @@
 import { rowWidth, sliceRows, type Tensor } from "../../goldens/tensor/tensor.ts";
-import type { Adder } from "./wasm.ts";
 
 /** Tensors with the same number of rows and the same row width. Their dtypes may differ. */
 export interface TensorPair {
@@ -9,7 +8,6 @@ export interface TensorPair {
 
 /** About a millisecond of work: consecutive rows, or a stretch of one very wide row. */
 export interface Task<Pair = TensorPair> {
-  adder: Adder;
   pairs: Pair[];
   firstRow: number;
   rows: number;
@@ -19,6 +17,7 @@ export interface Task<Pair = TensorPair> {
   cost: number;
   /** Absent where no row of the task is chosen. */
   columnRows?: Uint8Array;
+  sketches?: boolean;
   mask?: number;
 }
 
@@ -35,8 +34,8 @@ function slicePair({ golden, candidate }: TensorPair, from: number, to: number):
   return { golden: sliceRows(golden, from, to), candidate: sliceRows(candidate, from, to) };
 }
 
-function* groupRows(pairs: TensorPair[], width: number, adder: Adder): Generator<Task> {
-  const taskAt = (firstRow: number): Task => ({ adder, pairs: [], firstRow, rows: 0, firstColumn: 0, width, cost: 0 });
+function* groupRows(pairs: TensorPair[], width: number): Generator<Task> {
+  const taskAt = (firstRow: number): Task => ({ pairs: [], firstRow, rows: 0, firstColumn: 0, width, cost: 0 });
   let task = taskAt(0);
   for (const pair of pairs)
     for (let row = 0; row < rowCount(pair.golden); ) {
@@ -52,7 +51,7 @@ function* groupRows(pairs: TensorPair[], width: number, adder: Adder): Generator
   if (task.rows > 0) yield task;
 }
 
-function* splitRows(pairs: TensorPair[], width: number, adder: Adder): Generator<Task> {
+function* splitRows(pairs: TensorPair[], width: number): Generator<Task> {
   const flatten = (tensor: Tensor) => ({ ...tensor, shape: [rowCount(tensor) * width] });
   let firstRow = 0;
   for (const { golden, candidate } of pairs) {
@@ -61,7 +60,6 @@ function* splitRows(pairs: TensorPair[], width: number, adder: Adder): Generator
       for (let firstColumn = 0; firstColumn < width; firstColumn += taskCost) {
         const [from, length] = [row * width + firstColumn, Math.min(taskCost, width - firstColumn)];
         yield {
-          adder,
           pairs: [slicePair(flat, from, from + length)],
           firstRow,
           rows: 1,
@@ -73,12 +71,12 @@ function* splitRows(pairs: TensorPair[], width: number, adder: Adder): Generator
   }
 }
 
-export function planTasks(pairs: TensorPair[], width: number, adder: Adder, columnRows?: Uint8Array): Task[] {
+export function planTasks(pairs: TensorPair[], width: number, columnRows?: Uint8Array): Task[] {
   for (const { golden, candidate } of pairs)
     if (rowCount(golden) !== rowCount(candidate) || rowWidth(golden) !== width || rowWidth(candidate) !== width)
       throw new Error(`cannot measure [${golden.shape}] against [${candidate.shape}] as rows of ${width}`);
   if (width === 0) return [];
-  return Array.from((width > taskCost ? splitRows : groupRows)(pairs, width, adder), (task) => {
+  return Array.from((width > taskCost ? splitRows : groupRows)(pairs, width), (task) => {
     const chosen = columnRows?.subarray(task.firstRow, task.firstRow + task.rows);
     return chosen?.includes(1) ? { ...task, columnRows: new Uint8Array(chosen) } : task;
   });

@@ -1,7 +1,6 @@
 import { availableParallelism } from "node:os";
 import { startThread } from "../../harness/thread.ts";
 import type { Task } from "./plan.ts";
-import { Queue } from "./queue.ts";
 import { runHere } from "./run-here.ts";
 import type { RowSums } from "./sums.ts";
 
@@ -22,7 +21,7 @@ interface Runner {
   next(): Job | undefined;
 }
 
-const [forMainThread, forAnyThread] = [new Queue<Job>(), new Queue<Job>()];
+const [forMainThread, forAnyThread]: [Job[], Job[]] = [[], []];
 const mainThread: Runner = { freeSlots: 1, run: runHere, next: () => forMainThread.shift() ?? forAnyThread.shift() };
 const workers: Runner[] = [];
 let [sendableCost, started] = [0, 0];

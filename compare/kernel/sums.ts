@@ -13,36 +13,23 @@ export interface RowSums {
 /** A side holds a NaN or an infinity; the sides differ in their place or kind; the golden holds a NaN. */
 export const nonFiniteFlags = { golden: 1, candidate: 2, differ: 4, goldenNaN: 8 } as const;
 
-export function zeroSums(rows: number): RowSums {
+export function zeroSums(rows: number, width?: number): RowSums {
   return {
     golden: new Float64Array(rows),
     candidate: new Float64Array(rows),
     difference: new Float64Array(rows),
     nonFinite: new Uint8Array(rows),
+    columns: width === undefined ? undefined : { golden: new Float64Array(width), difference: new Float64Array(width) },
   };
-}
-
-export function zeroColumns(width: number): NonNullable<RowSums["columns"]> {
-  return { golden: new Float64Array(width), difference: new Float64Array(width) };
 }
 
 function addAt(total: Float64Array, part: Float64Array, first: number): void {
   for (let index = 0; index < part.length; index++) total[first + index]! += part[index]!;
 }
 
-export function addSums(total: RowSums, part: RowSums, firstRow: number, firstColumn: number, width: number): void {
-  if (firstColumn === 0)
-    for (const key of ["golden", "candidate", "difference", "nonFinite"] as const) total[key].set(part[key], firstRow);
-  else {
-    // A further stretch of one wide row.
-    for (const key of ["golden", "candidate", "difference"] as const) total[key][firstRow]! += part[key][0]!;
-    total.nonFinite[firstRow]! |= part.nonFinite[0]!;
-  }
+export function addSums(total: RowSums, part: RowSums, at: { firstRow: number; firstColumn: number }): void {
+  for (const key of ["golden", "candidate", "difference"] as const) addAt(total[key], part[key], at.firstRow);
+  for (let row = 0; row < part.nonFinite.length; row++) total.nonFinite[at.firstRow + row]! |= part.nonFinite[row]!;
   if (!part.columns) return;
-  // Most calls have one task with columns, and wide rows make them costly to copy.
-  if (!total.columns && part.columns.golden.length === width) total.columns = part.columns;
-  else {
-    total.columns ??= zeroColumns(width);
-    for (const key of ["golden", "difference"] as const) addAt(total.columns[key], part.columns[key], firstColumn);
-  }
+  for (const key of ["golden", "difference"] as const) addAt(total.columns![key], part.columns[key], at.firstColumn);
 }

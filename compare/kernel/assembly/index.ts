@@ -43,10 +43,6 @@ export function addF64(golden: usize, candidate: usize, first: usize, count: usi
   addPiece<f64>(golden, candidate, first, count);
 }
 
-export function addI32(golden: usize, candidate: usize, first: usize, count: usize): void {
-  addPiece<i32>(golden, candidate, first, count);
-}
-
 export function addI64(golden: usize, candidate: usize, first: usize, count: usize): void {
   addPiece<i64>(golden, candidate, first, count);
 }
