@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { blockFactsSchema, formatSchema, formatVersion, manifestSchema } from "../run-folder/manifest.ts";
+import { blockFactsSchema, formatSchema, manifestSchema } from "../run-folder/manifest.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 
 /** The context is JSON: in a file, a tensor of bytes with this name, which every format and library keeps. */
@@ -20,6 +20,8 @@ const partSchema = idSchema.extend({
   /** Which case each stretch of `cu_seqlens` is. The manifest's copies follow. */
   cases: z.array(z.int().nonnegative()),
   tensors: z.array(z.string()),
+  /** By tensor. Older exports have none. */
+  checksums: z.record(z.string(), z.int()).optional(),
   /** The unit of its sketches. */
   sketchScale: z.number().positive().optional(),
 });
@@ -63,12 +65,11 @@ export function tensorName(role: string): string {
   return vllmNames[role] ?? role.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
 }
 
-export function contextOf({ parts, ...rest }: Export): Context {
-  return {
-    format: formatVersion,
-    ...rest,
-    parts: parts.map((part) => ({ ...part, tensors: [...part.tensors.keys()] })),
-  };
+/** All tensors, by their part's name and their own. */
+export function tensorsOf(parts: Part[], joint = ""): Map<string, Tensor> {
+  return new Map(
+    parts.flatMap((part) => [...part.tensors].map(([name, tensor]) => [part.name + joint + name, tensor])),
+  );
 }
 
 /** In the `.npy` form, the named file is the expected output, and every other tensor lies beside it. */

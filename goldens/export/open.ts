@@ -11,7 +11,7 @@ import { fromCheckedJson } from "../run-folder/checked-json.ts";
 import { contradictionIn } from "../run-folder/contradiction.ts";
 import { byteLength, type Tensor } from "../tensor/tensor.ts";
 import { readBytes } from "../tensor/values.ts";
-import { type Context, contextFile, contextName, contextSchema, npyPath, type PartFacts } from "./export.ts";
+import { type Context, contextFile, contextName, contextSchema, npyPath, type PartFacts, tensorsOf } from "./export.ts";
 import { exportAsRun } from "./run.ts";
 
 const largestContext = 64e6;
@@ -63,11 +63,8 @@ function open(location: string, context: Context, read: (part: PartFacts) => Map
       .filter((own) => !exported.parts[at]!.tensors.has(own))
       .map((own) => ({ what: `"${own}" of ${name || location}`, why: "is gone from the export. Export it again" })),
   );
-  const joint = context.layout === "folder" ? "/" : "";
-  const tensors = exported.parts.flatMap((part) =>
-    [...part.tensors].map(([name, tensor]) => [part.name + joint + name, tensor] as const),
-  );
-  return { ...exportAsRun(location, exported), tensors: new Map(tensors), unread };
+  const tensors = tensorsOf(exported.parts, context.layout === "folder" ? "/" : "");
+  return { ...exportAsRun(location, exported), tensors, unread };
 }
 
 function parseContext(text: string, source: string): Context {

@@ -4,16 +4,10 @@ import { sliceRows, type Tensor } from "../tensor/tensor.ts";
 import { readInts } from "../tensor/values.ts";
 import { type Export, type Part, rowsSuffix } from "./export.ts";
 
-/** Knows which case and position each row of a part's tensors is. */
-export interface PartKeys {
-  positions: Int32Array;
-  /** Which rows of `input` one of the part's tensors covers. */
-  rowsOf(name: string): Promise<Int32Array>;
-  /** Keys a tensor whose rows are these rows of `input`. */
-  key(tensor: Tensor, rows: Int32Array): Rows[];
-}
+export type PartKeys = Awaited<ReturnType<typeof readKeys>>;
 
-export async function readKeys(part: Part, { cases, manifest }: Export, location: string): Promise<PartKeys> {
+/** Learns which case and position each row of a part's tensors is. */
+export async function readKeys(part: Part, { cases, manifest }: Export, location: string) {
   const damaged = (name: string) =>
     new GoldensError(
       `"${name}" is missing or changed in ${location}${part.name && ` (${part.name})`}. Export it again.`,
@@ -29,14 +23,16 @@ export async function readKeys(part: Part, { cases, manifest }: Export, location
   if (positions.some((position) => position < 0 || position >= 2 ** 24)) throw damaged("positions");
   return {
     positions,
-    async rowsOf(name) {
+    /** Which rows of `input` one of the part's tensors covers. */
+    async rowsOf(name: string) {
       const own = part.tensors.has(name + rowsSuffix) ? name : "output";
       const rows = name === "input" ? positions.map((_, row) => row) : await ints(own + rowsSuffix);
       const inside = rises(rows) && rows.at(-1)! < positions.length;
       if (!inside || rows.length !== part.tensors.get(name)?.shape[0]) throw damaged(name);
       return rows;
     },
-    key(tensor, rows) {
+    /** Keys a tensor whose rows are these rows of `input`. */
+    key(tensor: Tensor, rows: Int32Array): Rows[] {
       let from = 0;
       return part.cases.flatMap((index, at) => {
         const first = from;

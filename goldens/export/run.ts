@@ -1,5 +1,7 @@
+import { GoldensError } from "../../harness/errors.ts";
 import { blockName, idOf, sameBlock } from "../run/block-id.ts";
 import type { Block, BlockId, Role, Run } from "../run/run.ts";
+import { changedTensor } from "./checksums.ts";
 import { copiesName, type Export, tensorName } from "./export.ts";
 import { readKeys } from "./rows.ts";
 
@@ -14,6 +16,11 @@ export function exportAsRun(location: string, exported: Export): Run {
     const block: Block = { ...idOf(id), facts, rows: {} };
     for (const part of parts.filter((own) => sameBlock(own, block))) {
       const { key, rowsOf } = await readKeys(part, exported, location);
+      const changed = await changedTensor(part);
+      if (changed)
+        throw new GoldensError(
+          `"${changed}" of ${blockName(id)} in ${location} does not match its checksum. Export it again, and save a kernel's output in another file.`,
+        );
       for (const role of facts?.bank ? [...judged, ...inside] : (["input", ...judged] as const)) {
         const name = tensorName(role);
         if (role !== "output" && !part.tensors.has(name)) continue;

@@ -1,16 +1,22 @@
 import { existsSync, realpathSync } from "node:fs";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname, extname, join } from "node:path";
+import pMap from "p-map";
 import { GoldensError } from "../../harness/errors.ts";
-import { isTensorFile, readTensorFile, tensorExtensions } from "../formats/read.ts";
+import { numpyCodes } from "../formats/numpy/descr.ts";
+import { readTensorFile, tensorExtensions } from "../formats/read.ts";
 import { writeTensorFile } from "../formats/write.ts";
+import { blocklessRun } from "../run/blockless.ts";
 import { toCheckedJson } from "../run-folder/checked-json.ts";
+import { formatVersion } from "../run-folder/manifest.ts";
 import { placeOf, requireEmpty } from "../run-folder/place.ts";
 import { makeDraftFolder } from "../run-folder/publish.ts";
+import { toFloat32 } from "../tensor/convert.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 import { tensorFromArray } from "../tensor/values.ts";
-import { contextFile, contextName, contextOf, type Export, npyPath } from "./export.ts";
-import { fingerprint, isUntouched } from "./fingerprint.ts";
+import { changedTensor, checksumsOf } from "./checksums.ts";
+import { contextFile, contextName, type Export, npyPath, type Part, tensorsOf } from "./export.ts";
+import { recogniseExport } from "./open.ts";
 
 export function layoutOf(out: string): Export["layout"] {
   if (tensorExtensions.test(out)) return "file";
@@ -24,25 +30,42 @@ export function layoutOf(out: string): Export["layout"] {
 export async function writeExport(out: string, exported: Export, source: string): Promise<void> {
   if (existsSync(dirname(out)) && realpathSync(dirname(out)) === realpathSync(source))
     throw new GoldensError(`${out} lies inside the run ${source}. Choose another --out.`);
-  const context = contextOf(/\.np[yz]$/i.test(out) ? forNumpy(exported) : exported);
-  if (exported.layout === "folder") return writeFolder(out, exported, toCheckedJson(context));
-  const tensors = new Map(
-    exported.parts.flatMap((part) => [...part.tensors].map(([name, tensor]) => [part.name + name, tensor] as const)),
-  );
-  const text = toCheckedJson({ ...context, fingerprint: await fingerprint(tensors) });
-  tensors.set(contextName, tensorFromArray(Buffer.from(text)));
-  if (/\.npy$/i.test(out)) return writeArrays(out, tensors);
-  if (existsSync(out) && !(isTensorFile(out) && (await isUntouched(readTensorFile(out).tensors)))) throw occupied(out);
-  await writeTensorFile(out, tensors);
+  const { parts, ...facts } = /\.np[yz]$/i.test(out) ? forNumpy(exported) : exported;
+  const factsOf = async ({ tensors, ...part }: Part) => ({
+    ...part,
+    tensors: [...tensors.keys()],
+    checksums: await checksumsOf(tensors),
+  });
+  const context = toCheckedJson({
+    format: formatVersion,
+    ...facts,
+    parts: await pMap(parts, factsOf, { concurrency: 1 }),
+  });
+  if (exported.layout === "folder") return writeFolder(out, parts, context);
+  if (existsSync(out) && !(await isUntouched(out).catch(() => false))) throw occupied(out);
+  const tensors = tensorsOf(parts).set(contextName, tensorFromArray(Buffer.from(context)));
+  await (/\.npy$/i.test(out) ? writeArrays : writeTensorFile)(out, tensors);
 }
 
 /** Widened to float32, fp8 values no longer show that a scale applies, so attention cannot be computed from them. */
-function forNumpy({ manifest, ...exported }: Export): Export {
-  const hasFp8 = exported.parts.some(({ tensors }) =>
-    [...tensors.values()].some(({ dtype }) => dtype.startsWith("F8")),
-  );
+function forNumpy({ manifest, parts, ...exported }: Export): Export {
+  const hasFp8 = [...tensorsOf(parts).values()].some(({ dtype }) => dtype.startsWith("F8"));
   const blocks = manifest?.blocks.map((facts) => (hasFp8 ? { ...facts, inside: undefined } : facts)) ?? [];
-  return { ...exported, manifest: manifest && { ...manifest, blocks } };
+  const widen = ([name, tensor]: [string, Tensor]) =>
+    [name, numpyCodes[tensor.dtype] ? tensor : toFloat32(tensor)] as const;
+  const widened = parts.map((part) => ({ ...part, tensors: new Map([...part.tensors].map(widen)) }));
+  return { ...exported, parts: widened, manifest: manifest && { ...manifest, blocks } };
+}
+
+/** Whether a file is an export as it was written. Without checksums, nothing shows that. */
+async function isUntouched(path: string): Promise<boolean> {
+  const { tensors } = readTensorFile(path);
+  const { exported } = await recogniseExport({ ...blocklessRun(path, "tensor file"), tensors });
+  if (!exported) return false;
+  for (const part of exported.parts) if (!part.checksums || (await changedTensor(part))) return false;
+  const own = exported.parts.flatMap(({ name, checksums }) => Object.keys(checksums!).map((tensor) => name + tensor));
+  // A `.npy` file holds one tensor, with no name.
+  return tensors.size === 1 || [...tensors.keys()].every((name) => name === contextName || own.includes(name));
 }
 
 const occupied = (path: string) =>
@@ -63,7 +86,7 @@ async function writeArrays(out: string, tensors: Map<string, Tensor>): Promise<v
     await writeTensorFile(npyPath(out, name), new Map([[name, tensors.get(name)!]]));
 }
 
-async function writeFolder(out: string, { parts }: Export, context: string): Promise<void> {
+async function writeFolder(out: string, parts: Part[], context: string): Promise<void> {
   await requireEmpty(out);
   const draft = await makeDraftFolder(out);
   try {

@@ -3,6 +3,7 @@ import { beforeAll, expect, test } from "vitest";
 import { compare, exportBlocks } from "../../../api/index.ts";
 import { readTensorFile } from "../../../goldens/formats/read.ts";
 import { writeTensorFile } from "../../../goldens/formats/write.ts";
+import { openRun } from "../../../goldens/open.ts";
 import { readValues, tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { scratch } from "../../support/folders.ts";
 import { normals, writeRun } from "../../support/runs.ts";
@@ -106,6 +107,31 @@ test.each(["safetensors", "pt", "npz"])(
   },
 );
 
+test.each([
+  ["spoilt.safetensors", "spoilt.safetensors"],
+  ["spoilt.pt", "spoilt.pt"],
+  ["spoilt.npz", "spoilt.npz"],
+  ["spoilt.npy", "spoilt.npy"],
+  ["spoilt", "spoilt/moe_layer3_call0.pt"],
+])("an export as %s with a kernel's output saved into it judges nothing, and is kept", async (name, file) => {
+  const cases = [(await openRun(at("dump"))).cases[0].name];
+  const again = () => exportBlocks({ run: at("dump"), layers: [3], site: "moe", cases, out: at(name) });
+  await again();
+  const { tensors } = readTensorFile(at(file));
+  const key = tensors.has("output") ? "output" : "tensor";
+  const values = Float32Array.from(await readValues(tensors.get(key)));
+  const output = tensorFromArray(values, tensors.get(key).shape);
+  const judge = async () => {
+    await writeTensorFile(at("mine.safetensors"), new Map([["output", output]]));
+    return compare({ golden: at(name), candidate: at("mine.safetensors") });
+  };
+  expect((await judge()).verdict).toBe("pass");
+  values[1000] *= 2;
+  await writeTensorFile(at(file), tensors.set(key, output));
+  await expect(judge()).rejects.toThrow(/"output" of layer 3 moe in .* does not match its checksum/);
+  await expect(again()).rejects.toThrow(/was edited since|not empty/);
+});
+
 test.each(["bare.pt", "results/attn_layer3_call1.pt"])("one file of an export folder judges %s alone", async (name) => {
   const golden = at("files/attn_layer3_call1.pt");
   const output = await readValues(readTensorFile(golden).tensors.get("output"));
@@ -116,6 +142,11 @@ test.each(["bare.pt", "results/attn_layer3_call1.pt"])("one file of an export fo
   };
   expect(await judge(1.0001)).toMatchObject({ verdict: "pass", blocks: [{ layer: 3, site: "attn" }] });
   expect(await judge(1.1)).toMatchObject({ verdict: "fail", origin: { layer: 3, site: "attn" } });
+});
+
+test("a set of .npy files that nothing was saved into is replaced", async () => {
+  for (const site of ["attn", "moe"]) await exportBlocks({ run: at("dump"), layers: [3], site, out: at("twice.npy") });
+  expect((await openRun(at("twice.npy"))).blocks).toEqual([{ layer: 3, site: "moe" }]);
 });
 
 test("a replay has no inputs to export", async () => {
