@@ -50,6 +50,7 @@ const { metafile } = await build({
   entryPoints: {
     cli: "cli/start.ts",
     main: "cli/main.ts",
+    "crc-worker": "goldens/run-folder/crc-worker.ts",
     "kernel-worker": "compare/kernel/worker.ts",
     "trace-worker": "profile/trace/worker.ts",
   },

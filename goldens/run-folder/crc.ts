@@ -1,11 +1,10 @@
-import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import { growMemory } from "../../harness/wasm.ts";
 import { readInto, readRange, withDescriptor } from "../tensor/file.ts";
 import { type Loops, makeLoops } from "../tensor/loops.ts";
 
-/** A chunk stays in a core's cache between the read and the sum. Other work gets a turn after each stretch. */
-const [chunkBytes, stretchBytes] = [2 ** 18, 2 ** 23];
+/** A chunk stays in a core's cache between the read and the sum. */
+const chunkBytes = 2 ** 18;
 /** How far back `fold` reaches. */
 const reach = 16 * 300;
 /** Memory holds zeros, a chunk, and the chunk's end once more. */
@@ -14,16 +13,12 @@ const [chunkAt, endAt, restAt] = [reach, chunkBytes, reach + chunkBytes];
 let loops: Loops | undefined;
 
 /** The CRC-32 of a file of this size. With zlib's alone, it would take longer than comparing the file does. */
-export async function crc32Of(path: string, size: number): Promise<number> {
+export function crc32Of({ path, size }: { path: string; size: number }): number {
   const whole = size - (size % chunkBytes);
   let crc = 0;
-  for (let start = 0; start < whole; start += stretchBytes) {
-    await yieldToEvents();
-    withDescriptor(path, (descriptor) => {
-      for (let at = start; at < Math.min(whole, start + stretchBytes); at += chunkBytes)
-        crc = addChunk(crc, descriptor, at);
-    });
-  }
+  withDescriptor(path, (descriptor) => {
+    for (let at = 0; at < whole; at += chunkBytes) crc = addChunk(crc, descriptor, at);
+  });
   return crc32(readRange(path, whole, size - whole), crc);
 }
 

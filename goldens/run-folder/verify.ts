@@ -4,7 +4,7 @@ import { readSafetensors } from "../formats/safetensors.ts";
 import { asNamed } from "../run/named.ts";
 import { readChunks } from "../tensor/values.ts";
 import { lendChunks, sha256 } from "./checksum.ts";
-import { crc32Of } from "./crc.ts";
+import { crc32InTurn } from "./crc-threads.ts";
 import type { Manifest } from "./manifest.ts";
 
 /** Says what is damaged among a run's files: nothing, if all match their checksums. It calls the folder `location`. */
@@ -25,7 +25,7 @@ export async function verifyFolder(folder: string, files: Manifest["files"], loc
 
 /** Refuses a file that is about to be read, if it is damaged: that would pass for a faulty kernel, or hide one. */
 export async function requireIntact(folder: string, name: string, expected: Manifest["files"][string]): Promise<void> {
-  if (expected.crc32 !== undefined && (await crc32Of(join(folder, name), expected.size)) === expected.crc32) return;
+  if (expected.crc32 !== undefined && (await crc32InTurn(join(folder, name), expected.size)) === expected.crc32) return;
   const [problem] = await verifyFolder(folder, { [name]: expected });
   if (problem) throw new GoldensError(`${problem}. Copy, pull or capture the run again.`);
 }

@@ -1,0 +1,4 @@
+import { serve } from "../../harness/thread.ts";
+import { crc32Of } from "./crc.ts";
+
+serve(crc32Of);
