@@ -23,7 +23,7 @@ import type { WaiverOptions } from "./waivers/blocks.ts";
 import { waiverResults } from "./waivers/outcome.ts";
 import { waiveTokens } from "./waivers/tokens.ts";
 
-export interface CompareRunsOptions extends WaiverOptions, Scope {
+interface CompareRunsOptions extends WaiverOptions, Scope {
   golden: Run;
   candidate: Run;
   /** Healthy replays of the golden, besides those whose figures it holds. */

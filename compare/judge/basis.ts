@@ -13,7 +13,7 @@ import { copiesOf } from "./repeats.ts";
 import { toSample, withoutPadding } from "./sample.ts";
 
 /** What is known of two runs before any row of the candidate is read. */
-export interface Setting {
+interface Setting {
   runs: [golden: Run, candidate: Run];
   cases: CasePair[];
   rounding: Noise["blocks"];

@@ -72,14 +72,8 @@ function differs({ measure, output: { result, limits } }: ExaminedBlock): boolea
 function choiceResult({ measure: { facts }, picks }: ExaminedBlock): ChoiceResult | undefined {
   if (!picks || facts.candidate?.routing === "assumed") return undefined;
   const { choices, differing, limit, moved, open } = picks;
-  const renumbered =
-    choices.kind === "routing" && choices.share.filter(Boolean).length - moved.length > open.length / 2;
+  const { kind, share } = choices;
+  const renumbered = kind === "routing" && share.filter(Boolean).length - moved.length > open.length / 2;
   const recomputed = [facts.golden, facts.candidate].some((own) => own?.routing === "recomputed");
-  return {
-    kind: choices.kind,
-    differing,
-    limit,
-    renumbered: renumbered || undefined,
-    recomputed: recomputed || undefined,
-  };
+  return { kind, differing, limit, renumbered: renumbered || undefined, recomputed: recomputed || undefined };
 }

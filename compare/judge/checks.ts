@@ -38,12 +38,8 @@ function ranksDisagree(block: ExaminedBlock, part: Part): Alarm | undefined {
   const [value, limit] = [block.measure.facts.candidate?.rankSpread?.[edge], block[edge]?.result.limit];
   if (value === undefined || !limit || value <= limit.value) return undefined;
   const message = `tensor-parallel ranks that should hold the same rows are up to ${percent(value)} apart`;
-  return {
-    check: "ranks",
-    part,
-    words: { message, patterns: ["ranks"] },
-    evidence: { measure: "spread", value, limit },
-  };
+  const evidence = { measure: "spread", value, limit };
+  return { check: "ranks", part, words: { message, patterns: ["ranks"] }, evidence };
 }
 
 /** What is wrong with an input that was not pinned, and is no drift. */
@@ -122,10 +118,6 @@ function moduleAlarm(part: Part, modules: WatchedModule[], limit: Limit): Alarm 
   const first = modules.find(({ input, output }) => input > limit.value || output > limit.value + input);
   if (!first || first.input > limit.value) return undefined;
   const message = `the output of ${first.name} is ${percent(first.output)} off`;
-  return {
-    check: "module",
-    part,
-    words: { message, patterns: [], module: first.name },
-    evidence: { measure: "typical row's error", value: first.output, limit },
-  };
+  const evidence = { measure: "typical row's error", value: first.output, limit };
+  return { check: "module", part, words: { message, patterns: [], module: first.name }, evidence };
 }

@@ -36,7 +36,7 @@ export function figuresOf(sample: Sample, given: Limits): TensorResult {
     status: "pass",
     rows: error.length,
     distinctRows: distinct,
-    setAside: judged.length < error.length ? error.length - judged.length - countFlagged(nonFinite, 0xff) - padding : 0,
+    setAside: error.length - judged.length - countFlagged(nonFinite, 0xff) - padding,
     error: summary.error,
     limit: groupLimit(typical, limits, distinct),
     worst:
@@ -61,9 +61,7 @@ export function isScaled({ gain, error }: Sample, row: number): boolean {
 
 function nonFinite(sample: Sample): RowAlarm | undefined {
   const isNew = (row: number) => !sample.inheritsNonFinite?.(row);
-  return sample.judged.length < sample.error.length && brokenRows(sample).some(isNew)
-    ? { check: "non-finite" }
-    : undefined;
+  return brokenRows(sample).some(isNew) ? { check: "non-finite" } : undefined;
 }
 
 function oneRow(sample: Sample, limits: Limits): RowAlarm | undefined {

@@ -2,34 +2,11 @@ import type { Block, Role, Rows } from "../../goldens/run/run.ts";
 import type { CasePair } from "../align/cases.ts";
 import { type Missing, missingRows } from "../align/missing.ts";
 
-/** Every role has a use, so that a new one cannot be stored and then passed over. */
-const uses: Record<Role, "compared row by row" | "input or evidence of the golden" | "compared inside attention"> = {
-  input: "compared row by row",
-  output: "compared row by row",
-  outputSketch: "compared row by row",
-  arrival: "compared row by row",
-  arrivalSketch: "compared row by row",
-  expertIds: "compared row by row",
-  expertWeights: "compared row by row",
-  routerLogits: "compared row by row",
-  selection: "compared row by row",
-  choiceDigest: "compared row by row",
-  routingMargin: "input or evidence of the golden",
-  bankInput: "input or evidence of the golden",
-  bankOutput: "input or evidence of the golden",
-  bankExpertIds: "input or evidence of the golden",
-  query: "compared inside attention",
-  kernelOutput: "compared inside attention",
-  kernelSelection: "compared inside attention",
-  mhaQuery: "compared inside attention",
-  mhaOutput: "compared inside attention",
-  valueWeights: "compared inside attention",
-  kvInput: "compared inside attention",
-  kvPages: "compared inside attention",
-  indexerPages: "compared inside attention",
-  indexerQuery: "compared inside attention",
-  indexerWeights: "compared inside attention",
-};
+const goldensOwn: Role[] = ["routingMargin", "bankInput", "bankOutput", "bankExpertIds"];
+const ofKernel: Role[] = ["query", "kernelOutput", "kernelSelection", "mhaQuery", "mhaOutput", "valueWeights"];
+const ofCaches: Role[] = ["kvInput", "kvPages", "indexerPages", "indexerQuery", "indexerWeights"];
+/** The last two are compared inside attention. Any other role is owed row by row, so a new one cannot be passed over. */
+const notOwed = new Set([...goldensOwn, ...ofKernel, ...ofCaches]);
 
 /** One of a block's tensors, of which a run lacks rows. */
 export interface Shortage extends Missing {
@@ -46,7 +23,7 @@ export function shortagesOf(golden: Block, candidate: Block, cases: CasePair[]):
     (role === "input" && !golden.rows.arrival && candidate.rows.arrival) || candidate.rows[role];
   const tensors = [
     ...(Object.keys(golden.rows) as Role[])
-      .filter((role) => uses[role] === "compared row by row")
+      .filter((role) => !notOwed.has(role))
       .sort((a, b) => Number(b === "output") - Number(a === "output"))
       .map((role) => ({ role, key: role, golden: golden.rows[role] ?? [], candidate: partnerOf(role) ?? [] })),
     ...Object.entries(golden.others ?? {}).map(([key, rows]) => ({

@@ -43,11 +43,8 @@ function tryWaiver(waiver: Waiver, { findings, kl }: TokenResult): Claim {
   const fault = failures.map(({ kind }) => unwaivable[kind]).find(Boolean);
   if (fault || !kl) return refusal(waiver, fault ?? "steps that could not be scored");
   const place = placeOf(waiver);
-  return claim(
-    waiver,
-    kl.max,
-    failures.map(({ message }): Finding => ({ verdict: "fail", place, message, patterns: [] })),
-  );
+  const waived = failures.map(({ message }): Finding => ({ verdict: "fail", place, message, patterns: [] }));
+  return claim(waiver, kl.max, waived);
 }
 
 function withoutFailures(result: TokenResult): TokenResult {
