@@ -41,7 +41,8 @@ export function alignTokens(golden: Generation[], candidate: Generation[], token
 }
 
 function sideOf(generation: Generation): Side {
-  return { ...generation, top: generation.top && tableOf(generation.top) };
+  // A spread gives its copies many shapes in V8, and each new one throws the compiled loops away.
+  return Object.assign({}, generation, { top: generation.top && tableOf(generation.top) });
 }
 
 function alignPrompt(golden: Side, candidate: Side | undefined, vocabulary: Vocabulary): AlignedPrompt {

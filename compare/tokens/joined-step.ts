@@ -1,5 +1,4 @@
 import { serverFloor } from "../../goldens/logprobs/generation.ts";
-import { mirror, tableOf } from "../../goldens/logprobs/top-table.ts";
 import { tokens as policy } from "../judge/policy.ts";
 import type { Side } from "./align.ts";
 import type { TokenPair } from "./result.ts";
@@ -11,7 +10,6 @@ export const leastMass = 1e-6;
 const reach = 300;
 
 export const massOf = (logprob: number) => Math.exp(Math.abs(logprob) < reach ? logprob : Math.sign(logprob) * reach);
-const noLists = tableOf([]);
 const lengthOf = ({ top }: Side, step: number) => (top?.ends[step] ?? 0) - (top?.starts[step] ?? 0);
 
 /** What one side says about a step. */
@@ -35,21 +33,29 @@ export class JoinedStep {
   readonly golden = new Listed();
   readonly candidate = new Listed();
   readonly #vocabulary: Vocabulary;
-  /** By the size of a slot: one more than its index here, or 0. */
+  /** A hash table by slot, of one more than its index here. One entry for each token of the model would miss the cache. */
   #places = new Int32Array(0);
+  #mask = 0;
+  #entries = new Int32Array(0);
 
   constructor(vocabulary: Vocabulary) {
     this.#vocabulary = vocabulary;
   }
 
   read(golden: Side, candidate: Side, step: number): this {
-    for (let at = 0; at < this.size; at++) this.#places[Math.abs(this.slots[at]!)] = 0;
     this.size = 0;
     const most = 2 + lengthOf(golden, step) + lengthOf(candidate, step);
+    // Over 8 times as large as it need be, so that few slots collide.
+    this.#mask = -1 >>> (Math.clz32(most) - 3);
     if (most > this.slots.length) {
-      this.slots = new Int32Array(most);
+      [this.slots, this.#entries, this.#places] = [
+        new Int32Array(most),
+        new Int32Array(most),
+        new Int32Array(this.#mask + 1),
+      ];
       for (const side of [this.golden, this.candidate]) side.logprobs = new Float64Array(most);
     }
+    this.#places.fill(0, 0, this.#mask + 1);
     this.#join(this.golden, golden, step);
     this.#join(this.candidate, candidate, step);
     return this;
@@ -61,9 +67,10 @@ export class JoinedStep {
     return { token, golden: orNull(this.golden), candidate: orNull(this.candidate) };
   }
 
-  #join(listed: Listed, { tokens, logprobs, top, choices }: Side, step: number): void {
-    const { slotOf, slotsOf } = this.#vocabulary;
-    const emitted = slotOf(tokens[step]!);
+  #join(listed: Listed, side: Side, step: number): void {
+    const { slotOf, translate } = this.#vocabulary;
+    const { tokens, logprobs, top, choices } = side;
+    const [emitted, length] = [slotOf(tokens[step]!), lengthOf(side, step)];
     let best = logprobs[step]!;
     let lowest = 0;
     let mismatch = Infinity;
@@ -72,12 +79,11 @@ export class JoinedStep {
     listed.size = 0;
     listed.choice = emitted;
     if (best > serverFloor) this.#add(listed, emitted, best);
-    const { starts, ends, codes, logprobs: values, spellings } = top ?? noLists;
-    const spelled = slotsOf(spellings);
-    for (let entry = starts[step]! | 0, end = ends[step]! | 0; entry < end; entry++) {
-      const code = codes[entry]!;
-      const slot = code >= -1 ? slotOf(code) : (spelled[mirror(code)] ?? slotOf(""));
-      const logprob = values[entry]!;
+    const [entries, values, start] = [this.#entries, top?.logprobs, top?.starts[step] ?? 0];
+    if (length > 0) translate(top!, step, entries);
+    for (let entry = 0; entry < length; entry++) {
+      const slot = entries[entry]!;
+      const logprob = values![start + entry]!;
       if (slot === emitted) mismatch = Math.min(mismatch, Math.abs(Math.max(logprob, serverFloor) - own));
       // Among tokens that share a text, only the emitted one's logprob is surely its own.
       if (slot < 0) complete = false;
@@ -96,12 +102,8 @@ export class JoinedStep {
   }
 
   #add(listed: Listed, slot: number, logprob: number): void {
-    const place = Math.abs(slot);
-    if (place >= this.#places.length) {
-      const places = new Int32Array(2 * place + 1);
-      places.set(this.#places);
-      this.#places = places;
-    }
+    let place = (Math.imul(slot, 0x9e3779b1) >>> 8) & this.#mask;
+    while (this.#places[place] !== 0 && this.slots[this.#places[place]! - 1] !== slot) place = (place + 1) & this.#mask;
     if (this.#places[place] === 0) {
       this.slots[this.size] = slot;
       this.golden.logprobs[this.size] = this.candidate.logprobs[this.size] = -Infinity;

@@ -1,4 +1,5 @@
-import type { Generation, TokenKey } from "../../goldens/logprobs/generation.ts";
+import type { Generation, TokenKey, TopTable } from "../../goldens/logprobs/generation.ts";
+import { mirror } from "../../goldens/logprobs/top-table.ts";
 import { GoldensError } from "../../harness/errors.ts";
 
 export type Vocabulary = ReturnType<typeof sharedVocabulary>;
@@ -40,10 +41,14 @@ export function sharedVocabulary(generations: Generation[], tokenText: Record<nu
     return slotsById[key];
   }
 
-  /** The slots of a table's spellings. */
-  function slotsOf(spellings: TokenKey[]): Int32Array {
+  /** Writes the slots of one step's entries. In a loop of their own, the look-ups wait for memory together. */
+  function translate({ starts, ends, codes, spellings }: TopTable, step: number, into: Int32Array): void {
     if (!slotsBySpelling.has(spellings)) slotsBySpelling.set(spellings, new Int32Array(spellings.map(slotOf)));
-    return slotsBySpelling.get(spellings)!;
+    const spelled = slotsBySpelling.get(spellings)!;
+    for (let from = starts[step]!, end = ends[step]!, to = 0; from < end; from++, to++) {
+      const code = codes[from]!;
+      into[to] = code >= -1 ? slotOf(code) : (spelled[mirror(code)] ?? slotOf(""));
+    }
   }
 
   function textOf(slot: number): string {
@@ -51,7 +56,7 @@ export function sharedVocabulary(generations: Generation[], tokenText: Record<nu
     return typeof key === "string" ? key : (tokenText[key] ?? `token_id:${key}`);
   }
 
-  return { slotOf, slotsOf, textOf };
+  return { slotOf, translate, textOf };
 }
 
 function requireText(generations: Generation[], tokenText: Record<number, string>): void {
