@@ -1,11 +1,11 @@
 import { join, sep } from "node:path";
 import { GoldensError } from "../../harness/errors.ts";
 import { readTensorFile } from "../formats/read.ts";
+import { unusedName } from "../formats/value.ts";
 import type { BlockId, Site } from "../run/run.ts";
-import { tensorFromArray } from "../tensor/values.ts";
 import { type CallFile, type DumpedBlock, type Opened, type Reading, renamed } from "./dump.ts";
 import type { Listing } from "./listing.ts";
-import { resultAsTensor } from "./plain-values.ts";
+import { describesTheRun, numbersAsTensor } from "./plain-values.ts";
 import { runFromDump } from "./run.ts";
 
 const layerFile = /^(attn|moe|mlp)_layer(\d{1,6})_call(\d{1,9})\.(?:pt|pth|safetensors|npz|npy)$/;
@@ -16,12 +16,12 @@ function readCallFile(path: string, call: number, { names, ignores }: Reading): 
   const file: CallFile = { path, call, tensors: new Map(), values: new Map() };
   for (const [key, tensor] of leaves.tensors) file.tensors.set(renamed(key, names), tensor);
   if (file.tensors.size < leaves.tensors.size) throw new GoldensError(`names maps two keys of ${path} to one name`);
-  for (const [key, value] of leaves.values)
-    if (Array.isArray(value) && value.length > 0 && value.every(Number.isInteger))
-      file.tensors.set(renamed(key, names), tensorFromArray(Int32Array.from(value as number[])));
-    else if (Array.isArray(value) && resultAsTensor(key, value))
-      file.tensors.set(renamed(key, names), resultAsTensor(key, value)!);
+  for (const [key, value] of leaves.values) {
+    const list = Array.isArray(value) ? numbersAsTensor(value) : undefined;
+    const isCompared = list && (list.dtype === "I64" || !describesTheRun(key, value));
+    if (isCompared) file.tensors.set(unusedName(file.tensors, renamed(key, names)), list);
     else if (value !== null) file.values.set(renamed(key, names), value);
+  }
   for (const key of file.tensors.keys()) if (ignores(key)) file.tensors.delete(key);
   return file;
 }

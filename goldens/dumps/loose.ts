@@ -9,12 +9,11 @@ function addLeaves(loose: Leaves, leaves: Leaves, nameOf: (key: string) => strin
     Object.hasOwn(names, nameOf(key)) ? renamed(nameOf(key), names) : nameOf(renamed(key, names));
   for (const [key, tensor] of leaves.tensors)
     if (!ignores(shownAs(key))) loose.tensors.set(unusedName(loose.tensors, shownAs(key)), tensor);
-  for (const [path, value] of leaves.values) {
-    const key = path || bareName;
+  for (const [key, value] of leaves.values) {
     if (ignores(shownAs(key))) continue;
     const tensor = resultAsTensor(key === bareName ? shownAs(key) : key, value);
     if (tensor) loose.tensors.set(unusedName(loose.tensors, shownAs(key)), tensor);
-    else loose.values.set(shownAs(key), value);
+    else loose.values.set(unusedName(loose.values, shownAs(key)), value);
   }
 }
 

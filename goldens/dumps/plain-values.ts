@@ -24,12 +24,15 @@ export function describesTheRun(key: string, value?: Value): boolean {
   );
 }
 
+const isWhole = (item: Value): item is number | bigint =>
+  Number.isSafeInteger(item) || (typeof item === "bigint" && item >= -(2 ** 63) && item < 2 ** 64);
+
 /** A list of numbers, or one number, as a tensor. */
-function numbersAsTensor(value: Value): Tensor | undefined {
-  const numbers = Array.isArray(value) ? value : [value];
-  if (numbers.length === 0 || !numbers.every((item) => typeof item === "number")) return undefined;
-  const isWhole = numbers.every(Number.isSafeInteger);
-  return tensorFromArray(isWhole ? BigInt64Array.from(numbers, BigInt) : Float64Array.from(numbers));
+export function numbersAsTensor(value: Value): Tensor | undefined {
+  const items = Array.isArray(value) ? value : [value];
+  if (items.length === 0) return undefined;
+  if (items.every(isWhole)) return tensorFromArray(BigInt64Array.from(items, BigInt));
+  return items.every((item) => typeof item === "number") ? tensorFromArray(Float64Array.from(items)) : undefined;
 }
 
 /** The tensor that a plain value stands for, where its name or a list of fractions shows it to be a result. */

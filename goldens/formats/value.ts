@@ -2,7 +2,10 @@ import type { Tensor } from "../tensor/tensor.ts";
 import { Malformed } from "./input.ts";
 
 /** What a file holds. Dicts are maps, which keep integer keys and their order; lists, tuples and sets are arrays. */
-export type Value = null | boolean | number | string | Uint8Array | Tensor | Value[] | Map<Value, Value>;
+export type Value = null | boolean | number | bigint | string | Uint8Array | Tensor | Value[] | Map<Value, Value>;
+
+/** An integer is a bigint only where a number would round it, as it would a hash. */
+export const exactly = (value: bigint) => (Number.isSafeInteger(Number(value)) ? Number(value) : value);
 
 export function isTensor(value: unknown): value is Tensor {
   return typeof value === "object" && value !== null && "source" in value;
@@ -14,7 +17,7 @@ export interface Leaves {
   values: Map<string, Value>;
 }
 
-/** The name of a tensor that is the whole of its file. */
+/** The name of a value that is the whole of its file. */
 export const bareName = "tensor";
 
 const deepest = 64;
@@ -22,7 +25,7 @@ const deepest = 64;
 const mostLeaves = 250_000;
 const mostSteps = 20e6;
 
-/** Paths such as `{"a.b"}` and `{a: {b}}` meet in one name, and neither tensor may be lost. */
+/** Paths such as `{"a.b"}` and `{a: {b}}` meet in one name, and neither value may be lost. */
 export function unusedName(taken: Map<string, unknown>, name: string): string {
   return taken.has(name) ? unusedName(taken, `${name}#${taken.size}`) : name;
 }
@@ -51,7 +54,7 @@ export function flatten(root: Value): Leaves {
     if (isTensor(value)) leaves.tensors.set(unusedName(leaves.tensors, name || bareName), value);
     else if (value instanceof Map || (Array.isArray(value) && value.some(isNested)))
       value.forEach((item, key) => void visit(item, depth ? `${name}.${keyText(key)}` : keyText(key), depth + 1));
-    else leaves.values.set(name, value);
+    else leaves.values.set(unusedName(leaves.values, name || bareName), value);
   };
   visit(root, "", 0);
   return leaves;

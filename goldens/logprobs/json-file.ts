@@ -35,8 +35,10 @@ export function readJsonFile(lifted: Lifted, path: string, tokenText: Record<num
   function visit(value: unknown, outer: Envelope, depth: number): void {
     if (depth > deepest || typeof value !== "object") return;
     if (Array.isArray(value)) {
-      if (isVllmFixture(value)) content.generations.push(readVllmFixture(value, outer.source, tokenText));
-      else if (value.some((item) => typeof item === "object"))
+      if (isVllmFixture(value)) {
+        content.generations.push(readVllmFixture(value, outer.source, tokenText));
+        if (Array.isArray(value[3]) && value[3].length > 0) content.unread.add("prompt_logprobs");
+      } else if (value.some((item) => typeof item === "object"))
         visitAll(
           value.map((item, index) => ({ value: item, source: `${outer.source} entry ${index + 1}` })),
           outer,

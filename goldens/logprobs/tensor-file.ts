@@ -1,15 +1,14 @@
 import { GoldensError } from "../../harness/errors.ts";
 import { readSafetensors } from "../formats/safetensors.ts";
-import type { Run } from "../run/run.ts";
 import { readInts } from "../tensor/values.ts";
 import type { Generation, TopTable } from "./generation.ts";
 import { readTable } from "./tensor-table.ts";
 import { sliceTable } from "./top-table.ts";
 
-const tensorNames = ["prompt_tokens", "prompt_lens", "tail_tokens", "topk_ids", "topk_logprobs"];
+export const tensorNames = ["prompt_tokens", "prompt_lens", "tail_tokens", "topk_ids", "topk_logprobs"];
 
 /** Top-k lists stored as `[prompts, steps, k]` tensors, beside all the prompts joined into one array. */
-export async function readTensorLogprobs(path: string): Promise<Pick<Run, "generations" | "tensors"> | undefined> {
+export async function readTensorLogprobs(path: string): Promise<Generation[] | undefined> {
   const { tensors, metadata } = await readSafetensors(path);
   const [joined, lengths, emitted, topIds, topLogprobs] = tensorNames.map((name) => tensors.get(name));
   if (!joined || !lengths || !emitted || !topIds || !topLogprobs) return undefined;
@@ -26,7 +25,7 @@ export async function readTensorLogprobs(path: string): Promise<Pick<Run, "gener
   const [tokens, table] = [await readInts(emitted), await readTable(topIds, topLogprobs, [])];
   const names = metadata.seq_names?.split(",");
   let end = 0;
-  const generations = Array.from(promptLengths, (length, prompt): Generation => {
+  return Array.from(promptLengths, (length, prompt): Generation => {
     end += length;
     const own = Array.from(tokens.subarray(prompt * steps, (prompt + 1) * steps));
     const top = sliceTable(table, prompt * steps, (prompt + 1) * steps);
@@ -38,8 +37,6 @@ export async function readTensorLogprobs(path: string): Promise<Pick<Run, "gener
       top,
     };
   });
-  const others = [...tensors].filter(([name]) => !tensorNames.includes(name));
-  return { generations, tensors: others.length > 0 ? new Map(others) : undefined };
 }
 
 function listedLogprob(id: number, { starts, ends, codes, logprobs }: TopTable, step: number): number {

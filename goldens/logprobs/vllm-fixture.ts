@@ -24,7 +24,7 @@ const fixtureSchema = z
   .tuple([integers, z.string(), steps], z.unknown())
   .refine(([tokens, , lists]) => tokens.length === lists.length, "each token needs one step of logprobs");
 
-/** vLLM's tests store an output as `[token ids, text, steps]`. */
+/** vLLM's tests store an output as `[token ids, text, steps]`, and some add the prompt's logprobs. */
 export function isVllmFixture(value: unknown[]): boolean {
   return Array.isArray(value[0]) && typeof value[1] === "string" && Array.isArray(value[2]);
 }

@@ -1,6 +1,7 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { compare } from "../../api/compare.ts";
 import { writePt } from "../../goldens/formats/torch/write.ts";
 import { writeTensorFile } from "../../goldens/formats/write.ts";
 import { openRun } from "../../goldens/open.ts";
@@ -29,6 +30,27 @@ test("tensors in a folder are named by their files, and none is lost", async () 
     values: new Map([["step1/state/epoch", 3]]),
     otherFiles: new Map([["config.json", join(folder, "config.json")]]),
   });
+});
+
+test.each([
+  ["two paths that meet in one name", (text) => ({ "r.pt": { "a.b": text, a: { b: "same" } } })],
+  ["two files of one stem", (text) => ({ "r.pt": { status: text }, "r.pth": { status: "same" } })],
+])("a value that differs is not hidden by %s", async (_, filesWith) => {
+  const [golden, candidate] = [scratch(), scratch()];
+  for (const folder of [golden, candidate])
+    for (const [name, content] of Object.entries({ "out.pt": tensor, ...filesWith(folder) }))
+      await writePt(join(folder, name), content);
+  expect((await compare({ golden, candidate: golden })).verdict).toBe("pass");
+  expect((await compare({ golden, candidate })).verdict).toBe("inconclusive");
+});
+
+test("tensors beside top-k tensors can be left out and renamed", async () => {
+  const path = join(scratch(), "lists.safetensors");
+  const one = (...shape) => tensorFromArray(Int32Array.of(1), shape);
+  const lists = { prompt_tokens: one(1), prompt_lens: one(1), tail_tokens: one(1, 1), topk_ids: one(1, 1, 1) };
+  const topk_logprobs = tensorFromArray(Float32Array.of(-1), [1, 1, 1]);
+  await writeTensorFile(path, new Map(Object.entries({ ...lists, topk_logprobs, hidden: tensor, scratch: tensor })));
+  expect(await namesIn(path, { ignore: ["scratch"], names: { hidden: "out" } })).toEqual(["out"]);
 });
 
 test("a missing, empty or foreign path is an error that says so", async () => {

@@ -2,6 +2,7 @@ import { basename, join } from "node:path";
 import { readTensorFile } from "../../formats/read.ts";
 import type { Tensor } from "../../tensor/tensor.ts";
 import { type Listing, subfolders } from "../listing.ts";
+import { resultAsTensor } from "../plain-values.ts";
 
 /** One dumped value, on one rank in one forward pass. */
 export interface Dumped {
@@ -28,9 +29,13 @@ function splitLayer(path: string, tagged?: string): { name: string; layer?: numb
 
 const taggedFile = /^(step|forward_pass_id)=\w+___(.*___)?name=.*\.pt$/;
 
-function loadTagged(path: string): ReturnType<Dumped["load"]> {
+function loadTagged(path: string, name: string): ReturnType<Dumped["load"]> {
   const { tensors, values } = readTensorFile(path);
   const dims = values.get("meta.dims");
+  for (const [key, value] of values) {
+    const result = Array.isArray(value) && resultAsTensor(name, value);
+    if (result) tensors.set(key, result);
+  }
   // Older versions saved the bare value, and newer ones save it beside its tags.
   const kept = [...tensors].filter(([key]) => !key.startsWith("meta."));
   const suffixOf = (key: string) => `.${key}`.replace(/^\.(value|tensor)(?=\.|$)/, "");
@@ -52,7 +57,7 @@ function fromDumper({ folder, names }: Listing): Dumped[] {
       rank: number("rank"),
       ...splitLayer(tags.get("name")!.replace(/^non_intrusive__/, ""), tags.get("layer_id")),
       path: join(folder, file),
-      load: () => loadTagged(join(folder, file)),
+      load: () => loadTagged(join(folder, file), dumped.name),
     };
     return { dumped, index: number("dump_index") };
   });

@@ -1,4 +1,5 @@
 import { type Input, Malformed } from "../input.ts";
+import { exactly } from "../value.ts";
 
 /** About 150 MB of objects: a number costs 1, a dict 12, and text 1 for every 16 bytes. */
 const budget = 4e6;
@@ -47,13 +48,13 @@ export class Cursor {
     return value;
   }
 
-  /** Two's complement. Past 53 bits the value is rounded. */
-  signed(length: number): number {
-    this.spend(length >>> 3);
+  /** Two's complement. */
+  signed(length: number): number | bigint {
     const at = this.take(length);
-    let value = length > 0 && this.bytes[at + length - 1]! > 127 ? -1 : 0;
-    for (let byte = length - 1; byte >= 0; byte--) value = value * 256 + this.bytes[at + byte]!;
-    return value;
+    if (length <= 6) return length && this.bytes.readIntLE(at, length);
+    this.spend(length);
+    const digits = Buffer.from(this.bytes.subarray(at, at + length)).reverse();
+    return exactly(BigInt.asIntN(8 * length, BigInt(`0x${digits.toString("hex")}`)));
   }
 
   double(): number {

@@ -1,6 +1,7 @@
 import { decodeValues } from "../../tensor/decode.ts";
 import { bytesSource } from "../../tensor/tensor.ts";
 import { parseDescr, parseShape, viewArray } from "../numpy/descr.ts";
+import { exactly } from "../value.ts";
 import { type Global, malformedPickle } from "./read.ts";
 
 class NumpyDtype {
@@ -31,7 +32,10 @@ function makeScalar([dtype, data]: unknown[]) {
   if (!(data instanceof Uint8Array) || data.length !== item.bytes || !("dtype" in item))
     throw malformedPickle("a numpy scalar has the wrong size");
   if (item.shape.length > 0) return makeArray(data, dtype, [], false);
-  const [value] = decodeValues(item.dtype, item.bigEndian ? data.toReversed() : data);
+  const bytes = item.bigEndian ? data.toReversed() : data;
+  if (item.dtype === "I64") return exactly(Buffer.from(bytes).readBigInt64LE());
+  if (item.dtype === "U64") return exactly(Buffer.from(bytes).readBigUInt64LE());
+  const [value] = decodeValues(item.dtype, bytes);
   return item.dtype === "BOOL" ? value !== 0 : value;
 }
 

@@ -1,5 +1,6 @@
 import { printable } from "../../../harness/format.ts";
 import { Malformed } from "../input.ts";
+import { exactly } from "../value.ts";
 import type { Cursor } from "./cursor.ts";
 
 /** What stands in for a name that a pickle may mention. `call` is our own code: nothing of Python's runs. */
@@ -138,7 +139,7 @@ export function readPickle(cursor: Cursor, rules: PickleRules): unknown {
 }
 
 /** Protocol 1 spells the booleans as `01` and `00`. */
-function parseInteger(text: string): number | boolean {
+function parseInteger(text: string): number | bigint | boolean {
   if (!/^-?\d+L?$/.test(text)) throw malformedPickle("an integer is not a number");
-  return text === "01" || text === "00" ? text === "01" : Number.parseFloat(text);
+  return text === "01" || text === "00" ? text === "01" : exactly(BigInt(text.replace("L", "")));
 }

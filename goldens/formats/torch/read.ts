@@ -58,9 +58,7 @@ const legacyMagic = 0x1950a86a20f9469cfc6cn;
 export function parseTorchLegacy(input: Input): Value {
   const storages = new Map<string, Storage>();
   const [cursor, rules] = [new Cursor(input), torchRules(storages)];
-  const magic = readPickle(cursor, rules);
-  if (typeof magic !== "number" || !(Math.abs(magic / Number(legacyMagic) - 1) < 1e-12))
-    throw new Malformed("it is a plain pickle. Save it with torch.save");
+  if (readPickle(cursor, rules) !== legacyMagic) throw new Malformed("it is a plain pickle. Save it with torch.save");
   const [, , value, keys] = Array.from({ length: 4 }, () => readPickle(cursor, rules));
   let offset = cursor.offset;
   for (const key of Array.isArray(keys) ? keys : []) {

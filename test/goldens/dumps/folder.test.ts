@@ -166,3 +166,11 @@ test("positions far beyond any context are refused", async () => {
   const folder = await writeDump({ edit: far });
   await expect(compare({ golden: folder, candidate: folder })).rejects.toThrow("past position 20,000,000");
 });
+
+test("a list of integers keeps its upper bits", async () => {
+  const withDigest = (digest) =>
+    writeDump({ edit: (entries) => [...entries, ["digest", Array(entries[0][1].shape[0]).fill(digest)]] });
+  const [golden, candidate] = [await withDigest(7), await withDigest(2 ** 32 + 7)];
+  expect((await compare({ golden, candidate: golden })).verdict).toBe("pass");
+  expect((await compare({ golden, candidate })).verdict).toBe("inconclusive");
+});

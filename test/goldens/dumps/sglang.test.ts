@@ -83,3 +83,11 @@ test("a dump with nothing outside its layers compares", async () => {
     await writePt(join(folder, `step=0___rank=0___name=${name}.pt`), { value });
   expect((await compare({ golden: folder, candidate: folder })).blocks).toHaveLength(1);
 });
+
+test("a result that was dumped as a plain list is compared", async () => {
+  const [golden, candidate] = [await writeDumper(scratch(), 1, 0), await writeDumper(scratch(), 1, 0)];
+  const name = "step=0___rank=0___dump_index=9___name=next_token_ids.pt";
+  await writePt(join(golden, name), { value: [4, 5], meta: { rank: 0 } });
+  await writePt(join(candidate, name), { value: [4, 6], meta: { rank: 0 } });
+  expect((await compare({ golden, candidate })).verdict).toBe("fail");
+});

@@ -75,6 +75,7 @@ mixed = {
     "steps": [{7: base[0]}, collections.OrderedDict(w=base[1])],
     "plain": collections.defaultdict(list, ints=[-1, 255, 65536, -(2**31), 2**40], text="é☃", none=None, flag=True),
     "numpy": [np.float32(1.5), np.int64(-3), np.bool_(True)],
+    "hashes": [2**60 + 1, -(2**70) - 1, 2**53 - 1, np.int64(-(2**60) - 1), np.uint64(2**64 - 1)],
     "torch": [torch.Size([2, 3]), torch.bfloat16, torch.device("cpu"), torch.__version__, {1, 2}, b"", b"\xff"],
 }
 leaves = {f"arrays.{key}": value for key, value in arrays.items()} | {"steps.0.7": base[0], "steps.1.w": base[1]}

@@ -46,6 +46,7 @@ describe("files that torch, numpy and safetensors saved", () => {
       "plain.none": null,
       "plain.flag": true,
       numpy: [1.5, -3, true],
+      hashes: [2n ** 60n + 1n, -(2n ** 70n) - 1n, 2 ** 53 - 1, -(2n ** 60n) - 1n, 2n ** 64n - 1n],
     });
   });
 

@@ -90,6 +90,12 @@ describe("layouts", () => {
     });
   });
 
+  test("a fixture's prompt logprobs count as unread, until they are ignored", async () => {
+    const path = save([[[1], "a", [{ 1: -1 }], [null, { 5: -2 }]]]);
+    expect((await openRun(path)).unread).toMatchObject([{ what: expect.stringContaining("prompt_logprobs") }]);
+    expect((await openRun(path, { ignore: ["prompt_logprobs"] })).unread).toEqual([]);
+  });
+
   test("other JSON is not claimed", async () => {
     await expect(openRun(save({ a: 1 }))).rejects.toThrow("is not a capture");
   });
