@@ -8,8 +8,12 @@ const term = (p: number, q: number) => (p > 0 && q > 0 ? p * (Math.log(p) - Math
  */
 export function divergence({ golden, candidate, size }: JoinedStep) {
   let sum = 0;
-  let [pShared, qShared, pOnly, qOnly] = [0, 0, 0, 0];
-  let [weighted, weightedAt] = [0, 0];
+  let pShared = 0;
+  let qShared = 0;
+  let pOnly = 0;
+  let qOnly = 0;
+  let weighted = 0;
+  let weightedAt = 0;
   for (let at = 0; at < size; at++) {
     const a = golden.logprobs[at]!;
     const b = candidate.logprobs[at]!;

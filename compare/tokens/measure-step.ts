@@ -37,8 +37,16 @@ export function measureStep(joined: JoinedStep, scored: ScoredSteps, row: number
 /** `offset` is what the candidate adds to every logprob. */
 export function logitError({ golden, candidate, size }: JoinedStep) {
   const origin = golden.logprobs[0]!;
-  let [sumA, sumD, sumAA, sumAD, sumDD] = [0, 0, 0, 0, 0];
-  let [lost, lostSquares, largest, largestAt] = [0, 0, 0, 0];
+  // V8 boxes, at every addition, a float that was declared by destructuring.
+  let sumA = 0;
+  let sumD = 0;
+  let sumAA = 0;
+  let sumAD = 0;
+  let sumDD = 0;
+  let lost = 0;
+  let lostSquares = 0;
+  let largest = 0;
+  let largestAt = 0;
   for (let at = 0; at < size; at++) {
     const a = golden.logprobs[at]!;
     const b = candidate.logprobs[at]!;
@@ -80,7 +88,8 @@ export function logitError({ golden, candidate, size }: JoinedStep) {
 /** The spacing of logits that were rounded to a short format: the power of two that divides every gap. Else 0. */
 function logitSpacing({ logprobs, size: listed }: Listed, size: number): number {
   const { finest, within, fewestTokens } = policy.spacing;
-  let [origin, bits] = [-Infinity, 0];
+  let origin = -Infinity;
+  let bits = 0;
   for (let at = 0; listed >= fewestTokens && at < size; at++) {
     if (logprobs[at] === -Infinity) continue;
     if (origin === -Infinity) origin = logprobs[at]!;
@@ -95,14 +104,18 @@ function logitSpacing({ logprobs, size: listed }: Listed, size: number): number 
 
 /** The tokens of one side that are above the other side's `cut`, and missing from its list. */
 function lostTokens(side: Listed, other: Listed, size: number, cut: number, scatter: number) {
-  let [lost, byNoise, highest] = [0, 0, 0];
+  let lost = 0;
+  let byNoise = 0;
+  let highest = 0;
   for (let at = 0; at < size; at++) {
     const height = side.logprobs[at]! - cut;
     if (!(height > policy.lost.tie)) continue;
     // The chance that noise takes a token below the cut, under a tail that falls off far more slowly than a normal one.
     const share = scatter / (scatter + height);
     byNoise += 0.5 * share * share;
-    if (other.logprobs[at] === -Infinity) [lost, highest] = [lost + 1, Math.max(highest, height)];
+    if (other.logprobs[at] !== -Infinity) continue;
+    lost++;
+    highest = Math.max(highest, height);
   }
   return { lost, byNoise, highest };
 }
