@@ -44,6 +44,8 @@ export class Recording {
   /** Rows per prefill step: the user's, or else decided once, with the golden's suite. */
   chunk: number | undefined;
   readonly batches: BatchLog;
+  /** How many data-parallel ranks the requests name. A sealed job's engine can be started with another number. */
+  askedRanks: number;
   /** The data-parallel ranks after the first that have had no case. */
   #idleRanks: number[];
   #modules: Manifest["modules"];
@@ -63,7 +65,8 @@ export class Recording {
       env: portableVariables(target),
     });
     this.chunk = numberSetting(target.engine, "max_num_batched_tokens");
-    this.#idleRanks = [...Array(dataRanks(target)).keys()].slice(1);
+    this.askedRanks = dataRanks(target);
+    this.#idleRanks = [...Array(this.askedRanks).keys()].slice(1);
     this.batches = new BatchLog(this.#provenance);
     for (const note of settingsNotes(target)) this.note(note);
   }
@@ -77,7 +80,7 @@ export class Recording {
   deal(groups: PlannedCase[][], firstTurn = 0): void {
     const ranks = dataRanks(this.target);
     for (const [at, group] of ranks > 1 ? groups.entries() : []) {
-      for (const planned of group) planned.rank = (firstTurn + at) % ranks;
+      for (const planned of group) planned.rank = ((firstTurn + at) % this.askedRanks) % ranks;
       this.#idleRanks = this.#idleRanks.filter((rank) => rank !== group[0]!.rank);
     }
   }

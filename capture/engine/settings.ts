@@ -61,7 +61,7 @@ export function remoteWorkers(engine: Engine): "Ray" | "nnodes" | undefined {
   return (numberSetting(engine, "nnodes") ?? 1) > 1 ? "nnodes" : undefined;
 }
 
-export function dataRanks({ backend, engine }: ResolvedTarget): number {
+export function dataRanks({ backend, engine }: Pick<ResolvedTarget, "backend" | "engine">): number {
   return (backend === "vllm" && numberSetting(engine, "data_parallel_size")) || 1;
 }
 

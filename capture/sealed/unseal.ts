@@ -12,6 +12,7 @@ import { version } from "../../harness/package.ts";
 import { readReplies } from "../engine/exchange.ts";
 import { decodeFrames } from "../engine/frames.ts";
 import { LogWatcher } from "../engine/log.ts";
+import { dataRanks } from "../engine/settings.ts";
 import { scopeOf } from "../prepare.ts";
 import { engineStarts } from "../production.ts";
 import { Recording } from "../recording.ts";
@@ -49,6 +50,7 @@ async function recordReplies(output: string, index: OutputIndex, draft: string, 
   const { target, operations, outline } = sealed;
   const overridden = { model: index.model ?? target.model, engine: { ...target.engine, ...index.engine } };
   const recording = new Recording(draft, { ...target, ...overridden, python: "", launch: [] });
+  recording.askedRanks = dataRanks(target);
   const frames = decodeFrames(readCommitted(output, sealedFiles.replies, index));
   const next = async () => (await frames.next()).value;
   const mismatch = new GoldensError(

@@ -100,6 +100,19 @@ describe("a job on vLLM", () => {
     expect(processesWith(marker)).toEqual([]);
   });
 
+  test("data-parallel ranks that only the machine's command adds get no case, and the run says so", async () => {
+    const copy = join(scratch(), "output");
+    cpSync(output, copy, { recursive: true });
+    const path = join(copy, "sealed-output.json");
+    writeFileSync(
+      path,
+      JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), engine: { data_parallel_size: 2 } }),
+    );
+    const { cases, notes } = (await inspect({ run: copy })).manifest;
+    expect(cases.map(({ rank }) => rank)).toEqual([0, 0]);
+    expect(notes).toContainEqual(expect.stringMatching(/^no case ran on data-parallel ranks 1/));
+  });
+
   test("reading writes nothing into the output, and pull makes a stored run of it", async () => {
     const stamps = () => [output, ...filesIn(output)].map((path) => [path, statSync(path).mtimeMs]);
     const before = stamps();
