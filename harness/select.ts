@@ -2,8 +2,10 @@
 export function select(values: Float64Array, count: number, rank: number): number {
   let low = 0;
   let high = count - 1;
-  while (low < high) {
+  // V8 compiles a long loop while it runs. A read after the loop would then throw later calls out of the compiled code.
+  for (;;) {
     const pivot = values[rank]!;
+    if (low >= high) return pivot;
     let left = low;
     let right = high;
     while (left <= right) {
@@ -17,7 +19,6 @@ export function select(values: Float64Array, count: number, rank: number): numbe
     if (right < rank) low = left;
     if (rank < left) high = right;
   }
-  return values[rank]!;
 }
 
 let scratch = new Float64Array(1024);
