@@ -11,7 +11,8 @@ import { messageOf } from "../../harness/errors.ts";
 import { someOf } from "../../harness/format.ts";
 import { closestSentence, evidenceSentence } from "../../report/sentences.ts";
 import { table } from "../../report/terminal/table.ts";
-import { faultyPorts, gpuFaultyPorts, gpuHealthyPorts, healthyPorts } from "../../test/support/sweep/catalog.ts";
+import { faultyPorts, healthyPorts } from "../../test/support/sweep/catalog.ts";
+import { gpuPorts } from "../../test/support/sweep/gpu.ts";
 import { blamed, isIdentical, sweepIn } from "../../test/support/sweep/run.ts";
 import { unseenFaultyPorts, unseenHealthyPorts } from "../../test/support/sweep/unseen.ts";
 import * as second from "../../test/support/sweep/unseen-2.ts";
@@ -32,7 +33,7 @@ const blindSets = {
   2: [...second.healthyPorts, ...second.faultyPorts],
   3: [...third.healthyPorts, ...third.faultyPorts],
 };
-const known = values.gpu ? [...gpuHealthyPorts, ...gpuFaultyPorts] : [...healthyPorts, ...faultyPorts];
+const known = values.gpu ? gpuPorts : [...healthyPorts, ...faultyPorts];
 const catalog = values.blind ? blindSets[values.blind] : known;
 const ports = (values.zoo ? zooPorts(values.zoo) : catalog).filter(({ golden, name }) =>
   new RegExp(positionals[0] ?? "").test(`${golden}.${name}`),

@@ -7,18 +7,22 @@ export { newestVllmEnv, runnerV2Env } from "../../scripts/environment.mjs";
 
 /** Trained models beside the checkout: dense MLA with MoE for vLLM, and sparse MLA for transformers. */
 export const mlaModel = packageFile("../shared/zoo/model-dense");
-const sparseModel = packageFile("../shared/zoo/model");
+export const sparseModel = packageFile("../shared/zoo/model");
 
 /** Settings for `capture` on this CPU. `plant` lists faults for the plugin in ./plugin. */
-export function cpuTarget({ engine = {}, env = {}, plant = undefined, ...rest } = {}) {
-  const paths = [plant && packageFile("test/support/plugin"), env.PYTHONPATH].filter(Boolean).join(":");
-  const planting = plant && { PLANT: JSON.stringify(plant), PLANT_IN: rest.backend ?? "vllm", PYTHONPATH: paths };
-  return {
+export function cpuTarget({ engine = {}, env = {}, ...rest } = {}) {
+  return planted({
     python,
     engine: { ...cpuEngine, ...engine },
-    env: { ...cpuEnv, TORCH_COMPILE_DISABLE: "1", ...env, ...planting },
+    env: { ...cpuEnv, TORCH_COMPILE_DISABLE: "1", ...env },
     ...rest,
-  };
+  });
+}
+
+export function planted({ plant, env, ...rest }) {
+  const paths = [packageFile("test/support/plugin"), env.PYTHONPATH].filter(Boolean).join(":");
+  const planting = plant && { PLANT: JSON.stringify(plant), PLANT_IN: rest.backend ?? "vllm", PYTHONPATH: paths };
+  return { ...rest, env: { ...env, ...planting } };
 }
 
 export const mlaTarget = ({ engine = {}, ...rest } = {}) =>

@@ -9,6 +9,7 @@ import expert_parallel
 import torch
 from batch_faults import BATCH_FAULTS, keep_async_scheduling
 from bypass import BYPASSES
+from cuda_faults import CUDA_FAULTS
 from each_weight import spoil_next_weight
 from inside_faults import INSIDE_FAULTS
 from recurrent import RECURRENT_FAULTS
@@ -207,6 +208,7 @@ FAULTS = {
     "stale-picks": stale_picks,
     **BATCH_FAULTS,
     **BYPASSES,
+    **CUDA_FAULTS,
     **INSIDE_FAULTS,
     **RECURRENT_FAULTS,
     **UNSEEN,

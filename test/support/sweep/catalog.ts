@@ -3,9 +3,6 @@ import { times } from "../weights.ts";
 
 const pretrained = (model) => (settings) => cpuTarget({ model, ...settings });
 
-const onGpu = (target, engine) => (settings) =>
-  target(combine({ backend: "transformers", engine: { device_map: "cuda", ...engine } }, settings));
-
 /** Each golden: how to make its target, and its own settings. */
 export const goldens = {
   mla: { target: mlaTarget },
@@ -16,15 +13,12 @@ export const goldens = {
     settings: { engine: { attn_implementation: "eager", experts_implementation: "eager" } },
   },
   "sparse-float32": { target: sparseTarget, suite: "smoke", settings: { engine: { dtype: "float32" } } },
-  "cuda-sparse": { target: onGpu(sparseTarget) },
-  "cuda-mla": { target: onGpu(mlaTarget) },
-  "cuda-wide": { target: onGpu(sparseTarget, { max_model_len: 8192 }), random: "glm_moe_dsa:7" },
   gpt2: { target: pretrained("openai-community/gpt2"), settings: { engine: { dtype: "bfloat16" } } },
   llama: { target: pretrained("HuggingFaceTB/SmolLM2-135M-Instruct") },
 };
 
 /** Harmless changes, which a healthy replay combines. */
-const changes = {
+export const changes = {
   threads: { env: { OMP_NUM_THREADS: "2" } },
   tp2: { engine: { tensor_parallel_size: 2 } },
   pp2: { engine: { pipeline_parallel_size: 2 }, env: runnerV2Env },
@@ -39,23 +33,18 @@ const changes = {
   float16: { engine: { dtype: "float16" } },
   bfloat16: { engine: { dtype: "bfloat16" } },
   transformers: { backend: "transformers" },
-  cuda: { backend: "transformers", engine: { device_map: "cuda" } },
-  cpu: { engine: { device_map: "cpu" } },
-  chunk700: { engine: { max_num_batched_tokens: 700 } },
   fp8: { plant: [{ kind: "fp8-kernels" }] },
   eager: { engine: { attn_implementation: "eager" } },
   sdpa: { engine: { attn_implementation: "sdpa" } },
 };
 
-function combine(...all) {
+export function combine(...all) {
   const merged = (field) => Object.assign({}, ...all.map((settings) => settings[field]));
   return { ...Object.assign({}, ...all), engine: merged("engine"), env: merged("env") };
 }
 
-const healthy = (golden, list) =>
-  list
-    .split(/\s+/)
-    .map((name) => ({ golden, name, settings: combine(...name.split("+").map((part) => changes[part])) }));
+export const healthy = (golden, list, known = changes) =>
+  list.split(/\s+/).map((name) => ({ golden, name, settings: combine(...name.split("+").map((part) => known[part])) }));
 
 export const healthyPorts = [
   ...healthy(
@@ -77,16 +66,9 @@ export const healthyPorts = [
   ),
 ];
 
-export const gpuHealthyPorts = [
-  ...healthy("sparse", "cuda+sdpa cuda+eager cuda+float16 cuda+float32+chunk100"),
-  ...healthy("cuda-sparse", "eager chunk33 float32 cpu fp8"),
-  ...healthy("cuda-mla", "eager chunk33 float16 float32 cpu fp8"),
-  ...healthy("cuda-wide", "sdpa eager chunk700 float16 float32 fp8"),
-];
-
 const weight = (layer, name) => new RegExp(`layers\\.${layer}\\.${name}`);
-const rows = (kind, layer, module, by, where) => ({ plant: [{ kind, layer, module, by, where }] });
-const fault = (golden, name, blames, says, how) => ({ golden, name, blames: [blames].flat(), says, ...how });
+export const rows = (kind, layer, module, by, where) => ({ plant: [{ kind, layer, module, by, where }] });
+export const fault = (golden, name, blames, says, how) => ({ golden, name, blames: [blames].flat(), says, ...how });
 
 /** `blames` is all that the report may call wrong by itself, and `says` what the first sentence must hold. */
 export const faultyPorts = [
@@ -204,28 +186,5 @@ export const faultyPorts = [
       [weight(11, "input_layernorm"), times(1.02)],
       [/lm_head/, times(1.05)],
     ],
-  }),
-];
-
-const amidFp8 = ({ plant }) => ({ plant: [...changes.fp8.plant, ...plant] });
-
-export const gpuFaultyPorts = [
-  fault("cuda-sparse", "stale-indices", "layer 8 attn", /selection differs/, {
-    settings: rows("stale-picks", 8, "self_attn.indexer"),
-  }),
-  fault("cuda-mla", "gain-amid-fp8", "layer 12 moe", /gain of (about )?1\.0[23]/, {
-    settings: amidFp8(rows("gain", 12, "mlp", 1.03)),
-  }),
-  fault("cuda-wide", "gain-2pct", "layer 4 moe", /gain of 1\.02/, {
-    settings: combine(changes.chunk700, rows("gain", 4, "mlp", 1.02)),
-  }),
-  fault("cuda-wide", "gain-amid-fp8", "layer 5 attn", /gain/, {
-    settings: amidFp8(rows("gain", 5, "self_attn", 1.03)),
-  }),
-  fault("cuda-wide", "chunk-merge", "layer 3 attn", /from position 2048 on/, {
-    settings: combine(changes.eager, rows("noise", 3, "self_attn", 0.118, "at >= 2048")),
-  }),
-  fault("cuda-wide", "one-position", "layer 5 moe", /position 3001/, {
-    settings: combine(changes.chunk700, rows("gain", 5, "mlp", 0.7, "at == 3001")),
   }),
 ];

@@ -2,28 +2,31 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { capture } from "../../../api/capture.ts";
 import { compare } from "../../../api/compare.ts";
-import { makeTinyModels } from "../vllm.ts";
 import { editWeights } from "../weights.ts";
 import { goldens as known } from "./catalog.ts";
+import { gpuGoldens, makeGlm } from "./gpu.ts";
 import { unseenGoldens } from "./unseen.ts";
 
-const goldens = { ...known, ...unseenGoldens };
+const goldens = { ...known, ...unseenGoldens, ...gpuGoldens };
 
 /** Replays ports of the catalog and compares them. Runs already in `folder` are reused. */
 export function sweepIn(folder) {
   const captured = new Map();
   const once = (out, options) => (existsSync(out) ? Promise.resolve() : capture({ out, ...options })).then(() => out);
 
-  /** A golden with a `random` model has it made in `folder`. */
+  let made;
+
+  /** A `random` model is made in `folder`. */
   function targetOf(name, settings = {}) {
-    const { target, random } = goldens[name];
-    return { ...target(settings), ...(random && { model: join(folder, random.split(":")[0]) }) };
+    const { random, ...target } = goldens[name].target(settings);
+    return { ...target, ...(random && { model: join(folder, random) }) };
   }
 
   async function record(name) {
-    const { settings, suite, random } = goldens[name];
-    if (random && !existsSync(join(folder, name))) await makeTinyModels(folder, random);
-    return once(join(folder, name), { ...targetOf(name, settings), suite, steps: name in known ? 8 : undefined });
+    const { settings, suite, target } = goldens[name];
+    if (target({}).random && !existsSync(join(folder, name))) await (made ??= makeGlm(folder));
+    const steps = name in unseenGoldens ? undefined : 8;
+    return once(join(folder, name), { ...targetOf(name, settings), suite, steps });
   }
 
   function goldenOf(name) {
@@ -36,7 +39,7 @@ export function sweepIn(folder) {
     const out = join(folder, `${goldenName}.${name}`);
     const target = targetOf(goldenName, settings);
     if (weights && !existsSync(out)) target.model = await editWeights(target.model, `${out}.weights`, weights);
-    return compare({ golden, candidate: await once(out, { ...target, replay: golden }) });
+    return compare({ golden, candidate: await once(out, { ...target, replay: golden }), layers: target.layers });
   }
   return { goldenOf, replay, modelOf: ({ golden }) => targetOf(golden).model };
 }
