@@ -1,6 +1,8 @@
 import type { Comparison } from "../compare/result.ts";
 import { listPath } from "../goldens/dumps/listing.ts";
 import { isRemote } from "../goldens/stores/location.ts";
+import { loadConfig } from "../harness/config/load.ts";
+import { requireTarget } from "../harness/config/resolve-target.ts";
 import { type CaptureOptions, capture } from "./capture.ts";
 import { type CompareOptions, compare } from "./compare.ts";
 import { checkOptions } from "./compare-options.ts";
@@ -16,6 +18,7 @@ export async function check(options: CheckOptions = {}): Promise<Comparison> {
   try {
     // What the comparison would refuse is refused before the model loads.
     await checkOptions(options);
+    requireTarget(await loadConfig(options), options);
     for (const control of controls ?? []) if (!isRemote(control)) listPath(control);
   } catch (error) {
     await outdateCandidates(options);

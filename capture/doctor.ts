@@ -83,7 +83,7 @@ const listedAs = {
   mlp: "mlp",
   moe: "moe",
   router: "routers",
-  between: "between",
+  between: "outside blocks",
   outside: "not run",
 } as const;
 

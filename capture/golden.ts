@@ -17,7 +17,7 @@ import { pinnedPassWithStream } from "./passes/stream.ts";
 import { planBudget } from "./plan/budget.ts";
 import { checkDeep, deepLayers, widthsOf } from "./plan/deep.ts";
 import { planGoldenPins } from "./plan/golden-pins.ts";
-import { tapsOf } from "./prepare.ts";
+import { kindOf, tapsOf } from "./prepare.ts";
 import { needsProduction, productionStart } from "./production.ts";
 import type { Recording } from "./recording.ts";
 import { goldenGroups } from "./reference.ts";
@@ -49,7 +49,7 @@ export async function captureGolden(recording: Recording, options: Configured, p
   }
   // From here on, a failure leaves no case unfinished.
   recording.running = [];
-  await recording.finish({ kind: "golden" });
+  await recording.finish(kindOf(options));
   return calibrate(writer.folder, { ...probe, taps: tapsOf(options), shaken, controls });
 }
 

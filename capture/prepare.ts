@@ -1,6 +1,6 @@
 import type { Run } from "../goldens/run/run.ts";
 import type { Manifest } from "../goldens/run-folder/manifest.ts";
-import { resolveTarget } from "../harness/config/resolve-target.ts";
+import { requireTarget, resolveTarget } from "../harness/config/resolve-target.ts";
 import { GoldensError } from "../harness/errors.ts";
 import type { Taps } from "./engine/load.ts";
 import { type EngineTarget, inheritFrom } from "./engine/settings.ts";
@@ -9,6 +9,8 @@ import { planReplay, type ReplayPlan } from "./replay.ts";
 import type { CaptureRunOptions, Configured } from "./request.ts";
 
 export function engineTarget(options: Configured, golden: Run | undefined): EngineTarget {
+  const trusted = golden?.manifest?.asked?.target;
+  if (trusted !== undefined) requireTarget(options.config, options, trusted);
   const { model, ...target } = inheritFrom(golden?.manifest, resolveTarget(options.config, options));
   if (model === undefined) throw new GoldensError("no model is named. Pass --model, or set `model` in goldens.yaml.");
   return options.reference ? referenceTarget({ ...target, model }) : { ...target, model };
@@ -23,11 +25,11 @@ export function scopeOf({ layers, cases }: Pick<Configured, "layers" | "cases">)
 }
 
 /** What a manifest says of the request. Of the options it has only the names, since their values may be secret. */
-export function kindOf(options: CaptureRunOptions): Pick<Manifest, "kind" | "scope" | "asked"> {
-  if (options.replay === undefined) return { kind: "golden" };
+export function kindOf(options: Omit<CaptureRunOptions, "out">): Pick<Manifest, "kind" | "scope" | "asked"> {
   const names = ["model", "backend", "python", "launch", "engine", "env"] as const;
   const given = names.filter((name) => Object.keys(options[name] ?? {}).length > 0);
-  return { kind: "replay", scope: scopeOf(options), asked: { target: options.target, options: given } };
+  const asked = { target: options.target, options: given };
+  return options.replay === undefined ? { kind: "golden", asked } : { kind: "replay", scope: scopeOf(options), asked };
 }
 
 export function prepareReplay(

@@ -16,9 +16,10 @@ import { compareTensors } from "./compare-tensors.ts";
 import { conclude } from "./conclude.ts";
 import { isSound, unsoundControls } from "./judge/controls.ts";
 import { declaring } from "./judge/declare.ts";
+import { drift } from "./judge/policy.ts";
 import { reroundedIn } from "./judge/precision.ts";
 import { measureNoise } from "./noise.ts";
-import type { Comparison, RunSummary } from "./result.ts";
+import type { BlockResult, Comparison, RunSummary } from "./result.ts";
 import type { WaiverOptions } from "./waivers/blocks.ts";
 import { waiverResults } from "./waivers/outcome.ts";
 import { waiveTokens } from "./waivers/tokens.ts";
@@ -75,6 +76,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
     ...passes,
     account,
   };
+  const notes = [...staleOutput(golden, results), ...unsoundControls(given), ...blocks.notes];
   const [ours, theirs] = [summarize(golden), summarize(candidate)];
   return {
     ...conclude(evidence, golden, candidate),
@@ -84,11 +86,18 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
     ),
     cases: blocks.cases,
     coverage: coverageOf({ ...compared, blocks: results }, account),
-    notes: [...new Set([...unsoundControls(given), ...blocks.notes, ...golden.notes, ...candidate.notes])],
+    notes: [...new Set([...notes, ...golden.notes, ...candidate.notes])],
     golden: ours,
     candidate: theirs,
     provenance: golden.manifest && candidate.manifest ? provenanceChanges(ours.provenance, theirs.provenance) : [],
   };
+}
+
+/** Every export is offered under one file name, so an earlier one's output is easily taken. */
+function staleOutput(golden: Run, blocks: BlockResult[]): string[] {
+  return golden.exported && blocks.some(({ output }) => output && output.error >= drift.unrelated)
+    ? ["this output is unrelated to the expected one. Check that it was computed from this export"]
+    : [];
 }
 
 function compareTokenPasses(options: CompareRunsOptions, noise: Noise[]) {

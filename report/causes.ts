@@ -38,7 +38,7 @@ function causeDetails(cause: Cause, comparison: Comparison): string[] {
 export function rowsSentence({ evidence, rows }: Finding): string | undefined {
   if (rows?.error === undefined) return undefined;
   const group = ["error", "gain error"].includes(evidence?.measure ?? "")
-    ? "that figure is for the worst group of rows; "
+    ? "that error is in the worst group of rows; "
     : "";
   const others = rows.others && `, and ${percent(rows.others.error)} in the other ${count(rows.others.count, "row")}`;
   const measure = rows.count > 1 ? "median error" : "error";

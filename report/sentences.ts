@@ -116,7 +116,7 @@ export function closestSentence({ verdict, blocks, coverage }: Comparison): stri
   );
   if (!closest) return undefined;
   if (outputs.every(({ worst }) => worst?.error === 0)) {
-    const same = outputs.filter(({ setAside }) => setAside === 0).length;
+    const same = outputs.filter(({ block, setAside }) => block.site !== "head" && setAside === 0).length;
     return same > 0 ? `the output is identical in ${count(same, "block")}` : undefined;
   }
   return `nearest to its limit: ${listBlocks([closest.block])}${closest.block.compiled ? " when compiled" : ""}, ${closest.measure} ${percent(closest.error)}, limit ${percent(closest.limit.value)} (${closest.limit.source})`;

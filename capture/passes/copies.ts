@@ -48,7 +48,7 @@ export function copiesPass(
   const parts = new Map(wanted.flatMap((block) => (block.banks ? [[blockName(block), [] as Tensor[]] as const] : [])));
   const exchange = runPass({
     kind: "copies",
-    status: `running ${count} dithered copies`,
+    status: `running one prompt ${count} times, to tell faults from noise`,
     cases,
     forced: new Map(cases.map(({ name }) => [name, tokens.slice(promptLength)])),
     record: [...parts.keys()],

@@ -15,7 +15,7 @@ export async function* sendBanks(pins: BlockPins[], window?: Window): AsyncGener
   for await (const [block, tensors] of banksToSend(pins, window)) {
     const banks: Record<string, object> = {};
     for (const [name, tensor] of Object.entries(tensors)) banks[name] = await packTensor(tensor);
-    yield { status: "sending the banks", request: { op: "bank", block, banks }, onResult() {} };
+    yield { status: "sending the golden's rows", request: { op: "bank", block, banks }, onResult() {} };
   }
 }
 
@@ -47,7 +47,7 @@ export function pinnedPass(recording: Recording, pass: PinnedPass): Exchange {
   const blind = layersOf(wanted).filter((layer) => layer >= blindFrom);
   const exchange = runPass({
     kind: "pin",
-    status: `${jitter ? "measuring rounding noise" : "running pinned blocks"} on ${groupName(group)}`,
+    status: `${jitter ? "measuring rounding noise" : "running each block by itself"} on ${groupName(group)}`,
     cases: group,
     forced,
     jitter,

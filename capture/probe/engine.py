@@ -38,7 +38,12 @@ class BaseEngine:
         return {"machine": describe_machine(), "usesGpu": gpus > 0, "gpus": gpus, "arguments": None}
 
     def describe(self, model: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        config, self.tokenizer = self.read_model(model, arguments)
+        try:
+            config, self.tokenizer = self.read_model(model, arguments)
+        except (OSError, ValueError) as error:
+            if Path(model).exists():
+                raise
+            raise ProbeError(f"there is no such folder in {Path.cwd()}, and as a name on the Hub: {error}") from error
         # Paths and versions in a config say where it was read, not what the model is.
         settings = json.loads(json.dumps(config.get_text_config().to_dict(), default=str))
         settings = {key: value for key, value in settings.items() if not key.startswith(("_", "transformers_"))}

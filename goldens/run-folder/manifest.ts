@@ -153,7 +153,7 @@ export const manifestSchema = z.object({
   doubts: z.array(z.string()).optional(),
   /** Set where only these layers or cases were asked for. */
   scope: z.object({ layers: z.array(index).optional(), cases: z.array(z.string()).optional() }).optional(),
-  /** What a replay was asked for beside its config: a target, and the names of the options that override that. */
+  /** What a capture was asked for beside its config: a target, and the names of the options that override that. */
   asked: z.object({ target: z.string().optional(), options: z.array(z.string().regex(/^[a-z]+$/)) }).optional(),
   /** Set where the engine crashed. */
   partial: z.object({ case: z.string(), block: z.string().optional(), reason: z.string() }).optional(),

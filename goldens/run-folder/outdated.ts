@@ -32,6 +32,6 @@ export function outdatedFlaws(location: string, project: string, manifest: Manif
   const time = readFileSync(mark, "utf8");
   // A full disk leaves the file empty.
   if (!manifest.createdAt.startsWith(time) && manifest.createdAt > time) return [];
-  const message = `it is outdated: a replay into ${location} was asked for after this one of ${manifest.createdAt}, and has not finished. Replay again, or remove ${mark} to judge the old one`;
+  const message = `it is outdated: a replay into ${location} was asked for after this one of ${manifest.createdAt}, and has not replaced it. Replay again, or remove ${mark} to judge the old one`;
   return [{ message }];
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { GoldensError } from "../errors.ts";
 import type { Config } from "./schema.ts";
 import type { Target } from "./target.ts";
@@ -44,6 +45,17 @@ export function resolveTarget(
     env: { ...config.env, ...named.env, ...section.env, ...overrides.env },
     reveal: [config, named, section, overrides].flatMap(({ reveal = [] }) => reveal),
   };
+}
+
+/** A replay that forgot `--target` would run the trusted model again, and pass. `trusted` cannot have been meant. */
+export function requireTarget(config: Config, options: TargetOptions & { server?: string }, trusted?: string): void {
+  if (options.target ?? options.model ?? options.python ?? options.launch ?? options.server) return;
+  const differs = (target: string) => !isDeepStrictEqual(resolveTarget(config, { target }), resolveTarget(config, {}));
+  const names = Object.keys(config.targets ?? {});
+  if (names.some((name) => name !== trusted && differs(name)))
+    throw new GoldensError(
+      `say which target is the port, with --target (goldens.yaml has ${names.join(", ")}). For the settings at its top level, add an empty target and name that.`,
+    );
 }
 
 /** A later argument replaces an earlier one whole, but a dotted key sets one field of it. */

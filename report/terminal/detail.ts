@@ -36,7 +36,7 @@ function copiesRow({ copies, ...id }: BlockResult): Cell[][] {
   if (!copies) return [];
   const { repeating, noise, limit, floor } = copies;
   const bounds = `limit ${percent(limit.value)}; the noise could hide up to ${percent(floor)}`;
-  return [[`${blockName(id)} copies`, `${percent(repeating)} repeats and ${percent(noise)} is noise (${bounds})`]];
+  return [[`${blockName(id)} copies`, `systematic error ${percent(repeating)} (${bounds}), noise ${percent(noise)}`]];
 }
 
 function choiceRow(block: BlockResult): Cell[][] {

@@ -26,10 +26,10 @@ const meanings: Record<string, string> = {
   kernel_output: "expected of the attention kernel alone",
   mha_output: "expected of a kernel that expands keys and values",
   kv_pages: "as stored, in order; kv_pages_rows has each page's first row",
-  output_sketch: "for compare: stands for the rows that are not kept whole",
-  choice_digest: "for compare: stands for the selections that are not kept whole",
-  copy_sketch: "for compare: stands for the copies, which are the last rows of input",
-  routing_margin: "for compare: how near each row is to other experts",
+  output_sketch: "for compare only: fingerprints of the other rows of output",
+  choice_digest: "for compare only: fingerprints of the other selections",
+  copy_sketch: "for compare only: fingerprints of the copies, which are the last rows of input",
+  routing_margin: "for compare only: how near each row is to other experts",
 };
 
 export function renderExport({ path, layout, parts }: Exported): string {

@@ -21,7 +21,7 @@ test("after a replay that failed, the one before it passes no gate, and stays wh
   await expect(capture({ config, replay: true, python: "/no/such/python" })).rejects.toThrow();
   expect(await compare({ config })).toMatchObject({
     verdict: "inconclusive",
-    summary: expect.stringMatching(/^the candidate: it is outdated: .* has not finished/),
+    summary: expect.stringMatching(/^the candidate: it is outdated: .* has not replaced it/),
   });
   symlinkSync(candidate, `${candidate}-link`);
   for (const named of [candidate, `${candidate}/`, `${candidate}-link`])

@@ -30,6 +30,28 @@ test("check replays, and exits with the verdict on that replay", async () => {
   expect(await check({ ...target(), golden, out: candidate })).toMatchObject({ verdict: "pass" });
 });
 
+test("a replay that forgets --target is refused, and does not run the trusted model again", async () => {
+  const cwd = scratch();
+  const shared = target();
+  const config = (targets) =>
+    writeFileSync(join(cwd, "goldens.yaml"), JSON.stringify({ ...shared, ...small, targets }));
+  const run = (...words) => goldens(words, { cwd });
+  const refused = { exitCode: 2, stderr: expect.stringMatching(/with --target \(goldens.yaml has trusted, port\)/) };
+  config({ trusted: {}, port: { env: target(fault).env } });
+  expect((await run("capture", "--target", "trusted")).exitCode).toBe(0);
+  expect(await run("check")).toMatchObject(refused);
+  expect(await run("capture", "--replay")).toMatchObject(refused);
+  config({ trusted: { env: { OMP_NUM_THREADS: "2" } } });
+  expect((await run("capture", "--replay")).exitCode).toBe(0);
+});
+
+test("a model that is neither a folder nor on the Hub is called both", async () => {
+  const settings = target({ model: "mistyped", env: { HF_ENDPOINT: "http://127.0.0.1:9", HF_HUB_OFFLINE: "1" } });
+  await expect(capture({ ...settings, out: join(scratch(), "run") })).rejects.toThrow(
+    /no such folder in .* on the Hub/,
+  );
+});
+
 test("a replay of tokens alone does not pass a port with a 5% fault", async () => {
   const { path } = await capture({ ...target(fault), replay: golden, tokensOnly: true, out: join(scratch(), "run") });
   expect(await throughEveryGate(golden, path)).toEqual(gives("inconclusive", /--tokens-only/));

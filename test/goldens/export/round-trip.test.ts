@@ -92,6 +92,13 @@ describe.skipIf(!hasShared)("kernels outside vLLM, on exports of its golden", ()
     expect([verdict, origin.site, findings[0].message]).toEqual(["fail", site, expect.stringMatching(message)]);
   });
 
+  test("the output for another export is called unrelated, and a fault is not", async () => {
+    const unrelated = expect.stringContaining("unrelated");
+    await exportBlocks({ run: at("golden"), layers: [11], site: "moe", out: at("other.safetensors") });
+    expect((await judge("other.safetensors", "moe-out.npy")).notes).toContainEqual(unrelated);
+    expect((await judge("attn.safetensors", "onset.safetensors")).notes).not.toContainEqual(unrelated);
+  });
+
   test("a wrong row that the golden did not keep whole is found by its sketch", async () => {
     const { verdict, findings } = await judge("golden", "one-row.safetensors", [12]);
     const position = readFileSync(at("one-row.json"), "utf8");
