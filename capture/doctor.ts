@@ -83,7 +83,7 @@ const listedAs = {
   mlp: "mlp",
   moe: "moe",
   router: "routers",
-  between: "outside blocks",
+  between: "other weights",
   outside: "not run",
 } as const;
 

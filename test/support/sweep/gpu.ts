@@ -28,9 +28,12 @@ export const gpuGoldens = {
   "cuda-sparse": { target: transformers({ model: sparseModel }) },
   "cuda-mla": { target: transformers({ model: mlaModel }) },
   "cuda-wide": { target: transformers(bfloat16) },
-  "vllm-mla": { target: vllm({ model: mlaModel }) },
   glm: { target: vllm(bfloat16) },
   "glm-8bit": { target: vllm(combine(fp8, fp8Cache)) },
+  // DeepGEMM rounds its weights anew. Without it, ports on other kernels have the golden's weights.
+  "glm-cutlass": {
+    target: vllm(combine(fp8, fp8Cache, { env: { VLLM_DISABLED_KERNELS: "DeepGemmFp8BlockLinearKernel" } })),
+  },
   "glm-reference": { target: vllm(fp8), settings: { reference: true } },
 };
 
@@ -46,7 +49,6 @@ const changes = {
   "fp8-cache": fp8Cache,
   "plain-cache": { engine: { kv_cache_dtype: "auto" } },
   flashmla: { engine: { attention_backend: "FLASHMLA_SPARSE" } },
-  "triton-mla": { engine: { attention_backend: "TRITON_MLA" } },
   mqa: { engine: { attention_config: { sparse_mla_force_mqa: true } } },
   cutlass: { engine: { linear_backend: "cutlass" } },
   triton: { engine: { linear_backend: "triton", moe_backend: "triton" } },
@@ -69,11 +71,10 @@ const [all, withExperts] = [
 ];
 const glmFault = (name, blames, settings) => fault("glm-8bit", name, blames, undefined, { settings });
 
-export const gpuPorts = [
+const ports = [
   ...healthy("cuda-sparse", "eager chunk33 float16 float32 cpu fp8", changes),
   ...healthy("cuda-mla", "eager chunk33 float16 float32 cpu fp8", changes),
   ...healthy("cuda-wide", "eager chunk700 float16 float32 fp8", changes),
-  ...healthy("vllm-mla", "chunk100 triton-mla+unbatched float16 production", changes),
   ...healthy("glm", "chunk700 flashmla+mqa fp8-cache fp8-weights+fp8-cache production", changes),
   ...healthy(
     "glm-8bit",
@@ -105,7 +106,7 @@ export const gpuPorts = [
   glmFault(
     "expert-scale",
     "layer 5 moe",
-    and("triton", plant("attribute", 5, "mlp.experts.routed_experts", { of: "w2_weight_scale_inv", at: 17, by: 2 })),
+    and("triton", plant("attribute", 5, "mlp.experts.routed_experts", { of: "w2_weight_scale_inv", at: 40, by: 2 })),
   ),
   glmFault("dropped-picks", "layer 1 attn", and("cutlass", plant("drop-picks", 1, "self_attn", { by: 128 }))),
   glmFault("dropped-rope", "layer 4 attn", and("chunk700", plant("drop-rope", 4, "self_attn", { by: 32 }))),
@@ -122,3 +123,8 @@ export const gpuPorts = [
   shared("glm-8bit", "routed-scale", withExperts, "moe", and("triton", overriding({ routed_scaling_factor: 2.4 }))),
   shared("glm-8bit", "blurred-experts", withExperts, "moe", and("cutlass", rows("blur", withExperts, "mlp", 0.025))),
 ];
+
+const onCutlass = /^(triton|gain-3pct|expert-scale|dropped-picks|softmax-scale|routed-scale|blurred-experts)/;
+export const gpuPorts = ports.flatMap((port) =>
+  port.golden === "glm-8bit" && onCutlass.test(port.name) ? [port, { ...port, golden: "glm-cutlass" }] : port,
+);

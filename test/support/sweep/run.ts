@@ -11,10 +11,9 @@ const goldens = { ...known, ...unseenGoldens, ...gpuGoldens };
 
 /** Replays ports of the catalog and compares them. Runs already in `folder` are reused. */
 export function sweepIn(folder) {
-  const captured = new Map();
+  const begun = new Map();
+  const begin = (name, work) => begun.get(name) ?? begun.set(name, work()).get(name);
   const once = (out, options) => (existsSync(out) ? Promise.resolve() : capture({ out, ...options })).then(() => out);
-
-  let made;
 
   /** A `random` model is made in `folder`. */
   function targetOf(name, settings = {}) {
@@ -24,15 +23,12 @@ export function sweepIn(folder) {
 
   async function record(name) {
     const { settings, suite, target } = goldens[name];
-    if (target({}).random && !existsSync(join(folder, name))) await (made ??= makeGlm(folder));
+    if (target({}).random && !existsSync(join(folder, name))) await begin("models", () => makeGlm(folder));
     const steps = name in unseenGoldens ? undefined : 8;
     return once(join(folder, name), { ...targetOf(name, settings), suite, steps });
   }
 
-  function goldenOf(name) {
-    if (!captured.has(name)) captured.set(name, record(name));
-    return captured.get(name);
-  }
+  const goldenOf = (name) => begin(name, () => record(name));
 
   async function replay({ golden: goldenName, name, settings, weights }) {
     const golden = await goldenOf(goldenName);
