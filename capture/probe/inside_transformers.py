@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import transformers
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
 from .inside_indexer import listen_to_products
@@ -69,7 +70,10 @@ class TransformersSource(Source):
         """Its cache has no pages, so each position is one."""
         held = self.cache.layers[self.module.layer_idx]
         if held.keys.shape[1::2] != (1, self.module.kv_lora_rank):
-            raise ProbeError("its cache does not hold the latent rows")
+            raise ProbeError(
+                f"transformers {transformers.__version__} caches this model's expanded keys and values, "
+                "not its latent rows. Sparse attention needs transformers 5.18 or later"
+            )
         yield "kvPages", torch.cat([held.keys, held.values], -1)[0, 0, :length, None]
         if "indexerCache" in self.facts:
             yield "indexerPages", held.indexer_keys[0, :length, None]
