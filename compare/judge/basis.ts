@@ -64,7 +64,10 @@ export function caseOf(measure: BlockMeasure, { runs, cases, rounding, controls,
     measure,
     output: {
       part: "output",
-      sample: toSample(measure.output, cases, exact ? { units, expertsOf } : allowances),
+      sample: {
+        ...toSample(measure.output, cases, exact ? { units, expertsOf } : allowances),
+        queries: measure.queries,
+      },
       basis: { ...basisOf("output"), ...attention, copies, gainByChance: copies?.gainByChance },
     },
     arrival: measure.arrival && {

@@ -91,6 +91,8 @@ export const rows = {
   fewestForTail: 20,
   /** The tail falls off as a power, so about one healthy row in 10,000 is beyond the row limit, by up to this factor. */
   rare: { factor: 2.5, rows: 2, amongFew: 1 / 100, amongMany: 1 / 2000 },
+  /** Three rows share a bank row by chance once in 576 times. Past its worst tenth, that input is wrong and not just sensitive. */
+  oneQuery: { fewest: 3, ofItsRows: 1 / 10 },
   /** A row whose gain is this much of its error was only scaled, which no softmax does. */
   onlyScaled: 0.9,
   /** A column must pass so many row limits, and so many times the median column. */

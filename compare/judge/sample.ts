@@ -20,6 +20,8 @@ export interface Sample extends RowErrors {
   cases: CasePair[];
   /** Equal for rows with the same input. Absent where all inputs differ. */
   units?: Int32Array;
+  /** Equal for rows of attention that have the same input themselves, whatever lies before them. */
+  queries?: Int32Array;
   /** A row's experts in the golden. */
   expertsOf?(row: number): Int32Array | undefined;
   /** How much each row counts as evidence: less than 1 where its allowance is only a rough guess. */

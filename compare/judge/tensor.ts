@@ -78,8 +78,27 @@ function rareRows(sample: Sample, { row: limit, rareRow, fixed }: Limits): RowAl
   const [over, rows] = [keep(judged, (row) => measure[row]! > limit.value), sample.summary.distinct];
   const few = Math.max(Math.min(policy.rare.rows, rows * policy.rare.amongFew), rows * policy.rare.amongMany);
   const rare =
-    measure[worst]! <= rareRow && distinctRows(sample, over) <= few && !over.some((row) => isScaled(sample, row));
+    measure[worst]! <= rareRow && separateEvents(sample, over) <= few && !over.some((row) => isScaled(sample, row));
   return { check: "row", rare, evidence: { measure: "worst row's error", value: error[worst]!, limit } };
+}
+
+/**
+ * Rows with one query round the same logits in the same way, so one bad rounding can show in several of them. They count
+ * once where chance would not have put them together, and where they are only the tail of that query's rows.
+ */
+function separateEvents(sample: Sample, over: Int32Array): number {
+  const { queries, judged } = sample;
+  const all = distinctRows(sample, over);
+  if (!queries) return all;
+  // A value that most rows have is also their median.
+  const common = over.map((row) => queries[row]!).sort()[over.length >> 1];
+  const withIt = (rows: Int32Array) =>
+    distinctRows(
+      sample,
+      keep(rows, (row) => queries[row] === common),
+    );
+  const [shared, { fewest, ofItsRows }] = [withIt(over), policy.oneQuery];
+  return shared >= fewest && 2 * shared > all && shared <= ofItsRows * withIt(judged) ? all - shared + 1 : all;
 }
 
 /** Catches many moderately wrong rows that no group singles out. */

@@ -57,6 +57,7 @@ export async function measureBlock(goldenRun: Run, candidateRun: Run, id: BlockI
       `${name} has a row past position ${grouped(mostPositions)}, which is the limit. Check the positions in its files.`,
     );
   const fillOf = (pair: CasePair, at: number) => inputFill(pair, site, lengths[at]!, golden.facts?.bankRows || 1);
+  const inputRows = banked && site !== "head" ? lookUpRows(output, cases.map(fillOf)) : undefined;
   return {
     ...idOf(id),
     /** Whether both runs fed it the same input. */
@@ -64,7 +65,9 @@ export async function measureBlock(goldenRun: Run, candidateRun: Run, id: BlockI
     output,
     shortages: shortagesOf(golden, candidate, cases),
     /** Per output row: equal for rows with the same input and so, in a healthy run, the same error. */
-    units: banked && site !== "attn" && site !== "head" ? lookUpRows(output, cases.map(fillOf)) : undefined,
+    units: site === "attn" ? undefined : inputRows,
+    /** Per row of attention: the bank row that its query and its own key come from. */
+    queries: site === "attn" ? inputRows : undefined,
     /** What arrived before it was pinned. */
     arrival,
     input: pinned ? undefined : input,

@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { compare, verify } from "../../../api/index.ts";
 import { writeTensorFile } from "../../../goldens/formats/write.ts";
+import { bankFill } from "../../../goldens/run/fill.ts";
 import { tensorFromArray } from "../../../goldens/tensor/values.ts";
 import { scratch } from "../../support/folders.ts";
 import { normals, scaleRows, writeRun } from "../../support/runs.ts";
@@ -77,6 +78,22 @@ describe("healthy ports", () => {
       }
     },
   );
+
+  test("may have one bad rounding in a few attention rows with one query, but not in other rows or in many", async () => {
+    const shape = { layers: 1, lengths: [1200] };
+    const long = await writeRun(scratch(), shape);
+    const fill = bankFill({ promptIds: Array.from({ length: 1200 }, (_, at) => (at * 7 + 1200) % 200) }, 1200, 24);
+    const withQuery = (query, rows) => [...fill.keys()].filter((at) => fill[at] === query).slice(-rows);
+    const verdict = async (positions, size = 0.06) => {
+      const edit = inBlock(0, "attn", (values, row) => positions.includes(row.position) && noisy(size)(values, row));
+      return (await judge({ ...shape, edit }, { golden: long })).verdict;
+    };
+    expect(await verdict(withQuery(5, 4))).toBe("pass");
+    expect(await verdict(withQuery(5, 4), 0.2)).toBe("fail");
+    expect(await verdict(withQuery(5, 8))).toBe("fail");
+    expect(await verdict([...withQuery(5, 2), ...withQuery(6, 1)])).toBe("fail");
+    expect(await verdict([...withQuery(5, 3), ...withQuery(6, 3)])).toBe("fail");
+  });
 
   test("may flip a route at a near-tie, but not far from one", async () => {
     const flip = inBlock(2, "moe", (values, { experts }) => {

@@ -45,7 +45,9 @@ describe("amid 8-bit noise", () => {
     const healthy = await judge({});
     const { alone, shared } = healthy.coverage.smallestError[1];
     expect([healthy.verdict, alone < 0.02, shared < alone]).toEqual(["pass", true, true]);
-    expect(renderComparison(healthy)).toMatch(/would fail from 1\.\d% in one attention block \(1\.\d% if all have it\)/);
+    expect(renderComparison(healthy)).toMatch(
+      /would fail from 1\.\d% in one attention block \(1\.\d% if all have it\)/,
+    );
     expect(blamed(await judge({ edit: off(1.15 * alone, inMoe(5)) }))).toEqual(["layer 5 moe"]);
   });
 
