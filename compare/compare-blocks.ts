@@ -7,6 +7,7 @@ import { pairCases } from "./align/cases.ts";
 import { caseLengths } from "./align/keys.ts";
 import { regroup } from "./align/regroup.ts";
 import { type InsideOptions, judgeInside } from "./attention/judge-inside.ts";
+import { readCacheAlike } from "./attention/paths.ts";
 import { acrossLayers } from "./judge/across-layers.ts";
 import type { CheckedBlock } from "./judge/alarm.ts";
 import { caseOf, nearestTo } from "./judge/basis.ts";
@@ -45,7 +46,9 @@ export async function compareBlocks(options: BlockOptions) {
   const paired = await regroup(golden, candidate, present.length > 0 ? pairCases(golden, candidate) : [], present);
   const cases = paired.pairs.filter(({ name }) => options.cases?.includes(name) ?? true);
   const runs: [Run, Run] = [golden, candidate];
-  const setting = { runs, cases, rounding: roundingNoise(golden, candidate), controls, exact };
+  const needsPaths = options.deep !== false && present.some(({ site }) => site === "attn");
+  const cacheAlike = needsPaths && (await readCacheAlike(golden, candidate, cases));
+  const setting = { runs, cases, cacheAlike, rounding: roundingNoise(golden, candidate), controls, exact };
 
   // Each block by itself. Its limits are final here, whatever other layers show.
   const check = async (id: BlockId, waivers = options.waivers) => {

@@ -2,10 +2,14 @@ import { formatLimit, inside as policy } from "../judge/policy.ts";
 import type { RowErrors } from "../measure/row-errors.ts";
 import { median } from "../measure/statistics.ts";
 import { headDistances } from "./distance.ts";
+import { mostOf } from "./kernel.ts";
 import { keyOf, type Place, type Sides, stepOf } from "./side.ts";
 
-/** Multiply-adds per side: a glance takes some 30 ms, and a close look seconds. One long row of GLM-5.2 is 1.5e8. */
-export const effort = { glance: { work: 3e7, rows: 32 }, close: { work: 2e9, rows: 64 } };
+/**
+ * Multiply-adds per side: a glance's `work` takes some 30 ms, and a close look seconds. Besides, one row that is too long
+ * for that may cost up to `longRow`. One long row of GLM-5.2 is 1.5e8.
+ */
+export const effort = { glance: { work: 3e7, rows: 32, longRow: 4e8 }, close: { work: 2e9, rows: 64, longRow: 0 } };
 export type Effort = typeof effort.glance;
 /** The most query values that are read of a layer that was kept whole. */
 const mostValues = 4e6;
@@ -44,11 +48,12 @@ export async function sharedRows(sides: Sides, errors?: RowErrors): Promise<Shar
   return rows;
 }
 
-/** Whether some head differs between the sides by more than rounding, and by far more than most heads. */
+/** Whether some head, or most heads of a row, differ between the sides by more than rounding and far more than usual. */
 export function headsStandOut({ golden, candidate }: Sides, rows: SharedRow[]): boolean {
   const floor = Math.max(formatLimit[golden.formats.rows], formatLimit[candidate.formats.rows]);
   const limit = Math.max(floor, policy.overUsual * median(rows.flatMap(({ apart = [] }) => apart)));
   const { lone, share, fewest } = policy.standsOut;
+  if (rows.some(({ apart = [] }) => mostOf(apart, (error) => error > limit))) return true;
   const counts = new Int32Array(golden.heads);
   for (const { apart = [] } of rows)
     for (const [head, error] of apart.entries())
@@ -64,9 +69,12 @@ export function affordable(sides: Sides, rows: SharedRow[], budget: Effort): Sha
   const cheap = rows.toSorted((a, b) => costs.get(a)! - costs.get(b)!);
   const late = rows.toSorted((a, b) => stepOf(sides, b) - stepOf(sides, a));
   let [left, taken] = [budget.work, 0];
-  return [...new Set(suspect.flatMap((row, at) => [row, cheap[at]!, late[at]!]))].filter((row) => {
+  const chosen = [...new Set(suspect.flatMap((row, at) => [row, cheap[at]!, late[at]!]))].filter((row) => {
     const fits = costs.get(row)! <= left && taken < budget.rows;
     if (fits) [left, taken] = [left - costs.get(row)!, taken + 1];
     return fits;
   });
+  const isLong = (row: SharedRow) => costs.get(row)! > budget.work && costs.get(row)! <= budget.longRow;
+  const long = suspect.find((row) => isLong(row) && sides.candidate.form(row) === "mqa");
+  return long ? [...chosen, long] : chosen;
 }

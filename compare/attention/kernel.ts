@@ -2,7 +2,7 @@ import { formatLimit, inside as policy } from "../judge/policy.ts";
 import { mean, median } from "../measure/statistics.ts";
 import { headDistances, length, split } from "./distance.ts";
 import { attend, expand } from "./reference.ts";
-import type { Form, Place, Side } from "./side.ts";
+import { type Form, keyOf, type Place, type Side } from "./side.ts";
 
 type CheckedRow = Awaited<ReturnType<typeof checkRows>>[number];
 export type JudgedKernel = ReturnType<typeof judgeKernel>;
@@ -41,6 +41,15 @@ export async function checkRows(side: Side, places: Place[]) {
   }));
 }
 
+export const mostOf = <Item>(items: Item[], test: (item: Item) => boolean) =>
+  2 * items.filter(test).length > items.length;
+
+/** One head's mean distance from float64 in the rows where `other` is wrong, so that sound rows do not dilute it. */
+export function errorWhereWrong({ rows }: JudgedKernel, other: JudgedKernel, head: number): number {
+  const wrong = new Set(other.wrongRows.map(keyOf));
+  return mean(rows.flatMap((row) => (wrong.has(keyOf(row)) ? [row.errors[head]!] : [])));
+}
+
 /** Coarse formats allow a kernel more, but only as much as most of its own heads show that they need. */
 export function judgeKernel(side: Side, rows: CheckedRow[], tolerance: number) {
   const limitOf = (form: Form) => {
@@ -51,18 +60,25 @@ export function judgeKernel(side: Side, rows: CheckedRow[], tolerance: number) {
   const limits = { mqa: limitOf("mqa"), mha: limitOf("mha") };
   const excess = (row: CheckedRow, head: number) => row.errors[head]! / (limits[row.form] * row.room[head]!);
   const heads = Array.from({ length: side.heads }, (_, head) => head);
-  const wrongHeads = heads.filter((head) =>
-    (["mqa", "mha"] as const).some((form) => {
-      const own = rows.filter((row) => row.form === form).map((row) => excess(row, head));
-      const over = own.filter((value) => value > 1).length;
-      const { lone, share, fewest } = policy.kernel[form];
-      return over >= Math.max(fewest, share * own.length) || own.some((value) => value > lone);
-    }),
+  // Rounding goes far in one head now and then, but not in most heads of a row. A fault may keep to a few rows.
+  const offRows = rows.filter((row) => row.form === "mqa" && mostOf(heads, (head) => excess(row, head) > 1));
+  const isOff = (head: number) => offRows.filter((row) => excess(row, head) > 1).length >= policy.kernel.mqa.fewest;
+  const wrongHeads = heads.filter(
+    (head) =>
+      isOff(head) ||
+      (["mqa", "mha"] as const).some((form) => {
+        const own = rows.filter((row) => row.form === form).map((row) => excess(row, head));
+        const over = own.filter((value) => value > 1).length;
+        const { lone, share, fewest } = policy.kernel[form];
+        return over >= Math.max(fewest, share * own.length) || own.some((value) => value > lone);
+      }),
   );
   const wrongRows = rows.filter((row) => wrongHeads.some((head) => excess(row, head) > 1));
   return {
     rows,
     wrongRows,
+    /** Whether it is wrong, or one more such row would make it so. */
+    suspect: wrongHeads.length > 0 || offRows.length > 0,
     /** The median distance of the wrong heads in the wrong rows. */
     wrongError: median(
       wrongRows.flatMap((row) => wrongHeads.flatMap((head) => (excess(row, head) > 1 ? [row.errors[head]!] : []))),

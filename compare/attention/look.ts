@@ -44,7 +44,7 @@ export async function lookInside(
   };
   const wrong = ({ result }: JudgedKernel) => result.wrongHeads.length > 0;
   const glance = fails || closely || headsStandOut(sides, rows) ? undefined : await check(effort.glance);
-  const kernels = glance && !wrong(glance.golden) && !wrong(glance.candidate) ? glance : await check(effort.close);
+  const kernels = glance && !glance.golden.suspect && !glance.candidate.suspect ? glance : await check(effort.close);
   const { golden, candidate } = kernels;
   const indexer = await judgeIndexer(sides, rows, tolerance);
   const result: InsideResult = {

@@ -4,7 +4,7 @@ import { median } from "../measure/statistics.ts";
 import type { SharedRow } from "./choose-rows.ts";
 import type { JudgedIndexer } from "./indexer.ts";
 import type { Inputs } from "./inputs.ts";
-import type { JudgedKernel } from "./kernel.ts";
+import { errorWhereWrong, type JudgedKernel } from "./kernel.ts";
 import type { InsidePart } from "./result.ts";
 import { keyOf, type Sides } from "./side.ts";
 import { columnWords, headWords, kernelWords, positionWords, rowWords } from "./words.ts";
@@ -83,14 +83,15 @@ const softmaxScale: Rule = ({ sides: { golden, candidate } }) => {
 };
 
 const kernel: Rule = ({ kernels: { golden, candidate }, sides }) => {
-  const level = ({ result }: JudgedKernel, heads: number[]) => median(heads.map((head) => result.byHead[head]!));
+  const level = (own: JudgedKernel, wrong: JudgedKernel) =>
+    median(wrong.result.wrongHeads.map((head) => errorWhereWrong(own, wrong, head)));
   const { wrongHeads } = candidate.result;
   if (wrongHeads.length > 0 && !sharedFault(golden, candidate)) {
-    const detail = `it is ${kernelWords(candidate, sides)}, where the golden's is ${percent(level(golden, wrongHeads))} off`;
+    const detail = `it is ${kernelWords(candidate, sides)}, where the golden's is ${percent(level(golden, candidate))} off`;
     return at("kernel", detail);
   }
   if (golden.result.wrongHeads.length === 0 || wrongHeads.length > 0) return undefined;
-  const theirs = percent(level(candidate, golden.result.wrongHeads));
+  const theirs = percent(level(candidate, golden));
   return {
     fault: null,
     golden: true,
@@ -99,8 +100,11 @@ const kernel: Rule = ({ kernels: { golden, candidate }, sides }) => {
 };
 
 /** Whether the golden's kernel is about as far off wherever the candidate's is wrong. */
-export function sharedFault(golden: JudgedKernel, { result }: JudgedKernel): boolean {
-  return result.wrongHeads.every((head) => result.byHead[head]! < policy.sharedFault * golden.result.byHead[head]!);
+export function sharedFault(golden: JudgedKernel, candidate: JudgedKernel): boolean {
+  return candidate.result.wrongHeads.every(
+    (head) =>
+      errorWhereWrong(candidate, candidate, head) < policy.sharedFault * errorWhereWrong(golden, candidate, head),
+  );
 }
 
 function afterKernel({ wrongRows }: Evidence): Placement {

@@ -20,6 +20,7 @@ interface Setting {
   /** Only the sound ones. */
   controls: Noise[];
   exact?: boolean;
+  cacheAlike?: boolean;
 }
 
 /** A measured block, and what each of its tensors is held against. */
@@ -41,7 +42,10 @@ export function nearestTo<Id extends BlockId>(block: BlockId, all: Id[]): Id[] {
     .slice(0, pooling.nearest);
 }
 
-export function caseOf(measure: BlockMeasure, { runs, cases, rounding, controls, exact }: Setting): BlockCase {
+export function caseOf(
+  measure: BlockMeasure,
+  { runs, cases, rounding, controls, exact, cacheAlike }: Setting,
+): BlockCase {
   const { site, layer } = measure;
   const figuresIn = (blocks: Noise["blocks"]) => blocks.find((own) => sameBlock(own, measure));
   const [rounded, healthy] = [figuresIn(rounding), controls.flatMap(({ blocks }) => figuresIn(blocks) ?? [])];
@@ -57,7 +61,7 @@ export function caseOf(measure: BlockMeasure, { runs, cases, rounding, controls,
   };
 
   const copies = copiesOf(measure, reroundedIn(...runs, measure), rounded?.output?.typical ?? 0);
-  const attention = site === "attn" ? { softmax: "yes" as const, coarseCache: hasCoarseCache(runs) } : {};
+  const attention = site === "attn" ? { softmax: "yes" as const, coarseCache: hasCoarseCache(runs), cacheAlike } : {};
   const allowances = outputAllowances(measure);
   const { units, expertsOf } = allowances;
   return {

@@ -20,6 +20,8 @@ export interface Basis {
   softmax?: "yes" | "maybe";
   /** Whether attention reads a cache that is coarser than its rows. */
   coarseCache?: boolean;
+  /** Whether both runs are seen to read that cache in the same rows. */
+  cacheAlike?: boolean;
   /** How far rounding alone may move a gain that rows share. */
   gainByChance?: number;
 }
@@ -99,10 +101,11 @@ export function limitsAmidNoise(sample: Sample, basis: Basis, { safe }: Limits):
   });
 }
 
-function byCopies({ usual, response }: Copied, { softmax, coarseCache }: Basis): Coarse {
-  // Other chunks move rows between reading the cache and not, which the short copies cannot show.
-  const noise = Math.max(usual, coarseCache ? response / headroom.typical : 0);
-  const times = (factor: number) => multiple(factor, noise, "the error of its copies");
+function byCopies({ usual, response }: Copied, { softmax, coarseCache, cacheAlike }: Basis): Coarse {
+  // Other chunks or kernels move rows between reading the cache and not, which the short copies cannot show.
+  const byCache = coarseCache && !cacheAlike ? response / headroom.typical : 0;
+  const source = byCache > usual ? "what an 8-bit cache may add" : "the error of its copies";
+  const times = (factor: number) => multiple(factor, Math.max(usual, byCache), source);
   return { typical: times(softmax ? overNoise.attentionGroup : overNoise.group), row: times(overNoise.row) };
 }
 
