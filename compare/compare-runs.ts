@@ -82,7 +82,7 @@ export async function compareRuns(asked: CompareRunsOptions): Promise<Comparison
     ...conclude(evidence, golden, candidate),
     ...evidence,
     requantized: (["4-bit", "8-bit"] as const).find((format) =>
-      results.some((block) => block.copies && reroundedIn(golden, candidate, block) === format),
+      results.some((block) => block.copies && reroundedIn(golden, candidate, block).includes(format)),
     ),
     cases: blocks.cases,
     coverage: coverageOf({ ...compared, blocks: results }, account),

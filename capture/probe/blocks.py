@@ -1,5 +1,6 @@
 """A block, as the taps see it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,8 +36,7 @@ class Block:
     facts: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if has_binary_scales(self.module):
-            self.facts["binaryScales"] = True
+        self.facts |= scale_facts(self.module)
         if self.router:
             self.facts |= {"experts": self.router.experts, "routing": self.router.source}
         if self.inside:
@@ -61,11 +61,17 @@ def make_blocks(parts: list[Part], details: Callable[[Part, nn.Module | None], d
     return blocks
 
 
-def has_binary_scales(module: nn.Module) -> bool:
-    """Whether any weights' scales are all powers of two. DeepGEMM rounds fp8 weights anew to make them so."""
-    scales = (value.data for name, value in module.named_parameters() if "weight_scale" in name and value.numel())
-    # Integers and single bytes hold exponents alone.
-    return any(
-        own.element_size() == 1 or not own.is_floating_point() or bool((own.float().frexp().mantissa == 0.5).all())
-        for own in scales
-    )
+def scale_facts(module: nn.Module) -> dict[str, Any]:
+    """Which weights have scales that are powers of two. DeepGEMM rounds those it serves anew to make them so."""
+    binary, plain = False, set()
+    for name, value in module.named_parameters():
+        if "weight_scale" not in name or not value.numel():
+            continue
+        own = value.data
+        # Integers and single bytes hold exponents alone.
+        if own.element_size() == 1 or not own.is_floating_point() or (own.float().frexp().mantissa == 0.5).all():
+            binary = True
+        else:
+            # Ranks hold different experts, and kernels have their own names for a scale.
+            plain.add(re.sub(r"\.\d+(?=\.)|[._]?weight_scale.*", "", name))
+    return {"binaryScales": True, "plainScales": sorted(plain)} if binary else {}

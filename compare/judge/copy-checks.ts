@@ -11,7 +11,7 @@ import { copies as policy, pooling } from "./policy.ts";
 import { blamedAmong, pool } from "./pool.ts";
 import { formatsOf } from "./precision.ts";
 import { type Copied, readingOf, repeats, root } from "./repeats.ts";
-import { checkSharedGain } from "./shared-gain.ts";
+import { checkOwnGain, checkSharedGain } from "./shared-gain.ts";
 
 type Pooled = ReturnType<typeof poolOf>;
 type CopyCheck = (block: Copied, phase: Phase, pooled: Pooled) => Alarm | undefined;
@@ -40,6 +40,7 @@ export function checkCopies(blocks: CheckedBlock[]): void {
       copied!.result.sharedFloor = pooled.prefill && pooled.prefill.floor * copied!.result.limit.value;
     }
     checkSharedGain(kind);
+    kind.forEach(checkOwnGain);
   }
 }
 

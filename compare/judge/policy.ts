@@ -37,7 +37,7 @@ export const copies = {
   clip: 4,
   /** The most noise that 8-bit kernels explain. Healthy ones reach shares of 0.9 and 0.6. */
   noise: { attention: 1.25, feedForward: 0.9, least: roundoff["8-bit"] },
-  /** The most that weights rounded anew to 8 bits explain. Healthy ones reach 0.6 and 0.35. */
+  /** The most that one rounding of the weights to 8 bits explains. Healthy ones reach 0.6 and 0.35. */
   weights: { attention: 0.7, feedForward: 0.5, least: 0.04 },
   /** Groups of 4-bit weights lose about four times what fp8 does. */
   fourBits: 4.5,

@@ -11,7 +11,7 @@ export interface Formats {
   known: boolean;
 }
 
-function coarsest(formats: Precision[]): Precision {
+export function coarsest(formats: Precision[]): Precision {
   return formats.reduce((a, b) => (roundoff[b] > roundoff[a] ? b : a));
 }
 
@@ -24,18 +24,27 @@ export function hasCoarseCache(runs: Run[]): boolean {
   return runs.some((run) => roundoff[precisionOf(run).kvCache] > roundoff.bfloat16);
 }
 
-/** The format to which a block's weights were rounded anew, where the two runs do not have the same weights. */
-export function reroundedIn(golden: Run, candidate: Run, block: BlockId): Precision | undefined {
-  const runs = [golden, candidate];
-  if (!runs.every(({ manifest }) => manifest?.precision)) return undefined;
-  const [ours, theirs] = runs.map(({ manifest }) => ({
-    scheme: manifest?.precision?.weightScheme ?? manifest?.precision?.activations,
-    scales: manifest?.blocks.find((own) => sameBlock(own, block))?.binaryScales,
-  }));
-  if (ours!.scheme === theirs!.scheme && ours!.scales === theirs!.scales) return undefined;
-  return coarsest(
-    runs.map(({ manifest }) => manifest!.precision!).map((own) => (own.weightScheme ? own.weights : own.activations)),
-  );
+/** The format of each independent rounding that lies between two runs' weights of a block. None, where they are the same. */
+export function reroundedIn(golden: Run, candidate: Run, block: BlockId): Precision[] {
+  const sides = [golden, candidate].flatMap(({ manifest }) => {
+    if (!manifest?.precision) return [];
+    const { weights, weightScheme, activations } = manifest.precision;
+    const { binaryScales, plainScales } = manifest.blocks.find((own) => sameBlock(own, block)) ?? {};
+    const format = weightScheme ? weights : activations;
+    return { format, scheme: weightScheme ?? activations, binaryScales, plainScales: plainScales?.join() };
+  });
+  const [ours, theirs] = sides;
+  if (!ours || !theirs) return [];
+  // A declaration stands for one rounding of the golden's weights.
+  if (theirs.scheme === "declared") return [coarsest([ours.format, theirs.format])];
+  if (ours.scheme !== theirs.scheme)
+    // Scales that are powers of two took a second rounding, unless the first one made them.
+    return sides.flatMap(({ format, scheme, binaryScales }) =>
+      binaryScales && format === "8-bit" && !/e8m0|mx|at load/.test(scheme) ? [format, format] : [format],
+    );
+  const known = ours.plainScales !== undefined && theirs.plainScales !== undefined;
+  const differ = ours.binaryScales !== theirs.binaryScales || (known && ours.plainScales !== theirs.plainScales);
+  return differ ? [coarsest([ours.format, theirs.format])] : [];
 }
 
 /** `site` is absent for what lies between blocks. */

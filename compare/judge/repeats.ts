@@ -5,23 +5,26 @@ import { phases, type Split } from "../measure/copies.ts";
 import type { CopyResult, Limit } from "../result.ts";
 import { formatLimit, copies as policy, rows } from "./policy.ts";
 import { pool, type Reading } from "./pool.ts";
+import { coarsest } from "./precision.ts";
 
 export type Copied = NonNullable<ReturnType<typeof copiesOf>>;
 
 export const root = (square: number) => Math.sqrt(Math.max(0, square));
 
-/** `rerounded` is the format to which its weights were rounded anew. `rounding` is its response to one rounding. */
-export function copiesOf({ copies, site }: BlockMeasure, rerounded: Precision | undefined, rounding: number) {
+/** `roundings` lie between the two sides' weights. `rounding` is its response to one rounding. */
+export function copiesOf({ copies, site }: BlockMeasure, roundings: Precision[], rounding: number) {
   if (!copies) return undefined;
   const explained = ({ least, attention, feedForward }: typeof policy.noise) =>
     Math.max(least, (site === "attn" ? attention : feedForward) * copies.response);
   const plainNoise = Math.max(formatLimit.bfloat16, rows.headroom.typical * rounding);
-  const coarse = { "8-bit": explained(policy.weights), "4-bit": explained(policy.weights) * policy.fourBits };
-  const isCoarse = rerounded === "8-bit" || rerounded === "4-bit";
+  const rerounded = roundings.length > 0 && coarsest(roundings);
+  // Independent errors add in squares.
+  const sizes = roundings.flatMap((format) => (format === "8-bit" ? 1 : format === "4-bit" ? policy.fourBits : []));
+  const isCoarse = sizes.length > 0;
   const limit = rerounded
     ? {
-        value: isCoarse ? coarse[rerounded] : plainNoise,
-        source: `what weights that were rounded anew to ${rerounded} explain`,
+        value: isCoarse ? explained(policy.weights) * Math.hypot(...sizes) : plainNoise,
+        source: `what weights that were rounded anew to ${rerounded} explain${sizes.length > 1 ? `, in ${sizes.length} roundings` : ""}`,
       }
     : { value: policy.floor, source: "what may repeat with the same weights" };
 
@@ -36,6 +39,7 @@ export function copiesOf({ copies, site }: BlockMeasure, rerounded: Precision | 
   const result: CopyResult = { repeating: root(shown.repeating), noise: root(shown.noise), limit, floor };
   return {
     ...copies,
+    site,
     result,
     /** The noise that needs no 8-bit kernel to explain it, and the most that those explain. */
     plainNoise,

@@ -5,7 +5,7 @@ import { rowWidth } from "../../goldens/tensor/tensor.ts";
 import { readValues } from "../../goldens/tensor/values.ts";
 import { GoldensError } from "../../harness/errors.ts";
 import { groups, copies as policy } from "../judge/policy.ts";
-import { mean, median } from "./statistics.ts";
+import { deviation, mean, median } from "./statistics.ts";
 
 /** How some rows differ in all copies. The first three are squares of errors, so that they add up. */
 export interface Split {
@@ -43,6 +43,8 @@ export async function measureCopies(golden: Block, candidate: Block, plan?: Copi
     response: responseOf(ours, rows, width),
     /** The standard deviation, from copy to copy, of the gain that a page of rows shares. A fault's gain adds nothing. */
     gainScatter: gainScatterOf(gains, count),
+    /** The gain of the median row, over all its copies, and its standard error. */
+    gain: usualGain(gains, count, golden.facts?.bankRows),
     /** The rows, of all copies, that are not finite in the candidate alone. */
     broken: all.broken,
   };
@@ -127,4 +129,13 @@ function gainScatterOf(gains: Float64Array, count: number): number {
     variances.push((mean(shared.map((own) => (own - usual) ** 2)) * count) / (count - 1));
   }
   return Math.sqrt(mean(variances));
+}
+
+/** Only so many rows have `distinct` inputs. A median scatters a quarter more than a mean. */
+function usualGain(gains: Float64Array, count: number, distinct = Infinity) {
+  const rows = gains.length / count;
+  const ofRows = new Float64Array(rows);
+  for (let at = 0; at < gains.length; at++) ofRows[at % rows]! += gains[at]! / count;
+  const finite = ofRows.filter(Number.isFinite);
+  return { value: median(finite), scatter: (1.25 * deviation(finite)) / Math.sqrt(Math.min(finite.length, distinct)) };
 }

@@ -1,4 +1,4 @@
-import { quantile } from "../../harness/select.ts";
+import { median, quantile } from "../../harness/select.ts";
 
 export { median, quantile } from "../../harness/select.ts";
 
@@ -58,4 +58,10 @@ export function countFlagged(flags: Uint8Array, bits: number): number {
   let flagged = 0;
   for (let row = 0; row < flags.length; row++) if (flags[row]! & bits) flagged++;
   return flagged;
+}
+
+/** A normal sample's standard deviation, from its median deviation. */
+export function deviation(values: Float64Array): number {
+  const usual = median(values);
+  return 1.4826 * median(values.map((value) => Math.abs(value - usual)));
 }

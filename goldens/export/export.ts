@@ -37,7 +37,11 @@ export const contextSchema = z.object({
   /** The formats that the kernel computes in, where they are a port's and not the golden's. */
   port: manifestSchema
     .pick({ precision: true })
-    .extend({ blocks: z.array(idSchema.extend({ binaryScales: z.boolean().optional() })) })
+    .extend({
+      blocks: z.array(
+        idSchema.extend({ binaryScales: z.boolean().optional(), plainScales: z.array(z.string()).optional() }),
+      ),
+    })
     .optional(),
   parts: z.array(partSchema).min(1),
 });

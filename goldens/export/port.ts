@@ -17,5 +17,8 @@ export function isUnlike(golden: Run, like: Run, ids: BlockId[]): boolean {
 
 export function formatsIn({ precision, blocks }: Manifest, ids: BlockId[]): Export["port"] {
   const own = blocks.filter((facts) => ids.some((id) => sameBlock(id, facts)));
-  return { precision, blocks: own.map((facts) => ({ ...idOf(facts), binaryScales: facts.binaryScales })) };
+  return {
+    precision,
+    blocks: own.map((facts) => ({ ...idOf(facts), binaryScales: facts.binaryScales, plainScales: facts.plainScales })),
+  };
 }

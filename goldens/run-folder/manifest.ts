@@ -67,8 +67,10 @@ export const blockFactsSchema = z.object({
   noMargins: z.boolean().optional(),
   /** Set where it is MLA, whose inside can be recorded. */
   mla: z.boolean().optional(),
-  /** Set where the scales of its weights are powers of two. */
+  /** Set where the scales of any of its weights are powers of two. */
   binaryScales: z.boolean().optional(),
+  /** With that, the weights whose scales are not. Absent where that is unknown. */
+  plainScales: z.array(z.string()).optional(),
   /** The layer whose indexer selects this attention block's tokens. */
   indexerLayer: index.optional(),
   /** Set where the capture set out to record its inside. */

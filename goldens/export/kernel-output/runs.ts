@@ -62,7 +62,11 @@ async function pairBlock(
     ? wholeBlock(golden, rows, answers)
     : attentionKernel(golden, rows, answer.expected));
   const formats = port ? port.blocks.find((own) => sameBlock(own, golden)) : golden.facts;
-  pair.kernel.facts &&= { ...pair.kernel.facts, binaryScales: formats?.binaryScales };
+  pair.kernel.facts &&= {
+    ...pair.kernel.facts,
+    binaryScales: formats?.binaryScales,
+    plainScales: formats?.plainScales,
+  };
   if (!(await Promise.all(answers.map(isUntouchedCopy))).includes(true)) return pair;
   const message = `its "${answer.expected}" of ${blockName(golden)} is the export's own, as in a copy that no kernel wrote to. If a kernel did match it bit for bit, save its output in a file alone`;
   return { ...pair, flaw: { layer: golden.layer, message } };

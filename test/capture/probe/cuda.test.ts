@@ -22,3 +22,12 @@ test("a monolithic MoE kernel's routing is heard however it comes about", async 
     precomputed: ["kernel", [[0, 1]]],
   });
 });
+
+test("a block records which of its weights DeepGEMM left as they were", async () => {
+  const output = await run("block_scales.py", { PYTHONPATH: packageFile("") });
+  expect(JSON.parse(output)).toEqual([
+    {},
+    { binaryScales: true, plainScales: ["experts.w2"] },
+    { binaryScales: true, plainScales: [] },
+  ]);
+});
