@@ -83,7 +83,7 @@ async function publish(
     const aside = `${placeOf(out)}.refused-${basename(draft).slice(-8)}`;
     await rename(draft, aside);
     throw new GoldensError(
-      `another command wrote a run to ${out} while this one was recording, so this one's run is in ${aside}. Give each its own --out.`,
+      `another command wrote a run to ${out} during this capture, so give each its own --out. This capture's run is in ${aside}.`,
     );
   }
   if (published.kept) onNotice?.(`what was in ${out} is now in ${published.kept}`);

@@ -133,7 +133,8 @@ describe("a golden with an MTP layer", () => {
   test("is replayed with data and expert parallelism, on loopback alone, and one rank's fault is located", async () => {
     const addresses = new Set();
     const onProgress = (status) => {
-      if (status.includes("copies")) for (const address of listeners(`RUN=${folder}`)) addresses.add(address);
+      if (status.includes("faults from noise"))
+        for (const address of listeners(`RUN=${folder}`)) addresses.add(address);
     };
     const settings = {
       engine: { ...engine, data_parallel_size: 2, enable_expert_parallel: true },
