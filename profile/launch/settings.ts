@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { GoldensError } from "../../harness/errors.ts";
+import { isRecord } from "../../harness/json.ts";
 
 export const positive = z.int().positive("must be positive");
 /** At most a week: a timer cannot hold much more than three. */
@@ -15,13 +16,12 @@ export const sweep = z.preprocess(
 );
 
 type Tree = Record<string, unknown>;
-const isTree = (value: unknown): value is Tree => typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Lays overrides over settings, section by section. */
 export function overlay(base: Tree, overrides: Tree): Tree {
   const changes = Object.entries(overrides).flatMap(([name, value]) => {
-    if (!isTree(value)) return value === undefined ? [] : [[name, value]];
-    return [[name, overlay(isTree(base[name]) ? base[name] : {}, value)]];
+    if (!isRecord(value)) return value === undefined ? [] : [[name, value]];
+    return [[name, overlay(isRecord(base[name]) ? base[name] : {}, value)]];
   });
   return { ...base, ...Object.fromEntries(changes) };
 }
@@ -56,7 +56,7 @@ export function checkSettings<Schema extends z.ZodType>(
 function drop(tree: Tree, [key, ...below]: PropertyKey[]): string {
   const name = String(key);
   const branch = tree[name];
-  if (below.length > 0 && isTree(branch)) return `${name}.${drop(branch, below)}`;
+  if (below.length > 0 && isRecord(branch)) return `${name}.${drop(branch, below)}`;
   delete tree[name];
   return name;
 }
